@@ -6,8 +6,9 @@
 
 namespace qedsim::sim {
 
-/// Holds a NIC to one rule. It knows only what crosses that NIC's PCIe link, and shares no code
-/// with the blocks, so a mistake in them cannot hide itself.
+/// Holds a NIC to one rule. It knows what crosses that NIC's PCIe link and what the host holds. It
+/// never looks inside the NIC and shares no code with the blocks, so a mistake in them cannot hide
+/// itself.
 class Checker : public Component, public BusListener {
  public:
   Checker(Component* parent, std::string label, const HostMemory& memory)

@@ -19,8 +19,9 @@ class BusListener {
   virtual void ramrod_answered(const hsi::Ramrod& /*ramrod*/, ByteView /*data*/, bool /*ok*/) {}
 };
 
-/// A protocol analyser on a NIC's PCIe link. It finds the slow path's rings from the register
-/// writes, and so needs the word of neither the NIC nor its driver.
+/// Watches a NIC's PCIe link from the host's side. It finds the slow path's rings from the register
+/// writes, and reads ramrods straight from host memory, so it needs the word of neither the NIC nor
+/// its driver.
 class BusWatch {
  public:
   explicit BusWatch(const HostMemory& memory) : memory_(memory) {}
