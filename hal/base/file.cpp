@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <memory>
 
 #include "hal/base/error.h"
 #include "hal/base/quantity.h"
-#include "hal/base/text_file.h"
 
 namespace qedsim {
 
@@ -54,21 +54,6 @@ void make_folder(const std::filesystem::path& path) {
   }
 }
 
-void replace_file(const std::filesystem::path& path, std::string_view text) {
-  const std::filesystem::path draft = fmt::format("{}.{}.part", path.string(), getpid());
-  try {
-    OutputFile file(draft);
-    file.write(text);
-    file.close();
-    if (std::rename(draft.c_str(), path.c_str()) != 0) throw_file_error("write", path);
-  } catch (const InputError& error) {
-    std::remove(draft.c_str());
-    std::string message = error.what();
-    replace_all(message, draft.string(), path.string());
-    throw InputError(message);
-  }
-}
-
 u64 physical_memory_bytes() {
   return static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
 }
@@ -81,22 +66,6 @@ u64 peak_memory_bytes() {
     if (word == "VmHWM:" && status >> kibibytes) break;
   }
   return kibibytes * 1024;
-}
-
-OutputFile::OutputFile(std::filesystem::path path, Mode mode)
-    : path_(std::move(path)),
-      file_(std::fopen(path_.c_str(), mode == Mode::kAppend ? "ab" : "wb"), &std::fclose) {
-  if (!file_) throw_file_error("write", path_);
-}
-
-void OutputFile::write(std::string_view text) {
-  if (!text.empty() && std::fwrite(text.data(), text.size(), 1, file_.get()) != 1) {
-    throw_file_error("write", path_);
-  }
-}
-
-void OutputFile::close() {
-  if (std::fclose(file_.release()) != 0) throw_file_error("write", path_);
 }
 
 }  // namespace qedsim

@@ -36,12 +36,15 @@ std::vector<std::filesystem::path> export_twin(const std::string& block,
   std::error_code absent;
   for (const std::string& name : sources_of(block)) {
     const std::filesystem::path& path = paths.emplace_back(folder / name);
-    if (std::filesystem::exists(path, absent) && read_text(path) != shipped_files().at(name)) {
+    if (!exists(symlink_status(path, absent))) continue;
+    if (!is_regular_file(path, absent) || read_text(path) != shipped_files().at(name)) {
       throw InputError(path.string(), "has been changed, and is left alone; use another folder");
     }
   }
   make_folder(folder);
-  for (const auto& path : paths) replace_file(path, shipped_files().at(path.filename()));
+  for (const auto& path : paths) {
+    if (!exists(path, absent)) replace_file(path, shipped_files().at(path.filename()));
+  }
   return paths;
 }
 

@@ -24,6 +24,8 @@ void announce(const Run& run, std::string_view name, std::string_view repeat, bo
   std::fflush(stdout);
 }
 
+void print_notice(const std::string& sentence) { fmt::print(stderr, "qedsim: {}\n", sentence); }
+
 std::string tally(std::span<const Outcome> outcomes) {
   std::map<Outcome, std::size_t> counts{{Outcome::kPassed, 0}};
   for (const Outcome outcome : outcomes) ++counts[outcome];

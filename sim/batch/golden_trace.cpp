@@ -2,7 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "hal/base/file.h"
+#include "hal/base/ledger.h"
+#include "sim/batch/console.h"
 #include "sim/batch/files.h"
 #include "sim/run/recording_options.h"
 
@@ -97,9 +98,9 @@ void append_value(const Json& value, std::string& text) {
 }
 
 /// A section that holds mappings has a line for each of its entries.
-std::string trace_text(const Json& summary) {
+std::string trace_text(const Json& summary, std::string_view writer) {
   std::string text = fmt::format("# Written by `qedsim regress --update`.\n{}: {}\n{}: {}\n",
-                                 kFormatKey, kTraceFormat, kWriterKey, QEDSIM_VERSION);
+                                 kFormatKey, kTraceFormat, kWriterKey, writer);
   for (const auto& [key, section] : summary.items()) {
     text += key + ":";
     if (std::ranges::any_of(section, [](const Json& entry) { return entry.is_object(); })) {
@@ -112,6 +113,25 @@ std::string trace_text(const Json& summary) {
     text += '\n';
   }
   return text;
+}
+
+/// Whether the file holds values alone, laid out as `trace_text` does it. Those are what `--update`
+/// is asked to replace, unlike a comment or the remains of a merge. A trace has no seal, since one
+/// would conflict in every merge.
+bool holds_only_values(const std::filesystem::path& file) {
+  constexpr std::array<std::string_view, 8> kSections{
+      "seed", "sim_time_ns", "workloads", "faults", "totals", "counters", "frames", kSettingsKey};
+  try {
+    const sim::Node root = read_yaml(file);
+    Json summary;
+    for (const std::string_view key : kSections) {
+      if (const sim::Node* section = root.find(key)) summary[section->key] = settings_of(*section);
+    }
+    const sim::Node* writer = root.find(kWriterKey);
+    return writer != nullptr && trace_text(summary, writer->text) == read_text(file);
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::string_view what_frames_show(std::span<const Change> changes) {
@@ -185,7 +205,7 @@ std::string GoldenTrace::compare(const std::filesystem::path& folder, const Json
 
 bool GoldenTrace::write(const std::filesystem::path& file, const std::filesystem::path& folder,
                         const Json& results) {
-  const std::string text = trace_text(summary_of(folder, results));
+  const std::string text = trace_text(summary_of(folder, results), QEDSIM_VERSION);
   if (std::error_code absent; std::filesystem::exists(file, absent)) {
     std::string old = read_text(file);
     if (old == text) return false;
@@ -195,6 +215,11 @@ bool GoldenTrace::write(const std::filesystem::path& file, const std::filesystem
       throw InputError(
           fmt::format("'{}' is no golden trace, and so is not replaced", file.string()));
     }
+  }
+  if (std::error_code absent;
+      is_symlink(file, absent) ||
+      (exists(file, absent) && !is_empty(file, absent) && !holds_only_values(file))) {
+    set_aside(file, &print_notice);
   }
   make_folder(file.parent_path());
   replace_file(file, text);

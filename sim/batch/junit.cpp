@@ -1,5 +1,6 @@
 #include "sim/batch/junit.h"
 
+#include "hal/base/ledger.h"
 #include "sim/output/plain_text.h"
 
 namespace qedsim::batch {
@@ -44,12 +45,12 @@ std::string junit_xml(std::span<const Case> cases) {
     ++counts[element_for(one.run.outcome)];
     seconds += one.run.seconds;
   }
-  return fmt::format(
+  return seal(fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<testsuites {0}>\n  <testsuite {0}>\n{1}  </testsuite>\n</testsuites>\n",
+      "<testsuites {0}>\n  <testsuite {0}>\n{1}  </testsuite>\n</testsuites>\n<!-- {2} -->\n",
       fmt::format(R"(name="qedsim" tests="{}" failures="{}" errors="{}" time="{:.3f}")",
                   cases.size(), counts["failure"], counts["error"], seconds),
-      body);
+      body, kBlankSeal));
 }
 
 }  // namespace qedsim::batch

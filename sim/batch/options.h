@@ -11,6 +11,7 @@ namespace qedsim::batch {
 inline constexpr u32 kMaxRuns = 100'000;
 /// In a sweep's output folder.
 inline constexpr std::string_view kTableFileName = "sweep.csv";
+inline constexpr std::string_view kPlotsFileName = "sweep.html";
 inline constexpr std::string_view kRunsFolderName = "runs";
 
 /// Empty text stands for an option that was not given.

@@ -19,8 +19,6 @@ namespace {
 /// For a child to close its files after an interrupt.
 constexpr auto kGrace = 700ms;
 constexpr off_t kOutputKept = 16_KiB;
-/// As a shell gives for a command that it cannot find.
-constexpr int kCannotExecute = 127;
 
 [[noreturn]] void become(Command command, int output, const sigset_t& mask, pid_t parent) {
   setpgid(0, 0);

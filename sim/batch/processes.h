@@ -12,6 +12,9 @@ namespace qedsim::batch {
 
 using Command = std::vector<std::string>;
 
+/// The status that a shell gives for a command that it cannot find.
+inline constexpr int kCannotExecute = 127;
+
 struct Exit {
   /// -1 if a signal ended it.
   int status = -1;

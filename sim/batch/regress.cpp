@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "hal/base/file.h"
+#include "hal/base/ledger.h"
 #include "sim/batch/commands.h"
 #include "sim/batch/console.h"
 #include "sim/batch/files.h"
@@ -169,6 +169,11 @@ std::string Regression::repeat_with_trace(const Case& one) const {
 void Regression::write_junit() const {
   if (options_.junit.empty()) return;
   make_folder(std::filesystem::absolute(options_.junit).parent_path());
+  // It lies outside the output folder, and often outlasts it, so its seal tells whose it is.
+  if (std::error_code absent; std::filesystem::exists(options_.junit, absent)) {
+    const std::string old = read_text(options_.junit);
+    if (!old.empty() && !is_sealed(old)) set_aside(options_.junit, &print_notice);
+  }
   replace_file(options_.junit, junit_xml(cases_));
 }
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "hal/base/file.h"
+#include "hal/base/ledger.h"
 #include "sim/batch/commands.h"
 #include "sim/batch/console.h"
 #include "sim/batch/files.h"
@@ -39,6 +39,7 @@ class Sweep {
  private:
   void add_point(std::size_t point);
   void take_bearings(const sim::Scenario& scenario);
+  void check_inputs(const sim::Scenario& scenario) const;
   /// Takes what is in the folders of the trials that have no verdict yet. Returns those still so.
   std::vector<Trial*> collect();
   void run_here(Processes& processes, std::span<Trial* const> trials);
@@ -54,6 +55,7 @@ class Sweep {
   Grid grid_;
   SweepTable table_{grid_};
   std::optional<FolderLock> lock_;
+  std::optional<Ledger> ledger_;
   std::deque<Trial> trials_;
   std::map<std::filesystem::path, Trial*> by_folder_;
   std::chrono::steady_clock::time_point next_save_;
@@ -81,6 +83,7 @@ void Sweep::add_point(std::size_t point) {
     return table_.rows.push_back({point, &trials_.emplace_back(Trial{run})});
   }
   if (by_folder_.empty()) take_bearings(*scenario);
+  check_inputs(*scenario);
   const std::string resolved = sim::resolved_yaml(*scenario);
   const std::filesystem::path folder =
       table_.folder / kRunsFolderName / fingerprint_of(*scenario, resolved);
@@ -104,6 +107,18 @@ void Sweep::take_bearings(const sim::Scenario& scenario) {
   if (scenario.description.has_value()) table_.description = *scenario.description;
   table_.metrics = choose_metrics(options_.metrics, scenario);
   lock_.emplace(table_.folder);
+  ledger_.emplace(table_.folder, ".qedsim-sweep", &print_notice);
+}
+
+void Sweep::check_inputs(const sim::Scenario& scenario) const {
+  for (const std::string_view name : {kTableFileName, kPlotsFileName}) {
+    const std::filesystem::path output = table_.folder / name;
+    for (const sim::InputFile& input : scenario.inputs) {
+      if (std::error_code absent; !equivalent(input.path, output, absent)) continue;
+      throw InputError(
+          fmt::format("'{}' is an input, and the sweep would overwrite it", output.string()));
+    }
+  }
 }
 
 SweepSummary Sweep::run() {
@@ -162,8 +177,8 @@ void Sweep::run_here(Processes& processes, std::span<Trial* const> trials) {
 }
 
 void Sweep::run_on_slurm(Processes& processes) {
-  SlurmArray array(processes, table_.folder);
-  if (array.is_queued() == true) {
+  SlurmArray array(processes, table_.folder, *ledger_, options_.slurm_options);
+  if (array.is_at_work()) {
     say("waiting for the job that is already at work in this folder");
     array.wait([&] { return collect().empty(); });
   }
@@ -172,7 +187,7 @@ void Sweep::run_on_slurm(Processes& processes) {
   std::vector<Command> commands;
   commands.reserve(trials.size());
   for (const Trial* trial : trials) commands.push_back(runner_.command(trial->run));
-  const std::string job = array.submit(commands, options_.jobs, options_.slurm_options);
+  const std::string job = array.submit(commands, options_.jobs);
   if (!processes.interrupted()) say(fmt::format("{} runs are Slurm job {}", trials.size(), job));
 
   const Processes::Done done = [&](std::size_t index, const Exit& exit) {

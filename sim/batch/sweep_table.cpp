@@ -71,7 +71,7 @@ void SweepTable::write_plots() const {
   const std::vector<Outcome> all = outcomes();
   const sim::Page page{
       title, description, std::ranges::max(all) == Outcome::kPassed, tally(all), {"sweep.js"}};
-  replace_file(folder / "sweep.html", page.html(data));
+  replace_file(folder / kPlotsFileName, page.html(data));
 }
 
 }  // namespace qedsim::batch

@@ -22,7 +22,7 @@ namespace {
 constexpr int kCannotExecute = 126;
 
 Descriptor open_file(const std::filesystem::path& path, int flags) {
-  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC));
   if (!file) throw_file_error("open", path);
   return file;
 }
@@ -61,9 +61,10 @@ void reset_signals() {
 }  // namespace
 
 Child::Child(const Invocation& invocation, const Descriptor& link) {
-  const std::array streams{open_file("/dev/null", O_RDONLY),
-                           open_file(invocation.output, O_WRONLY | O_CREAT | O_TRUNC),
-                           open_file(invocation.errors, O_WRONLY | O_CREAT | O_TRUNC)};
+  create_for_child(invocation.output);
+  create_for_child(invocation.errors);
+  const std::array streams{open_file("/dev/null", O_RDONLY), open_file(invocation.output, O_WRONLY),
+                           open_file(invocation.errors, O_WRONLY)};
   std::vector<std::string> assignments;
   for (const auto& [name, value] : invocation.variables) assignments.push_back(name + "=" + value);
   const std::vector<char*> words = pointers_to(invocation.words);

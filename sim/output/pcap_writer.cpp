@@ -2,16 +2,31 @@
 
 #include <pcap/pcap.h>
 
-#include "hal/base/file.h"
-
 namespace qedsim::sim {
+namespace {
+
+/// libpcap writes only to a stream. This one has no descriptor, and appends to `bytes`.
+std::FILE* stream_into(std::string& bytes) {
+  const auto append = [](void* cookie, const char* data, std::size_t size) {
+    static_cast<std::string*>(cookie)->append(data, size);
+    return static_cast<ssize_t>(size);
+  };
+  std::FILE* stream = fopencookie(&bytes, "w", {.write = append});
+  if (stream == nullptr) throw std::bad_alloc();
+  std::setvbuf(stream, nullptr, _IONBF, 0);
+  return stream;
+}
+
+}  // namespace
 
 PcapWriter::PcapWriter(std::filesystem::path path)
-    : path_(std::move(path)),
+    : file_(std::move(path)),
       capture_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, 0xffff, PCAP_TSTAMP_PRECISION_NANO),
                &pcap_close),
-      file_(pcap_dump_open(capture_.get(), path_.c_str()), &pcap_dump_close) {
-  if (!file_) throw_file_error("write", path_);
+      dumper_(nullptr, &pcap_dump_close) {
+  if (capture_) dumper_.reset(pcap_dump_fopen(capture_.get(), stream_into(encoded_)));
+  if (!dumper_) throw std::bad_alloc();
+  pass_on();
 }
 
 void PcapWriter::write_before(Time time) {
@@ -19,14 +34,16 @@ void PcapWriter::write_before(Time time) {
     const pcap_pkthdr header{.ts = {captured.time / 1s, captured.time % 1s / 1ns},
                              .caplen = captured.frame.size(),
                              .len = captured.frame.size()};
-    pcap_dump(reinterpret_cast<u_char*>(file_.get()), &header, captured.frame.bytes().data());
+    pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header, captured.frame.bytes().data());
+    pass_on();
   });
-  if (std::ferror(pcap_dump_file(file_.get())) != 0) throw_file_error("write", path_);
 }
 
-void PcapWriter::close() {
-  if (pcap_dump_flush(file_.get()) != 0) throw_file_error("write", path_);
-  file_.reset();
+void PcapWriter::close() { file_.close(); }
+
+void PcapWriter::pass_on() {
+  file_.write(encoded_);
+  encoded_.clear();
 }
 
 }  // namespace qedsim::sim

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "hal/base/file.h"
 #include "hal/platform/ethernet.h"
 #include "sim/output/recorder.h"
 
@@ -32,9 +33,12 @@ class PcapWriter final : public Recorder, public platform::FrameTap {
     wire::Frame frame;
   };
 
-  std::filesystem::path path_;
+  void pass_on();
+
+  OutputFile file_;
+  std::string encoded_;  ///< What libpcap has put out since the last write to the file.
   std::unique_ptr<pcap, void (*)(pcap*)> capture_;
-  std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> file_;
+  std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> dumper_;
   std::vector<Captured> frames_;
 };
 

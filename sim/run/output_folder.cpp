@@ -2,10 +2,10 @@
 
 #include <dirent.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <fstream>
-
-#include "hal/base/file.h"
+#include <sstream>
 
 namespace qedsim::sim {
 namespace {
@@ -14,38 +14,42 @@ namespace fs = std::filesystem;
 
 constexpr const char* kRecordName = "run.json";
 constexpr const char* kResultsName = "results.json";
-constexpr u64 kFingerprinted = 1_MiB;
+constexpr const char* kJournalName = ".qedsim-run";
 
-bool is_there(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(fs::symlink_status(path, absent));
-}
+/// The files that a run reads, under whatever name or link.
+class InputSet {
+ public:
+  explicit InputSet(std::span<const InputFile> inputs) {
+    for (const InputFile& input : inputs) {
+      if (const auto identity = identity_of(input.path)) identities_.insert(*identity);
+    }
+  }
 
-bool is_an_input(const fs::path& path, std::span<const InputFile> inputs) {
-  std::error_code absent;
-  return is_there(path) && std::ranges::any_of(inputs, [&](const InputFile& input) {
-           return fs::equivalent(input.path, path, absent);
-         });
-}
+  [[nodiscard]] bool contains(const fs::path& path) const {
+    const auto identity = identity_of(path);
+    return identity && identities_.contains(*identity);
+  }
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+
+  static std::optional<Identity> identity_of(const fs::path& path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) return std::nullopt;
+    return Identity{status.st_dev, status.st_ino};
+  }
+
+  std::set<Identity> identities_;
+};
 
 std::string text_of(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-/// Tells a file from one that the user has edited or replaced, without reading all of a capture.
-std::string fingerprint(u64 size, std::string_view head) {
-  const ByteView bytes(reinterpret_cast<const u8*>(head.data()), head.size());
-  return fmt::format("{}:{:016x}", size, InputFile::of(".", bytes).crc64);
-}
-
-/// Null if it is no plain file.
-Json fingerprint_of(const fs::path& path) {
-  std::error_code absent;
-  if (!fs::is_regular_file(fs::symlink_status(path, absent))) return {};
-  const u64 size = fs::file_size(path, absent);
-  std::string head(std::min(size, kFingerprinted), '\0');
-  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
-  return fingerprint(size, head);
+/// `run.json` cannot hold its own fingerprint, so its entry is a seal, which comes last.
+std::string record_text(Json record) {
+  record["files"][kRecordName] = kBlankSeal;
+  return seal(text_of(record));
 }
 
 }  // namespace
@@ -57,45 +61,44 @@ OutputFolder::OutputFolder(fs::path path, Names names, std::span<const InputFile
   check_names(inputs);
   make_folder(path_);
   lock();
-  const Names stale = listed_files();
-  for (const fs::path& name : stale) {
-    std::error_code error;
-    if (fs::is_directory(path_ / name, error) || is_an_input(path_ / name, inputs)) continue;
-    if (name == kRecordName || std::remove((path_ / name).c_str()) == 0 || errno == ENOENT)
-      continue;
-    throw_file_error("remove", path_ / name);
+  ledger_.emplace(path_, kJournalName, notice);
+  recall_last_run();
+  // The results go first, since they vouch for the rest. The record goes last, by being replaced.
+  ledger_->remove_if_owned(path_ / kResultsName);
+  const InputSet kept(inputs);
+  for (const fs::path& stale : ledger_->recalled()) {
+    const fs::path name = stale.lexically_relative(path_);
+    if (name == kRecordName || !stays_inside(name) || kept.contains(stale)) continue;
+    ledger_->remove_if_owned(stale);
   }
-  for (const fs::path& name : names_) {
-    if (is_there(path_ / name) && !stale.contains(name)) move_aside(name, notice);
-  }
-  // Now, so that the files of a run that is killed are known too.
-  Json record{{"version", QEDSIM_VERSION}};
-  for (const fs::path& name : names_) record["files"][name.string()] = nullptr;
-  write(kRecordName, text_of(record));
+  ledger_->remove_journal();
+  for (const fs::path& name : names_) ledger_->protect(path_ / name);
+  write(kRecordName, record_text({{"version", QEDSIM_VERSION}}));
 }
 
 void OutputFolder::write(const fs::path& name, std::string_view text) const {
   replace_file(path_ / name, text);
 }
 
-void OutputFolder::finish(const Json& results, Json record) const {
-  Json& files = record["files"];
-  files[kRecordName] = nullptr;
-  for (const fs::path& name : names_) {
-    const Json found = fingerprint_of(path_ / name);
-    if (name != kRecordName && !found.is_null()) files[name.string()] = found;
-  }
+void OutputFolder::finish(const Json& results, Json record) {
   const std::string text = text_of(results);
-  files[kResultsName] = fingerprint(text.size(), std::string_view(text).substr(0, kFingerprinted));
-  write(kRecordName, text_of(record));
+  std::map<std::string, std::string> files{{kResultsName, Fingerprint::of(text).text()}};
+  for (const fs::path& name : names_) {
+    const std::optional<Fingerprint> written = ledger_->written(path_ / name);
+    if (written && name != kRecordName) files[name] = written->text();
+  }
+  record["files"] = Json::object_t(files.begin(), files.end());
+  write(kRecordName, record_text(std::move(record)));
   write(kResultsName, text);
+  ledger_->remove_journal();
 }
 
 void OutputFolder::check_names(std::span<const InputFile> inputs) const {
+  const InputSet read(inputs);
   for (const fs::path& name : names_) {
     const std::string shown = (path_ / name).string();
     std::error_code absent;
-    if (is_an_input(path_ / name, inputs)) {
+    if (read.contains(path_ / name)) {
       throw InputError(fmt::format("'{}' is an input, and the run would overwrite it", shown));
     }
     if (!stays_inside(name)) {
@@ -122,19 +125,22 @@ void OutputFolder::lock() {
   }
 }
 
-OutputFolder::Names OutputFolder::listed_files() const {
-  std::error_code absent;
-  if (!fs::is_regular_file(path_ / kRecordName, absent)) return {};
-  const Json record = Json::parse(std::ifstream(path_ / kRecordName), nullptr, false);
-  if (!record.is_object() || !record.contains("version") || !record.contains("files")) return {};
-  Names listed;
-  for (const auto& [name, recorded] : record["files"].items()) {
-    if (stays_inside(name) && (recorded.is_null() || recorded == fingerprint_of(path_ / name))) {
-      listed.insert(name);
-    }
+void OutputFolder::recall_last_run() {
+  const fs::path file = path_ / kRecordName;
+  if (std::error_code absent; !fs::is_regular_file(file, absent)) return;
+  const std::string text = (std::ostringstream() << std::ifstream(file).rdbuf()).str();
+  // An unordered object, since a run may have many thousands of files.
+  const nlohmann::json record = nlohmann::json::parse(text, nullptr, false);
+  if (!record.is_object() || !record.contains("version") || !record.contains("files")) return;
+  const nlohmann::json& files = record["files"];
+  for (const auto& [name, fingerprint] : files.items()) {
+    if (fingerprint.is_string()) ledger_->recall(path_ / name, fingerprint);
   }
-  // Ours lists itself.
-  return listed.contains(kRecordName) ? listed : Names{};
+  // A record that was stored without a seal passes if it is laid out as ours are.
+  const bool has_no_seal = files.contains(kRecordName) && files[kRecordName].is_null();
+  if (has_no_seal ? text == text_of(Json::parse(text)) : is_sealed(text)) {
+    ledger_->recall(file, Fingerprint::of(text).text());
+  }
 }
 
 bool OutputFolder::stays_inside(const fs::path& name) const {
@@ -145,16 +151,6 @@ bool OutputFolder::stays_inside(const fs::path& name) const {
     if (part == ".." || fs::is_symlink(reached, absent)) return false;
   }
   return name.is_relative();
-}
-
-void OutputFolder::move_aside(const fs::path& name, const Notice& notice) const {
-  const std::string from = (path_ / name).string();
-  std::string to;
-  for (u64 number = 1; to.empty() || is_there(to); ++number) {
-    to = fmt::format("{}.~{}~", from, number);
-  }
-  if (std::rename(from.c_str(), to.c_str()) != 0) throw_file_error("rename", from);
-  if (notice) notice(fmt::format("'{}' is not from an earlier run, so it is now '{}'", from, to));
 }
 
 }  // namespace qedsim::sim

@@ -78,7 +78,9 @@ void check_scenario(const Scenario& scenario) {
 Json run_scenario(
     const Scenario& scenario, const RunOptions& options,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor) {
-  // Recorders outlive the simulation, whose parts still report while they are taken down.
+  // Recorders outlive the simulation, whose parts still report while they are taken down, and the
+  // folder outlives all that write to it.
+  std::optional<OutputFolder> output;
   LogWriter log(options.log_level, options.log_rules);
   std::optional<VcdWriter> waves;
   std::optional<Recordings> recordings;
@@ -96,9 +98,9 @@ Json run_scenario(
   simulation.connect_live_peers();
   if (options.before_writing) options.before_writing();
   const std::string resolved = resolved_yaml(scenario);
-  const OutputFolder output(folder, file_names(scenario, options, twins),
-                            inputs_to_keep(scenario, resolved), options.notice);
-  output.write(kResolvedName, resolved);
+  output.emplace(folder, file_names(scenario, options, twins), inputs_to_keep(scenario, resolved),
+                 options.notice);
+  output->write(kResolvedName, resolved);
   twins.open_files(folder);
   for (Component* root : roots) root->log_to(log);
   if (signals) waves.emplace(folder, *signals, *options.vcd);
@@ -126,10 +128,10 @@ Json run_scenario(
   judge(simulation, results);
   finish_twins(twins, simulation, results);
   for (const Simulation::Task& task : simulation.tasks()) {
-    output.write(*task.spec->name + ".flows.csv", flows_csv(simulation, task));
+    output->write(*task.spec->name + ".flows.csv", flows_csv(simulation, task));
   }
   recordings->conclude(results);
-  output.finish(results, run_record(scenario, twins));
+  output->finish(results, run_record(scenario, twins));
   return results;
 }
 

@@ -152,8 +152,8 @@ std::filesystem::path claim_sink(const Param<Text>& sink, const std::string& flo
   const std::string top = path.begin()->string();
   for (const std::string_view ours :
        {"results.json", "run.json", "scenario.yaml", "waves.vcd", "waves.gtkw", "series.csv",
-        "timeline.json", "report.html", "frames.json", "lockstep.vcd", ".flows.csv", ".nic0.pcap",
-        ".nic1.pcap", ".nic2.pcap", ".nic3.pcap"}) {
+        "timeline.json", "report.html", "frames.json", "lockstep.vcd", ".qedsim-run", ".flows.csv",
+        ".nic0.pcap", ".nic1.pcap", ".nic2.pcap", ".nic3.pcap"}) {
     if (ours.starts_with('.') ? top.ends_with(ours) : top == ours) {
       sink.refuse(fmt::format("'{}' is a name that qedsim uses for its own output", top));
     }
@@ -166,21 +166,13 @@ std::filesystem::path claim_sink(const Param<Text>& sink, const std::string& flo
   return path;
 }
 
-SinkFile::SinkFile(std::filesystem::path path) : path_(std::move(path)) {
-  make_folder(path_.parent_path());
-  OutputFile(path_).close();
+SinkFile::SinkFile(const std::filesystem::path& path) {
+  make_folder(path.parent_path());
+  file_ = std::make_unique<OutputFile>(path);
 }
 
 void SinkFile::append(ByteView bytes) {
-  pending_.insert(pending_.end(), bytes.begin(), bytes.end());
-  if (pending_.size() >= 64_KiB) flush();
-}
-
-void SinkFile::flush() {
-  OutputFile file(path_, OutputFile::Mode::kAppend);
-  file.write({reinterpret_cast<const char*>(pending_.data()), pending_.size()});
-  file.close();
-  pending_ = {};
+  file_->write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace qedsim::sim

@@ -1,6 +1,7 @@
 // The bytes that a workload moves, and the files that they come from and go to.
 #pragma once
 
+#include "hal/base/file.h"
 #include "sim/workloads/workload.h"
 
 namespace qedsim::sim {
@@ -49,18 +50,16 @@ class Payload {
 /// Checks a flow's `sink_file`, and returns its path within the output folder.
 std::filesystem::path claim_sink(const Param<Text>& sink, const std::string& flow, Plan& plan);
 
-/// A file that is written as data arrives. It is open only while it is written, since there may be
-/// more flows than file descriptors. Failures are InputErrors.
+/// A file that is written as data arrives. Failures are InputErrors.
 class SinkFile {
  public:
-  explicit SinkFile(std::filesystem::path path);
+  explicit SinkFile(const std::filesystem::path& path);
 
   void append(ByteView bytes);
-  void flush();
+  void flush() { file_->close(); }
 
  private:
-  std::filesystem::path path_;
-  std::vector<u8> pending_;
+  std::unique_ptr<OutputFile> file_;
 };
 
 }  // namespace qedsim::sim

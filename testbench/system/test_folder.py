@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from batch_helpers import ENDLESS, SMALL, await_that, started
-from conftest import frames, pair
+from conftest import frames, incast, pair
 from test_waves import read_waves
 
 
@@ -49,6 +49,70 @@ def test_a_file_that_the_user_has_changed_is_theirs(qedsim):
     run_into(qedsim, SMALL)
     assert (qedsim.folder / "out/scenario.yaml.~1~").read_text() == edited
     assert [path.read_text() for path in qedsim.folder.glob("out/*.pcap")] == ["mine"]
+
+
+def test_an_edit_is_noticed_anywhere_in_a_long_file(qedsim):
+    run_into(qedsim, pair(size="2MiB", sink_file="got"))
+    sink = qedsim.folder / "out/got"
+    edited = sink.read_bytes()[:-4] + b"mine"
+    sink.write_bytes(edited)
+    run_into(qedsim, SMALL)
+    assert sink.read_bytes() == edited
+
+
+def test_a_note_in_run_json_is_kept_and_the_other_files_stay_known(qedsim):
+    run_into(qedsim, SMALL, "--pcap")
+    record = qedsim.folder / "out/run.json"
+    edited = record.read_text().replace("{\n", '{\n  "note": "mine",\n', 1)
+    record.write_text(edited)
+    run_into(qedsim, SMALL)
+    assert (qedsim.folder / "out/run.json.~1~").read_text() == edited
+    assert len(names_in(qedsim.folder / "out")) == 5
+
+
+def test_a_record_without_a_seal_is_still_understood(qedsim):
+    run_into(qedsim, SMALL, "--pcap")
+    record = json.loads((qedsim.folder / "out/run.json").read_text())
+    record["files"]["run.json"] = None
+    qedsim.write(json.dumps(record, indent=2) + "\n", "out/run.json")
+    assert run_into(qedsim, SMALL).stderr == ""
+    assert len(names_in(qedsim.folder / "out")) == 4
+
+
+def test_a_second_name_of_an_output_keeps_its_bytes(qedsim):
+    run_into(qedsim, SMALL, "--pcap")
+    kept = qedsim.folder / "kept.pcap"
+    kept.hardlink_to(qedsim.folder / "out/a.nic0.pcap")
+    before = kept.read_bytes()
+    run_into(qedsim, pair(size=1), "--pcap")
+    assert kept.read_bytes() == before
+
+
+def test_a_file_that_appears_during_the_run_is_kept(qedsim):
+    out = qedsim.folder / "out"
+    with started(qedsim, "run", qedsim.write(ENDLESS), "--out", out) as process:
+        await_that((out / "scenario.yaml").exists)
+        for name in "results.json", "scenario.yaml":
+            qedsim.write("mine", f"out/{name}")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    run_into(qedsim, SMALL)
+    assert [path.read_text() for path in out.glob("*~")] == ["mine"] * 2
+
+
+def test_what_a_program_has_printed_is_cleaned_up_unless_it_is_edited(qedsim):
+    run_into(qedsim, {"hosts": [{"name": "a"}, {"name": "b"}], "workloads": [
+        {"name": "p", "kind": "program", "host": "a", "command": ["echo", "hello"]}]})
+    qedsim.write("mine", "out/p.stderr")
+    run_into(qedsim, SMALL)
+    assert [path.read_text() for path in qedsim.folder.glob("out/p.*")] == ["mine"]
+
+
+def test_rtl_export_replaces_no_link(qedsim):
+    (qedsim.folder / "rtl").mkdir()
+    link = qedsim.folder / "rtl/qed_icrc.sv"
+    link.symlink_to("elsewhere")
+    assert qedsim("rtl", "export", "icrc", "rtl").returncode == 2 and link.is_symlink()
 
 
 def test_the_last_runs_sink_may_be_the_next_ones_source(qedsim):
@@ -104,6 +168,31 @@ def test_a_killed_run_leaves_no_results_and_is_cleaned_up(qedsim):
     assert not (out / "results.json").exists()
     assert run_into(qedsim, SMALL).stderr == ""
     assert not list(out.glob("*.pcap*"))
+
+
+@pytest.mark.parametrize("name", ["scenario.yaml", "run.json", "results.json", "load.flows.csv",
+                                  "a.nic0.pcap", "got", ".qedsim-run"])
+def test_what_the_user_writes_after_a_killed_run_is_kept(qedsim, name):
+    out = qedsim.folder / "out"
+    with started(qedsim, "run", qedsim.write(ENDLESS), "--out", out, "--pcap",
+                 "--set", "workloads.load.sink_file=got"):
+        await_that(lambda: (out / "got").exists() and (out / "got").stat().st_size > 200_000)
+    with (out / name).open("ab") as file:
+        file.write(b"# my edits\n")
+    edited = (out / name).read_bytes()
+    run_into(qedsim, SMALL)
+    assert [path.read_bytes() == edited for path in out.glob(f"{name}*")].count(True) == 1
+    assert not (out / "b.nic0.pcap").exists()
+
+
+def test_captures_need_no_descriptor_each(qedsim):
+    done = subprocess.run(
+        [qedsim.program, "run", qedsim.write(incast(40, size=64)), "--out", "out", "--pcap"],
+        cwd=qedsim.folder, text=True, capture_output=True, check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)))
+    assert done.returncode == 0, done.stderr
+    # A WRITE and its ACK.
+    assert [len(frames(path)) for path in qedsim.folder.glob("out/src*.pcap")] == [2] * 40
 
 
 @pytest.mark.parametrize("option", ["--pcap", "--vcd", "--report",

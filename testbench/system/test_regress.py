@@ -209,6 +209,26 @@ def test_update_writes_no_trace_of_a_failure_and_replaces_nothing_but_traces(qed
     assert list(notes.parent.iterdir()) == [notes] and notes.read_text() == "mine"
 
 
+def test_update_replaces_values_and_keeps_a_trace_with_a_comment(qedsim, golden):
+    trace = qedsim.folder / "gold/small.trace"
+    assert qedsim(*golden, "--update", "--set", "nic.doorbell.latency=7").returncode == 0
+    assert list(trace.parent.iterdir()) == [trace]
+    edited = trace.read_text() + "# mine\n"
+    trace.write_text(edited)
+    assert qedsim(*golden, "--update").returncode == 0
+    assert trace.with_name("small.trace.~1~").read_text() == edited
+
+
+def test_the_junit_file_replaces_only_an_unedited_one(qedsim):
+    words = "regress", qedsim.write(SMALL), "--junit", "junit.xml", "--out"
+    report = qedsim.write("mine", "junit.xml")
+    assert qedsim(*words, "one").returncode == qedsim(*words, "two").returncode == 0
+    edited = report.read_text().replace("seed 1", "mine 1")
+    report.write_text(edited)
+    assert qedsim(*words, "two").returncode == 0
+    assert [path.read_text() for path in sorted(qedsim.folder.glob("*~"))] == ["mine", edited]
+
+
 def test_names_and_descriptions_stay_text_in_xml_and_in_the_command(qedsim):
     folder = suite(qedsim, **{HOSTILE: {**FAILING, "description": HOSTILE + "\x01</system-out>"}})
     assert qedsim("regress", folder, "--junit", "junit.xml").returncode == 1

@@ -1,4 +1,4 @@
-"""sweep on one machine. slow_slurm.py has it on Slurm."""
+"""sweep on one machine. test_slurm.py and slow_slurm.py have it on Slurm."""
 
 import json
 import os
@@ -102,6 +102,34 @@ def test_editing_the_scenario_changes_no_run_that_still_waits(qedsim):
         assert process.wait() == 1
     assert [(row["status"], row[BYTES]) for row in rows_of(qedsim.folder / "grid")] == [
         ("killed", ""), ("passed", "12288")]
+
+
+@pytest.mark.parametrize("pattern", ["sweep.csv", "sweep.html", "runs/*/point.yaml"])
+def test_it_replaces_its_own_files_and_keeps_one_that_is_edited(qedsim, pattern):
+    sweep(qedsim)
+    sweep(qedsim, "--seeds", 2)
+    assert not list(qedsim.folder.rglob("*~"))
+    [path] = qedsim.folder.glob(f"grid/{pattern}")
+    edited = path.read_text() + "# mine\n"
+    path.write_text(edited)
+    sweep(qedsim)
+    assert [path.read_text() for path in qedsim.folder.rglob("*~")] == [edited]
+
+
+def test_a_file_or_a_link_of_the_users_is_moved_aside(qedsim):
+    notes = qedsim.write("mine", "sweep.csv")
+    (qedsim.folder / "sweep.html").symlink_to("elsewhere")
+    process = qedsim("sweep", qedsim.write(SMALL), "--out", ".")
+    assert process.returncode == 0 and "is now './sweep.csv.~1~'" in process.stderr
+    assert notes.with_name("sweep.csv.~1~").read_text() == "mine"
+    assert notes.with_name("sweep.html.~1~").is_symlink()
+
+
+def test_an_input_under_the_name_of_the_table_is_refused(qedsim):
+    source = qedsim.write("mine", "sweep.csv")
+    process = qedsim("sweep", qedsim.write(pair(source_file="sweep.csv")), "--out", ".")
+    assert process.returncode == 2 and "is an input" in process.stderr
+    assert source.read_text() == "mine"
 
 
 def test_on_a_full_disk_it_exits_2_and_loses_no_result(qedsim):
