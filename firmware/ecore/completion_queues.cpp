@@ -1,12 +1,26 @@
 // CQs, and the CNQs that announce them.
 #include "firmware/ecore/hwfn.h"
 
+namespace qedsim::ecore {
+namespace {
+
+/// The vendor's firmware has no two-level PBLs for CQs either. Its drivers leave the page size at
+/// 0.
+template <class Params>
+bool is_plain_cq_ring(const Params& params) {
+  return !params.pbl_two_level &&
+         (params.pbl_page_size_log == 0 || params.pbl_page_size_log == hsi::kRingPageShift);
+}
+
+}  // namespace
+}  // namespace qedsim::ecore
+
 using namespace qedsim;
 using namespace qedsim::ecore;
 
 Status ecore_rdma_create_cq(void* rdma_cxt, ecore_rdma_create_cq_in_params* params, u16* icid) {
   if (params == nullptr) return ECORE_INVAL;
-  if (params->pbl_two_level) return ECORE_NOTIMPL;  // Nor does the vendor's firmware support it.
+  if (!is_plain_cq_ring(*params)) return ECORE_NOTIMPL;
   if (const Status status = acquire_id(rdma_cxt, &Resources::cqs, icid); status != ECORE_SUCCESS) {
     return status;
   }
@@ -31,7 +45,7 @@ Status ecore_rdma_resize_cq(void* rdma_cxt, ecore_rdma_resize_cq_in_params* in_p
       !resources->cqs.in_use(in_params->icid)) {
     return ECORE_INVAL;
   }
-  if (in_params->pbl_two_level) return ECORE_NOTIMPL;
+  if (!is_plain_cq_ring(*in_params)) return ECORE_NOTIMPL;
   const hsi::CreateCqData data{.pbl_address = in_params->pbl_ptr,
                                .max_cqes = in_params->cq_size,
                                .pages = in_params->pbl_num_pages};
@@ -49,7 +63,7 @@ Status ecore_rdma_destroy_cq(void* rdma_cxt, ecore_rdma_destroy_cq_in_params* in
       !resources->cqs.in_use(in_params->icid)) {
     return ECORE_INVAL;
   }
-  const auto answer = resources->slow_path.call(hsi::RamrodId::kDestroyCq, in_params->icid);
+  const auto answer = resources->slow_path.destroy(hsi::RamrodId::kDestroyCq, in_params->icid);
   if (answer.status == ECORE_SUCCESS) {
     out_params->num_cq_notif = answer.output.notifications;
     resources->cqs.release(in_params->icid);

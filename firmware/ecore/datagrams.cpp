@@ -64,9 +64,11 @@ Status ecore_ll2_terminate_connection(void* rdma_cxt, u8 handle) {
 }
 
 void ecore_ll2_release_connection(void* rdma_cxt, u8 handle) {
-  if (connection_of(rdma_cxt, handle) == nullptr) return;
+  Ll2Connection* connection = connection_of(rdma_cxt, handle);
+  if (connection == nullptr) return;
+  connection->forget_callbacks();
   ecore_ll2_terminate_connection(rdma_cxt, handle);
-  resources_of(rdma_cxt)->ll2[handle].reset();
+  if (!connection->is_running()) resources_of(rdma_cxt)->ll2[handle].reset();
 }
 
 Status ecore_roce_create_ud_qp(void* rdma_cxt, ecore_rdma_create_qp_out_params* out_params) {
@@ -90,7 +92,7 @@ Status ecore_roce_create_ud_qp(void* rdma_cxt, ecore_rdma_create_qp_out_params* 
 Status ecore_roce_destroy_ud_qp(void* rdma_cxt, u16 cid) {
   Resources* resources = resources_of(rdma_cxt);
   if (resources == nullptr || !resources->datagram_qps.contains(cid)) return ECORE_INVAL;
-  const Status status = resources->slow_path.call(hsi::RamrodId::kDestroyUdQp, cid).status;
+  const Status status = resources->slow_path.destroy(hsi::RamrodId::kDestroyUdQp, cid).status;
   if (status == ECORE_SUCCESS) {
     resources->datagram_qps.erase(cid);
     resources->qp_indexes.release(hsi::qp_index_of(cid));

@@ -12,11 +12,11 @@ constexpr u32 kCapabilities =
     1U << ECORE_RDMA_DEV_CAP_BASE_QUEUE_EXT_SHIFT | 1U << ECORE_RDMA_DEV_CAP_ZBVA_SHIFT |
     1U << ECORE_RDMA_DEV_CAP_LOCAL_INV_FENCE_SHIFT | 1U << ECORE_RDMA_DEV_CAP_LB_INDICATOR_SHIFT;
 
-/// The EUI-64 that the link-local GID ends with.
+/// The EUI-64 that the link-local GID ends with. Its bytes lie in memory as they do on the wire.
 u64 guid_of(const wire::MacAddress& mac) {
   const wire::Gid gid = wire::link_local_gid(mac);
   u64 guid = 0;
-  for (const u8 byte : ByteView(gid).last(sizeof guid)) guid = guid << 8 | byte;
+  std::memcpy(&guid, ByteView(gid).last(sizeof guid).data(), sizeof guid);
   return guid;
 }
 

@@ -5,37 +5,47 @@
 namespace qedsim::ecore {
 
 bool DoorbellRecovery::add(u64 address, ByteView value) {
-  const u64 number = ++state_->last_number;
-  if (!state_->numbers.emplace(std::pair(address, value.data()), number).second) return false;
-  state_->records[number] = {address, value};
+  const u64 number = ++last_number_;
+  if (!numbers_.emplace(std::pair(address, value.data()), number).second) return false;
+  records_[number] = {address, value};
   return true;
 }
 
 bool DoorbellRecovery::remove(u64 address, const void* value) {
-  const auto entry = state_->numbers.extract({address, value});
-  return entry && state_->records.erase(entry.mapped()) == 1;
+  const auto entry = numbers_.extract({address, value});
+  return entry && records_.erase(entry.mapped()) == 1;
+}
+
+void DoorbellRecovery::clear() {
+  records_.clear();
+  numbers_.clear();
 }
 
 void DoorbellRecovery::recover() {
-  state_->is_due = true;
-  if (std::exchange(state_->is_running, true)) return;
-  state_->host.cpu.spawn([state = state_] {
-    while (std::exchange(state->is_due, false)) ring_all(*state);
-    state->is_running = false;
-  });
+  if (last_rung_) {
+    is_due_ = true;
+    batch_ = std::max(batch_ / 4, 1U);
+  } else {
+    last_rung_ = 0;
+    ring_batch();
+  }
 }
 
-void DoorbellRecovery::ring_all(State& state) {
-  // Records may come and go while this thread sleeps.
-  for (auto next = state.records.begin(); next != state.records.end();) {
-    const auto [number, record] = *next;
-    state.host.function.write(record.address, record.value);
-    state.host.cpu.spend(state.pace);
-    next = state.records.upper_bound(number);
+void DoorbellRecovery::ring_batch() {
+  auto next = records_.upper_bound(*last_rung_);
+  if (next == records_.end() && std::exchange(is_due_, false)) next = records_.begin();
+  if (next == records_.end()) {
+    last_rung_.reset();
+    batch_ = std::min(2 * batch_, kLargestBatch);
+    return;
   }
-  // Ringing again can itself overflow the queue, so each round is slower than the last.
-  constexpr Time kSlowestPace = 10us;
-  state.pace = std::min(2 * state.pace, kSlowestPace);
+  for (u32 rung = 0; rung < batch_ && next != records_.end(); ++rung, ++next) {
+    function_.write(next->second.address, next->second.value);
+    last_rung_ = next->first;
+  }
+  // The ramrod's doorbell queues behind the batch, and an overflow is told before its answer.
+  slow_path_.post(
+      hsi::RamrodId::kFence, 0, {}, [this](Status) { ring_batch(); }, [this] { ring_batch(); });
 }
 
 }  // namespace qedsim::ecore

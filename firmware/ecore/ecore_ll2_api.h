@@ -68,9 +68,10 @@ enum _ecore_status_t ecore_ll2_post_rx_buffer(void* rdma_cxt, u8 handle, dma_add
                                               void* cookie);
 enum _ecore_status_t ecore_ll2_prepare_tx_packet(void* rdma_cxt, u8 handle,
                                                  const struct ecore_ll2_tx_pkt_info* pkt);
-/* When it returns, buffers and frames that have had no callback are the caller's again. */
+/* When it succeeds, buffers and frames that have had no callback are the caller's again. */
 enum _ecore_status_t ecore_ll2_terminate_connection(void* rdma_cxt, u8 handle);
-/* Terminates it first, if need be. */
+/* Terminates it first, if need be. If that fails, the handle stays in use, with no more callbacks.
+ */
 void ecore_ll2_release_connection(void* rdma_cxt, u8 handle);
 
 #ifdef __cplusplus

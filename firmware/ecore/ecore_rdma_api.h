@@ -88,7 +88,7 @@ struct ecore_rdma_events {
 };
 
 struct ecore_rdma_cnq_params {
-  u8 num_pbl_pages; /* 1 to 127, of 512 entries each */
+  u8 num_pbl_pages; /* 1 to 128, of 512 slots each; ECORE_RDMA_MAX_CNQ_SIZE may be in use */
   u64 pbl_ptr;
 };
 
@@ -203,7 +203,8 @@ void ecore_rdma_resc_free(struct ecore_hwfn* p_hwfn);
 
 struct ecore_rdma_device {
   u32 vendor_id, vendor_part_id, hw_ver;
-  u64 fw_ver, node_guid, sys_image_guid;
+  u64 fw_ver;
+  u64 node_guid, sys_image_guid; /* big-endian */
   u8 max_cnq, max_sge, max_srq_sge;
   u16 max_inline;
   u32 max_wqe, max_srq_wqe;
@@ -304,16 +305,17 @@ struct ecore_rdma_register_tid_in_params {
   u64 vaddr;
   bool zbva;
   bool phy_mr; /* WQEs may invalidate it and register it anew, as they may an FMR */
-  bool dma_mr; /* its addresses are bus addresses, without bounds */
+  bool dma_mr; /* its addresses are bus addresses, without bounds; give it no length or pages */
   bool dif_enabled;
   u64 dif_error_addr, dif_runt_addr;
 };
 
 enum _ecore_status_t ecore_rdma_alloc_tid(void* rdma_cxt, u32* tid);
+/* Does nothing while the TID is registered. */
 void ecore_rdma_free_tid(void* rdma_cxt, u32 tid);
 enum _ecore_status_t ecore_rdma_register_tid(void* rdma_cxt,
                                              struct ecore_rdma_register_tid_in_params* params);
-/* When it returns, the device has finished with the region's memory. */
+/* When it succeeds, the device has finished with the region's memory. */
 enum _ecore_status_t ecore_rdma_deregister_tid(void* rdma_cxt, u32 tid);
 
 /* ---- Completion queues ---- */
@@ -325,7 +327,7 @@ struct ecore_rdma_create_cq_in_params {
   bool pbl_two_level;
   u64 pbl_ptr;
   u16 pbl_num_pages;
-  u8 pbl_page_size_log;
+  u8 pbl_page_size_log; /* 0 or 12: rings and their PBLs have pages of 4 KiB */
   u8 cnq_id;
   u16 int_timeout; /* coalescing in microseconds; 0 for the CNQ's own */
 };

@@ -10,7 +10,53 @@ constexpr u32 kLineRateKbps = 100'000'000;
 Status reset_limiters(Resources& resources) {
   if (!resources.limiters_set) return ECORE_SUCCESS;
   const hsi::LimiterData unpaced{.max_rate = kLineRateKbps};
-  return resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(unpaced)).status;
+  const Status status =
+      resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(unpaced)).status;
+  resources.limiters_set = status != ECORE_SUCCESS;
+  return status;
+}
+
+Status close_function(Resources& resources) {
+  if (!resources.function_is_open) return ECORE_SUCCESS;
+  // A context that the device is writing back must have landed by the time of the answer.
+  resources.connection_contexts.set_lent(false);
+  const Status status = resources.slow_path.destroy(hsi::RamrodId::kFunctionClose, 0).status;
+  resources.function_is_open = status != ECORE_SUCCESS;
+  if (resources.function_is_open) resources.connection_contexts.set_lent(true);
+  return status;
+}
+
+/// Takes from the device whatever a start has given it. After a failure it may be called again.
+Status shut_down(Resources& resources) {
+  resources.doorbells.clear();
+  Status status = resources.iwarp ? resources.iwarp->stop() : ECORE_SUCCESS;
+  if (status == ECORE_INVAL) status = ECORE_SUCCESS;  // Its queue for SYNs was not running.
+  if (status == ECORE_SUCCESS) status = reset_limiters(resources);
+  return status == ECORE_SUCCESS ? close_function(resources) : status;
+}
+
+/// Frees the resources, unless the device may still use their memory.
+void retire(ecore_hwfn& hwfn, std::unique_ptr<Resources> resources) {
+  resources->device.events = {};
+  if (resources->function_is_open || resources->limiters_set || !resources->slow_path.is_idle())
+    hwfn.unfinished = std::move(resources);
+}
+
+/// A new ramrod ring must not get the answers that are due to the last.
+Status finish_earlier_start(ecore_hwfn& hwfn) {
+  if (!hwfn.unfinished) return ECORE_SUCCESS;
+  // Ramrods are answered in order, so this waits for all, whether it finds a function or not.
+  hwfn.unfinished->function_is_open = true;
+  const Status status = shut_down(*hwfn.unfinished);
+  if (status == ECORE_SUCCESS) hwfn.unfinished.reset();
+  return status;
+}
+
+Status set_limiters(Resources& resources, const hsi::LimiterData& limiters) {
+  const Status status =
+      resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(limiters)).status;
+  resources.limiters_set = status == ECORE_SUCCESS || status == ECORE_TIMEOUT;
+  return status;
 }
 
 Status init_function(Resources& resources, const ecore_rdma_start_in_params& params,
@@ -29,10 +75,8 @@ Status init_function(Resources& resources, const ecore_rdma_start_in_params& par
   }
   const auto answer = resources.slow_path.call(hsi::RamrodId::kFunctionInit, 0, data);
   resources.set_port_state(answer.output.port_is_up);
-  if (answer.status != ECORE_SUCCESS || !resources.iwarp) return answer.status;
-  const Status status = resources.iwarp->start();
-  if (status != ECORE_SUCCESS) resources.slow_path.call(hsi::RamrodId::kFunctionClose, 0);
-  return status;
+  resources.function_is_open = answer.status == ECORE_SUCCESS;
+  return resources.function_is_open && resources.iwarp ? resources.iwarp->start() : answer.status;
 }
 
 /// Calls `destroy` for each of `live`, and says so if there are any.
@@ -69,20 +113,21 @@ Status ecore_rdma_start(void* p_hwfn, ecore_rdma_start_in_params* params) {
   if (!is_iwarp && identity != hsi::kIdentityValue) return ECORE_NODEV;
   if (is_iwarp && !IwarpEndpoints::is_sound(params->iwarp)) return ECORE_INVAL;
 
+  Status status = finish_earlier_start(*hwfn);
+  if (status != ECORE_SUCCESS) return status;
   auto resources = std::make_unique<Resources>(hwfn->host, *params, is_iwarp);
   if (congestion->limiters) {
-    const auto data = encode(*congestion->limiters);
-    const Status status = resources->slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, data).status;
-    if (status != ECORE_SUCCESS) return status;
-    resources->limiters_set = true;
+    status = set_limiters(*resources, *congestion->limiters);
     resources->forces_ecn = !hwfn->driver_chooses_ecn;
   }
-  const Status status = init_function(*resources, *params, congestion->cnp_interval_us);
+  if (status == ECORE_SUCCESS)
+    status = init_function(*resources, *params, congestion->cnp_interval_us);
   if (status == ECORE_SUCCESS) {
     hwfn->started = std::move(resources);
-  } else {
-    reset_limiters(*resources);
+    return status;
   }
+  if (status != ECORE_TIMEOUT) shut_down(*resources);
+  retire(*hwfn, std::move(resources));
   return status;
 }
 
@@ -97,12 +142,9 @@ Status ecore_rdma_stop(void* rdma_cxt) {
                           [](const auto& connection) { return connection != nullptr; })) {
     return ECORE_BUSY;
   }
-  if (resources->iwarp) resources->iwarp->stop();
-  Status status = reset_limiters(*resources);
-  if (status == ECORE_SUCCESS) {
-    status = resources->slow_path.call(hsi::RamrodId::kFunctionClose, 0).status;
-  }
-  if (status == ECORE_SUCCESS) static_cast<ecore_hwfn*>(rdma_cxt)->started.reset();
+  const Status status = shut_down(*resources);
+  auto& hwfn = *static_cast<ecore_hwfn*>(rdma_cxt);
+  if (status == ECORE_SUCCESS) retire(hwfn, std::move(hwfn.started));
   return status;
 }
 

@@ -15,6 +15,8 @@ struct ecore_hwfn {  // NOLINT(readability-identifier-naming): the API's name.
   std::optional<qedsim::ecore::CongestionSetup> congestion;
   /// Otherwise a reaction point makes every RoCEv2 QP ECN-capable, whatever its traffic class says.
   bool driver_chooses_ecn = false;
+  /// What is left of a start or a stop whose ramrods the device may yet work on.
+  std::unique_ptr<qedsim::ecore::Resources> unfinished;
 };
 
 namespace qedsim::ecore {

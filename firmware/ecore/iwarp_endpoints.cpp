@@ -111,7 +111,7 @@ Status IwarpEndpoints::connect(const ecore_iwarp_connect_in& in, u32& endpoint) 
           .status;
   if (Endpoint* failed = find(number); failed != nullptr && status != ECORE_SUCCESS) {
     failed->handler = nullptr;
-    finish(number, hsi::StreamCause::kAborted);
+    status == ECORE_TIMEOUT ? orphan(number) : finish(number, hsi::StreamCause::kAborted);
   }
   return status;
 }
@@ -212,8 +212,12 @@ void IwarpEndpoints::abort_handshake_of(const ecore_rdma_qp& qp) {
     give_up(*endpoint, ECORE_ABORTED);
 }
 
-void IwarpEndpoints::disown(const ecore_rdma_qp& qp) {
-  finish(qp.stream, hsi::StreamCause::kAborted);
+void IwarpEndpoints::disown(const ecore_rdma_qp& qp) { orphan(qp.stream); }
+
+void IwarpEndpoints::orphan(u32 number) {
+  if (Endpoint* endpoint = find(number))
+    orphaned_frame_buffers_[number] = std::move(endpoint->frame_buffer);
+  finish(number, hsi::StreamCause::kAborted);
 }
 
 IwarpEndpoints::Endpoint* IwarpEndpoints::find(u32 number) {
@@ -268,7 +272,14 @@ void IwarpEndpoints::give_up(Endpoint& endpoint, Status status) {
   leave_backlog(endpoint);
   if (endpoint.state != Endpoint::State::kEstablished) endpoint.state = Endpoint::State::kFailing;
   if (!endpoint.failure) endpoint.failure = status;
-  slow_path_.post(hsi::RamrodId::kAbortTcpOffload, endpoint.number, {}, nullptr);
+  abort_on_device(endpoint.number, 2);
+}
+
+/// If the firmware keeps refusing, the user is not left to wait for the connection's last event.
+void IwarpEndpoints::abort_on_device(u32 number, u32 attempts) {
+  slow_path_.post(hsi::RamrodId::kAbortTcpOffload, number, {}, [this, number, attempts](Status) {
+    attempts > 1 ? abort_on_device(number, attempts - 1) : orphan(number);
+  });
 }
 
 void IwarpEndpoints::leave_backlog(Endpoint& endpoint) {

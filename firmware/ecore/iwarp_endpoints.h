@@ -88,6 +88,9 @@ class IwarpEndpoints {
   void offload_mpa(Endpoint& endpoint, hsi::RamrodId id, hsi::MpaOffloadData::Then then,
                    const std::optional<wire::MpaFrame>& frame);
   void give_up(Endpoint& endpoint, Status status);
+  void abort_on_device(u32 number, u32 attempts);
+  /// Ends an endpoint that the device may still have.
+  void orphan(u32 number);
   void leave_backlog(Endpoint& endpoint);
   static bool is_free(const ecore_rdma_qp& qp);
   static Tuple tuple_of(const wire::TcpPath& path);
@@ -112,6 +115,8 @@ class IwarpEndpoints {
   u32 last_number_ = 0;
   std::map<u32, Listener> listeners_;
   std::map<u32, Endpoint> endpoints_;
+  /// Of endpoints that have ended here before the device has said so, and which it may yet write.
+  std::map<u32, std::unique_ptr<platform::DmaMemory>> orphaned_frame_buffers_;
   std::set<Tuple> tuples_;
   u32 waiting_ = 0;
 };

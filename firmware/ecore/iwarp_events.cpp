@@ -87,6 +87,7 @@ std::optional<u32> IwarpEndpoints::listener_for(const wire::TcpPath& outward) co
 
 void IwarpEndpoints::on_event(hsi::StreamEvent event, u32 number, StreamCause cause) {
   using enum hsi::StreamEvent;
+  if (event >= kCidCleaned) orphaned_frame_buffers_.erase(number);
   Endpoint* endpoint = find(number);
   if (endpoint == nullptr) return;
   if (event == kQpInErrorState && endpoint->qp != nullptr)

@@ -39,7 +39,7 @@ Status Ll2Connection::establish(SlowPathQueue& slow_path) {
 
 Status Ll2Connection::terminate(SlowPathQueue& slow_path) {
   if (!std::exchange(is_running_, false)) return ECORE_INVAL;
-  const Status status = slow_path.call(hsi::RamrodId::kStopLl2, queue_).status;
+  const Status status = slow_path.destroy(hsi::RamrodId::kStopLl2, queue_).status;
   is_running_ = status != ECORE_SUCCESS;
   if (!is_running_) rings_.reset();
   return status;

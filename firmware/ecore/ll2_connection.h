@@ -20,6 +20,9 @@ class Ll2Connection {
   Status terminate(SlowPathQueue& slow_path);
   Status post_buffer(u64 address, void* cookie);
   Status send(const ecore_ll2_tx_pkt_info& packet);
+  /// Also after a `terminate` that failed.
+  [[nodiscard]] bool is_running() const { return is_running_; }
+  void forget_callbacks() { settings_.cbs = {}; }
 
  private:
   struct Sent {

@@ -5,14 +5,28 @@
 namespace qedsim::ecore {
 namespace {
 
+/// All else about a window comes with its bind.
+bool is_bare_window(const ecore_rdma_register_tid_in_params& in) {
+  return !(in.remote_read || in.remote_write || in.remote_atomic || in.mw_bind || in.zbva ||
+           in.phy_mr || in.dma_mr || in.dif_enabled || in.pbl_two_level) &&
+         (in.length | in.vaddr | in.fbo | in.pbl_ptr) == 0;
+}
+
+/// Whether it names bounds, pages or an offset that the region would not have.
+bool contradicts_itself(const ecore_rdma_register_tid_in_params& in) {
+  if (in.dma_mr)
+    return in.zbva || in.pbl_two_level || (in.length | in.vaddr | in.fbo | in.pbl_ptr) != 0;
+  const u32 page_shift = std::min<u32>(in.page_size_log, hsi::kMaxPageShift);
+  return !in.zbva && in.fbo != 0 && in.fbo != (in.vaddr & low_bits(page_shift));
+}
+
 Status judge_registration(const ecore_rdma_register_tid_in_params& in) {
   if (in.length > hsi::kMaxRegionBytes || value_of(in.tid_type) > ECORE_RDMA_TID_MW_TYPE2A)
     return ECORE_INVAL;
-  // All else about a window comes with its bind.
-  if (in.tid_type >= ECORE_RDMA_TID_MW_TYPE1) {
-    return in.length != 0 || in.mw_bind || in.phy_mr || in.dma_mr || in.dif_enabled ? ECORE_INVAL
-                                                                                    : ECORE_SUCCESS;
-  }
+  if (!in.dif_enabled && (in.dif_error_addr | in.dif_runt_addr) != 0) return ECORE_INVAL;
+  if (in.tid_type >= ECORE_RDMA_TID_MW_TYPE1)
+    return is_bare_window(in) ? ECORE_SUCCESS : ECORE_INVAL;
+  if (contradicts_itself(in)) return ECORE_INVAL;
   if (!in.dif_enabled) return ECORE_SUCCESS;
   if (in.tid_type == ECORE_RDMA_TID_FMR || in.phy_mr || in.dma_mr || in.mw_bind || in.remote_atomic)
     return ECORE_NOTIMPL;
@@ -61,7 +75,8 @@ Status ecore_rdma_alloc_tid(void* rdma_cxt, u32* tid) {
 
 void ecore_rdma_free_tid(void* rdma_cxt, u32 tid) {
   Resources* resources = resources_of(rdma_cxt);
-  if (resources != nullptr && tid != 0) resources->tids.release(tid);
+  if (resources != nullptr && tid != 0 && !resources->registered_tids.contains(tid))
+    resources->tids.release(tid);
 }
 
 Status ecore_rdma_register_tid(void* rdma_cxt, ecore_rdma_register_tid_in_params* params) {
@@ -81,7 +96,7 @@ Status ecore_rdma_deregister_tid(void* rdma_cxt, u32 tid) {
   if (resources == nullptr || !resources->registered_tids.contains(tid)) return ECORE_INVAL;
   const hsi::RegionData region{.key = hsi::make_key(tid, 0)};
   const Status status =
-      resources->slow_path.call(hsi::RamrodId::kDeregisterMr, 0, encode(region)).status;
+      resources->slow_path.destroy(hsi::RamrodId::kDeregisterMr, 0, encode(region)).status;
   if (status == ECORE_SUCCESS) resources->registered_tids.erase(tid);
   return status;
 }

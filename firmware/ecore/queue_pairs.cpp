@@ -150,15 +150,21 @@ Status modify_half(Resources& resources, const ecore_rdma_qp& qp, const Attribut
   return resources.slow_path.call(hsi::RamrodId::kModifyQp, qp.icid + half, encode(data)).status;
 }
 
+/// The second half goes even if the first will not.
 Status destroy_halves(Resources& resources, ecore_rdma_qp& qp) {
+  Status worst = ECORE_SUCCESS;
   for (const Half half : {kResponder, kRequester}) {
     if (!qp.half_exists[half]) continue;
+    if (worst == ECORE_TIMEOUT) {
+      resources.slow_path.post(hsi::RamrodId::kDestroyQp, qp.icid + half, {}, nullptr);
+      continue;
+    }
     const Status status =
-        resources.slow_path.call(hsi::RamrodId::kDestroyQp, qp.icid + half).status;
-    if (status != ECORE_SUCCESS) return status;
-    qp.half_exists[half] = false;
+        resources.slow_path.destroy(hsi::RamrodId::kDestroyQp, qp.icid + half).status;
+    qp.half_exists[half] = status != ECORE_SUCCESS;
+    if (status != ECORE_SUCCESS) worst = status;
   }
-  return ECORE_SUCCESS;
+  return worst;
 }
 
 namespace {
@@ -208,13 +214,16 @@ ecore_rdma_qp* ecore_rdma_create_qp(void* rdma_cxt, ecore_rdma_create_qp_in_para
   qp->attributes.pkey = wire::kDefaultPartitionKey;
   qp->attributes.e2e_flow_control_en = !in_params->use_srq;
   *out_params = {.qp_id = hsi::kQpNumberPrefix | qp->icid, .icid = qp->icid};
-  if (resources->iwarp && create_iwarp_qp(*resources, *qp, *out_params) != ECORE_SUCCESS) {
+  const bool failed =
+      resources->iwarp && create_iwarp_qp(*resources, *qp, *out_params) != ECORE_SUCCESS;
+  if (failed && !qp->half_exists[kResponder]) {
     resources->qp_indexes.release(index);
     return nullptr;
   }
+  // A half that could not be destroyed again keeps its number until `ecore_rdma_resc_free`.
   ecore_rdma_qp* handle = qp.get();
   resources->qps[handle] = std::move(qp);
-  return handle;
+  return failed ? nullptr : handle;
 }
 
 Status ecore_rdma_modify_qp(void* rdma_cxt, ecore_rdma_qp* qp,

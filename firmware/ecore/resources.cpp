@@ -6,8 +6,9 @@ ContextPool::ContextPool(const platform::Host& host, hsi::ContextTable table,
                          hsi::RegisterArray registers)
     : host_(host), table_(table), registers_(registers) {}
 
-ContextPool::~ContextPool() {
-  for (const auto& [number, page] : pages_) host_.function.set(registers_, number, 0);
+void ContextPool::set_lent(bool lent) {
+  for (const auto& [number, page] : pages_)
+    host_.function.set(registers_, number, lent ? page->bus_address(0) : 0);
 }
 
 void ContextPool::provide(u32 index) {
@@ -29,8 +30,8 @@ Resources::Resources(const platform::Host& host, const ecore_rdma_start_in_param
       mac(std::to_array(params.mac_addr)),
       ethernet_mtu(params.max_mtu),
       cnqs(params.desired_cnq),
-      doorbells(host),
       slow_path(host, [this](const hsi::Event& event) { on_async_event(event); }),
+      doorbells(host.function, slow_path),
       connection_contexts(host, hsi::kConnectionContexts, hsi::reg::kConnectionPages),
       tid_contexts(host, hsi::kTidContexts, hsi::reg::kTidPages) {
   tids.acquire();  // TID 0 is reserved.

@@ -28,10 +28,12 @@ class ContextPool {
   ContextPool(const platform::Host& host, hsi::ContextTable table, hsi::RegisterArray registers);
   ContextPool(const ContextPool&) = delete;
   ContextPool& operator=(const ContextPool&) = delete;
-  ~ContextPool();
+  ~ContextPool() { set_lent(false); }
 
   /// Makes sure that the device has a page for context number `index`.
   void provide(u32 index);
+  /// Tells the device of all pages, or takes them all from it.
+  void set_lent(bool lent);
 
  private:
   platform::Host host_;
@@ -54,11 +56,13 @@ struct Resources {
   wire::MacAddress mac;
   u16 ethernet_mtu;
   u8 cnqs;
+  /// These two say what the device may have been given, and so has to be taken from it.
   bool limiters_set = false;
+  bool function_is_open = false;
   bool forces_ecn = false;
 
-  DoorbellRecovery doorbells;
   SlowPathQueue slow_path;
+  DoorbellRecovery doorbells;
   ContextPool connection_contexts;
   ContextPool tid_contexts;
 

@@ -42,7 +42,7 @@ Status ecore_rdma_destroy_srq(void* rdma_cxt, ecore_rdma_destroy_srq_in_params* 
   if (resources == nullptr || in_params == nullptr || !resources->srqs.in_use(in_params->srq_id))
     return ECORE_INVAL;
   const Status status =
-      resources->slow_path.call(hsi::RamrodId::kDestroySrq, in_params->srq_id).status;
+      resources->slow_path.destroy(hsi::RamrodId::kDestroySrq, in_params->srq_id).status;
   if (status == ECORE_SUCCESS) resources->srqs.release(in_params->srq_id);
   return status;
 }

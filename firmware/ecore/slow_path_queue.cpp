@@ -55,7 +55,8 @@ SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView da
   const u16 echo = posted_;
   Page page = submit(id, cid, data);
   if (!await([&] { return answers_.contains(echo); })) {
-    abandoned_data_.push_back(std::move(page));
+    unawaited_[echo] = {.page = std::move(page)};
+    if (const auto undo = hsi::undo_of(id)) post(*undo, cid, {data.begin(), data.end()}, nullptr);
     return {ECORE_TIMEOUT};
   }
   const hsi::FirmwareResult result = answers_.extract(echo).mapped();
@@ -64,9 +65,16 @@ SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView da
   return {status_of(result), result, output};
 }
 
+SlowPathQueue::Answer SlowPathQueue::destroy(hsi::RamrodId id, u32 cid, ByteView data) {
+  const Answer answer = call(id, cid, data);
+  const bool was_gone = answer.result == hsi::FirmwareResult::kBadState ||
+                        answer.result == hsi::FirmwareResult::kDeregisterMrBadState;
+  return was_gone ? Answer{ECORE_SUCCESS} : answer;
+}
+
 void SlowPathQueue::post(hsi::RamrodId id, u32 cid, std::vector<u8> data,
-                         std::function<void(Status)> on_failure) {
-  waiting_.push_back({id, cid, std::move(data), std::move(on_failure)});
+                         std::function<void(Status)> on_failure, std::function<void()> on_success) {
+  waiting_.push_back({id, cid, std::move(data), std::move(on_failure), std::move(on_success)});
   submit_waiting();
 }
 
@@ -103,8 +111,11 @@ void SlowPathQueue::take_answer(const hsi::Event& event) {
   }
   Unawaited& ramrod = entry.mapped();
   spare_data_.push_back(std::move(ramrod.page));
-  if (event.result != hsi::FirmwareResult::kOk && ramrod.on_failure)
+  if (event.result == hsi::FirmwareResult::kOk) {
+    if (ramrod.on_success) ramrod.on_success();
+  } else if (ramrod.on_failure) {
     ramrod.on_failure(status_of(event.result));
+  }
 }
 
 void SlowPathQueue::drain_events() {

@@ -28,12 +28,19 @@ class SlowPathQueue {
   SlowPathQueue& operator=(const SlowPathQueue&) = delete;
   ~SlowPathQueue();
 
-  /// Posts a ramrod with up to a page of data, and waits for its answer.
+  /// Posts a ramrod with up to a page of data, and waits for its answer. One that times out still
+  /// runs when the firmware gets to it, so if it makes an object, the next ramrod destroys that.
   Answer call(hsi::RamrodId id, u32 cid, ByteView data = {});
-  /// Posts one of iWARP's ramrods, whose answers interrupt, and never blocks. `on_failure` may be
-  /// null, and is called as from an interrupt.
-  void post(hsi::RamrodId id, u32 cid, std::vector<u8> data,
-            std::function<void(Status)> on_failure);
+  /// `call` for a ramrod that destroys an object. That may be gone already, after a call that timed
+  /// out, which is a success too.
+  Answer destroy(hsi::RamrodId id, u32 cid, ByteView data = {});
+  /// Never blocks. The callbacks may be null, and are called as from an interrupt; at once only if
+  /// `hsi::answer_interrupts`.
+  void post(hsi::RamrodId id, u32 cid, std::vector<u8> data, std::function<void(Status)> on_failure,
+            std::function<void()> on_success = nullptr);
+
+  /// Whether every ramrod has been answered. Until then the device may touch this queue's memory.
+  [[nodiscard]] bool is_idle() const { return posted_ == answered_ && waiting_.empty(); }
 
  private:
   using Page = std::unique_ptr<platform::DmaMemory>;
@@ -43,6 +50,7 @@ class SlowPathQueue {
     u32 cid;
     std::vector<u8> data;
     std::function<void(Status)> on_failure;
+    std::function<void()> on_success;
     Page page;
   };
 
@@ -61,11 +69,9 @@ class SlowPathQueue {
   std::unique_ptr<platform::DmaMemory> events_;
   std::unique_ptr<platform::DmaMemory> status_block_;
   std::vector<std::unique_ptr<platform::DmaMemory>> spare_data_;
-  /// The data of ramrods that timed out, which the device may yet touch.
-  std::vector<std::unique_ptr<platform::DmaMemory>> abandoned_data_;
   std::map<u16, hsi::FirmwareResult> answers_;  ///< By echo.
   std::deque<Unawaited> waiting_;               ///< For room in the ring.
-  std::map<u16, Unawaited> unawaited_;
+  std::map<u16, Unawaited> unawaited_;          ///< Those that have timed out too.
   u16 posted_ = 0;
   u16 answered_ = 0;
   u16 events_consumed_ = 0;

@@ -51,6 +51,8 @@ Handler Storm::close_function() {
   for (const u16 engine : kEngines) co_await order_half(Verb::kClearStatistics, engine);
   const control::Stream streams{control::Stream::Verb::kReset};
   if (function_->is_iwarp) co_await chip_.order(streams);
+  const control::CloseCnqs cnqs;
+  co_await chip_.order(cnqs);
   streams_.clear();
   function_.reset();
   co_return kOk;
@@ -77,6 +79,11 @@ Handler Storm::resize_cnq(hsi::Ramrod ramrod) {
   if (cnq.data.pages == 0) co_return kBadData;
   co_await chip_.order(cnq);
   co_return chip_.outcome.reply.ok ? kOk : kBusy;
+}
+
+Handler Storm::fence() {
+  for (const u16 engine : kEngines) co_await order_half(Verb::kFence, engine);
+  co_return kOk;
 }
 
 /// The cid is the MTU.

@@ -39,7 +39,8 @@ Handler Storm::dispatch(const hsi::Ramrod& ramrod) {
                        datagram_qps_.empty() && ll2_queues_.empty();
   switch (ramrod.id) {
     case kFunctionInit: return init_function(ramrod);
-    case kFunctionClose: return is_idle ? close_function() : refuse(kBadState);
+    case kFunctionClose: return is_idle ? close_function() : refuse(kBusy);
+    case kFence: return fence();
     case kResizeCnq: return resize_cnq(ramrod);
     case kSetMtu: return set_mtu(ramrod);
     case kQueryStatistics: return query_statistics(ramrod);

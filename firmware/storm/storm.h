@@ -44,6 +44,7 @@ class Storm final : public platform::StormFirmware {
   Handler close_function();
   Handler update_limiters(hsi::Ramrod ramrod);
   Handler resize_cnq(hsi::Ramrod ramrod);
+  Handler fence();
   Handler set_mtu(hsi::Ramrod ramrod);
   Handler query_statistics(hsi::Ramrod ramrod);
   Handler start_ll2(hsi::Ramrod ramrod);

@@ -19,8 +19,9 @@ inline constexpr u32 kMaxCqes16Bit = 0x7ffe;
 inline constexpr u32 kMaxSrqs = 32 * 1024;
 inline constexpr u32 kStatisticsQueues = 64;
 inline constexpr u32 kMaxCnqs = 128;
-/// Indexes are exchanged modulo 2^16, so a CNQ must have fewer entries than that.
-inline constexpr u32 kMaxCnqPages = 127;
+inline constexpr u32 kMaxCnqPages = 128;
+/// Indexes are exchanged modulo 2^16, so one slot of the largest ring is always free.
+inline constexpr u32 kMaxCnqEntries = 0xffff;
 inline constexpr u32 kMaxPds = 64 * 1024;
 inline constexpr u32 kMaxTids = 128 * 1024;
 inline constexpr u32 kMaxDpis = 4096;

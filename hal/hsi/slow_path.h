@@ -1,6 +1,8 @@
 // The slow path's two rings: ramrods from the host, and events back to it.
 #pragma once
 
+#include <optional>
+
 #include "hal/base/layout.h"
 
 namespace qedsim::hsi {
@@ -39,11 +41,34 @@ enum class RamrodId : u8 {
   kSetMtu = 35,
   kStartLl2 = 36,
   kStopLl2 = 37,
+  kFence =
+      38,  ///< Does nothing, and is answered when the engines have taken the doorbells before it.
 };
 
 constexpr Protocol protocol_of(RamrodId id) {
   if (id >= RamrodId::kUpdateLimiters) return Protocol::kCommon;
   return id >= RamrodId::kTcpOffload ? Protocol::kIwarp : Protocol::kRoce;
+}
+
+/// Whether its answer comes with an interrupt. The sender of any other is polling.
+constexpr bool answer_interrupts(RamrodId id) {
+  return id == RamrodId::kFence || protocol_of(id) == Protocol::kIwarp;
+}
+
+/// The ramrod that destroys what `id` makes. It takes the same cid and the same data.
+constexpr std::optional<RamrodId> undo_of(RamrodId id) {
+  using enum RamrodId;
+  switch (id) {
+    case kFunctionInit: return kFunctionClose;
+    case kRegisterMr: return kDeregisterMr;
+    case kCreateCq: return kDestroyCq;
+    case kCreateSrq: return kDestroySrq;
+    case kCreateQp: return kDestroyQp;
+    case kCreateUdQp: return kDestroyUdQp;
+    case kTcpOffload: return kAbortTcpOffload;
+    case kStartLl2: return kStopLl2;
+    default: return std::nullopt;
+  }
 }
 
 struct Ramrod {

@@ -66,6 +66,11 @@ class Memory {
                                               std::string_view purpose) = 0;
   /// In one piece on the bus too.
   virtual std::unique_ptr<DmaMemory> allocate_contiguous(u64 size, std::string_view purpose) = 0;
+
+  /// For a driver whose device would not let go of an object, and so may still use its memory: what
+  /// is allocated at this moment stays on the bus after its owner has freed it. A platform that
+  /// never takes memory off the bus has nothing to do.
+  virtual void quarantine() {}
 };
 
 /// One NIC, as the host's bus shows it.

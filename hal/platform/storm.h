@@ -71,6 +71,8 @@ struct OpenCnq {
   hsi::CnqEntry data;
   bool is_resize;
 };
+/// It is answered once the last write to any CNQ or its status block has left.
+struct CloseCnqs {};
 struct OpenCq {
   u16 icid;
   u32 stamp;
@@ -158,9 +160,9 @@ struct Stream {
 
 using Control =
     std::variant<control::OpenPort, control::ClosePort, control::QueryPort, control::SetLimiters,
-                 control::OpenCnq, control::OpenCq, control::ResizeCq, control::CloseCq,
-                 control::OpenKey, control::CloseKey, control::Srq, control::Ll2Queue,
-                 control::DatagramQp, control::Half, control::Stream>;
+                 control::OpenCnq, control::CloseCnqs, control::OpenCq, control::ResizeCq,
+                 control::CloseCq, control::OpenKey, control::CloseKey, control::Srq,
+                 control::Ll2Queue, control::DatagramQp, control::Half, control::Stream>;
 
 struct ControlReply {
   bool ok = true;

@@ -13,8 +13,8 @@ class CnqWriter : public Block {
   using Block::Block;
 
   Input<Cnq::Notice> notices{this, "in_notice"};
-  Input<platform::control::OpenCnq> controls{this, "in_control"};
-  /// Only a resize is answered.
+  Input<platform::Control> controls{this, "in_control"};
+  /// Only a resize and the closing of all CNQs are answered.
   Output<platform::ControlReply> replies{this};
   Output<Cnq::Setup> setups{this};
   /// Indexed by CNQ.
@@ -26,12 +26,19 @@ class CnqWriter : public Block {
     Mapping ring{};
     Mapping wanted_ring{};
     u64 status_block = 0;
+    bool is_open = false;
+    /// Where in the ring `cnq`'s slot 0 lies. It moves only in a ring with more slots than entries.
+    u16 first_slot = 0;
   };
 
   void step(Cycle now) override;
+  void start(Transfer transfer);
+  void obey();
+  void write_entry(Location& location, const Cnq::Notice& notice);
   void write(const Cnq::Notice& notice);
 
   std::array<Location, hsi::kMaxCnqs> locations_;
+  u32 writes_in_flight_ = 0;
 
   Counter failures_{this, "failures", "Entries and status blocks that had nowhere to go"};
 };

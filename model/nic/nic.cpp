@@ -192,6 +192,11 @@ struct Nic::Blocks {
     replies(srq.replies, "in_srq_reply");
     replies(ll2.replies, "in_ll2_reply");
     cnq.closed.connect(slow_path.cqs_closed, kShallow);
+    for (const u32 side : {0U, 1U}) {
+      WqeFetch::Lane& lane = side == 1 ? wqe_fetch.send : wqe_fetch.receive;
+      slow_path.to_wqe_fetch[side].connect(lane.closings, kShallow);
+      lane.closed.connect(slow_path.rings_closed[side], kShallow);
+    }
 
     const auto incidents = [&](Output<platform::Incident>& source, std::string_view name) {
       source.connect(slow_path.add_incident_source(name), kShallow);

@@ -18,6 +18,11 @@ void SlowPath::step(Cycle now) {
   }
   if (!dma.done.empty()) finish_dma(dma.done.pop());
   take_reply();
+  for (Input<u16>& source : rings_closed) {
+    if (source.empty()) continue;
+    source.pop();
+    closing_ring_.reset();
+  }
 
   if (*state_ == State::kComputing && now >= pending_due_ && can_act()) act();
   if (*state_ == State::kIdle) start_job();
@@ -59,7 +64,9 @@ void SlowPath::finish_dma(const TransferDone& done) {
 
 void SlowPath::take_reply() {
   for (Input<platform::ControlReply>& source : replies_) {
-    if (!source.empty()) return compute(firmware_.resume({source.pop()}));
+    if (source.empty()) continue;
+    if (closing_ring_) to_wqe_fetch[closing_ring_->icid % 2].push(*closing_ring_);
+    return compute(firmware_.resume({source.pop()}));
   }
   if (!cqs_closed.empty())
     compute(firmware_.resume({{.output = {.notifications = cqs_closed.pop()}}}));
@@ -84,11 +91,12 @@ void SlowPath::compute(platform::StormStep next) {
 bool SlowPath::can_act() {
   const bool has_room =
       static_cast<u16>(events_posted_ - events_consumed_) < hsi::kSlowPathRingEntries;
-  return has_room && dma.start.has_credit(3) && to_dif.has_credit() && to_srq.has_credit() &&
-         to_ll2.has_credit() && to_parser.has_credit() && to_tx_mac.has_credit() &&
-         to_notifier.has_credit() && to_rate_limiter.has_credit() && to_cnq_writer.has_credit() &&
-         to_cq_writer.has_credit() && to_key_table.has_credit() && to_engines[0].has_credit() &&
-         to_engines[1].has_credit() && (!is_iwarp_ || to_mpa.has_credit());
+  return has_room && !closing_ring_ && dma.start.has_credit(3) && to_dif.has_credit() &&
+         to_srq.has_credit() && to_ll2.has_credit() && to_parser.has_credit() &&
+         to_tx_mac.has_credit() && to_notifier.has_credit() && to_rate_limiter.has_credit() &&
+         to_cnq_writer.has_credit() && to_cq_writer.has_credit() && to_key_table.has_credit() &&
+         to_engines[0].has_credit() && to_engines[1].has_credit() &&
+         (!is_iwarp_ || to_mpa.has_credit());
 }
 
 void SlowPath::act() {
@@ -130,9 +138,10 @@ void SlowPath::send(const platform::Control& order) {
                           unanswered();
                         },
                         [&](const control::OpenCnq& cnq) {
-                          to_cnq_writer.push(cnq);
+                          to_cnq_writer.push(order);
                           if (!cnq.is_resize) unanswered();
                         },
+                        [&](const control::CloseCnqs&) { to_cnq_writer.push(order); },
                         [&](const control::OpenCq&) {
                           to_cq_writer.push(order);
                           unanswered();
@@ -152,7 +161,11 @@ void SlowPath::send(const platform::Control& order) {
                           if (!is_iwarp_ || stream.verb <= control::Stream::Verb::kAbort)
                             unanswered();
                         },
-                        [&](const control::Half& half) { to_engines[half.icid % 2].push(half); }},
+                        [&](const control::Half& half) {
+                          to_engines[half.icid % 2].push(half);
+                          if (half.verb == control::Half::Verb::kDestroy)
+                            closing_ring_ = {half.icid, half.stamp};
+                        }},
              order);
 }
 
@@ -169,8 +182,7 @@ void SlowPath::post(const hsi::Event& event) {
   dma.start.push(Transfer::write({}, event_ring_ + slot * kSizeOf<hsi::Event>, encode(event)));
   const hsi::StatusBlock status{events_posted_, hsi::kSlowPathStatusBlock, events_posted_};
   dma.start.push(Transfer::write({}, status_block_, encode(status)));
-  // The sender of a ramrod is polling for its answer, unless that is about an iWARP stream.
-  if (event.is_async || event.protocol == hsi::Protocol::kIwarp)
+  if (event.is_async || hsi::answer_interrupts(hsi::RamrodId{event.opcode}))
     dma.start.push(Transfer::interrupt(hsi::kSlowPathStatusBlock));
 }
 

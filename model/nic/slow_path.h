@@ -4,6 +4,7 @@
 
 #include "hal/platform/storm.h"
 #include "model/nic/transfer.h"
+#include "model/nic/wqe_fetch.h"
 
 namespace qedsim::nic {
 
@@ -37,7 +38,7 @@ class SlowPath : public Block {
   Output<wire::MacAddress> to_tx_mac{this};
   Output<std::optional<u32>> to_notifier{this};
   Output<hsi::LimiterData> to_rate_limiter{this};
-  Output<platform::control::OpenCnq> to_cnq_writer{this};
+  Output<platform::Control> to_cnq_writer{this};
   Output<platform::Control> to_cq_writer{this};
   Output<platform::Control> to_key_table{this};
   Output<platform::Control> to_dif{this};
@@ -49,7 +50,12 @@ class SlowPath : public Block {
   std::array<Output<platform::control::Half>, 2> to_engines{Output<platform::control::Half>(this),
                                                             Output<platform::control::Half>(this)};
 
+  std::array<Output<ClosedRing>, 2> to_wqe_fetch{Output<ClosedRing>(this),
+                                                 Output<ClosedRing>(this)};
+
   Input<u16> cqs_closed{this, "in_cq_closed"};
+  std::array<Input<u16>, 2> rings_closed{Input<u16>(this, "in_receive_ring_closed"),
+                                         Input<u16>(this, "in_send_ring_closed")};
 
  private:
   enum class State : u8 { kIdle, kFetchingRamrod, kComputing, kAwaitingDma, kAwaitingReply };
@@ -80,6 +86,9 @@ class SlowPath : public Block {
   Ring<platform::Incident> incident_queue_;
   platform::StormStep pending_{};
   Cycle pending_due_ = 0;
+  /// From the order that destroys a half until `wqe_fetch` has let go of its ring. That is asked
+  /// for once the engine has answered, and the firmware's next action waits for it.
+  std::optional<ClosedRing> closing_ring_;
 
   Counter ramrods_{this, "ramrods", "Ramrods taken"};
   Counter refused_{this, "refused", "Ramrods that were unreadable or answered with an error"};

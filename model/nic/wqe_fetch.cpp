@@ -16,6 +16,8 @@ WqeFetch::Lane::Lane(WqeFetch* owner, bool is_send)
     : requests(owner, is_send ? "in_send_request" : "in_receive_request"),
       wqes(owner),
       dma(owner, is_send ? "in_send_dma" : "in_receive_dma"),
+      closings(owner, is_send ? "in_send_closing" : "in_receive_closing"),
+      closed(owner),
       owner_(*owner),
       is_send_(is_send),
       max_wqe_elements_(is_send ? hsi::kMaxSendElements : hsi::kMaxReceiveElements),
@@ -36,6 +38,7 @@ void WqeFetch::Lane::step() {
       read_ahead(request);
     }
   }
+  if (!closings.empty()) return close_ring();
   // Oldest first, so that a window serves the request it was fetched for before another takes it.
   for (auto request = waiting_.begin(); request != waiting_.end(); ++request) {
     Window& window = window_of(*request);
@@ -51,6 +54,24 @@ void WqeFetch::Lane::step() {
     if (!waiting_.empty()) owner_.wake_next();
     return;
   }
+}
+
+/// The host may free the ring next. The engine still counts on an answer to each request.
+void WqeFetch::Lane::close_ring() {
+  if (!requests.empty()) return;
+  const auto [icid, stamp] = closings.front();
+  const auto stale = std::ranges::find(waiting_, stamp, [](auto& one) { return one.ring.stamp; });
+  const Window& window = windows_[hsi::qp_index_of(icid) % windows_.size()];
+  if (stale != waiting_.end()) {
+    if (!wqes.has_credit()) return;
+    wqes.push({stale->icid, stamp, stale->index});
+    waiting_.erase(stale);
+  } else if ((window.stamp != stamp || window.reads_left == 0) && closed.has_credit()) {
+    closed.push(closings.pop().icid);
+  } else {
+    return;
+  }
+  owner_.wake_next();
 }
 
 void WqeFetch::Lane::answer(const WqeRequest& request, Window& window) {

@@ -23,6 +23,12 @@ struct FetchedWqe {
   Buffer bytes;  ///< Null if the ring is unreadable or the WQE's size is impossible.
 };
 
+/// The ring of a send or receive queue that has been destroyed.
+struct ClosedRing {
+  u16 icid;
+  u32 stamp;
+};
+
 /// Reads WQEs from their rings, and keeps the elements that came with them for the next request.
 /// Doorbells count WQEs, not elements, so it reads as much as the posted WQEs could take, and
 /// trusts only those that had been posted by then. Answers for different QPs may pass each other.
@@ -46,6 +52,9 @@ class WqeFetch : public Block {
     Input<WqeRequest> requests;
     Output<FetchedWqe> wqes;
     DmaPort dma;
+    /// A queue that its engine has destroyed. The answer says that its ring is read no more.
+    Input<ClosedRing> closings;
+    Output<u16> closed;
 
    private:
     friend class WqeFetch;
@@ -61,6 +70,7 @@ class WqeFetch : public Block {
     };
 
     void step();
+    void close_ring();
     void answer(const WqeRequest& request, Window& window);
     void read_ahead(const WqeRequest& request);
     bool fetch(const WqeRequest& request);

@@ -33,7 +33,7 @@ class Checkers final : public Component {
   Adapter& adapter_;
   CompletionChecker completions_{this, host_.memory()};
   DmaChecker dma_{this, host_.memory(), host_.spec().has_own_driver};
-  LeakChecker leaks_{this, host_.memory()};
+  LeakChecker leaks_{this, host_.memory(), host_.spec().has_own_driver};
   std::array<Checker*, 3> all_{&completions_, &dma_, &leaks_};
 };
 

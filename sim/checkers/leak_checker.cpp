@@ -24,10 +24,21 @@ constexpr auto kLifecycles = [] {
 /// Somewhat less than ecore waits for an answer.
 constexpr Time kLateAnswer = 4s;
 
+u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
+  const bool is_for_region =
+      ramrod.id == hsi::RamrodId::kRegisterMr || ramrod.id == hsi::RamrodId::kDeregisterMr;
+  const auto region = decode<hsi::RegionData>(data);
+  return is_for_region && region ? hsi::tid_of(region->key) : ramrod.cid;
+}
+
 }  // namespace
 
-void LeakChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView /*data*/) {
+void LeakChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   posted_at_[ramrod.echo] = local_time();
+  for (const auto& [create, destroy, kind] : kLifecycles) {
+    if (ramrod.id == create) given_up_[kind].erase(object_number_in(ramrod, data));
+    if (ramrod.id == destroy) given_up_[kind].insert(object_number_in(ramrod, data));
+  }
 }
 
 void LeakChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
@@ -35,28 +46,35 @@ void LeakChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool
   posted_at_.erase(ramrod.echo);
   for (const auto& [create, destroy, kind] : kLifecycles) {
     if (ramrod.id != create && ramrod.id != destroy) continue;
-    const auto region = decode<hsi::RegionData>(data);
-    const u32 id =
-        create == hsi::RamrodId::kRegisterMr && region ? hsi::tid_of(region->key) : ramrod.cid;
+    const u32 id = object_number_in(ramrod, data);
     if (ramrod.id == create && ok) objects_[kind].insert(id);
     if (ramrod.id == destroy && ok) objects_[kind].erase(id);
+    // It was still there, from before the destroy that failed.
+    if (ramrod.id == create && !ok && objects_[kind].contains(id)) given_up_[kind].insert(id);
     if (ramrod.id == destroy && !ok) driver_was_hindered_ = true;
   }
 }
 
 void LeakChecker::audit(ecore_hwfn* function, std::map<std::string_view, u32> residents) {
-  if (driver_was_hindered_ || !posted_at_.empty()) return;
+  const bool was_hindered = driver_was_hindered_ || !posted_at_.empty();
+  if (was_hindered && is_users_driver_) return;
   std::vector<std::string> leaks;
   const auto note = [&](u64 count, std::string_view kind) {
     if (count > residents[kind])
       leaks.push_back(fmt::format("{} x {}", count - residents[kind], kind));
   };
-  for (const auto& [kind, ids] : objects_) note(ids.size(), kind);
+  for (const auto& [kind, ids] : objects_) {
+    const std::set<u32>& excused = given_up_[kind];
+    const auto kept = [&](u32 id) { return !was_hindered || !excused.contains(id); };
+    note(static_cast<u64>(std::ranges::count_if(ids, kept)), kind);
+  }
 
   ecore_rdma_counters_out_params ids{};
   if (ecore_rdma_query_counters(function, &ids) == ECORE_SUCCESS) {
-    note(ids.qp_count, "QP number");
-    note(ids.tid_count - 1, "TID");  // ecore keeps one, for the reserved lkey.
+    if (!was_hindered) {
+      note(ids.qp_count, "QP number");
+      note(ids.tid_count - 1, "TID");  // ecore keeps one, for the reserved lkey.
+    }
     note(ids.pd_count, "PD");
     note(ids.dpi_count, "DPI");
   }

@@ -10,7 +10,10 @@ namespace qedsim::sim {
 /// When all workloads have ended, the NIC holds no object, ecore no id, and the host no buffer.
 class LeakChecker final : public Checker {
  public:
-  LeakChecker(Component* parent, const HostMemory& memory) : Checker(parent, "leaks", memory) {}
+  /// A user's driver that the firmware has hindered may have to keep anything. Ours may keep only
+  /// the objects that it has tried to destroy, and their numbers.
+  LeakChecker(Component* parent, const HostMemory& memory, bool is_users_driver = true)
+      : Checker(parent, "leaks", memory), is_users_driver_(is_users_driver) {}
 
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
@@ -19,8 +22,11 @@ class LeakChecker final : public Checker {
   void audit(ecore_hwfn* function, std::map<std::string_view, u32> residents = {});
 
  private:
+  bool is_users_driver_;
   std::map<std::string_view, std::set<u32>> objects_;  ///< By kind.
-  std::map<u16, Time> posted_at_;                      ///< By echo.
+  /// Of those, and of any still to be made, the ones whose last ramrod was to destroy them.
+  std::map<std::string_view, std::set<u32>> given_up_;
+  std::map<u16, Time> posted_at_;  ///< By echo.
   /// The firmware refused to destroy something, or answered after the driver had given up.
   bool driver_was_hindered_ = false;
 };

@@ -140,7 +140,7 @@ void CmFile::query_route(Command& command) {
   rdma_ucm_query_route_resp route{.src_addr = local.to_socket_address(), .ibdev_index = ~0U};
   if (peer.ip != wire::Gid{}) route.dst_addr = IpEndpoint{peer.ip, peer.port}.to_socket_address();
   if (id.has_device) {
-    route.node_guid = htobe64(ecore_rdma_query_device(device_.hwfn())->node_guid);
+    route.node_guid = ecore_rdma_query_device(device_.hwfn())->node_guid;
     route.port_num = 1;
     route.num_paths = id.has_route && !port().is_iwarp ? 1 : 0;
     ib_user_path_rec& path = route.ib_route[0];

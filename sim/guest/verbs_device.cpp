@@ -75,8 +75,8 @@ ib_uverbs_query_device_resp VerbsFile::device_attributes() const {
   const u32 reads = std::bit_floor(
       u32{std::min(device.max_qp_req_rd_atomic_resc, device.max_qp_resp_rd_atomic_resc)});
   return {.fw_ver = device.fw_ver,
-          .node_guid = htobe64(device.node_guid),
-          .sys_image_guid = htobe64(device.sys_image_guid),
+          .node_guid = device.node_guid,
+          .sys_image_guid = device.sys_image_guid,
           .max_mr_size = device.max_mr_size,
           .page_size_cap = device.page_size_caps,
           .vendor_id = device.vendor_id,

@@ -92,7 +92,7 @@ std::filesystem::path World::sysfs_of(sim::Host& host) const {
 
   const std::filesystem::path nic = root / "class/infiniband/qedr0";
   put_line(nic / "node_type", address.is_iwarp ? "4: RNIC" : "1: CA");
-  put_line(nic / "node_guid", in_hex_groups(std::bit_cast<Bytes<8>>(htobe64(device.node_guid))));
+  put_line(nic / "node_guid", in_hex_groups(std::bit_cast<Bytes<8>>(device.node_guid)));
   put_line(nic / "device/modalias",
            fmt::format("pci:v{0:08X}d{1:08X}sv{0:08X}sd00000000bc02sc00i00", device.vendor_id,
                        device.vendor_part_id));

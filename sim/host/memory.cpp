@@ -44,11 +44,27 @@ class HostMemory::Allocation final : public platform::DmaMemory {
     memory.by_virtual_address_[virtual_address_] = this;
     memory.next_virtual_address_ = virtual_address_ + (pages_ << page_shift);
   }
+  /// Takes over the pages of `freed`. Those of a process are replaced, since that may end.
+  explicit Allocation(Allocation* freed)
+      : memory_(freed->memory_),
+        storage_(freed->storage_ ? freed->storage_.release()
+                                 : static_cast<u8*>(std::calloc(freed->size_, 1))),
+        size_(storage_ ? freed->size_ : 0),
+        page_shift_(freed->page_shift_),
+        first_page_(freed->first_page_),
+        pages_(freed->pages_),
+        virtual_address_(freed->virtual_address_),
+        is_application_buffer_(freed->is_application_buffer_),
+        is_remains_(true) {}
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
   ~Allocation() override {
-    std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_), nullptr);
+    if (is_remains_) return;
+    Allocation* heir =
+        virtual_address_ < memory_.quarantined_below_ ? new Allocation(this) : nullptr;
+    if (heir != nullptr) memory_.remains_.emplace_back(heir);
+    std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_), heir);
     memory_.by_virtual_address_.erase(virtual_address_);
   }
 
@@ -71,8 +87,8 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   };
 
   HostMemory& memory_;
-  ForeignMemory* foreign_;
-  u64 foreign_address_;
+  ForeignMemory* foreign_ = nullptr;
+  u64 foreign_address_ = 0;
   std::unique_ptr<u8, Free> storage_;
   u64 size_;
   u32 page_shift_;
@@ -81,6 +97,7 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   u64 virtual_address_;
   std::string_view purpose_;
   bool is_application_buffer_;
+  bool is_remains_ = false;
   platform::WaitQueue written_;
 };
 

@@ -38,6 +38,7 @@ class HostMemory final : public platform::Memory {
                                                 std::string_view purpose) override;
   std::unique_ptr<platform::DmaMemory> allocate_contiguous(u64 size,
                                                            std::string_view purpose) override;
+  void quarantine() override { quarantined_below_ = next_virtual_address_; }
 
   /// Puts whole pages of `owner` on the bus. The result has no `bytes`, and must not outlive
   /// `owner`.
@@ -69,6 +70,9 @@ class HostMemory final : public platform::Memory {
   std::array<std::vector<Allocation*>, kLargestPageShift + 1> zones_;
   std::map<u64, Allocation*> by_virtual_address_;
   u64 next_virtual_address_ = 0x7f00'0000'0000;
+  u64 quarantined_below_ = 0;  ///< A virtual address.
+  /// Each stands on the bus in the place of an allocation that was freed in quarantine.
+  std::vector<std::unique_ptr<platform::DmaMemory>> remains_;
 };
 
 }  // namespace qedsim::sim

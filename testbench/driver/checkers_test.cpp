@@ -179,5 +179,15 @@ TEST_F(Leaks, AreNotTheDriversIfTheFirmwareRefusedToDestroy) {
   EXPECT_EQ(checker.violations(), 0);
 }
 
+TEST_F(Leaks, OfOurOwnDriverAreAllThatItNeverTriedToDestroy) {
+  LeakChecker strict(nullptr, memory, false);
+  for (const auto& [id, cid] : {std::pair(kCreateCq, 0U), {kCreateCq, 1U}, {kDestroyCq, 0U}}) {
+    strict.ramrod_posted({cid, id}, {});
+    strict.ramrod_answered({cid, id}, {}, id == kCreateCq);
+  }
+  strict.audit(nullptr);
+  EXPECT_EQ(strict.first_violation(), "never given back: 1 x CQ, 1 x workload buffer");
+}
+
 }  // namespace
 }  // namespace qedsim::sim

@@ -162,7 +162,7 @@ void make_and_unmake_the_rest(OwnFunction& function) {
   void* hwfn = &function.hwfn;
   const ecore_rdma_device* device = ECORE(ecore_rdma_query_device, hwfn);
   EXPECT_EQ(std::tuple(device->max_cqe, device->node_guid, device->page_size_caps),
-            std::tuple(0x7ffeU, 0x000000fffe000001U, 0xfffff000U));
+            std::tuple(0x7ffeU, htobe64(0x000000fffe000001U), 0xfffff000U));
   EXPECT_EQ(ECORE(ecore_rdma_query_cau_timer_res, hwfn), 0);
 
   u16 pd = 9;

@@ -68,6 +68,13 @@ IbProvider::IbProvider(Component& owner, verbs::Device& device, const CmParams& 
 
 void IbProvider::start() {
   port_.emplace(device_);
+  try {
+    // Of the manager's later steps only this can fail, and QP1 must not stay behind then.
+    device_.ethernet_port();
+  } catch (const verbs::Error&) {
+    port_.reset();
+    throw;
+  }
   cpu_.spawn([this] {
     port_->receive_all([this](const IbCm::Peer& from, ByteView payload) { on_mad(from, payload); });
   });

@@ -50,7 +50,8 @@ CompletionQueue::~CompletionQueue() {
   notice_ = nullptr;
   ecore_rdma_destroy_cq_in_params in{icid_};
   ecore_rdma_destroy_cq_out_params out{cnq_entries_};
-  ecore_rdma_destroy_cq(device_.hwfn(), &in, &out);
+  device_.give_back({ObjectKind::kCq, icid_},
+                    [&] { return ecore_rdma_destroy_cq(device_.hwfn(), &in, &out); });
   // Entries for it may still sit on the CNQ, and its handle must lead somewhere until they are
   // served.
   std::ignore = device_.cpu().wait_until(
@@ -108,7 +109,13 @@ void CompletionQueue::resize(u32 entries) {
                                     .pbl_ptr = ring->pbl_address(),
                                     .pbl_num_pages = ring->pages()};
   ecore_rdma_resize_cq_out_params out{};
-  require(ecore_rdma_resize_cq(device_.hwfn(), &in, &out), "ecore_rdma_resize_cq");
+  const ecore::Status status = ecore_rdma_resize_cq(device_.hwfn(), &in, &out);
+  if (status == ECORE_TIMEOUT && !device_.cpu().halted()) {
+    // The device will move to the new ring at a time that nobody knows.
+    device_.memory().quarantine();
+    on_async_event(hsi::AsyncEvent::kCqError);
+  }
+  require(status, "ecore_rdma_resize_cq");
   absorb();
   ring_start_ = consumed_;
   device_.cpu().wake_all(ring_->written());

@@ -36,7 +36,10 @@ DatagramQp::DatagramQp(ProtectionDomain& domain, CompletionQueue& send_cq,
 DatagramQp::~DatagramQp() {
   device_.datagram_qps_.erase(number_);
   self_.reset();
-  if (!options_.is_gsi) ecore_roce_destroy_ud_qp(device_.hwfn(), static_cast<u16>(number_));
+  if (options_.is_gsi) return;
+  const auto icid = static_cast<u16>(number_);
+  device_.give_back({ObjectKind::kQp, hsi::qp_index_of(icid)},
+                    [&] { return ecore_roce_destroy_ud_qp(device_.hwfn(), icid); });
 }
 
 void DatagramQp::connect(const Endpoint& peer, const ConnectOptions& /*options*/) {

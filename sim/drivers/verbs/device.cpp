@@ -85,6 +85,16 @@ void Device::await_start() {
   require(known ? *start_status_ : ECORE_TIMEOUT, "ecore_rdma_start");
 }
 
+void Device::give_back(ObjectId object, const std::function<ecore::Status()>& destroy) {
+  ecore::Status status = destroy();
+  // One that has timed out is still on the ramrod ring.
+  if (status != ECORE_SUCCESS && status != ECORE_TIMEOUT) status = destroy();
+  if (status == ECORE_SUCCESS || cpu().halted()) return;
+  log(LogLevel::kWarning, object, "is left on the device, after ecore status {}",
+      static_cast<int>(status));
+  memory().quarantine();
+}
+
 /// The vector is masked from its message until the acknowledgement.
 void Device::serve_interrupt() {
   const Time raised_at = *std::exchange(interrupted_at_, std::nullopt);

@@ -74,6 +74,10 @@ class Device : public Component {
   ecore_hwfn* hwfn() { return &hwfn_; }
   /// Throws an Error if the NIC would not start.
   void await_start();
+  /// For destructors. `destroy` is tried again if the firmware refuses. If the object stays on the
+  /// device all the same, the memory that it could reach is put in quarantine, so its owners may
+  /// free it as usual.
+  void give_back(ObjectId object, const std::function<ecore::Status()>& destroy);
   /// Tags differ from one registration to the next, so that a stale key stops working.
   u8 next_key_tag() { return key_tag_++; }
   u32 next_address_handle() { return address_handles_++; }

@@ -52,7 +52,10 @@ QueuePair::QueuePair(ProtectionDomain& domain, CompletionQueue& send_cq,
       .srq_id = options.srq != nullptr ? options.srq->id() : u16{0},
       .stats_queue = options.statistics_queue};
   qp_ = ecore_rdma_create_qp(device_.hwfn(), &params, &created_);
-  if (qp_ == nullptr) throw Error("ecore_rdma_create_qp failed: the device has no QP left");
+  if (qp_ == nullptr)
+    throw Error(
+        "ecore_rdma_create_qp failed: the device has no QP left, or its firmware would not make "
+        "one");
   device_.qps_[handle_] = this;
   if (is_iwarp()) {
     std::ranges::copy(send_queue_.ring.pbl(), static_cast<u8*>(created_.sq_pbl_virt));
@@ -69,8 +72,14 @@ QueuePair::~QueuePair() {
   device_.qps_.erase(handle_);
   send_queue_.doorbell.reset();
   receive_queue_.doorbell.reset();
-  if (!is_iwarp()) move_to(ECORE_ROCE_QP_STATE_RESET);
-  ecore_rdma_destroy_qp(device_.hwfn(), qp_);
+  device_.give_back(object(), [&] {
+    const ecore::Status status = is_iwarp() ? ECORE_SUCCESS : move_to(ECORE_ROCE_QP_STATE_RESET);
+    const ecore::Status ending =
+        status == ECORE_SUCCESS ? ecore_rdma_destroy_qp(device_.hwfn(), qp_) : status;
+    // If it has to stay, it must at least stop serving its peer.
+    if (ending != ECORE_SUCCESS && ending != ECORE_TIMEOUT) move_to(ECORE_ROCE_QP_STATE_ERR);
+    return ending;
+  });
   device_.log(LogLevel::kDebug, object(), "destroyed");
 }
 
