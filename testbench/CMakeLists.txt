@@ -48,6 +48,8 @@ qedsim_tests(driver qedsim::run systemc_test_main)
 qedsim_tests(roce qedsim::run systemc_test_main)
 target_compile_definitions(roce_tests PRIVATE QEDSIM_ROOT="${PROJECT_SOURCE_DIR}")
 qedsim_tests(iwarp qedsim::run systemc_test_main)
+qedsim_tests(random qedsim::run systemc_test_main)
+target_compile_definitions(random_tests PRIVATE QEDSIM_ROOT="${PROJECT_SOURCE_DIR}")
 add_subdirectory(fuzz)
 
 # Debian's Python packages belong to its own interpreter, which need not be first on the PATH.

@@ -5,6 +5,7 @@
 
 #include "testbench/iwarp/peers.h"
 #include "testbench/roce/lab.h"
+#include "testbench/seeds.h"
 
 namespace qedsim::sim {
 namespace {
@@ -326,14 +327,8 @@ bool passes(u64 seed, Protocol protocol) {
 
 bool is_slow() { return std::getenv("QEDSIM_SLOW") != nullptr; }
 
-void try_seeds(Protocol protocol, unsigned last) {
-  unsigned first = 1;
-  if (const char* seeds = std::getenv("QEDSIM_SEEDS")) {
-    const std::vector<std::string> parts = split(seeds, '.');
-    ASSERT_EQ(parts.size(), 3U) << "QEDSIM_SEEDS is FIRST..LAST";
-    first = static_cast<unsigned>(parse_count(parts.front()));
-    last = static_cast<unsigned>(parse_count(parts.back()));
-  }
+void try_seeds(Protocol protocol, u64 default_last) {
+  const auto [first, last] = chosen_seeds(default_last);
   for (u64 seed = first; seed <= last; ++seed) {
     // Stopping at the first keeps later processes from inheriting the failure.
     ASSERT_TRUE(passes(seed, protocol))

@@ -1,0 +1,275 @@
+#include "testbench/random/draw.h"
+
+#include <regex>
+
+#include "hal/base/random.h"
+#include "model/transport/congestion.h"
+
+namespace qedsim::sim {
+namespace {
+
+std::vector<std::string> extremes_of(const ParamBase& param) {
+  static const std::regex kRange(R"(, (\S+) to (\S+))");
+  const std::string domain = param.domain();
+  if (std::smatch ends; std::regex_search(domain, ends, kRange)) return {ends[1], ends[2]};
+  if (!param.shape().choices.empty()) return param.shape().choices;
+  if (domain == Flag::kUnit) return {"false", "true"};
+  if (param.name() == "ip_version") return {"4", "6"};
+  if (param.name() == "variant") {
+    const auto names = transport::CongestionAlgorithm::names();
+    return {names.begin(), names.end()};
+  }
+  throw std::logic_error(fmt::format("the extremes of {} are not known", param.name()));
+}
+
+void list_extremes(const ParamGroup& top, std::vector<Extremes>& list) {
+  std::vector<std::pair<const ParamGroup*, std::string>> groups{{&top, ""}};
+  for (std::size_t next = 0; next < groups.size(); ++next) {
+    const auto [group, path] = groups[next];
+    for (const ParamBase* param : group->params())
+      list.push_back({fmt::format("{}/{}", path, param->name()), extremes_of(*param)});
+    for (const ParamGroup* inner : group->groups())
+      groups.emplace_back(inner, fmt::format("{}/{}", path, inner->name()));
+  }
+}
+
+bool has_any(std::string_view key, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](auto word) { return key.find(word) != key.npos; });
+}
+
+class Draw {
+ public:
+  explicit Draw(u64 seed) : seed_(seed), random_(seed, "scenario") {}
+
+  Trial trial() {
+    protocol_ = pick({"roce-v1", "roce-v2", "roce-v2", "iwarp", "iwarp"});
+    hosts_ = one_in(3) ? 3 : 2;
+    trial_ = {{{"version", 1}, {"seed", seed_}, {"stop", "86400s"}}};
+    Json& scenario = trial_.scenario;
+    scenario["nic"] = {{"protocol", protocol_}};
+    if (protocol_ != "roce-v1") scenario["nic"]["ip_version"] = pick({"4", "4", "6"});
+    set_extremes(scenario["nic"], pick({0U, 1U, 3U, 8U}));
+    if (one_in(4)) scenario["fabric"]["link"]["rate"] = pick({"1Gbps", "25Gbps"});
+    if (one_in(8)) scenario["fabric"]["switch"] = {{"pfc", false}, {"buffer", "128KiB"}};
+    for (u32 index = 0; index < hosts_; ++index) scenario["hosts"].push_back(host(index));
+    for (u32 left = pick({1U, 2U, 2U, 3U, 4U}); left > 0; --left) add("workloads", "w", workload());
+    for (u32 left = pick({0U, 0U, 1U, 2U}); left > 0; --left) add("faults", "f", link_fault());
+    for (u32 left = pick({0U, 0U, 0U, 1U, 3U}); left > 0; --left)
+      add("faults", "f", ramrod_fault());
+    return trial_;
+  }
+
+ private:
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[random_.below(choices.size())];
+  }
+  bool one_in(u64 n) { return random_.below(n) == 0; }
+  u64 up_to(u64 most) { return 1 + random_.below(most); }
+  std::string host_name(u64 index) const { return {static_cast<char>('a' + index % hosts_)}; }
+  [[nodiscard]] bool is_iwarp() const { return protocol_ == "iwarp"; }
+
+  void add(const char* list, std::string_view prefix, Json entry) {
+    entry["name"] = fmt::format("{}{}", prefix, trial_.scenario[list].size());
+    trial_.scenario[list].push_back(std::move(entry));
+  }
+
+  [[nodiscard]] bool suits_protocol(std::string_view key) const {
+    if (has_any(key, {"/protocol", "/ip_version"})) return false;  // All hosts must agree on them.
+    if (has_any(key, {"/tcp_offload/", "/mpa/", "/iwarp/"})) return is_iwarp();
+    return !has_any(key, {"/dcqcn/"}) || protocol_ == "roce-v2";
+  }
+
+  void set_extremes(Json& nic, u32 count) {
+    while (count > 0) {
+      const auto& [key, values] = nic_extremes()[random_.below(nic_extremes().size())];
+      if (!suits_protocol(key)) continue;
+      --count;
+      // The low ends make queues and caches overflow, so they come more often.
+      const u64 index = one_in(3) ? 0 : random_.below(values.size());
+      if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
+      if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
+      nic[Json::json_pointer(key)] = values[index];
+      if (index == 0 && has_any(key, {"timeout", "retries", "_rto", "keep_alive_"}))
+        trial_.is_impatient = true;
+    }
+  }
+
+  Json host(u32 index) {
+    Json entry{{"name", host_name(index)}};
+    if (one_in(3)) entry["nics"] = 1 + up_to(3);
+    if (one_in(3)) set_extremes(entry["nic"], pick({1U, 4U}));
+    if (one_in(6)) entry["two_level_pbl"] = true;
+    if (one_in(6)) entry["page_size"] = "2MiB";
+    if (one_in(6)) entry["memory_latency"] = pick({"0s", "3us"});
+    if (one_in(4)) entry["cpu"][pick({"post", "poll", "interrupt"})] = pick({"0s", "5us"});
+    return entry;
+  }
+
+  Json workload() {
+    const u64 kind = random_.below(is_iwarp() ? 5 : 7);
+    Json entry = kind < 3 ? verbs() : kind == 3 ? flows() : kind == 4 ? nfs() : smc();
+    if (entry["kind"] != "flows") {
+      const u64 from = random_.below(hosts_);
+      entry["from"] = host_name(from);
+      entry["to"] = host_name(from + up_to(hosts_ - 1));
+    }
+    if (one_in(4)) entry["start"] = fmt::format("{}us", up_to(200));
+    if (is_iwarp() || entry.contains("transport")) return entry;
+    // Waiting costs no CPU, and with this much patience only a fault can use the retries up.
+    entry["ack_timeout"] = "4s";
+    if (entry["kind"] == "smc") entry["ack_timeout"] = "200ms";
+    if (one_in(16)) {
+      entry.update({{"ack_timeout", "1ms"}, {"retry_count", random_.below(2)}});
+      trial_.is_impatient = true;
+    }
+    return entry;
+  }
+
+  Json verbs() {
+    const std::string op = is_iwarp()
+                               ? pick({"send", "send_inv", "write", "read"})
+                               : pick({"send", "send_imm", "send_inv", "write", "write_imm", "read",
+                                       "read", "fetch_add", "cmp_swap", "atomic_write", "flush"});
+    Json entry{{"kind", "verbs"}, {"op", op}, {"count", up_to(12)}, {"qps", pick({1, 1, 2, 9})}};
+    if (!has_any(op, {"fetch_add", "cmp_swap", "atomic_write"})) {
+      entry["size"] = random_.below(pick({2U, 128U, 3000U, 20'000U}));
+      entry["offset"] = random_.below(4096);
+      if (entry["size"] <= 128 && op != "read" && one_in(2)) entry["inline"] = true;
+    }
+    if (one_in(3)) entry["completion"] = "interrupt";
+    if (!is_iwarp() && one_in(3)) entry["connect"] = "cm";
+    if (!is_iwarp()) entry["mtu"] = pick({256, 1024, 4096});
+    if (!is_iwarp() && one_in(4)) entry["start_psn"] = 0x1000000 - up_to(40);
+    if (!is_iwarp() && op == "send" && entry["size"] <= 256 && one_in(2)) {
+      entry.erase("inline");
+      entry["transport"] = "ud";
+    } else if (one_in(5)) {
+      entry["pattern"] = "pingpong";
+    } else {
+      vary_stream(entry, op);
+    }
+    return entry;
+  }
+
+  void vary_stream(Json& entry, std::string_view op) {
+    entry["depth"] = pick({1, 4, 16});
+    if (one_in(3) && (op == "send" || op.ends_with("_imm"))) entry["srq"] = true;
+    if (one_in(5)) entry["priority"] = up_to(7);
+    if (one_in(5)) {
+      entry["batch"] = entry["depth"];
+    } else if (!is_iwarp() && one_in(4)) {
+      entry["dpm"] = true;
+    }
+  }
+
+  Json flows() {
+    return {{"kind", "flows"},
+            {"sizes", QEDSIM_ROOT "/testbench/random/sizes.cdf"},
+            {"load", pick({0.3, 1.0})},
+            {"duration", pick({"2us", "6us"})},
+            {"qps", pick({1, 4, 64})}};
+  }
+
+  Json nfs() {
+    const u64 size = up_to(pick({600U, 9000U, 70'000U}));
+    Json entry{{"kind", "nfs"},
+               {"op", pick({"read", "write"})},
+               {"size", size},
+               {"bytes", random_.below(4 * size)},
+               {"depth", pick({1, 16})},
+               {"credits", pick({1, 2, 32})},
+               {"inline_threshold", pick({"1KiB", "4KiB"})},
+               {"remote_invalidation", one_in(2)},
+               {"dialect", pick({"rfc8166", "rfc8166", "rfc5666"})},
+               {"completion", pick({"poll", "interrupt"})},
+               {"timeout", "600s"}};
+    if (one_in(8)) {
+      entry.update({{"timeout", fmt::format("{}us", up_to(80))}, {"attempts", up_to(3)}});
+      trial_.is_impatient = true;
+    }
+    return entry;
+  }
+
+  Json smc() {
+    const u64 size = up_to(pick({100U, 30'000U}));
+    return {{"kind", "smc"},
+            {"size", size},
+            {"bytes", random_.below(5 * size)},
+            {"connections", pick({1, 1, 4})},
+            {"concurrency", pick({1, 4})},
+            {"buffer", pick({"16KiB", "64KiB"})},
+            {"pattern", pick({"stream", "stream", "pingpong"})},
+            {"port", 7000 + 10 * trial_.scenario["workloads"].size()}};
+  }
+
+  Json link_fault() {
+    std::string action = pick({"drop", "drop", "corrupt", "duplicate", "delay", "down"});
+    // Two flipped bits in one segment can cancel out in TCP's checksum.
+    if (action == "corrupt" && trial_.scenario.contains("faults")) action = "drop";
+    Json rule{{"action", action}, {"link", host_name(random_.below(hosts_))}, {"optional", true}};
+    if (action == "down") {
+      if (one_in(2)) rule["link"] = rule["link"].get<std::string>() + ".nic0";
+      rule["at"] = fmt::format("{}us", up_to(300));
+      if (!one_in(4)) rule["for"] = pick({"1us", "50us", "3ms"});
+      return rule;
+    }
+    if (action == "delay") rule["by"] = pick({"1us", "30us", "2ms"});
+    if (one_in(2)) {
+      rule["nth"] = up_to(30);
+    } else {
+      rule["probability"] = pick({0.003, 0.02});
+    }
+    return rule;
+  }
+
+  Json ramrod_fault() {
+    using enum hsi::RamrodId;
+    // Those that any workload sends come more often.
+    auto id = pick({kCreateQp, kModifyQp, kDestroyQp, kRegisterMr, kDeregisterMr, kDestroyCq});
+    if (one_in(2)) {
+      for (id = {}; !is_named(id);) id = static_cast<hsi::RamrodId>(random_.below(64));
+    }
+    Json rule{{"action", "fail"},
+              {"host", host_name(random_.below(hosts_))},
+              {"ramrod", name_of(id)},
+              {"optional", true}};
+    if (one_in(2)) rule.update({{"action", "delay"}, {"by", pick({"40us", "5s", "6s", "12s"})}});
+    if (!one_in(4)) rule["nth"] = up_to(pick({1U, 6U}));
+    return rule;
+  }
+
+  u64 seed_;
+  Random random_;
+  std::string protocol_;
+  u32 hosts_ = 0;
+  Trial trial_;
+};
+
+}  // namespace
+
+const std::vector<Extremes>& nic_extremes() {
+  static const std::vector<Extremes> kAll = [] {
+    std::vector<Extremes> list;
+    list_extremes(HostParams().nic, list);
+    return list;
+  }();
+  return kAll;
+}
+
+/// The scenario's own checks say which keys contradict one another.
+Trial draw_trial(u64 seed) {
+  constexpr int kMostAttempts = 100;
+  Draw draw(seed);
+  for (int attempt = 1;; ++attempt) {
+    Trial trial = draw.trial();
+    try {
+      parse_trial(trial);
+      return trial;
+    } catch (const InputError&) {
+      if (attempt == kMostAttempts) throw;
+    }
+  }
+}
+
+}  // namespace qedsim::sim
