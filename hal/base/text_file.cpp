@@ -1,10 +1,11 @@
 #include "hal/base/text_file.h"
 
 #include <fmt/core.h>
-#include <iconv.h>
+#include <unicode/errorcode.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "hal/base/error.h"
 
@@ -13,54 +14,33 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Signature {
-  std::string_view first_bytes;
-  const char* meaning;
-};
-
-// UTF-32's marks come first, since one of them begins like one of UTF-16's.
-constexpr std::array<Signature, 5> kByteOrderMarks{{{"\xff\xfe\0\0"sv, "UTF-32LE"},
-                                                    {"\0\0\xfe\xff"sv, "UTF-32BE"},
-                                                    {"\xff\xfe", "UTF-16LE"},
-                                                    {"\xfe\xff", "UTF-16BE"},
-                                                    {"\xef\xbb\xbf", "UTF-8"}}};
-
-constexpr std::array<Signature, 4> kOtherFormats{
+/// The first bytes of files that are given by mistake, and what to do about each.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kOtherFormats{
     {{"\x1f\x8b", "a gzip file; unpack it first"},
      {"PK\x03\x04", "a zip file or a workbook; unpack it, or save it as plain text"},
      {"\xd0\xcf\x11\xe0", "an Office document; save it as plain text"},
      {"{\\rtf", "rich text; save it as plain text"}}};
 
-const char* meaning_of(std::span<const Signature> signatures, std::string_view raw) {
-  for (const auto& [first_bytes, meaning] : signatures) {
-    if (raw.starts_with(first_bytes)) return meaning;
-  }
-  return nullptr;
-}
-
-/// Null for text of single bytes. Without a mark, UTF-16 shows in the zero of its first letter.
-const char* declared_encoding(std::string_view raw) {
-  if (const char* marked = meaning_of(kByteOrderMarks, raw)) return marked;
-  if (raw.size() < 2 || (raw[0] == '\0') == (raw[1] == '\0')) return nullptr;
-  return raw[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
-}
-
-std::optional<std::string> to_utf8(std::string_view raw, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+/// ICU's best match among the Unicode encodings, which it tells from the structure of the bytes.
+/// The rest it only guesses from the frequency of letters, and it can rate English with one `µ`
+/// higher as Latin-1 than as UTF-8. So those matches all stand for Windows-1252.
+std::string to_utf8(std::string_view raw) {
+  constexpr int kNoEvidence = 10;
+  const auto length = static_cast<std::int32_t>(raw.size());
+  icu::ErrorCode status;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(status));
+  ucsdet_setText(detector.getAlias(), raw.data(), length, status);
+  std::int32_t count = 0;
+  const UCharsetMatch** first = ucsdet_detectAll(detector.getAlias(), &count, status);
+  const std::span matches(first, static_cast<std::size_t>(count));
+  const auto unicode = std::ranges::find_if(matches, [&](const UCharsetMatch* match) {
+    return std::string_view(ucsdet_getName(match, status)).starts_with("UTF") &&
+           ucsdet_getConfidence(match, status) > kNoEvidence;
+  });
+  const char* encoding =
+      unicode != matches.end() ? ucsdet_getName(*unicode, status) : "windows-1252";
   std::string text;
-  char* next = const_cast<char*>(raw.data());  // iconv only reads through it.
-  std::size_t left = raw.size();
-  while (left != 0) {
-    std::array<char, 4096> block;
-    char* end = block.data();
-    std::size_t room = block.size();
-    iconv(converter, &next, &left, &end, &room);
-    if (end == block.data()) break;
-    text.append(block.data(), end);
-  }
-  iconv_close(converter);
-  return left == 0 ? std::optional(std::move(text)) : std::nullopt;
+  return icu::UnicodeString(raw.data(), length, encoding).toUTF8String(text);
 }
 
 void refuse_control_characters(const std::string& file, std::string_view text) {
@@ -91,25 +71,18 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 
 std::string decode_text(const std::string& file, ByteView bytes) {
   const std::string_view raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const std::string start = file + ":1:1";
-  if (const char* format = meaning_of(kOtherFormats, raw)) {
-    throw InputError(start, fmt::format("this is {}", format));
+  for (const auto& [first_bytes, advice] : kOtherFormats) {
+    if (raw.starts_with(first_bytes))
+      throw InputError(file + ":1:1", fmt::format("this is {}", advice));
   }
-  const char* encoding = declared_encoding(raw);
-  std::optional<std::string> text = to_utf8(raw, encoding != nullptr ? encoding : "UTF-8");
-  if (!text && encoding == nullptr) text = to_utf8(raw, "WINDOWS-1252");
-  if (!text) {
-    throw InputError(start, fmt::format("this is not text in {}",
-                                        encoding != nullptr ? encoding : "UTF-8 or UTF-16"));
-  }
-
-  for (const std::string_view invisible : {"\ufeff", "\u200b"}) replace_all(*text, invisible, "");
-  replace_all(*text, "\r\n", "\n");
-  std::ranges::replace(*text, '\r', '\n');
+  std::string text = to_utf8(raw);
+  for (const std::string_view invisible : {"\ufeff", "\u200b"}) replace_all(text, invisible, "");
+  replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
   // DOS ends a file with Ctrl-Z, and some tools pad it with zeros.
-  text->resize(text->find_last_not_of("\x1a\0"sv) + 1);
-  refuse_control_characters(file, *text);
-  return std::move(*text);
+  text.resize(text.find_last_not_of("\x1a\0"sv) + 1);
+  refuse_control_characters(file, text);
+  return text;
 }
 
 }  // namespace qedsim

@@ -2,6 +2,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc>=2.3.4)
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(Icu REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
