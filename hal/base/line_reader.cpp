@@ -43,11 +43,12 @@ std::optional<std::size_t> column_named(std::string_view heading,
   return named;
 }
 
-/// A title may have a year in it, but it has more names than any row.
+/// A title may have a date in it, but it is mostly words, and a row is mostly numbers.
 bool is_title_or_heading(const Cells& cells) {
   const auto is_name = [](std::string_view cell) { return !cell.empty() && !is_number(cell); };
-  return std::ranges::none_of(cells, is_number) ||
-         (is_name(cells.front()) && std::ranges::count_if(cells, is_name) >= 3);
+  const auto numbers = std::ranges::count_if(cells, is_number);
+  const auto names = std::ranges::count_if(cells, is_name);
+  return numbers == 0 || (is_name(cells.front()) && names >= 3 && names > numbers);
 }
 
 void refuse_scaling_unit(const Cells& heading, const std::string& origin) {
@@ -104,12 +105,20 @@ bool LineReader::next() {
   return true;
 }
 
-bool LineReader::next_below_headings(std::span<const std::string_view> columns) {
+bool LineReader::next_row_of_any_form() {
+  while (read_line() && is_title_or_heading(words_)) {
+  }
+  return !words_.empty();
+}
+
+bool LineReader::next_below_headings(std::span<const std::string_view> columns,
+                                     const IsValue& is_value) {
   const auto names_a_column = [&](std::string_view cell) {
     return column_named(cell, columns).has_value();
   };
   // Once the columns have their names, only a line without any number is not a row.
   const auto is_passed_over = [&] {
+    if (is_value && is_value(words_.front()) && !names_a_column(words_.back())) return false;
     return heading_ ? std::ranges::none_of(words_, is_number) : is_title_or_heading(words_);
   };
   while (read_line() && is_passed_over()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ namespace qedsim {
 /// passed over. Errors say `FILE:LINE:COLUMN`.
 class LineReader {
  public:
+  using IsValue = std::function<bool(std::string_view)>;
+
   LineReader(std::string file, ByteView bytes);
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
@@ -23,8 +26,11 @@ class LineReader {
   bool next();
   /// As `next`, but first passes over titles and headings. `columns` has, for each column, the
   /// words that may head it, as in `size bytes`. If a heading names them all, later lines give
-  /// those columns alone, in this order.
-  bool next_below_headings(std::span<const std::string_view> columns);
+  /// those columns alone, in this order. A line that begins with a word that `is_value` knows,
+  /// such as a host's name, is a row however odd the rest of it is.
+  bool next_below_headings(std::span<const std::string_view> columns, const IsValue& is_value = {});
+  /// Moves to the next line that is not prose, without judging its cells.
+  bool next_row_of_any_form();
   /// Passes over headings, and throws unless a line follows that has the words that `form` names.
   void expect(std::string_view form);
   /// Throws unless there is a line, with as many words as `form`, such as `SIZE PERCENT`.

@@ -59,10 +59,42 @@ Arrival read_flow(const LineReader& file, const Plan& plan) {
   return {hosts, static_cast<u32>(priority), bytes, file.read(5, parse_start)};
 }
 
+/// The older ns3-rdma model has six columns too, of which the last three are PACKETS START END.
+/// Read as ours, each of its rows would have fewer bytes than seconds.
+class PacketListDetector {
+ public:
+  void see(const LineReader& file, const Arrival& flow) {
+    constexpr u64 kPortOfHpccLists = 100;
+    const auto bytes = file.read(4, [](std::string_view word) { return word; });
+    all_rows_fit_ &= std::isdigit(static_cast<u8>(bytes.back())) != 0 &&
+                     static_cast<double>(flow.bytes) * 1e9 < to_nanoseconds(flow.time);
+    if (all_rows_fit_ && origin_.empty() &&
+        (bytes.find('.') != std::string_view::npos ||
+         file.read(3, parse_count) != kPortOfHpccLists)) {
+      origin_ = file.origin(4);
+    }
+  }
+
+  void refuse_if_found() const {
+    if (!all_rows_fit_ || origin_.empty()) return;
+    throw InputError(
+        origin_,
+        "these look like ns3-rdma's columns PACKETS START END, and a flow list has "
+        "PORT BYTES SECONDS; convert it, or if this is a size, write it with its unit B");
+  }
+
+ private:
+  bool all_rows_fit_ = true;
+  std::string origin_;  ///< Of the first size that the HPCC model's scripts would not write.
+};
+
 }  // namespace
 
 std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
-  file.next_below_headings(kFlowColumns);
+  const auto is_host = [&](std::string_view word) {
+    return std::ranges::find(plan.hosts, word, &HostSpec::name) != plan.hosts.end();
+  };
+  file.next_below_headings(kFlowColumns, is_host);
   std::optional<u64> count;
   const std::string count_origin = file.origin(0);
   if (file.words() == 1) {
@@ -70,16 +102,18 @@ std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
     if (count == 0 || count > kMaxArrivals) {
       file.refuse(0, fmt::format("the number of flows is 1 to {}", kMaxArrivals));
     }
-    file.next_below_headings(kFlowColumns);
+    file.next_below_headings(kFlowColumns, is_host);
   }
   std::vector<Arrival> arrivals;
+  PacketListDetector packet_list;
   do {
     if (arrivals.size() == kMaxArrivals) {
       file.refuse(0, fmt::format("more than the limit of {} flows", kMaxArrivals));
     }
     file.require_form("FROM TO PRIORITY PORT BYTES SECONDS");
-    arrivals.push_back(read_flow(file, plan));
+    packet_list.see(file, arrivals.emplace_back(read_flow(file, plan)));
   } while (arrivals.size() != count && file.next());
+  packet_list.refuse_if_found();
   if (count > arrivals.size()) {
     throw InputError(count_origin, fmt::format("{} flows are announced, and only {} follow", *count,
                                                arrivals.size()));

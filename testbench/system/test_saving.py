@@ -40,6 +40,15 @@ def test_any_description_comes_back_from_the_resolved_scenario(qedsim, text):
     assert qedsim.run(run.folder / "scenario.yaml").outputs() == run.outputs()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-32"])
+def test_one_accent_in_english_prose_is_read_as_it_was_meant(qedsim, encoding):
+    prose = "# This is the test of the thing that is at the other end of the link.\n" * 9
+    path = qedsim.folder / "prose.yaml"
+    path.write_bytes((prose + GOOD + "description: café\n").encode(encoding))
+    stored = qedsim.run(path).folder / "scenario.yaml"
+    assert yaml.safe_load(stored.read_text())["description"] == "café"
+
+
 FLOW_LISTS = {
     "plain": "2\n0 1 3 100 2000 0.001\nh2 h0 0 100 5 0.002\n",
     "no-count": "# mine\n\n0\t1\t3\t100\t2000\t0.001\nh2\th0\t0\t100\t5\t0.002 // last",
@@ -47,6 +56,7 @@ FLOW_LISTS = {
     "wider": ",dstHost,srcHost,tc,port,note,bytes,time\n0,1,0,3,1,a b,2000,1000 \u03bcs\n"
              "1,h0,h2,0,1,,5,0.002\n",
     "excel": "sep=;\nFlows of May 2026;;\n2;;;;;\n;;;;;\n0;1;3;100;2000;0.001\nh2;h0;0;100;5;2E-03",
+    "floats": "0 1 3 100 2000.0 0.001\nh2 h0 0 100 5.0 0.002\n",
     "units": "0 1 3 100 2 KB 1 ms\nh2 h0 0 100 5 B 0.002 s\n",
     "reordered": "start_time bytes from to port priority\n.001 2000 0 1 1 3\n.002 5 h2 h0 1 0\n",
 }
@@ -92,6 +102,12 @@ def test_ambiguous_distribution_is_refused(qedsim, text, message):
     ("from,to,prio,port,size,start\nh0,h1,,,2000,\n0,1,3,1,2,1", ":2:7: an empty cell"),
     ("0,1,3,,2,000,0", ":1:7: an empty cell"),
     ("h0 h1 2000\n0 1 3 1 2 1", ":1:1: expected 'FROM TO"),
+    ("h0,h1,3,100,4000,0,first\n0,1,3,100,2,1", ":1:20: expected 'FROM TO"),
+    ("h0 h1 high web big 0\n0 1 3 100 2 1", ":1:7: 'high' is not a number"),
+    ("g0 g1 high 100 4000 0\n0 1 3 100 2 1", ":1:1: unknown host 'g0'"),
+    ("h0 h1\n0 1 3 100 2 1", ":1:1: expected 'FROM TO"),
+    ("1\n0 2 3 100 2.0 9.5", ":2:11: these look like ns3-rdma's columns"),
+    ("0 2 3 5000 2 10\n1 2 3 5000 2 10", ":1:12: these look like ns3-rdma's columns"),
 ])
 def test_ambiguous_flow_list_is_refused(qedsim, text, message):
     assert "flows.txt" + message in qedsim.run(listed(qedsim, text), status=2).stderr
