@@ -20,6 +20,7 @@ class ListParamBase : public ParamBase {
   /// Each item as `read` takes it.
   [[nodiscard]] virtual std::vector<std::string> item_texts() const = 0;
 
+  [[nodiscard]] bool is_default() const override { return item_texts().empty(); }
   [[nodiscard]] std::optional<std::string> text() const override {
     const std::vector<std::string> items = item_texts();
     if (items.empty()) return std::nullopt;

@@ -71,6 +71,8 @@ class ParamBase {
   [[nodiscard]] const std::string& origin() const { return origin_; }
   [[nodiscard]] bool is_given() const { return !origin_.empty(); }
 
+  /// Whether it has the value that it was declared with, be that given again or not.
+  [[nodiscard]] virtual bool is_default() const = 0;
   /// The value as `read` takes it; nothing if there is no default and none was given.
   [[nodiscard]] virtual std::optional<std::string> text() const = 0;
   /// The unit and the allowed values, in words.
@@ -168,7 +170,8 @@ class Param final : public ParamBase {
         std::string_view description)
       : ParamBase(group, name, description),
         value_(default_value.value_or(Value{})),
-        has_value_(default_value.has_value()) {}
+        has_value_(default_value.has_value()),
+        default_(std::move(default_value)) {}
 
   Param(ParamGroup* group, std::string_view name, std::optional<Value> default_value, Range range,
         std::string_view description)
@@ -184,6 +187,8 @@ class Param final : public ParamBase {
   const Value& operator*() const { return value_; }
   const Value* operator->() const { return &value_; }
   [[nodiscard]] bool has_value() const { return has_value_; }
+
+  [[nodiscard]] bool is_default() const override { return !has_value_ || default_ == value_; }
 
   [[nodiscard]] std::optional<std::string> text() const override {
     return has_value_ ? std::optional(Kind::format(value_)) : std::nullopt;
@@ -233,6 +238,7 @@ class Param final : public ParamBase {
 
   Value value_;
   bool has_value_;
+  std::optional<Value> default_;
   std::optional<Range> range_;
 };
 

@@ -52,6 +52,9 @@ std::unique_ptr<sim::Scenario> load(const RunArguments& arguments) {
         fmt::format("seed={}", parse_option("--seed", arguments.seed, parse_count)));
   }
   auto scenario = sim::load_scenario(arguments.scenario, overrides);
+  for (const std::string& warning : scenario->warnings) {
+    fmt::print(stderr, "qedsim: warning: {}\n", warning);
+  }
   choose_twins(arguments, *scenario);
   return scenario;
 }

@@ -80,10 +80,6 @@ void Faults::watch_qps() {
   }
 }
 
-static bool is_planned_outage(const FaultRule& rule) {
-  return rule.cuts_link() && !rule.is_selective() && rule.after.first_given() == nullptr;
-}
-
 void Faults::place_on_links(FaultTally& tally) {
   const FaultRule& rule = tally.rule();
   const std::set<std::string> near = ends_named(rule, rule.link->front());
@@ -94,7 +90,7 @@ void Faults::place_on_links(FaultTally& tally) {
     if (!near.contains(strand.from())) continue;
     if (rule.link->size() == 2 && !far.contains(strand.to())) continue;
     // A link between two hosts of one group is found from both ends, and has one outage.
-    if (!is_planned_outage(rule) || !placed.contains(index ^ 1)) place_on_link(tally, index);
+    if (!rule.is_planned_outage() || !placed.contains(index ^ 1)) place_on_link(tally, index);
     placed.insert(index);
   }
   if (placed.empty()) {
@@ -106,7 +102,7 @@ void Faults::place_on_links(FaultTally& tally) {
 void Faults::place_on_link(FaultTally& tally, std::size_t outward) {
   using Direction = FaultRule::Direction;
   const FaultRule& rule = tally.rule();
-  if (is_planned_outage(rule)) {
+  if (rule.is_planned_outage()) {
     return faulty_strand(outward).plan_outage(tally);
   }
   for (const std::size_t index : {outward, outward ^ 1}) {

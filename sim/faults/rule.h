@@ -99,6 +99,10 @@ class FaultRule : public ParamGroup {
   [[nodiscard]] bool is_on_link() const { return !link->empty(); }
   /// Whether it says anything about which frames it takes.
   [[nodiscard]] bool is_selective() const;
+  /// Whether it takes the link away at a time that no frame decides.
+  [[nodiscard]] bool is_planned_outage() const {
+    return cuts_link() && !is_selective() && after.first_given() == nullptr;
+  }
 
  private:
   void validate_choice() const;

@@ -8,6 +8,8 @@
 #include "sim/scenario/built_in.h"
 #include "sim/scenario/faults.h"
 #include "sim/scenario/hosts.h"
+#include "sim/scenario/ignored_keys.h"
+#include "sim/scenario/key_rules.h"
 #include "sim/scenario/override.h"
 #include "sim/scenario/topology.h"
 #include "sim/scenario/yaml.h"
@@ -114,9 +116,13 @@ void assign_drivers(std::span<HostSpec> hosts, const Plan& plan) {
   }
 }
 
+u32 priorities_of(const Plan& plan) {
+  return std::max(1U, static_cast<u32>(plan.priorities.size()));
+}
+
 void fit_fabric(FabricParams& fabric, const Plan& plan) {
   Param<Count>& lossless = fabric.switches.lossless_priorities;
-  if (!lossless.has_value()) lossless = std::max(1U, static_cast<u32>(plan.priorities.size()));
+  if (!lossless.has_value()) lossless = priorities_of(plan);
   const u32 needed_mtu = plan.ethernet_mtu;
   if (!fabric.link.mtu.has_value()) fabric.link.mtu = std::max(kStandardEthernetMtu, needed_mtu);
   if (*fabric.link.mtu < needed_mtu) {
@@ -124,31 +130,8 @@ void fit_fabric(FabricParams& fabric, const Plan& plan) {
   }
 }
 
-}  // namespace
-
-std::unique_ptr<Scenario> load_scenario(const std::string& source,
-                                        const std::vector<std::string>& overrides) {
-  std::error_code ignored;
-  const auto status = std::filesystem::status(source, ignored);
-  if (!std::filesystem::exists(status) || std::filesystem::is_directory(status)) {
-    if (const auto built_in = built_in_scenarios().find(source);
-        built_in != built_in_scenarios().end()) {
-      return parse_scenario(std::string(built_in->second), source, overrides);
-    }
-    if (source.find_first_of("./") == std::string::npos) {
-      throw InputError(
-          fmt::format("'{}' is neither a file nor a built-in scenario; the nearest is '{}'", source,
-                      nearest_built_in(source)));
-    }
-  }
-  const std::vector<u8> bytes = read_file(source, kMaxScenarioBytes);
-  auto scenario = parse_scenario(decode_text(source, bytes), source, overrides);
-  scenario->inputs.insert(scenario->inputs.begin(), InputFile::of(source, bytes));
-  return scenario;
-}
-
-std::unique_ptr<Scenario> parse_scenario(const std::string& text, const std::filesystem::path& file,
-                                         const std::vector<std::string>& overrides) {
+Node tree_of(const std::string& text, const std::filesystem::path& file,
+             const std::vector<std::string>& overrides) {
   Node root = parse_yaml(text, [&](int line, int column) {
     return fmt::format("{}:{}:{}", file.string(), line, column);
   });
@@ -157,7 +140,15 @@ std::unique_ptr<Scenario> parse_scenario(const std::string& text, const std::fil
   give_default_names(root);
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   give_default_names(root);
+  return root;
+}
 
+struct Reading {
+  std::unique_ptr<Scenario> scenario;
+  std::vector<IgnoredKey> ignored;
+};
+
+Reading read_tree(Node root, const std::filesystem::path& file) {
   auto scenario = std::make_unique<Scenario>();
   scenario->title = file.stem().string();
   scenario->links = take_links(root);
@@ -182,13 +173,69 @@ std::unique_ptr<Scenario> parse_scenario(const std::string& text, const std::fil
   fit_fabric(scenario->fabric, plan);
   scenario->inputs = std::move(plan.inputs);
   scenario->sinks = std::move(plan.sinks);
+  scenario->warnings = std::move(plan.warnings);
 
   if (const Node* faults = root.find("faults")) scenario->faults = read_faults(*faults);
   if (const Node* expect = root.find("expect")) {
     expect->require(Node::Kind::kList, "'expect'");
     for (const Node& entry : expect->children) scenario->expectations.emplace_back(entry);
   }
+  const Usage usage = usage_of(*scenario, priorities_of(plan));
+  std::vector<IgnoredKey> ignored = find_ignored_keys(root, *scenario, usage);
+  return {std::move(scenario), std::move(ignored)};
+}
+
+enum class Author : u8 { kUser, kBuiltIn };
+
+/// A key that has no effect is refused. Two kinds are dropped with a warning instead: those of a
+/// file of version 1, which had no such rule, and those of a built-in scenario that `--set` has
+/// left without effect, since the user has not named them.
+std::unique_ptr<Scenario> read_text(const std::string& text, const std::filesystem::path& file,
+                                    std::vector<std::string> overrides, Author author) {
+  std::vector<std::string> dropped;
+  while (true) {
+    auto [scenario, ignored] = read_tree(tree_of(text, file, overrides), file);
+    if (ignored.empty()) {
+      scenario->version = Scenario::kFormatVersion;
+      scenario->warnings.insert(scenario->warnings.begin(), dropped.begin(), dropped.end());
+      return std::move(scenario);
+    }
+    const bool may_drop = *scenario->version == 1 || author == Author::kBuiltIn;
+    for (const IgnoredKey& key : ignored) {
+      if (!may_drop || key.origin.starts_with("--set")) throw IgnoredKeyError(key);
+      dropped.push_back(fmt::format("{}: {} is dropped, as it has no effect {}", key.origin,
+                                    key.path, key.cause));
+      overrides.push_back(key.path + "=");
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Scenario> load_scenario(const std::string& source,
+                                        const std::vector<std::string>& overrides) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(source, ignored);
+  if (!std::filesystem::exists(status) || std::filesystem::is_directory(status)) {
+    if (const auto built_in = built_in_scenarios().find(source);
+        built_in != built_in_scenarios().end()) {
+      return read_text(std::string(built_in->second), source, overrides, Author::kBuiltIn);
+    }
+    if (source.find_first_of("./") == std::string::npos) {
+      throw InputError(
+          fmt::format("'{}' is neither a file nor a built-in scenario; the nearest is '{}'", source,
+                      nearest_built_in(source)));
+    }
+  }
+  const std::vector<u8> bytes = read_file(source, kMaxScenarioBytes);
+  auto scenario = parse_scenario(decode_text(source, bytes), source, overrides);
+  scenario->inputs.insert(scenario->inputs.begin(), InputFile::of(source, bytes));
   return scenario;
+}
+
+std::unique_ptr<Scenario> parse_scenario(const std::string& text, const std::filesystem::path& file,
+                                         const std::vector<std::string>& overrides) {
+  return read_text(text, file, overrides, Author::kUser);
 }
 
 std::string resolved_yaml(const Scenario& scenario) {

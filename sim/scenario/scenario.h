@@ -10,7 +10,7 @@ namespace qedsim::sim {
 
 /// The keys of a scenario, other than its lists.
 struct ScenarioParams : ParamGroup {
-  static constexpr u32 kFormatVersion = 1;
+  static constexpr u32 kFormatVersion = 2;
 
   Param<Count> version{
       this, "version", kFormatVersion, {1, kFormatVersion}, "Of the scenario format"};
@@ -33,13 +33,16 @@ struct Scenario : ScenarioParams {
   std::vector<Expectation> expectations;
   TwinChoices twins;
 
+  /// About the input, for the command to print.
+  std::vector<std::string> warnings;
   std::vector<InputFile> inputs;
   std::set<std::filesystem::path> sinks;  ///< Relative to the output folder.
   Node resolved_hosts;
   std::optional<Node> links;
 };
 
-/// `source` is a file or a built-in name; `overrides` are `KEY=VALUE`. Throws an InputError.
+/// `source` is a file or a built-in name; `overrides` are `KEY=VALUE`. Throws an InputError,
+/// which is an IgnoredKeyError for a key that would have no effect.
 std::unique_ptr<Scenario> load_scenario(const std::string& source,
                                         const std::vector<std::string>& overrides = {});
 

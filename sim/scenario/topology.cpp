@@ -121,6 +121,7 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
     const std::vector<u8> bytes = plan.read_input(params.file, 64_MiB);
     LineReader file(*params.file, bytes);
     read_topology_file(file, layout);
+    plan.count_unread_rows(file, "links");
   } else {
     lay_out_regular(params, layout);
   }

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: One client connects to four servers, and ECE ends differently with each.
 nic:
   dcqcn: {enabled: true}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Ten clients ask one server for 1,000 connections at once, and use each once.
 hosts:
   - {name: server}

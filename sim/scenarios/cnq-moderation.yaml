@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The same SENDs on two pairs of hosts; coalescing buys fewer interrupts with more latency.
 hosts:
   - {name: eager, count: 2, nic: {cnq: {coalescing: 0us}}}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Two hosts on one switch; WRITEs, READs, and SENDs that complete by interrupt.
 nic:
   cnq: {coalescing: 1us}

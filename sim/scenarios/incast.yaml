@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Sixteen senders into one port; DCQCN bounds the queue, so that PFC never has to act.
 # With --set nic.dcqcn.enabled=false the queue grows until the senders are paused.
 # With --series 10us you can plot it.

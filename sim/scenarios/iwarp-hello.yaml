@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Two iWARP NICs and a switch; the goodput of large WRITEs and the latency of small SENDs.
 nic: {protocol: iwarp}
 hosts:

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The same WRITEs over iWARP and over RoCE, each on a link that loses 1% of its frames.
 hosts:
   - {name: iwarp_a, nic: {protocol: iwarp}}

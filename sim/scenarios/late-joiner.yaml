@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: A second flow joins a busy port 1 ms late, and DCQCN shares it without a long queue.
 # With --series 50us you can plot both rates. With --set nic.dcqcn.enabled=false the two share the
 # port only by being paused, behind megabytes of queue.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: An NFSv3 client writes a file over RPC-over-RDMA, and then reads one.
 hosts:
   - {name: client}

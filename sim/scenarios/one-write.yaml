@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: One small WRITE from doorbell to interrupt, with cold caches; run it with --vcd.
 nic:
   qp_context: {entries: 1}   # So that the request must fetch its context.

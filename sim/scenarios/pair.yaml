@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: 1,000 WRITEs of 1 MB at MTU 1024 through one switch; the speed benchmark.
 hosts:
   - {name: a}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The stock ib_send_lat, with 1000 round trips of 2 bytes; its report is in client.stdout.
 hosts:
   - {name: a}

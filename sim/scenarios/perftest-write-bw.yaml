@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The stock ib_write_bw, with 1000 WRITEs of 64 KiB; its report is in client.stdout.
 hosts:
   - {name: a}

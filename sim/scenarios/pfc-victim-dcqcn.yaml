@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The same as pfc-victim, but DCQCN slows the incast at its sources and spares the victim.
 # Only nic.dcqcn.enabled differs.
 nic:

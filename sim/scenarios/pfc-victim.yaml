@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: An incast's pauses spread upstream, and slow a flow that shares no bottleneck with it.
 # pfc-victim-dcqcn is the same with DCQCN on.
 nic:

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Small WRITEs on 128 QPs, then on 768; goodput falls once they outgrow the context cache.
 # With --set nic.qp_context.entries=2048 all contexts fit, and the two rates are alike.
 nic:

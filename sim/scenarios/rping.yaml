@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The stock rping, which checks its data, connects by rdma_cm and pings 100 times.
 hosts:
   - {name: a}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Scattered WRITEs into 4 KiB pages; the receiver's translation misses make it pause its link.
 # With --set hosts.b.page_size=2MiB its cache covers the whole buffer, and no pause is sent.
 hosts:

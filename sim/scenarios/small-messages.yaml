@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: WRITEs of 64 bytes; inline data saves a DMA read, and batched doorbells raise the rate.
 hosts:
   - {name: a}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: A thousand short SMC-R connections share one link group and a few RMBs.
 hosts:
   - {name: client, nics: 2}

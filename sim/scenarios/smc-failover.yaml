@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: An SMC-R stream loses its link, moves to the other, and gets a new one.
 hosts:
   - {name: client, nics: 2}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: One server declines SMC-R and one has none, so both streams stay on TCP.
 hosts:
   - {name: client}

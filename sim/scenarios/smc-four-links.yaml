@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Four SMC-R streams on four links, whose keys need CONFIRM RKEY's continuation.
 hosts:
   - {name: client, nics: 4}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: One SMC-R stream on two links; the idle one is tested.
 hosts:
   - {name: client, nics: 2}

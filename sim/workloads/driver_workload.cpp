@@ -30,6 +30,9 @@ class DriverSpec final : public WorkloadSpec {
     if (!library.has_value()) library.refuse("is required");
     plan.read_input(library, physical_memory_bytes());
   }
+  void report_usage(Usage& usage) const override {
+    for (const u32 index : hosts_) usage.use(index, {HostPart::kQueuePairs, HostPart::kInterrupts});
+  }
   [[nodiscard]] double planned_messages() const override { return 0; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 

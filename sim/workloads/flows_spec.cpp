@@ -28,6 +28,7 @@ void FlowsSpec::validate() const {
   if (file.has_value()) {
     for (const ParamBase* key :
          std::initializer_list<const ParamBase*>{&sizes, &load, &duration, &from, &to, &priority}) {
+      if (key == &priority && *priority == 0) continue;
       if (key->is_given()) key->refuse("cannot stand beside file, which lists each flow");
     }
     return;
@@ -43,6 +44,8 @@ void FlowsSpec::plan(Plan& plan) {
     const std::vector<u8> bytes = plan.read_input(file, 1_GiB);
     LineReader reader(*file, bytes);
     arrivals_ = read_flow_file(reader, plan);
+    plan.count_unread_rows(reader, "flows");
+    for (const Arrival& arrival : arrivals_) hosts_.insert({arrival.hosts.from, arrival.hosts.to});
   } else {
     arrivals_ = draw(plan);
   }
@@ -73,6 +76,7 @@ std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
     for (const u32 host : *hosts) {
       const auto cause = mismatch_of(plan.hosts[offer.senders.front()], plan.hosts[host]);
       if (cause) to.refuse(*cause);
+      hosts_.insert(host);
     }
   }
   return draw_arrivals(offer, plan, *name);
@@ -114,6 +118,18 @@ void FlowsSpec::claim_resources(Plan& plan) const {
     qps.refuse(
         fmt::format("the QPs and their buffers need {:.1f} GB and this machine has {:.1f} GB",
                     needed / 1e9, have / 1e9));
+  }
+}
+
+void FlowsSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  const auto is_iwarp = [&](u32 host) { return usage.host(host).address.is_iwarp; };
+  for (const u32 host : hosts_) {
+    usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kPlainRegions});
+    if (is_iwarp(host)) usage.use(host, {kNeighbours, kCm});
+  }
+  if (std::ranges::all_of(hosts_, is_iwarp)) {
+    usage.ignore_on_iwarp(usage.host(*hosts_.begin()), mtu, {&ack_timeout, &retry_count});
   }
 }
 

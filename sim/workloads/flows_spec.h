@@ -56,6 +56,7 @@ class FlowsSpec final : public WorkloadSpec {
 
   void validate() const override;
   void plan(Plan& plan) override;
+  void report_usage(Usage& usage) const override;
   [[nodiscard]] double planned_messages() const override {
     return static_cast<double>(std::max<std::size_t>(arrivals_.size(), 1));
   }
@@ -75,6 +76,8 @@ class FlowsSpec final : public WorkloadSpec {
   void form_pools();
   void claim_resources(Plan& plan) const;
 
+  /// Those that a flow may reach, whatever the seed.
+  std::set<u32> hosts_;
   std::vector<Arrival> arrivals_;
   std::vector<Pool> pools_;
   std::vector<u32> pool_of_;

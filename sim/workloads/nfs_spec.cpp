@@ -100,6 +100,32 @@ void NfsSpec::claim_resources(Plan& plan) const {
   }
 }
 
+void NfsSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  const bool has_live_end = has_live_client_ || has_live_server_;
+  for (const PlannedFlow& flow : flows_) {
+    for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
+      usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kNeighbours, kCm});
+      if (*completion == verbs::WaitMode::kInterrupt) usage.use(host, kInterrupts);
+      if (has_live_end) usage.use(host, kSockets);  // For MOUNT.
+    }
+  }
+
+  if (std::ranges::all_of(flows_, [&](const PlannedFlow& flow) {
+        return usage.host(flow.hosts.from).address.is_iwarp;
+      })) {
+    usage.ignore_on_iwarp(usage.host(flows_.front().hosts.from), mtu, {&ack_timeout, &retry_count});
+  }
+  if (!has_live_end) {
+    usage.ignore({&export_path, &mount_port},
+                 "unless one end is a live peer, as nothing is mounted");
+  }
+  if (has_live_client_) {
+    usage.ignore({&depth, &timeout, &attempts}, "with a live client, which decides this itself");
+  }
+  if (has_live_server_) usage.ignore(service_time, "with a live server, which takes its own time");
+}
+
 double NfsSpec::planned_messages() const {
   return static_cast<double>(flows_.size()) *
          static_cast<double>(is_endless() ? ~u64{0} : payload_.file_messages());

@@ -67,6 +67,13 @@ class ProgramSpec final : public WorkloadSpec {
     plan_folder(plan);
     plan_command(plan);
   }
+  void report_usage(Usage& usage) const override {
+    using enum HostPart;
+    for (const u32 index : hosts_) {
+      usage.use(index, {kVerbsDriver, kQueuePairs, kBatches, kInterrupts, kPlainRegions,
+                        kNeighbours, kCm});
+    }
+  }
   [[nodiscard]] double planned_messages() const override { return 0; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 

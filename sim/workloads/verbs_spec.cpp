@@ -18,7 +18,7 @@ void VerbsSpec::validate() const {
   }
   if (source_file.has_value() && *size == 0) size.refuse("must not be 0 beside source_file");
   if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
-  if (*pattern == Pattern::kPingpong && depth.is_given() && *depth != 1)
+  if (*pattern == Pattern::kPingpong && !depth.is_default() && *depth != 1)
     depth.refuse("is 1 in a pingpong");
   if (*srq && (!uses_receives() || is_datagram() || echoes() || *op == Op::kSendInv)) {
     srq.refuse("is for a stream of send, send_imm or write_imm on RC");
@@ -141,6 +141,37 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
     size.refuse(fmt::format(
         "the buffers need {:.1f} GB and this machine has {:.1f} GB; lower size, depth or qps",
         plan.memory_bytes / 1e9, have / 1e9));
+  }
+}
+
+void VerbsSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  for (const PlannedFlow& flow : flows_) {
+    if (flow.qp != 0) continue;
+    for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
+      usage.use(host, {kVerbsDriver, kPageSize});
+      if (!is_datagram()) usage.use(host, {kQueuePairs, kPlainRegions});
+      if (uses_cm()) usage.use(host, {kNeighbours, kCm});
+      if (*completion == verbs::WaitMode::kInterrupt) usage.use(host, kInterrupts);
+    }
+    if (*batch > 1) usage.use(flow.hosts.from, kBatches);
+  }
+
+  if (is_datagram()) {
+    usage.ignore(send_inline, "on UD, where the driver builds each packet and there is no WQE");
+    usage.ignore({&ack_timeout, &retry_count}, "on UD, which sends nothing again");
+  }
+  if (is_iwarp_) {
+    usage.ignore_on_iwarp(usage.host(flows_.front().hosts.from), mtu,
+                          {&start_psn, &ack_timeout, &retry_count});
+  }
+  const u32 shortest =
+      payload_.length_of(source_file.has_value() && messages_ != 0 ? messages_ - 1 : 0);
+  if (shortest > verbs::QpOptions::kMaxPushedBytes) {
+    usage.ignore(dpm, "on messages above 8 KiB, which are never pushed");
+  }
+  if (!is_iwarp_ && flows_.front().hosts.from == flows_.front().hosts.to) {
+    usage.ignore(dpm, "on a RoCE QP that is looped back");
   }
 }
 

@@ -81,6 +81,7 @@ class VerbsSpec final : public PairedSpec {
 
   void validate() const override;
   void plan(Plan& plan) override;
+  void report_usage(Usage& usage) const override;
   [[nodiscard]] double planned_messages() const override {
     return static_cast<double>(flows_.size()) * static_cast<double>(messages_);
   }

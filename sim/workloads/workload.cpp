@@ -41,6 +41,15 @@ std::vector<u8> Plan::read_input(Param<Text>& source, u64 size_limit) {
   return bytes;
 }
 
+void Plan::count_unread_rows(LineReader& file, std::string_view what) {
+  if (!file.next_row_of_any_form()) return;
+  const std::string origin = file.origin(0);
+  u64 rows = 1;
+  while (file.next_row_of_any_form()) ++rows;
+  warnings.push_back(fmt::format("{}: {} {} past the stated number of {}, and ignored as in ns-3",
+                                 origin, rows, rows == 1 ? "row is" : "rows are", what));
+}
+
 void Plan::claim_qps(u32 host, u64 count, const ParamBase& key) {
   qps_per_host[host] += count;
   if (qps_per_host[host] <= hsi::kMaxQps) return;

@@ -3,10 +3,12 @@
 
 #include <filesystem>
 
+#include "hal/base/line_reader.h"
 #include "sim/fabric/layout.h"
 #include "sim/host/params.h"
 #include "sim/workloads/histogram.h"
 #include "sim/workloads/stage_clock.h"
+#include "sim/workloads/usage.h"
 
 namespace qedsim::sim {
 
@@ -79,6 +81,8 @@ struct InputFile {
 struct Plan {
   /// Reads the file that `source` names, notes it as an input, and leaves its absolute path there.
   std::vector<u8> read_input(Param<Text>& source, u64 size_limit);
+  /// Warns of the rows that follow the number of `what` that the file has announced.
+  void count_unread_rows(LineReader& file, std::string_view what);
   /// If the host then has too many, `key` is refused.
   void claim_qps(u32 host, u64 count, const ParamBase& key);
 
@@ -95,6 +99,7 @@ struct Plan {
   u32 ethernet_mtu = 0;
   std::vector<InputFile> inputs;
   std::set<std::filesystem::path> sinks;
+  std::vector<std::string> warnings;
 };
 
 /// One entry of a scenario's `workloads`.
@@ -113,6 +118,9 @@ class WorkloadSpec : public ParamGroup {
 
   /// Resolves names and files, and claims resources. Throws an InputError.
   virtual void plan(Plan& plan) = 0;
+  /// Once it is planned: says which parts of its hosts it uses, and which of its own keys have no
+  /// effect. A kind that does not say is taken to use everything.
+  virtual void report_usage(Usage& usage) const { usage.use_all_parts_of_all_hosts(); }
   /// For the progress bar.
   [[nodiscard]] virtual double planned_messages() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Workload> instantiate(const Site& site) const = 0;

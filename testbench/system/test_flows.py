@@ -37,6 +37,17 @@ def test_listed_flows_start_on_time_and_arrive_whole(qedsim):
     assert 1 < slowdowns[0] < 1.15
 
 
+def test_rows_past_the_stated_count_are_counted_in_a_warning(qedsim):
+    scenario = listed(qedsim, "1\n" + "0 1 3 100 64 0\n" * 3 + "Notes, as of May 2026\n")
+    qedsim.write("4 1 3\n3\n" + "".join(f"{host % 3} 3 100Gbps 1us 0\n" for host in range(4)),
+                 "star.txt")
+    run = qedsim.run(scenario, "--set", "fabric.file=star.txt")
+    assert run.load["flows"] == 1
+    assert "flows.txt:3:1: 2 rows are past the stated number of flows" in run.stderr
+    assert "star.txt:6:1: 1 row is past the stated number of links" in run.stderr
+    assert qedsim.run(listed(qedsim, "1\n0 1 3 100 64 0\nFirst line: flows\n")).stderr == ""
+
+
 def test_flows_that_are_due_before_their_qps_exist_all_move_alike(qedsim):
     first, second = flows_of(qedsim.run(listed(qedsim, "2\n0 1 0 0 9 0\n2 1 0 0 9 1us\n")))
     assert int(first["start_ns"]) > 0

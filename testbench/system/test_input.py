@@ -39,7 +39,7 @@ BAD = [
     (GOOD + "    background: true", "s.yaml:10:17: background: at least one workload"),
     (GOOD + "    mtu: 4096\nfabric: {link: {mtu: 1500}}", "s.yaml:11:22: mtu: the workloads' path"),
     (GOOD + "\tdepth: 4", "s.yaml:10:1: a tab in the indentation"),
-    (GOOD + "version: 2", "s.yaml:10:10: version: '2' is not allowed"),
+    (GOOD + "version: 3", "s.yaml:10:10: version: '3' is not allowed"),
     (GOOD + "expect: [totals.dorps == 0]", "s.yaml:10:10: there is no 'dorps' in 'totals'; the"),
     (GOOD + "expect: [totals.drops = 0]", "s.yaml:10:10: 'totals.drops = 0' is not PATH OP VALUE"),
     (GOOD + "expect: [sim_time_ns < 1MB]", "s.yaml:10:10: sim_time_ns: '1MB' has the unknown unit"),

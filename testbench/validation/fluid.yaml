@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The DCQCN paper's defaults at 40 Gb/s, for 400 ms. Set hosts.src.count to the number of flows.
 nic:
   dcqcn: {enabled: true, variant: ecore, g: 1/256, alpha_period: 55us, increase_period: 55us,

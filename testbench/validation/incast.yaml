@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: The incast reference run of the HPCC ns-3 model, with the vendor's timers.
 nic:
   dcqcn: {enabled: true, variant: connectx, g: 1/256, alpha_period: 1us, decrease_period: 4us,

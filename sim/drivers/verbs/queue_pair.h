@@ -14,6 +14,9 @@ struct UserQueues {
 };
 
 struct QpOptions {
+  /// The longest message that `push` applies to, as in the stock provider.
+  static constexpr u32 kMaxPushedBytes = 8192;
+
   u32 send_depth = 16;
   u32 receive_depth = 16;
   u32 first_psn = 0;

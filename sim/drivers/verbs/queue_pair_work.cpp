@@ -6,9 +6,6 @@
 namespace qedsim::verbs {
 namespace {
 
-/// As far as the stock software pushes a WQE that is not inline.
-constexpr u32 kMaxPushedBytes = 8192;
-
 hsi::RequestType type_of(const SendWork& work) {
   using enum hsi::RequestType;
   if (work.invalidate && (work.opcode != Opcode::kSend || work.immediate)) {
@@ -106,8 +103,8 @@ void QueuePair::post_send(const SendWork& work) {
   hsi::SendRequest request = request_of(work);
   prepare_to_post();
   request.head.control.previous_elements = send_queue_.last_elements;
-  const bool may_push =
-      options_.push && send_queue_.outstanding.empty() && request.head.length <= kMaxPushedBytes;
+  const bool may_push = options_.push && send_queue_.outstanding.empty() &&
+                        request.head.length <= QpOptions::kMaxPushedBytes;
   submit(hsi::encode_send(request), {work.id, request.head.length, work.signalled},
          may_push ? &request : nullptr);
 }

@@ -1,0 +1,96 @@
+#include "sim/scenario/ignored_keys.h"
+
+namespace qedsim::sim {
+namespace {
+
+/// The groups, all of one type, that a mapping was read into.
+using Readers = std::vector<const ParamGroup*>;
+
+class IgnoredKeySearch {
+ public:
+  explicit IgnoredKeySearch(const Usage& usage) : usage_(usage) {}
+
+  void visit(const Node* mapping, const std::string& path, const Readers& readers) {
+    if (mapping == nullptr) return;
+    const ParamGroup& any = *readers.front();
+    for (const Node& entry : mapping->children) {
+      const auto param = std::ranges::find(any.params(), entry.key, &ParamBase::name);
+      const auto part = std::ranges::find(any.groups(), entry.key, &ParamGroup::name);
+      if (param != any.params().end()) {
+        visit_key(entry, path, readers, static_cast<std::size_t>(param - any.params().begin()));
+      } else if (part != any.groups().end()) {
+        Readers parts;
+        for (const ParamGroup* reader : readers) {
+          parts.push_back(reader->groups()[static_cast<std::size_t>(part - any.groups().begin())]);
+        }
+        visit(&entry, path + "." + entry.key, parts);
+      }
+    }
+  }
+
+  /// The items of a list, each of which was read into one group.
+  void visit_items(const Node* list, const auto& groups) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      visit(&list->children[i], list->key + "." + *groups[i]->name, {groups[i].get()});
+    }
+  }
+
+  std::vector<IgnoredKey> take() { return std::move(found_); }
+
+ private:
+  void visit_key(const Node& entry, const std::string& path, const Readers& readers,
+                 std::size_t index) {
+    const auto key_of = [index](const ParamGroup* reader) { return reader->params()[index]; };
+    // Other readers may have had the value overridden.
+    const auto reader = std::ranges::find(
+        readers, entry.origin, [&](const ParamGroup* group) { return key_of(group)->origin(); });
+    if (reader == readers.end()) return;
+    const auto cause = usage_.why_ignored(*key_of(*reader));
+    if (!cause) return;
+    const auto value = key_of(*reader)->text();
+    if (std::ranges::any_of(readers, [&](const ParamGroup* other) {
+          return key_of(other)->text() == value && !usage_.why_ignored(*key_of(other));
+        })) {
+      return;
+    }
+    found_.push_back({path + "." + entry.key, entry.origin, std::string(*cause)});
+  }
+
+  const Usage& usage_;
+  std::vector<IgnoredKey> found_;
+};
+
+void visit_hosts(const Node& list, std::span<const HostSpec> hosts, IgnoredKeySearch& search) {
+  std::map<std::string, Readers> readers;  // By the name of a host or of a group.
+  for (const HostSpec& host : hosts) {
+    readers[host.name].push_back(host.params.get());
+    if (!host.group.empty()) readers[host.group].push_back(host.params.get());
+  }
+  for (const Node& entry : list.children) {
+    const std::string& name = entry.find("name")->text;
+    search.visit(&entry, "hosts." + name, readers.at(name));
+    const Node* members = entry.find("members");
+    if (members == nullptr) continue;
+    for (const Node& member : members->children) {
+      search.visit(&member, "hosts." + name + ".members." + member.key, readers.at(member.key));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scenario,
+                                          const Usage& usage) {
+  IgnoredKeySearch search(usage);
+  Readers nics;
+  for (const HostSpec& host : scenario.hosts) nics.push_back(&host.params->nic);
+  nics.push_back(&scenario.nic);  // It alone keeps a value that every host overrides.
+  search.visit(root.find("nic"), "nic", nics);
+  visit_hosts(*root.find("hosts"), scenario.hosts, search);
+  search.visit(root.find("fabric"), "fabric", {&scenario.fabric});
+  search.visit_items(root.find("workloads"), scenario.workloads);
+  search.visit_items(root.find("faults"), scenario.faults);
+  return search.take();
+}
+
+}  // namespace qedsim::sim

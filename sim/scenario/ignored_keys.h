@@ -1,0 +1,30 @@
+// Finds the keys that the user has written, and that would have no effect on the run.
+#pragma once
+
+#include "sim/scenario/scenario.h"
+
+namespace qedsim::sim {
+
+struct IgnoredKey {
+  std::string path;    ///< As `--set` takes it.
+  std::string origin;  ///< Where its value was written.
+  std::string cause;   ///< Completes the sentence "it has no effect".
+};
+
+class IgnoredKeyError : public InputError {
+ public:
+  explicit IgnoredKeyError(const IgnoredKey& key)
+      : InputError(key.origin, key.path + " has no effect " + key.cause), path_(key.path) {}
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// `root` is what the scenario was read from. A key that is written once for several hosts is
+/// ignored only if it has no effect on any of them.
+std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scenario,
+                                          const Usage& usage);
+
+}  // namespace qedsim::sim

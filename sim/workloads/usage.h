@@ -1,0 +1,63 @@
+// What a scenario's workloads use of each host, and which keys have no effect as a result. Such a
+// key is refused, so that a run never passes with a setting that it has not tested.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "sim/host/params.h"
+
+namespace qedsim::sim {
+
+/// A part of a host that only some workloads bring into play.
+enum class HostPart : u8 {
+  kVerbsDriver,  ///< Ours, as opposed to a user's driver.
+  kQueuePairs,   ///< Connected ones. The NIC keeps no state for a UD QP.
+  kBatches,      ///< Several requests behind one doorbell.
+  kInterrupts,
+  kPageSize,
+  kPlainRegions,  ///< Those that a ramrod registers, as opposed to fast registration.
+  kNeighbours,    ///< ARP or neighbour discovery.
+  kCm,
+  kSockets,  ///< Connections of the host's own TCP stack.
+  kSmc,
+};
+
+class Usage {
+ public:
+  Usage(std::span<const HostSpec> hosts, u32 ethernet_mtu)
+      : hosts_(hosts), ethernet_mtu_(ethernet_mtu) {}
+
+  [[nodiscard]] const HostSpec& host(u32 index) const { return hosts_[index]; }
+
+  /// Nothing runs on a live peer, so it uses no part.
+  void use(u32 host, HostPart part);
+  void use(u32 host, std::initializer_list<HostPart> parts);
+  void use_all_parts_of_all_hosts() { uses_all_ = true; }
+  /// Whether a workload uses the part on any of the hosts that share these parameters.
+  [[nodiscard]] bool uses(const HostParams& params, HostPart part) const;
+
+  /// `cause` completes the sentence "it has no effect", and must outlive this object. The first
+  /// cause given for a key stands.
+  void ignore(const ParamBase& key, std::string_view cause);
+  void ignore(std::initializer_list<const ParamBase*> keys, std::string_view cause);
+  void ignore(const ParamGroup& keys, std::string_view cause);
+  /// The keys of a workload's RC QPs, of which iWARP has only a use for `mtu`.
+  void ignore_on_iwarp(const HostSpec& host, const Param<Size>& mtu,
+                       std::initializer_list<const ParamBase*> rc_keys);
+  /// Keeps a key from being ignored, as when it has a default that depends on other keys.
+  void exempt(const ParamBase& key) { exempt_.insert(&key); }
+
+  /// Nothing if the key has an effect, or is at its default.
+  [[nodiscard]] std::optional<std::string_view> why_ignored(const ParamBase& key) const;
+
+ private:
+  std::span<const HostSpec> hosts_;
+  u32 ethernet_mtu_;
+  bool uses_all_ = false;
+  std::set<std::pair<const HostParams*, HostPart>> used_;
+  std::map<const ParamBase*, std::string_view> ignored_;
+  std::set<const ParamBase*> exempt_;
+};
+
+}  // namespace qedsim::sim
