@@ -22,6 +22,59 @@ Status status_of(hsi::FirmwareResult result) {
 
 }  // namespace
 
+class SlowPathQueue::Caller {
+ public:
+  explicit Caller(SlowPathQueue& queue)
+      : queue_(queue),
+        place_(queue.callers_.insert(queue.callers_.end(), this)),
+        deadline_(queue.host_.cpu.now() + kRamrodTimeout) {}
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+
+  ~Caller() {
+    const bool was_watching = is_watching();
+    queue_.callers_.erase(place_);
+    if (was_watching && !queue_.callers_.empty()) queue_.callers_.front()->wake();
+    queue_.offer_room();
+  }
+
+  bool await_room() {
+    std::list<Caller*>& line = queue_.without_room_;
+    const auto place = line.insert(line.end(), this);
+    const bool has_turn = await([&] { return place == line.begin() && queue_.has_room(); });
+    line.erase(place);
+    return has_turn;
+  }
+
+  bool await_answer(u16 echo) {
+    queue_.offer_room();
+    queue_.submitted_[echo] = this;
+    const bool is_answered = await([&] { return queue_.answers_.contains(echo); });
+    queue_.submitted_.erase(echo);
+    return is_answered;
+  }
+
+  void wake() { queue_.host_.cpu.wake_all(woken_); }
+
+ private:
+  [[nodiscard]] bool is_watching() const { return place_ == queue_.callers_.begin(); }
+
+  bool await(const std::function<bool()>& condition) {
+    for (bool may_wait = true;;) {
+      queue_.drain_events();
+      if (condition()) return true;
+      if (!may_wait) return false;
+      platform::WaitQueue& news = is_watching() ? queue_.status_block_->written() : woken_;
+      may_wait = queue_.host_.cpu.wait(news, deadline_);
+    }
+  }
+
+  SlowPathQueue& queue_;
+  std::list<Caller*>::iterator place_;
+  Time deadline_;
+  platform::WaitQueue woken_;
+};
+
 SlowPathQueue::SlowPathQueue(const platform::Host& host, EventHandler on_async_event)
     : host_(host),
       on_async_event_(std::move(on_async_event)),
@@ -43,18 +96,11 @@ SlowPathQueue::~SlowPathQueue() {
 
 SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView data) {
   host_.cpu.spend(kPostCost);
-  const Time deadline = host_.cpu.now() + kRamrodTimeout;
-  const auto await = [&](auto condition) {
-    const auto drained_and_met = [&] {
-      drain_events();
-      return condition();
-    };
-    return host_.cpu.wait_until(status_block_->written(), drained_and_met, deadline);
-  };
-  if (!await([&] { return has_room(); })) return {ECORE_TIMEOUT};
+  Caller caller(*this);
+  if (!caller.await_room()) return {ECORE_TIMEOUT};
   const u16 echo = posted_;
   Page page = submit(id, cid, data);
-  if (!await([&] { return answers_.contains(echo); })) {
+  if (!caller.await_answer(echo)) {
     unawaited_[echo] = {.page = std::move(page)};
     if (const auto undo = hsi::undo_of(id)) post(*undo, cid, {data.begin(), data.end()}, nullptr);
     return {ECORE_TIMEOUT};
@@ -85,6 +131,10 @@ void SlowPathQueue::submit_waiting() {
   }
 }
 
+void SlowPathQueue::offer_room() {
+  if (has_room() && !without_room_.empty()) without_room_.front()->wake();
+}
+
 SlowPathQueue::Page SlowPathQueue::submit(hsi::RamrodId id, u32 cid, ByteView data) {
   if (spare_data_.empty()) {
     spare_data_.push_back(host_.memory.allocate_contiguous(hsi::kRingPageBytes, "ramrod data"));
@@ -107,6 +157,9 @@ void SlowPathQueue::take_answer(const hsi::Event& event) {
   auto entry = unawaited_.extract(event.echo);
   if (!entry) {
     answers_[event.echo] = event.result;
+    if (const auto caller = submitted_.find(event.echo); caller != submitted_.end()) {
+      caller->second->wake();
+    }
     return;
   }
   Unawaited& ramrod = entry.mapped();
@@ -132,6 +185,7 @@ void SlowPathQueue::drain_events() {
     }
   }
   submit_waiting();
+  offer_room();
   host_.function.set(hsi::reg::kEventConsumer, 0, events_consumed_);
 }
 

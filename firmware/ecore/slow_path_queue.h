@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 
 #include "firmware/ecore/ecore_rdma_api.h"
@@ -54,12 +55,17 @@ class SlowPathQueue {
     Page page;
   };
 
+  /// A thread in `call`. Only the oldest watches the status block. Each of the others is woken for
+  /// its own room or answer, so that an event costs the same however many threads wait.
+  class Caller;
+
   [[nodiscard]] bool has_room() const {
     return static_cast<u16>(posted_ - answered_) < hsi::kSlowPathRingEntries;
   }
   /// Its echo is what `posted_` was before.
   Page submit(hsi::RamrodId id, u32 cid, ByteView data);
   void submit_waiting();
+  void offer_room();
   void take_answer(const hsi::Event& event);
   void drain_events();
 
@@ -72,6 +78,9 @@ class SlowPathQueue {
   std::map<u16, hsi::FirmwareResult> answers_;  ///< By echo.
   std::deque<Unawaited> waiting_;               ///< For room in the ring.
   std::map<u16, Unawaited> unawaited_;          ///< Those that have timed out too.
+  std::list<Caller*> callers_;                  ///< Oldest first, as in the next.
+  std::list<Caller*> without_room_;
+  std::map<u16, Caller*> submitted_;  ///< By echo.
   u16 posted_ = 0;
   u16 answered_ = 0;
   u16 events_consumed_ = 0;

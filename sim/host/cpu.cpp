@@ -1,15 +1,13 @@
 #include "sim/host/cpu.h"
 
+#include <unistd.h>
+
 #include "model/kernel/agenda.h"
 
 namespace qedsim::sim {
-namespace {
 
-constexpr int kStackBytes = 512 * 1024;
-
-}  // namespace
-
-Cpu::Cpu(const sc_core::sc_module_name& name) : sc_module(name) {
+Cpu::Cpu(const sc_core::sc_module_name& name, u64 later_stack_bytes)
+    : sc_module(name), later_stack_bytes_(later_stack_bytes) {
   SC_METHOD(dispatch);
   sensitive << dispatch_;
 }
@@ -20,23 +18,40 @@ void Cpu::spawn(std::function<void()> body) {
   if (halted_) return;
   // SystemC keeps something of every process that has ever been, so threads are used again.
   if (spare_.empty()) {
-    const auto id = static_cast<u32>(threads_.size());
-    sc_core::sc_spawn_options options;
-    options.set_stack_size(kStackBytes);
-    options.set_sensitivity(&threads_.emplace_back(std::make_unique<Thread>())->resume);
-    options.dont_initialize();
-    sc_core::sc_spawn([this, id] { work(id); }, nullptr, &options);
-    spare_.insert(id);
+    spare_.insert(static_cast<u32>(threads_.size()));
+    threads_.push_back(std::make_unique<Thread>());
   }
   const u32 id = spare_.extract(spare_.begin()).value();
   threads_[id]->body = std::move(body);
   make_due(id, now());
 }
 
+/// It waits for a thread's first turn, so that a guard page which is to go is there only briefly.
+void Cpu::make_process(u32 id) {
+  sc_core::sc_spawn_options options;
+  options.set_stack_size(static_cast<int>(stack_bytes_of(id)));
+  options.set_sensitivity(&threads_[id]->resume);
+  options.dont_initialize();
+  try {
+    sc_core::sc_spawn([this, id] { work(id); }, nullptr, &options);
+  } catch (const sc_core::sc_report&) {
+    // A SystemC that maps its stacks itself reports a failure without calling the handler.
+    if (const std::new_handler out_of_memory = std::get_new_handler()) out_of_memory();
+    throw;
+  }
+}
+
+u64 Cpu::stack_bytes_of(u32 id) const {
+  const u64 page = static_cast<u64>(sysconf(_SC_PAGESIZE));
+  // A guard and its alignment take two pages, which counts where pages are large.
+  return id < kThreadsWithLargeStacks ? kLargeStackBytes : std::max(later_stack_bytes_, 4 * page);
+}
+
 void Cpu::work(u32 id) {
   Thread& thread = *threads_[id];
   while (true) {
     try {
+      if (id >= kThreadsWithGuardPages && !thread.canary) thread.canary.emplace(stack_bytes_of(id));
       thread.body();
     } catch (const std::exception&) {
       // SystemC would keep only the message, and the type decides the exit status.
@@ -89,6 +104,7 @@ void Cpu::rethrow_failure() {
 }
 
 void Cpu::block_until(Time due) {
+  if (const auto& canary = threads_[*running_]->canary) canary->check();
   const u32 id = *std::exchange(running_, std::nullopt);
   make_due(id, due);
   sc_module::wait();
@@ -114,8 +130,10 @@ void Cpu::dispatch() {
   }
   running_ = due_.extract(due_.begin()).value().second;
   last_activity_ = now();
-  threads_[*running_]->due = kForever;
-  threads_[*running_]->resume.notify();
+  Thread& thread = *threads_[*running_];
+  if (!std::exchange(thread.has_process, true)) make_process(*running_);
+  thread.due = kForever;
+  thread.resume.notify();
 }
 
 }  // namespace qedsim::sim

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <systemc>
 
 #include "hal/platform/host.h"
+#include "sim/host/stacks.h"
 
 namespace qedsim::sim {
 
@@ -13,7 +15,8 @@ namespace qedsim::sim {
 /// then the threads in the order of their creation.
 class Cpu final : public sc_core::sc_module, public platform::Cpu {
  public:
-  explicit Cpu(const sc_core::sc_module_name& name);
+  /// Threads beyond the first few have stacks of `later_stack_bytes`.
+  explicit Cpu(const sc_core::sc_module_name& name, u64 later_stack_bytes = kLargeStackBytes);
 
   [[nodiscard]] Time now() const override;
   void spawn(std::function<void()> body) override;
@@ -37,15 +40,20 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
     std::function<void()> body;  ///< Empty while the thread is spare.
     Time due = kForever;
     bool woken = false;
+    bool has_process = false;
+    std::optional<StackCanary> canary;
   };
 
   SC_HAS_PROCESS(Cpu);
   void dispatch();
+  void make_process(u32 id);
+  [[nodiscard]] u64 stack_bytes_of(u32 id) const;
   void work(u32 id);
   void block_until(Time due);
   void make_due(u32 id, Time due);
   void call_dispatcher();
 
+  u64 later_stack_bytes_;
   std::vector<std::unique_ptr<Thread>> threads_;
   std::set<u32> spare_;
   std::set<std::pair<Time, u32>> due_;

@@ -11,8 +11,16 @@ i64 whole_nanoseconds(Time time) {
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
+/// An ordered object is a vector. `[]` searches all of it, and growing copies every member.
+Json::object_t& with_room(Json& object, std::size_t members) {
+  auto& list = object.get_ref<Json::object_t&>();
+  list.reserve(members);
+  return list;
+}
+
 Json counters_of(const Component& component) {
   Json json = Json::object();
+  with_room(json, component.counters().size() + component.parts().size());
   for (const Counter* counter : component.counters())
     json[std::string(counter->name())] = **counter;
   for (const Component* part : component.parts()) json[part->label()] = counters_of(*part);
@@ -150,15 +158,19 @@ Json collect_results(const Simulation& simulation) {
                {"stall", stall_json(simulation)},
                {"hosts", Json::object()},
                {"switches", Json::object()}};
+  auto& workloads = with_room(results["workloads"], simulation.tasks().size());
   for (const Simulation::Task& task : simulation.tasks()) {
-    results["workloads"][*task.spec->name] = workload_json(simulation, task);
+    workloads.emplace_back(*task.spec->name, workload_json(simulation, task));
   }
+  auto& faults = with_room(results["faults"], simulation.faults().tallies().size());
   for (const FaultTally& tally : simulation.faults().tallies()) {
-    results["faults"][tally.label()] = fault_json(tally);
+    faults.emplace_back(tally.label(), fault_json(tally));
   }
-  for (const auto& host : simulation.hosts()) results["hosts"][host->label()] = counters_of(*host);
+  auto& hosts = with_room(results["hosts"], simulation.hosts().size());
+  for (const auto& host : simulation.hosts()) hosts.emplace_back(host->label(), counters_of(*host));
+  auto& switches = with_room(results["switches"], simulation.fabric().switches().size());
   for (const auto& hub : simulation.fabric().switches()) {
-    results["switches"][hub->label()] = counters_of(*hub);
+    switches.emplace_back(hub->label(), counters_of(*hub));
   }
   return results;
 }

@@ -14,11 +14,19 @@ Time slice_for(std::size_t domains) {
   return std::clamp<Time>(Time{400us} / static_cast<i64>(domains), 100ns, 50us);
 }
 
+u64 later_stack_bytes(const Scenario& scenario) {
+  const bool runs_users_code = std::ranges::any_of(scenario.hosts, &HostSpec::has_own_driver);
+  return runs_users_code ? kLargeStackBytes : kSmallStackBytes;
+}
+
 }  // namespace
 
 Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_folder,
                        const KernelOptions& options)
-    : scenario_(scenario), runs_ahead_(options.run_ahead) {
+    : scenario_(scenario),
+      runs_ahead_(options.run_ahead),
+      // No host's name starts like this.
+      cpu_("_cpu", later_stack_bytes(scenario)) {
   const FabricParams& fabric = scenario.fabric;
   for (const HostSpec& spec : scenario.hosts) {
     hosts_.push_back(std::make_unique<Host>(spec.name.c_str(), spec, cpu_,
@@ -35,12 +43,20 @@ Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_fo
                                      options);
   if (Domain* calendar = faults_->calendar()) domains_.push_back(calendar);
 
-  const Site site{cpu_, hosts_, std::move(output_folder),
+  make_tasks({cpu_, hosts_, std::move(output_folder), scenario.layout});
+}
 
-                  scenario.layout};
-  for (const auto& spec : scenario.workloads)
+void Simulation::make_tasks(const Site& site) {
+  std::map<std::string_view, std::size_t> by_name;
+  for (const auto& spec : scenario_.workloads) {
+    by_name[*spec->name] = tasks_.size();
     tasks_.push_back({spec.get(), spec->instantiate(site)});
-  for (Task& task : tasks_) cpu_.spawn([this, &task] { supervise(task); });
+  }
+  for (Task& task : tasks_) {
+    if (task.spec->after.has_value()) task.earlier = &tasks_[by_name.at(*task.spec->after)];
+    if (!*task.spec->background) ++foreground_left_;
+    cpu_.spawn([this, &task] { supervise(task); });
+  }
   tasks_left_ = tasks_.size();
 }
 
@@ -132,7 +148,7 @@ void Simulation::supervise(Task& task) {
   if (await_turn(task)) task.workload->run();
   if (cpu_.halted()) return;
   task.ended = true;
-  on_task_ended();
+  on_task_ended(task);
 
   task.workload->tear_down();
   if (cpu_.halted() || --tasks_left_ != 0) return;
@@ -145,25 +161,24 @@ void Simulation::supervise(Task& task) {
 
 /// Whether the task is to run.
 bool Simulation::await_turn(Task& task) {
-  if (task.spec->after.has_value()) {
-    const Task& earlier = *std::ranges::find(tasks_, *task.spec->after,
-                                             [](const Task& other) { return *other.spec->name; });
-    if (!cpu_.wait_until(task_ended_, [&] { return earlier.ended; })) return false;
-    task.skipped = earlier.workload->result().status != "ok";
+  if (Task* earlier = task.earlier) {
+    if (!cpu_.wait_until(earlier->changed, [&] { return earlier->ended; })) return false;
+    task.skipped = earlier->workload->result().status != "ok";
     if (task.skipped) return false;
   }
   std::ignore = cpu_.wait_until(
-      task_ended_, [&] { return winding_down_; }, *task.spec->start);
+      task.changed, [&] { return foreground_left_ == 0; }, *task.spec->start);
   return !cpu_.halted();
 }
 
-void Simulation::on_task_ended() {
-  winding_down_ = std::ranges::all_of(
-      tasks_, [](const Task& task) { return task.ended || *task.spec->background; });
-  for (Task& task : tasks_) {
-    if (winding_down_ && !task.ended) task.workload->wind_down();
+void Simulation::on_task_ended(Task& task) {
+  cpu_.wake_all(task.changed);
+  if (*task.spec->background || --foreground_left_ != 0) return;
+  for (Task& other : tasks_) {
+    if (other.ended) continue;
+    other.workload->wind_down();
+    cpu_.wake_all(other.changed);
   }
-  cpu_.wake_all(task_ended_);
 }
 
 void Simulation::stop_at(Time end) {

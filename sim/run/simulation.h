@@ -24,6 +24,10 @@ class Simulation {
     std::unique_ptr<Workload> workload;
     bool skipped = false;
     bool ended = false;
+    /// The task that this one comes after, if any.
+    Task* earlier = nullptr;
+    /// Woken when it has ended, and when the run winds down.
+    platform::WaitQueue changed;
   };
 
   /// Touches no file: sinks are made in `output_folder` when it runs.
@@ -59,14 +63,15 @@ class Simulation {
   Fabric::Station station_of(Host& host, u32 nic);
   void advance(Time duration) const;
   [[nodiscard]] Time longest_delay() const;
+  void make_tasks(const Site& site);
   void supervise(Task& task);
   bool await_turn(Task& task);
-  void on_task_ended();
+  void on_task_ended(Task& task);
   void stop_at(Time end);
 
   const Scenario& scenario_;
   bool runs_ahead_;
-  Cpu cpu_{"_cpu"};  // No host's name starts like this.
+  Cpu cpu_;
   std::vector<std::unique_ptr<Host>> hosts_;
   std::deque<Checkers> checkers_;
   std::optional<Fabric> fabric_;
@@ -75,8 +80,8 @@ class Simulation {
   std::vector<Task> tasks_;
   Pacer pacer_;
 
-  platform::WaitQueue task_ended_;
-  bool winding_down_ = false;
+  /// At 0, the tasks in the background wind down.
+  std::size_t foreground_left_ = 0;
   std::size_t tasks_left_ = 0;
   Time end_time_{};
   Ending ending_ = Ending::kTimeout;

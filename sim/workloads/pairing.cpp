@@ -13,15 +13,17 @@ struct End {
 End find_end(const Param<Text>& name, std::span<const HostSpec> hosts) {
   if (!name.has_value()) name.refuse("is required");
   End end;
-  std::vector<std::string> known;
   for (u32 i = 0; i < hosts.size(); ++i) {
     const bool in_group = !name->empty() && hosts[i].group == *name;
     if (in_group || hosts[i].name == *name) end.hosts.push_back(i);
     end.is_group = end.is_group || in_group;
-    if (!hosts[i].group.empty()) known.push_back(hosts[i].group);
-    known.push_back(hosts[i].name);
   }
   if (end.hosts.empty()) {
+    std::vector<std::string> known;
+    for (const HostSpec& host : hosts) {
+      if (!host.group.empty()) known.push_back(host.group);
+      known.push_back(host.name);
+    }
     name.refuse(
         fmt::format("unknown host '{}'; the nearest is '{}'", *name, nearest(*name, known)));
   }
