@@ -18,6 +18,7 @@ namespace qedsim::sim {
 namespace {
 
 constexpr u64 kMaxScenarioBytes = 16_MiB;
+constexpr std::size_t kMaxWorkloads = 32'768;
 constexpr u32 kStandardEthernetMtu = 1500;
 
 const Node& required_list(const Node& root, std::string_view key) {
@@ -87,9 +88,14 @@ void check_order(const std::vector<std::unique_ptr<WorkloadSpec>>& workloads) {
     }
     names.push_back(*spec->name);
   }
+  // For each workload that has been passed, the one whose chain led there first.
+  std::map<const WorkloadSpec*, const WorkloadSpec*> reached_from;
   for (const auto& spec : workloads) {
-    std::size_t steps = 0;
     for (const WorkloadSpec* at = spec.get(); at->after.has_value(); at = by_name.at(*at->after)) {
+      if (const auto [first, is_new] = reached_from.emplace(at, spec.get()); !is_new) {
+        if (first->second == spec.get()) spec->after.refuse("the workloads wait for each other");
+        break;
+      }
       const auto earlier = by_name.find(*at->after);
       if (earlier == by_name.end()) {
         at->after.refuse(fmt::format("unknown workload '{}'; the nearest is '{}'", *at->after,
@@ -98,7 +104,6 @@ void check_order(const std::vector<std::unique_ptr<WorkloadSpec>>& workloads) {
       if (*earlier->second->background) {
         at->after.refuse(fmt::format("'{}' is in the background, and so ends last", *at->after));
       }
-      if (++steps > workloads.size()) spec->after.refuse("the workloads wait for each other");
     }
   }
   if (std::ranges::all_of(workloads, [](const auto& spec) { return *spec->background; })) {
@@ -160,7 +165,12 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   scenario->resolved_hosts = std::move(hosts.resolved);
   scenario->twins = read_twins(root.find("rtl"), file.parent_path(), scenario->hosts);
 
-  for (const Node& entry : required_list(root, "workloads").children) {
+  const Node& workloads = required_list(root, "workloads");
+  if (workloads.children.size() > kMaxWorkloads) {
+    throw InputError(workloads.origin,
+                     fmt::format("more than the limit of {} workloads", kMaxWorkloads));
+  }
+  for (const Node& entry : workloads.children) {
     scenario->workloads.push_back(read_workload(entry));
   }
   check_order(scenario->workloads);
@@ -168,6 +178,8 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
             std::vector<u64>(scenario->hosts.size())};
   scenario->layout = plan_topology(scenario->fabric, scenario->links, plan);
   plan.fabric = &scenario->layout;
+  plan.threads = scenario->workloads.size();
+  plan.require_memory(scenario->hosts.back().params->name, "use fewer hosts or workloads");
   for (const auto& workload : scenario->workloads) workload->plan(plan);
   assign_drivers(scenario->hosts, plan);
   fit_fabric(scenario->fabric, plan);

@@ -20,14 +20,15 @@ bool starts_with_letter(std::string_view word) {
   return std::isalpha(static_cast<unsigned char>(word.front())) != 0;
 }
 
-u32 parse_host(std::string_view word, const Plan& plan) {
+using HostsByName = std::map<std::string_view, u32>;
+
+u32 parse_host(std::string_view word, const Plan& plan, const HostsByName& by_name) {
   if (!starts_with_letter(word)) {
     if (const auto host = plan.fabric->host_numbered(parse_count(word))) return *host;
     throw InputError(
         fmt::format("{} is not the number of any of the {} hosts", word, plan.hosts.size()));
   }
-  const auto host = std::ranges::find(plan.hosts, word, &HostSpec::name);
-  if (host != plan.hosts.end()) return static_cast<u32>(host - plan.hosts.begin());
+  if (const auto host = by_name.find(word); host != by_name.end()) return host->second;
   std::vector<std::string> names;
   for (const HostSpec& known : plan.hosts) names.push_back(known.name);
   throw InputError(
@@ -44,8 +45,8 @@ Time parse_start(std::string_view word) {
   return std::llround(nanoseconds) * 1ns;
 }
 
-Arrival read_flow(const LineReader& file, const Plan& plan) {
-  const auto host = [&](std::string_view word) { return parse_host(word, plan); };
+Arrival read_flow(const LineReader& file, const Plan& plan, const HostsByName& by_name) {
+  const auto host = [&](std::string_view word) { return parse_host(word, plan, by_name); };
   const HostPair hosts{file.read(0, host), file.read(1, host)};
   if (hosts.from == hosts.to) file.refuse(1, "the flow goes from a host to itself");
   if (const auto cause = mismatch_of(plan.hosts[hosts.from], plan.hosts[hosts.to])) {
@@ -104,6 +105,8 @@ std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
     }
     file.next_below_headings(kFlowColumns, is_host);
   }
+  HostsByName by_name;
+  for (u32 host = 0; host < plan.hosts.size(); ++host) by_name[plan.hosts[host].name] = host;
   std::vector<Arrival> arrivals;
   PacketListDetector packet_list;
   do {
@@ -111,7 +114,7 @@ std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
       file.refuse(0, fmt::format("more than the limit of {} flows", kMaxArrivals));
     }
     file.require_form("FROM TO PRIORITY PORT BYTES SECONDS");
-    packet_list.see(file, arrivals.emplace_back(read_flow(file, plan)));
+    packet_list.see(file, arrivals.emplace_back(read_flow(file, plan, by_name)));
   } while (arrivals.size() != count && file.next());
   packet_list.refuse_if_found();
   if (count > arrivals.size()) {

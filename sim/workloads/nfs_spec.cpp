@@ -1,6 +1,5 @@
 #include "sim/workloads/nfs_spec.h"
 
-#include "hal/base/file.h"
 #include "sim/workloads/nfs_service.h"
 #include "sim/workloads/nfs_workload.h"
 
@@ -79,7 +78,12 @@ void NfsSpec::prepare(nfs::FileSystem& files, u64 flow) const {
 }
 
 void NfsSpec::claim_resources(Plan& plan) const {
+  std::set<u32> servers;
   for (const PlannedFlow& flow : flows_) {
+    // A mount has a thread in the workload, one in the client and one in the server.
+    plan.threads += 3;
+    plan.claim_doorbell_pages(flow.hosts.from, 1, true, from);
+    if (servers.insert(flow.hosts.to).second) plan.claim_doorbell_pages(flow.hosts.to, 1, true, to);
     plan.claim_qps(flow.hosts.from, 1, from);
     plan.claim_qps(flow.hosts.to, 1, to);
     const wire::RoceMode mode = plan.hosts[flow.hosts.from].address.mode;
@@ -93,11 +97,7 @@ void NfsSpec::claim_resources(Plan& plan) const {
   const u64 per_flow =
       kept + 3 * std::min(file, u64{*depth} * *size) + u64{2} * *credits * *inline_threshold;
   plan.memory_bytes += static_cast<double>(flows_.size()) * static_cast<double>(per_flow);
-  if (const auto have = static_cast<double>(physical_memory_bytes()); plan.memory_bytes > have) {
-    bytes.refuse(fmt::format(
-        "the files and buffers need {:.1f} GB and this machine has {:.1f} GB; lower bytes or size",
-        plan.memory_bytes / 1e9, have / 1e9));
-  }
+  plan.require_memory(bytes, "lower bytes or size");
 }
 
 void NfsSpec::report_usage(Usage& usage) const {

@@ -4,6 +4,8 @@
 
 #include "hal/base/crc.h"
 #include "hal/base/file.h"
+#include "hal/base/memory_limits.h"
+#include "sim/host/stacks.h"
 
 namespace qedsim::sim {
 namespace {
@@ -55,6 +57,51 @@ void Plan::claim_qps(u32 host, u64 count, const ParamBase& key) {
   if (qps_per_host[host] <= hsi::kMaxQps) return;
   key.refuse(fmt::format("host '{}' would need more than the device's {} QPs", hosts[host].name,
                          hsi::kMaxQps));
+}
+
+void Plan::claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key) {
+  if (hosts[host].is_live()) return;
+  // On RoCE, the CM has one for its own QP.
+  if (uses_cm && !hosts[host].address.is_iwarp && hosts_with_cm.insert(host).second) ++count;
+  const u64 needed = doorbell_pages[host] += count;
+  if (needed <= hsi::kMaxDpis) return;
+  key.refuse(fmt::format(
+      "host '{}' would need {} doorbell pages, and the limit is {}; a workload takes one at each "
+      "end, and so does each flow of a pingpong",
+      hosts[host].name, needed, hsi::kMaxDpis));
+}
+
+/// The figures are a little under those measured, so that nothing is refused that could run.
+void Plan::require_memory(const ParamBase& key, std::string_view advice, double more_bytes) const {
+  constexpr u64 kPerNic = 320_KiB;  // With its counters in the results.
+  constexpr u64 kUntouchedPerNic = 128_KiB;
+  constexpr u64 kPerCm = 768_KiB;
+  constexpr u64 kUntouchedPerCm = 18_MiB;  // The receive buffers of its two LL2 queues.
+  constexpr u64 kPerThread = 8_KiB;
+  constexpr u64 kProgram = 16_MiB;
+  u64 nics = 0;
+  for (const HostSpec& host : hosts) nics += host.is_live() ? 0 : *host.params->nics;
+  // The driver of each NIC has a thread.
+  const u64 all_threads = threads + nics;
+  const double touched = memory_bytes + more_bytes +
+                         static_cast<double>(kProgram + nics * kPerNic + all_threads * kPerThread +
+                                             hosts_with_cm.size() * kPerCm);
+  const double untouched =
+      untouched_bytes +
+      static_cast<double>(nics * kUntouchedPerNic + all_threads * kSmallStackBytes +
+                          hosts_with_cm.size() * kUntouchedPerCm);
+  const auto require = [&](double needed, u64 limit, std::string_view limited_by) {
+    if (needed <= static_cast<double>(limit)) return;
+    key.refuse(fmt::format("the hosts, threads and buffers need {:.1f} GB and {} {:.1f} GB; {}",
+                           needed / 1e9, limited_by, static_cast<double>(limit) / 1e9, advice));
+  };
+  const MemoryLimits& limits = MemoryLimits::of_process();
+  if (limits.address_space_bytes) {
+    require(touched + untouched, *limits.address_space_bytes, "ulimit allows");
+  }
+  require(touched, limits.resident_bytes,
+          limits.resident_bytes < physical_memory_bytes() ? "the control group allows"
+                                                          : "this machine has");
 }
 
 WorkloadKind::WorkloadKind(std::string name, Factory factory) {

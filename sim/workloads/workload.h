@@ -85,6 +85,11 @@ struct Plan {
   void count_unread_rows(LineReader& file, std::string_view what);
   /// If the host then has too many, `key` is refused.
   void claim_qps(u32 host, u64 count, const ParamBase& key);
+  /// The same, for the page that each process on a host has for its doorbells.
+  void claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key);
+  /// Refuses `key`, with the `advice`, unless this process may have the memory for the hosts, for
+  /// all that has been claimed, and for `more_bytes`.
+  void require_memory(const ParamBase& key, std::string_view advice, double more_bytes = 0) const;
 
   std::span<const HostSpec> hosts;
   std::filesystem::path scenario_folder;
@@ -100,6 +105,12 @@ struct Plan {
   std::vector<InputFile> inputs;
   std::set<std::filesystem::path> sinks;
   std::vector<std::string> warnings;
+  /// Buffers beside `memory_bytes` that are allocated, but hardly touched.
+  double untouched_bytes = 0;
+  /// The workloads' threads that may exist at one time.
+  u64 threads = 0;
+  std::map<u32, u64> doorbell_pages;  ///< By host.
+  std::set<u32> hosts_with_cm;
 };
 
 /// One entry of a scenario's `workloads`.
