@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include <cstddef>
 
 #include "hal/base/file.h"
+#include "hal/base/units.h"
 #include "sim/guest/protocol.h"
 
 namespace qedsim::guest {
@@ -58,6 +60,15 @@ void reset_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+/// Runs `body` in a new process, and returns when that has called exec or has ended. Until then
+/// they share their memory: `fork` would copy the page tables of the whole simulation.
+template <class Body>
+int start_process(Body body) {
+  std::vector<std::max_align_t> stack(64_KiB / sizeof(std::max_align_t));
+  const auto enter = [](void* argument) { return (*static_cast<Body*>(argument))(); };
+  return clone(enter, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &body);
+}
+
 }  // namespace
 
 Child::Child(const Invocation& invocation, const Descriptor& link) {
@@ -73,27 +84,26 @@ Child::Child(const Invocation& invocation, const Descriptor& link) {
   // If it was inherited as ignored, the child's status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
 
-  pid_ = fork();
+  pid_ = start_process([&] {
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != simulator) return kCannotExecute;
+    reset_signals();
+    const bool has_link =
+        dup2(*link, kLinkDescriptor) >= 0 && fcntl(kLinkDescriptor, F_SETFD, 0) == 0;
+    for (std::size_t i = 0; i < streams.size(); ++i) dup2(*streams[i], static_cast<int>(i));
+    close_range(streams.size(), kLinkDescriptor - 1, 0);
+    close_range(kLinkDescriptor + 1, ~0U, 0);
+    // Addresses reach the wire, and decide where buffers cross pages.
+    personality(ADDR_NO_RANDOMIZE);
+    forbid_network_sockets();
+    if (has_link && chdir(invocation.folder.c_str()) == 0) {
+      execve(invocation.executable.c_str(), words.data(), variables.data());
+    }
+    perror(has_link ? invocation.executable.c_str() : "the limit on open files is too low");
+    return kCannotExecute;
+  });
   if (pid_ < 0) throw_file_error("start", invocation.executable);
-  if (pid_ != 0) return;
-
-  setsid();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != simulator) _exit(kCannotExecute);
-  reset_signals();
-  const bool has_link =
-      dup2(*link, kLinkDescriptor) >= 0 && fcntl(kLinkDescriptor, F_SETFD, 0) == 0;
-  for (std::size_t i = 0; i < streams.size(); ++i) dup2(*streams[i], static_cast<int>(i));
-  close_range(streams.size(), kLinkDescriptor - 1, 0);
-  close_range(kLinkDescriptor + 1, ~0U, 0);
-  // Addresses reach the wire, and decide where buffers cross pages.
-  personality(ADDR_NO_RANDOMIZE);
-  forbid_network_sockets();
-  if (has_link && chdir(invocation.folder.c_str()) == 0) {
-    execve(invocation.executable.c_str(), words.data(), variables.data());
-  }
-  perror(has_link ? invocation.executable.c_str() : "the limit on open files is too low");
-  _exit(kCannotExecute);
 }
 
 int Child::kill() {
