@@ -31,6 +31,9 @@ void CqWriter::finish_write(const TransferDone& done) {
 }
 
 void CqWriter::obey(const platform::Control& control) {
+  // A fence. No write is under way, and the answer says whether none is waiting either.
+  if (std::holds_alternative<platform::control::Half>(control))
+    return replies.push({.ok = completions.empty()});
   if (const auto* close = std::get_if<platform::control::CloseCq>(&control)) {
     if (close->icid < cqs_.size()) cqs_[close->icid] = {};
     return cq_events.push({EventKind::kClose, close->icid});

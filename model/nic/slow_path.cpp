@@ -6,6 +6,14 @@ namespace qedsim::nic {
 
 namespace control = platform::control;
 
+namespace {
+
+/// `cq_writer` takes at least one completion between two checks, and its port holds four. So this
+/// many see all earlier CQEs out, however busy other QPs keep it.
+constexpr u32 kCqeChecks = 5;
+
+}  // namespace
+
 SlowPath::SlowPath(const sc_core::sc_module_name& name, ClockDomain& domain,
                    platform::StormFirmware& firmware, bool is_iwarp)
     : Block(name, domain), firmware_(firmware), is_iwarp_(is_iwarp) {}
@@ -64,12 +72,20 @@ void SlowPath::finish_dma(const TransferDone& done) {
 
 void SlowPath::take_reply() {
   for (Input<platform::ControlReply>& source : replies_) {
-    if (source.empty()) continue;
-    if (closing_ring_) to_wqe_fetch[closing_ring_->icid % 2].push(*closing_ring_);
-    return compute(firmware_.resume({source.pop()}));
+    if (!source.empty()) return take(source.pop());
   }
   if (!cqs_closed.empty())
     compute(firmware_.resume({{.output = {.notifications = cqs_closed.pop()}}}));
+}
+
+void SlowPath::take(const platform::ControlReply& reply) {
+  if (*state_ == State::kAwaitingReply) {
+    if (closing_ring_) to_wqe_fetch[closing_ring_->icid % 2].push(*closing_ring_);
+    compute(firmware_.resume({reply}));
+  } else {
+    cqe_checks_left_ = reply.ok ? 0 : cqe_checks_left_ - 1;
+  }
+  if (cqe_checks_left_ != 0) to_cq_writer.push(control::Half{control::Half::Verb::kFence});
 }
 
 void SlowPath::start_job() {
@@ -91,11 +107,11 @@ void SlowPath::compute(platform::StormStep next) {
 bool SlowPath::can_act() {
   const bool has_room =
       static_cast<u16>(events_posted_ - events_consumed_) < hsi::kSlowPathRingEntries;
-  return has_room && !closing_ring_ && dma.start.has_credit(3) && to_dif.has_credit() &&
-         to_srq.has_credit() && to_ll2.has_credit() && to_parser.has_credit() &&
-         to_tx_mac.has_credit() && to_notifier.has_credit() && to_rate_limiter.has_credit() &&
-         to_cnq_writer.has_credit() && to_cq_writer.has_credit() && to_key_table.has_credit() &&
-         to_engines[0].has_credit() && to_engines[1].has_credit() &&
+  return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit(3) &&
+         to_dif.has_credit() && to_srq.has_credit() && to_ll2.has_credit() &&
+         to_parser.has_credit() && to_tx_mac.has_credit() && to_notifier.has_credit() &&
+         to_rate_limiter.has_credit() && to_cnq_writer.has_credit() && to_cq_writer.has_credit() &&
+         to_key_table.has_credit() && to_engines[0].has_credit() && to_engines[1].has_credit() &&
          (!is_iwarp_ || to_mpa.has_credit());
 }
 
@@ -162,9 +178,11 @@ void SlowPath::send(const platform::Control& order) {
                             unanswered();
                         },
                         [&](const control::Half& half) {
+                          using enum control::Half::Verb;
                           to_engines[half.icid % 2].push(half);
-                          if (half.verb == control::Half::Verb::kDestroy)
-                            closing_ring_ = {half.icid, half.stamp};
+                          if (half.verb == kDestroy) closing_ring_ = {half.icid, half.stamp};
+                          if (half.verb == kDestroy || half.verb == kFence)
+                            cqe_checks_left_ = kCqeChecks;
                         }},
              order);
 }

@@ -65,6 +65,7 @@ class SlowPath : public Block {
   void take(const HostWrite& write);
   void finish_dma(const TransferDone& done);
   void take_reply();
+  void take(const platform::ControlReply& reply);
   void start_job();
   void compute(platform::StormStep next);
   void act();
@@ -89,6 +90,9 @@ class SlowPath : public Block {
   /// From the order that destroys a half until `wqe_fetch` has let go of its ring. That is asked
   /// for once the engine has answered, and the firmware's next action waits for it.
   std::optional<ClosedRing> closing_ring_;
+  /// Likewise for the CQEs that came before a destroy or a fence: the times that `cq_writer` may
+  /// yet be asked whether it has written them.
+  u32 cqe_checks_left_ = 0;
 
   Counter ramrods_{this, "ramrods", "Ramrods taken"};
   Counter refused_{this, "refused", "Ramrods that were unreadable or answered with an error"};

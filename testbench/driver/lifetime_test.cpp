@@ -152,6 +152,30 @@ TEST_F(Lifetime, NoStatusBlockIsWrittenAfterTheStop) {
   });
 }
 
+// Empty WRITEs complete faster than this link takes CQEs, so some wait when the QP is destroyed.
+TEST_F(Lifetime, NoCqeIsWrittenAfterItsQpHasGone) {
+  params->nic.dma.transfers = 1;
+  params->nic.pcie.gen = 1;
+  params->nic.pcie.lanes = 1;
+  on_hosts([&] {
+    for (Time wait = 0us; wait < 60us; wait += 10us) {
+      End a(*hosts[0], {.send_depth = 200}, 200);
+      End b(*hosts[1], {}, 1);
+      a.qp.connect(b.qp.endpoint());
+      b.qp.connect(a.qp.endpoint());
+      a.qp.begin_batch();
+      for (u64 id = 0; id < 200; ++id) a.qp.post_send({.opcode = verbs::Opcode::kWrite});
+      a.qp.end_batch();
+      cpu.spend(wait);
+      a.qp.reset();
+      const ByteView ring = hosts[0]->memory().find("CQ").back()->bytes();
+      const std::vector<u8> at_the_end(ring.begin(), ring.end());
+      cpu.spend(100us);
+      EXPECT_TRUE(std::ranges::equal(ring, at_the_end)) << "after " << wait / 1us << " us";
+    }
+  });
+}
+
 TEST_F(Lifetime, AnLl2QueueThatWillNotStopKeepsItsRings) {
   on_own_function(1, [&] {
     const ecore_ll2_acquire_data settings{ECORE_LL2_TYPE_ETHERNET, 2048, 1, 1};

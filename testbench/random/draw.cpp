@@ -48,7 +48,9 @@ class Draw {
     Json& scenario = trial_.scenario;
     scenario["nic"] = {{"protocol", protocol_}};
     if (protocol_ != "roce-v1") scenario["nic"]["ip_version"] = pick({"4", "4", "6"});
-    set_extremes(scenario["nic"], pick({0U, 1U, 3U, 8U}));
+    set_extremes(scenario["nic"], pick({0U, 2U, 5U, 12U}));
+    // The extremes of latency leave out the range in which the NIC's parts race one another.
+    if (one_in(5)) scenario["nic"]["pcie"]["latency"] = fmt::format("{}us", up_to(8));
     if (one_in(4)) scenario["fabric"]["link"]["rate"] = pick({"1Gbps", "25Gbps"});
     if (one_in(8)) scenario["fabric"]["switch"] = {{"pfc", false}, {"buffer", "128KiB"}};
     for (u32 index = 0; index < hosts_; ++index) scenario["hosts"].push_back(host(index));
@@ -56,6 +58,8 @@ class Draw {
     for (u32 left = pick({0U, 0U, 1U, 2U}); left > 0; --left) add("faults", "f", link_fault());
     for (u32 left = pick({0U, 0U, 0U, 1U, 3U}); left > 0; --left)
       add("faults", "f", ramrod_fault());
+    trial_.is_cut_short = one_in(25);
+    if (trial_.is_cut_short) scenario["stop"] = fmt::format("{}us", up_to(400));
     return trial_;
   }
 
@@ -92,6 +96,7 @@ class Draw {
       nic[Json::json_pointer(key)] = values[index];
       if (index == 0 && has_any(key, {"timeout", "retries", "_rto", "keep_alive_"}))
         trial_.is_impatient = true;
+      if (index != 0 && has_any(key, {"_rto"})) trial_.is_slow_to_resend = true;
     }
   }
 

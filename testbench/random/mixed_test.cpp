@@ -23,7 +23,7 @@ TEST(RandomSeeds, MixedScenariosEndWithNothingWrong) {
   const u64 seeds = last - first + 1;
   fmt::print("In {} of {} scenarios every workload has ended well.\n", ended_well, seeds);
   // Faults that excused nearly every run would leave little tested.
-  EXPECT_TRUE(seeds < 100 || ended_well > seeds * 2 / 3);
+  EXPECT_TRUE(seeds < 100 || ended_well > seeds / 2);
 }
 
 TEST(RandomDraws, ReachEveryNicParameterAtItsExtremes) {

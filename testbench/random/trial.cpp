@@ -29,6 +29,7 @@ Mishaps mishaps_of(const Trial& trial, const Scenario& scenario, const Json& res
   // iWARP has no RNR NAK, so a Send that overtakes the lost doorbell of its receive is fatal.
   Mishaps mishaps{.is_fatal = trial.is_impatient || has_lost_iwarp_doorbells(scenario, results),
                   .has_lost_frames = results["totals"]["drops"] != 0};
+  mishaps.is_fatal = mishaps.is_fatal || (trial.is_slow_to_resend && mishaps.has_lost_frames);
   for (const Json& rule : trial.scenario.value("faults", Json::array())) {
     const Json& tally = results["faults"][rule["name"].get<std::string>()];
     const i64 fired = tally["fired"];
@@ -57,7 +58,8 @@ Json simulate(const Trial& trial) {
   simulation.run();
   Json results = collect_results(simulation);
   std::vector<std::string> complaints;
-  if (simulation.ending() != Simulation::Ending::kFinished)
+  const bool was_cut = trial.is_cut_short && simulation.ending() == Simulation::Ending::kTimeout;
+  if (simulation.ending() != Simulation::Ending::kFinished && !was_cut)
     complaints.push_back(fmt::format("the run has ended as {}", name_of(simulation.ending())));
   for (const Checkers& checkers : simulation.checkers()) {
     for (const Checker* checker : checkers.all()) {
@@ -74,7 +76,7 @@ Json simulate(const Trial& trial) {
     const std::string kind = workload["kind"];
     all_ended_well = all_ended_well && status == "ok";
     if (result["mismatched_bytes"] != 0) complaints.push_back(kind + " has wrong bytes");
-    if (status != "ok" && !explains(mishaps, workload, status))
+    if (status != "ok" && !(was_cut && status == "timeout") && !explains(mishaps, workload, status))
       complaints.push_back(fmt::format("{} has ended with {}", kind, status));
   }
   return {{"complaints", complaints}, {"faults", results["faults"]}, {"ok", all_ended_well}};

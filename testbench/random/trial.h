@@ -10,6 +10,10 @@ struct Trial {
   Json scenario;
   /// A timeout or a count of retries is so low that a healthy connection may be given up.
   bool is_impatient = false;
+  /// TCP waits longer to resend than MPA waits for its handshake, so a lost frame may be fatal.
+  bool is_slow_to_resend = false;
+  /// `stop` comes early, to see that everything can be taken down at any moment.
+  bool is_cut_short = false;
 };
 
 struct Verdict {
