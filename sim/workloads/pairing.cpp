@@ -77,6 +77,11 @@ std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
 
   std::vector<HostPair> pairs;
   if (!pairing.has_value() || *pairing == Pairing::kAll) {
+    // Millions of pairs would take too long to list, only to be refused.
+    constexpr double kLeastPerPair = 16_KiB;
+    plan.require_memory(
+        to, "pair fewer hosts",
+        static_cast<double>(sources.hosts.size() * targets.hosts.size()) * kLeastPerPair);
     for (const u32 source : sources.hosts) {
       for (const u32 target : targets.hosts) pairs.push_back({source, target});
     }

@@ -59,11 +59,15 @@ class ProgramSpec final : public WorkloadSpec {
     for (const u32 index : hosts_) {
       const HostSpec& spec = plan.hosts[index];
       plan.claim_qps(index, 1, host);
+      // How many the program itself takes is not known, but it starts the CM.
+      plan.claim_doorbell_pages(index, 0, true, host);
       for (const char* stream : {".stdout", ".stderr"}) {
         if (plan.sinks.insert(file_stem(spec) + stream).second) continue;
         name.refuse(fmt::format("'{}{}' is another workload's file", file_stem(spec), stream));
       }
     }
+    plan.threads += hosts_.size();
+    plan.require_memory(host, "run fewer programs");
     plan_folder(plan);
     plan_command(plan);
   }
