@@ -48,7 +48,7 @@ class Draw {
     Json& scenario = trial_.scenario;
     scenario["nic"] = {{"protocol", protocol_}};
     if (protocol_ != "roce-v1") scenario["nic"]["ip_version"] = pick({"4", "4", "6"});
-    set_extremes(scenario["nic"], pick({0U, 2U, 5U, 12U}));
+    set_extremes(scenario["nic"], pick({0U, 2U, 5U, 12U}), true);
     // The extremes of latency leave out the range in which the NIC's parts race one another.
     if (one_in(5)) scenario["nic"]["pcie"]["latency"] = fmt::format("{}us", up_to(8));
     if (one_in(4)) scenario["fabric"]["link"]["rate"] = pick({"1Gbps", "25Gbps"});
@@ -79,15 +79,17 @@ class Draw {
   }
 
   [[nodiscard]] bool suits_protocol(std::string_view key) const {
-    if (has_any(key, {"/protocol", "/ip_version"})) return false;  // All hosts must agree on them.
+    if (has_any(key, {"/protocol", "/ip_version"})) return false;  // They are drawn first.
     if (has_any(key, {"/tcp_offload/", "/mpa/", "/iwarp/"})) return is_iwarp();
     return !has_any(key, {"/dcqcn/"}) || protocol_ == "roce-v2";
   }
 
-  void set_extremes(Json& nic, u32 count) {
+  void set_extremes(Json& nic, u32 count, bool is_for_all_hosts) {
     while (count > 0) {
       const auto& [key, values] = nic_extremes()[random_.below(nic_extremes().size())];
-      if (!suits_protocol(key)) continue;
+      // Hosts that differ in these two may be unable to connect.
+      const bool must_agree = has_any(key, {"/rtr", "/mpa_revision"});
+      if (!suits_protocol(key) || (must_agree && !is_for_all_hosts)) continue;
       --count;
       // The low ends make queues and caches overflow, so they come more often.
       const u64 index = one_in(3) ? 0 : random_.below(values.size());
@@ -103,7 +105,7 @@ class Draw {
   Json host(u32 index) {
     Json entry{{"name", host_name(index)}};
     if (one_in(3)) entry["nics"] = 1 + up_to(3);
-    if (one_in(3)) set_extremes(entry["nic"], pick({1U, 4U}));
+    if (one_in(3)) set_extremes(entry["nic"], pick({1U, 4U}), false);
     if (one_in(6)) entry["two_level_pbl"] = true;
     if (one_in(6)) entry["page_size"] = "2MiB";
     if (one_in(6)) entry["memory_latency"] = pick({"0s", "3us"});

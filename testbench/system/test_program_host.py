@@ -180,6 +180,14 @@ def test_a_failed_ramrod_fails_the_verb(qedsim, ramrod, message):
     assert message in (run.folder / "client.stderr").read_text()
 
 
+@pytest.mark.parametrize("action", [{"action": "fail"}, {"action": "delay", "by": "6s"}])
+@pytest.mark.parametrize("ramrod", ["destroy_qp", "destroy_cq", "deregister_mr"])
+def test_no_dma_goes_astray_when_a_program_cannot_destroy(qedsim, ramrod, action):
+    run = qedsim.run(rping(1, {"faults": [{"host": "a", "ramrod": ramrod, **action}]}))
+    assert "is left on the device" in run.stderr
+    assert run.results["hosts"]["a"]["root_complex"]["dma_faults"] == 0
+
+
 def test_a_forgotten_gid_is_explained(qedsim):
     run = qedsim.run(duo("ibv_rc_pingpong"), status=1)
     assert "give the program a GID index" in run.stderr
