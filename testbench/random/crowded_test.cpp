@@ -12,14 +12,14 @@ using Crowded = testing::TestWithParam<const char*>;
 TEST_P(Crowded, NoWqeIsFetchedAfterItsQpHasGone) {
   Trial trial{Json::parse(R"({
       "nic": {"pcie": {"latency": "5us"}, "wqe_fetch": {"queues": 1}},
-      "hosts": [{"name": "a", "count": 3}, {"name": "b"}],
+      "hosts": [{"name": "a"}, {"name": "b"}],
       "workloads": [
-        {"name": "hasty", "kind": "nfs", "from": "b", "to": "a", "bytes": 9000, "attempts": 3},
-        {"name": "crowd", "kind": "verbs", "from": "b", "to": "a", "qps": 12, "count": 16, "size": 8}]
+        {"name": "hasty", "kind": "nfs", "from": "a", "to": "b", "bytes": 9000},
+        {"name": "crowd", "kind": "verbs", "from": "a", "to": "b", "qps": 24, "count": 40, "size": 8}]
       })"),
               true};
   trial.scenario["nic"]["protocol"] = GetParam();
-  for (const char* timeout : {"10us", "30us", "90us"}) {
+  for (const char* timeout : {"5us", "20us"}) {
     trial.scenario["workloads"][0]["timeout"] = timeout;
     const Verdict verdict = run_trial(trial);
     EXPECT_FALSE(verdict.all_ended_well);
