@@ -121,7 +121,7 @@ void NfsWorkload::unmount(Flow& flow) {
       rpc::TcpClient caller = mount_client(flow);
       nfs::unmount(caller, *spec_.export_path);
     } catch (const rpc::Error& error) {
-      // A server's list of mounts is only advisory (RFC 1813, 5.0).
+      // That only leaves a stale entry in the server's list of mounts (RFC 1813, 5.2.2).
       flow.host->log(LogLevel::kInfo, "{}: not unmounted: {}", *spec_.name, error.what());
     }
   }

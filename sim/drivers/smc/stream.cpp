@@ -36,7 +36,7 @@ u32 Stream::writable() const {
 
 void Stream::mark_urgent() {
   urgent_end_ = written_;
-  owes_report_ = true;  // The peer must hear of it even if its RMB is full (4.7.5).
+  owes_report_ = true;  // The peer must hear of it even if its RMB is full (4.7.6).
 }
 
 u32 Stream::readable() const {
@@ -73,7 +73,7 @@ void Stream::receive(const Cdc& cdc) {
       peer_consumed > announced_) {
     return abort();
   }
-  // Nobody is left to read it (4.8.1).
+  // Nobody is left to read it, and data unread at a close is a reset (4.8.1).
   if (own_.closed && produced != produced_) return abort();
   if (cdc.closed && peer_consumed != written_) return abort();
 
