@@ -19,8 +19,10 @@ SmcWorkload::SmcWorkload(const SmcSpec& spec, const Site& site)
       lane.client.node = node_of(hosts.from);
       lane.server.node = node_of(hosts.to);
       const auto port = static_cast<u16>(*spec.port);
-      lane.address = {server.spec().address.gid,
-                      lane.server.node != nullptr ? lane.server.node->reserve_port(port) : port};
+      const std::optional<u16> reserved =
+          lane.server.node != nullptr ? lane.server.node->reserve_port(port) : port;
+      if (!reserved) spec.concurrency.refuse(fmt::format("'{}' has no port left", server.label()));
+      lane.address = {server.spec().address.gid, *reserved};
       if (lane.client.node == nullptr && lane.address.port != port) {
         spec.port.refuse(fmt::format("a live client needs port {} of '{}', which is taken already",
                                      port, server.label()));
@@ -110,10 +112,14 @@ void SmcWorkload::run_client(Lane& lane) {
 }
 
 bool SmcWorkload::connect(Lane& lane, u64 flow) {
-  smc::Socket& socket = lane.client.socket.emplace(*lane.client.node, spec_.options());
-  const smc::Status status = socket.connect(lane.address);
-  if (status == smc::Status::kOk) return note_fallback(lane, flow, socket);
-  fail(lane, flow, name_of(status), "the connection could not be made");
+  try {
+    smc::Socket& socket = lane.client.socket.emplace(*lane.client.node, spec_.options());
+    const smc::Status status = socket.connect(lane.address);
+    if (status == smc::Status::kOk) return note_fallback(lane, flow, socket);
+    fail(lane, flow, name_of(status), "the connection could not be made");
+  } catch (const verbs::Error& error) {
+    fail(lane, flow, "driver_error", error.what());
+  }
   return false;
 }
 

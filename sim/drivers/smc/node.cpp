@@ -40,9 +40,11 @@ wire::smc::PeerId Node::id() const {
   return id;
 }
 
-u16 Node::reserve_port(u16 port) {
-  while (port == 0 || !reserved_ports_.insert(port).second) ++port;
-  return port;
+std::optional<u16> Node::reserve_port(u16 port) {
+  if (reserved_ports_.size() == std::numeric_limits<u16>::max()) return std::nullopt;
+  u16& next = last_port_from_.try_emplace(port, port).first->second;
+  while (next == 0 || !reserved_ports_.insert(next).second) ++next;
+  return next;
 }
 
 }  // namespace qedsim::smc

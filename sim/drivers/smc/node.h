@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "hal/base/random.h"
@@ -42,8 +43,8 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
 
   [[nodiscard]] platform::Cpu& cpu() const { return devices.front()->cpu(); }
   [[nodiscard]] wire::smc::PeerId id() const;
-  /// The first port from `port` on that this has not yet handed out.
-  u16 reserve_port(u16 port);
+  /// The first port from `port` on that this has not yet handed out. Empty if none is left.
+  std::optional<u16> reserve_port(u16 port);
   u32 next_token() { return ++tokens_; }
   /// A QP's number may be used again at once, so the PSNs must tell late packets of its past apart.
   u32 next_first_psn() { return static_cast<u32>(psns_.below(1U << 24)); }
@@ -59,7 +60,7 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
 
   std::vector<std::shared_ptr<LinkGroup>> groups;
   u32 handshakes = 0;
-  /// Woken when a handshake ends, or may be able to go on.
+  /// Woken when the last handshake ends, and when a group does.
   platform::WaitQueue changed;
 
  private:
@@ -67,6 +68,7 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
 
   const verbs::MessageGate& gate_;
   std::set<u16> reserved_ports_;
+  std::map<u16, u16> last_port_from_;  ///< Where the last search from each port has ended.
   u32 users_ = 0;
   u32 tokens_ = 0;
   Random psns_{devices.front()->address().boot_id, path()};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "hal/platform/host.h"
 
 namespace qedsim::smc {
@@ -12,19 +14,22 @@ class TurnLock {
 
   void lock() {
     const u64 ticket = tickets_++;
-    std::ignore = cpu_.wait_until(released_, [&] { return serving_ == ticket; });
+    if (serving_ == ticket) return;
+    std::ignore = cpu_.wait_until(waiting_[ticket], [&] { return serving_ == ticket; });
+    waiting_.erase(ticket);
   }
 
   void unlock() {
-    ++serving_;
-    cpu_.wake_all(released_);
+    if (const auto next = waiting_.find(++serving_); next != waiting_.end()) {
+      cpu_.wake_all(next->second);
+    }
   }
 
  private:
   platform::Cpu& cpu_;
   u64 tickets_ = 0;
   u64 serving_ = 0;
-  platform::WaitQueue released_;
+  std::map<u64, platform::WaitQueue> waiting_;  ///< By ticket, so that only the next is woken.
 };
 
 }  // namespace qedsim::smc

@@ -31,9 +31,8 @@ void Stack::listen(const std::shared_ptr<ListenQueue>& queue) {
 void Stack::stop_listening(ListenQueue& queue) {
   listeners_.erase(queue.port);
   std::deque<std::shared_ptr<Endpoint>> unwanted = std::exchange(queue.ready, {});
-  for (const auto& [key, endpoint] : connections_) {
-    if (endpoint->awaited_by.get() == &queue) unwanted.push_back(endpoint);
-  }
+  for (const Address& peer : queue.handshakes)
+    unwanted.push_back(connections_.at({queue.port, peer}));
   for (const auto& endpoint : unwanted) {
     endpoint->tcp->abort();
     serve(endpoint);
@@ -89,7 +88,7 @@ void Stack::serve(const std::shared_ptr<Endpoint>& endpoint) {
 
 void Stack::end_handshake(const std::shared_ptr<Endpoint>& endpoint) {
   const auto queue = std::exchange(endpoint->awaited_by, nullptr);
-  --queue->handshakes;
+  queue->handshakes.erase(endpoint->peer);
   if (!endpoint->tcp->has_connected()) return;
   queue->ready.push_back(endpoint);
   cpu().wake_all(queue->changed);
@@ -163,7 +162,7 @@ void Stack::receive_stray(const wire::TcpPath& back, const wire::TcpSegment& seg
   }
   if (segment.type() != wire::TcpType::kTcpSyn) return;
   ListenQueue& queue = *listener->second;
-  if (queue.handshakes + queue.ready.size() >= queue.backlog) return ++backlog_drops_;
+  if (queue.handshakes.size() + queue.ready.size() >= queue.backlog) return ++backlog_drops_;
 
   const auto endpoint = std::make_shared<Endpoint>(
       Endpoint{*this, queue.options, queue.port, {back.destination, back.destination_port}});
@@ -171,7 +170,7 @@ void Stack::receive_stray(const wire::TcpPath& back, const wire::TcpSegment& seg
                         params_.initial_sequence_for(back, cpu().now()), tcp_counters_, segment,
                         cpu().now());
   endpoint->awaited_by = listener->second;
-  ++queue.handshakes;
+  queue.handshakes.insert(endpoint->peer);
   connections_[{endpoint->port, endpoint->peer}] = endpoint;
   serve(endpoint);
 }

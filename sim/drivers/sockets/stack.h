@@ -32,7 +32,8 @@ struct ListenQueue {
   u16 port;
   u32 backlog;
   bool is_open = true;
-  u32 handshakes = 0;
+  /// The peers whose SYN has come, until their handshake ends.
+  std::set<Address> handshakes;
   std::deque<std::shared_ptr<Endpoint>> ready;
   platform::WaitQueue changed;
 };
