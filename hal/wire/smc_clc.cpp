@@ -40,6 +40,7 @@ constexpr std::pair<Diagnosis, std::string_view> kDiagnosisNames[] = {
     {Diagnosis::kUnknownLink, "unknown_link"},
     {Diagnosis::kVersionMismatch, "version_mismatch"},
     {Diagnosis::kOutOfSync, "out_of_sync"},
+    {Diagnosis::kKeyTableFull, "key_table_full"},
     {Diagnosis::kLinkNotReady, "link_not_ready"},
     {Diagnosis::kRmbNotConfirmed, "rmb_not_confirmed"}};
 

@@ -110,6 +110,7 @@ enum class Diagnosis : u32 {
   kUnknownLink = 0x030b'0000,
   kVersionMismatch = 0x030c'0000,
   kOutOfSync = 0x0400'0000,
+  kKeyTableFull = 0x0999'0001,
   kLinkNotReady = 0x0999'0002,
   kRmbNotConfirmed = 0x0999'0003,
 };

@@ -47,6 +47,11 @@ std::optional<Cdc> parse_cdc(ByteView bytes) {
   return decode_whole<Cdc>(bytes.subspan(kTypeAndLengthBytes));
 }
 
+Unparsed classify_unparsed(ByteView bytes) {
+  if (!is_framed(bytes)) return Unparsed::kMalformed;
+  return bytes[0] >> 6 == 0b10 ? Unparsed::kOptional : Unparsed::kUnknownType;
+}
+
 LlcType type_of(const Llc& message) {
   return std::visit([](const auto& body) { return body.kType; }, message);
 }

@@ -126,6 +126,7 @@ struct DeleteLink {
   static constexpr LlcType kType = LlcType::kLlcDeleteLink;
   static constexpr u32 kLostPath = 0x0001'0000;
   static constexpr u32 kProgramEnds = 0x0003'0000;
+  static constexpr u32 kProtocolViolation = 0x0004'0000;
   static constexpr u32 kAsymmetricNotNeeded = 0x0005'0000;
   static constexpr u32 kNoSuchLink = 0x0010'0000;
 
@@ -268,6 +269,14 @@ LinkMessage build_cdc(const Cdc& message);
 // Each is empty unless `bytes` are exactly such a message, of version 1.
 std::optional<Llc> parse_llc(ByteView bytes);
 std::optional<Cdc> parse_cdc(ByteView bytes);
+
+/// For a SEND that is neither of those.
+enum class Unparsed : u8 {
+  kMalformed,    ///< It is not 44 bytes long, or its header says otherwise.
+  kOptional,     ///< Its type starts with the bits 10, so a receiver may discard it (A.3).
+  kUnknownType,  ///< Any other type is a protocol error (C.7.1).
+};
+Unparsed classify_unparsed(ByteView bytes);
 
 LlcType type_of(const Llc& message);
 bool is_reply(const Llc& message);

@@ -1,3 +1,4 @@
+#include "hal/wire/tcp.h"
 #include "sim/drivers/smc/link_group.h"
 #include "sim/drivers/smc/socket.h"
 #include "testbench/driver/rig.h"
@@ -67,6 +68,28 @@ class Smc : public Rig {
   void ignore_at(int host, std::string_view type) {
     hosts[host]->message_gate().guard_with(
         [type](const verbs::MessageGate::Message& message) { return message.types[0] == type; });
+  }
+
+  /// Changes the type of the next CDC message that host 0 sends.
+  void retype_next_message(u8 type) {
+    cables[0].tamper = [type, is_done = false](wire::Frame& frame) mutable {
+      // The message is followed by the ICRC.
+      const ByteSpan message = frame.bytes().last(clc::kLinkMessageBytes + 4);
+      if (is_done || !clc::parse_cdc(message.first(clc::kLinkMessageBytes))) return 1;
+      is_done = true;
+      frame = Buffer::copy_of(frame.bytes());
+      frame.bytes().last(message.size()).front() = type;
+      wire::seal_icrc(frame.bytes());
+      return 1;
+    };
+  }
+
+  /// Opens that many connections, closes them, and waits until their RMBs are spares.
+  void leave_spares(u32 count) {
+    std::vector<std::pair<smc::Socket, smc::Socket>> open;
+    while (open.size() < count) open.push_back(connect());
+    open.clear();
+    cpu.spend(1ms);
   }
 
   static std::vector<u8> pattern(std::size_t size) {
@@ -220,6 +243,92 @@ TEST_F(Smc, S5RmbIsNotReusedWhileItsDeletionIsOutstanding) {
     EXPECT_EQ(count(1, "smc.rmbs_reused"), 0U);
     server.write(pattern(10));
     EXPECT_EQ(read(client, 10), pattern(10));
+  });
+}
+
+TEST_F(Smc, ClientWithAFullTableDeletesASpareToMakeRoom) {
+  on_nodes([&] {
+    leave_spares(255);
+    auto [client, server] = connect(2 * kRmb);
+    EXPECT_EQ(client.fallback_reason(), "");
+    EXPECT_EQ(count(0, "smc.link_groups"), 1U);
+    EXPECT_EQ(count(1, "smc.peer_rmbs_learnt"), 256U);
+    EXPECT_EQ(count(1, "smc.peer_rmbs_deleted"), 1U);
+    EXPECT_EQ(count(0, "smc.rkey_retries"), 0U);
+  });
+}
+
+TEST_F(Smc, ClientThatCannotMakeRoomTakesASpareOfAnotherSize) {
+  on_nodes([&] {
+    leave_spares(255);
+    ignore_at(1, "llc_delete_rkey");
+    auto [client, server] = connect(2 * kRmb);
+    ignore_at(1, "");
+    EXPECT_EQ(client.fallback_reason(), "");
+    EXPECT_EQ(count(0, "smc.rmbs_made"), 255U);
+    server.write(pattern(10));
+    EXPECT_EQ(read(client, 10), pattern(10));
+  });
+}
+
+TEST_F(Smc, TermsThatNameA256thRmbAreDeclinedAsLinuxDoes) {
+  on_nodes([&] {
+    leave_spares(255);
+    sockets::Socket tcp = connect_by_hand();
+    clc::Proposal body{.sender = {nodes[0]->id()}};
+    body.subnets.emplace();
+    tcp.write(clc::build_clc({{.type = clc::ClcType::kClcProposal}, body}));
+    auto terms = std::get<clc::Terms>(answer_on(tcp).body);
+    terms.rmb_key = 0xdead;
+    tcp.write(clc::build_clc({{.type = clc::ClcType::kClcConfirm}, terms}));
+    EXPECT_EQ(static_cast<u32>(std::get<clc::Decline>(answer_on(tcp).body).diagnosis),
+              0x0999'0001U);
+    EXPECT_EQ(listener->accept()->fallback_reason(), "key_table_full");
+    EXPECT_EQ(connect().first.fallback_reason(), "");
+    EXPECT_EQ(count(1, "smc.link_groups"), 2U);
+  });
+}
+
+TEST_F(Smc, ClientWhoseConfirmIsLostWithTcpIsResetByDeleteRkey) {
+  on_nodes([&] {
+    connect();
+    cables[0].tamper = [&](wire::Frame& frame) {
+      const auto link = wire::parse_link_layer(frame.bytes());
+      const auto network = wire::parse_network_layer(*link);
+      if (!network || !wire::is_tcp(*network)) return 1;
+      const auto message = clc::parse_clc(wire::parse_tcp(network->payload)->payload);
+      if (!message || message->header.type != clc::ClcType::kClcConfirm) return 1;
+      cables[1].tamper = [](wire::Frame& back) {
+        return wire::is_tcp(*wire::parse_network_layer(*wire::parse_link_layer(back.bytes()))) ? 0
+                                                                                               : 1;
+      };
+      return 0;
+    };
+    smc::Socket client(*nodes[0]);
+    EXPECT_EQ(client.connect({address_of(1).gid, kPort}), Status::kOk);
+    EXPECT_EQ(next_status(client), Status::kReset);
+  });
+}
+
+TEST_F(Smc, OptionalLlcTypeIsDiscarded) {
+  on_sockets([&](smc::Socket& client, smc::Socket& server) {
+    retype_next_message(0x81);
+    client.write(pattern(10));
+    cpu.spend(1ms);
+    client.shutdown();
+    EXPECT_EQ(read(server, 100), pattern(10));
+    EXPECT_EQ(count(1, "smc.stray_messages"), 1U);
+    EXPECT_EQ(count(1, "smc.protocol_errors"), 0U);
+  });
+}
+
+TEST_F(Smc, UnknownLlcTypeEndsTheOnlyLink) {
+  on_sockets([&](smc::Socket& client, smc::Socket& server) {
+    retype_next_message(0x0a);
+    client.write(pattern(10));
+    EXPECT_EQ(next_status(server), Status::kLinksLost);
+    EXPECT_EQ(next_status(client), Status::kLinksLost);
+    EXPECT_EQ(count(1, "smc.protocol_errors"), 1U);
   });
 }
 

@@ -111,7 +111,7 @@ TEST(SmcLlc, ContinuationsNameEveryRmbOnANewLink) {
   pair.client.confirm_new_rmb();
   EXPECT_EQ(pair.talk(),
             "c.confirm_rkey? s.confirm_rkey! c.confirm_rkey_cont? s.confirm_rkey_cont!");
-  for (int i = 0; i < 300; ++i) pair.client.confirm_new_rmb();  // More than their count can hold.
+  while (pair.client.roster.rmbs().size() < 255) pair.client.confirm_new_rmb();
   pair.talk();
   pair.server.set_port(2, false);
   pair.server.set_port(2, true);
@@ -236,9 +236,72 @@ TEST(SmcLlc, S5RmbIsFreedOnlyWhenDeleteRkeyHasEnded) {
 
   pair.client.release(unanswered);
   pair.wait(2 * kLlcWait - 1ns);
-  EXPECT_TRUE(rmbs.contains(unanswered));
+  EXPECT_TRUE(pair.client.control.keys().take_undeleted().empty());
   pair.wait(1ns);
-  EXPECT_FALSE(rmbs.contains(unanswered));
+  EXPECT_EQ(pair.client.control.keys().take_undeleted(), std::vector{unanswered});
+  EXPECT_TRUE(rmbs.contains(unanswered));
+}
+
+TEST(SmcLlc, KeyBeyondThe255thIsRefusedAsLinuxDoesUntilOneIsDeleted) {
+  LlcPair pair(1, 1);
+  pair.talk();
+  const auto flags_for = [&](u32 key) {
+    pair.server.hear(1, ConfirmRkey{.key = key});
+    const auto reply = std::get<ConfirmRkey>(pair.server.outbox.back().message);
+    return std::pair(reply.negative, reply.retry);
+  };
+  for (u32 key = 2; key <= 255; ++key) ASSERT_EQ(flags_for(key), std::pair(false, false));
+  EXPECT_EQ(flags_for(256), std::pair(true, true));
+  EXPECT_EQ(flags_for(255), std::pair(false, false));  // It has that one already.
+  EXPECT_TRUE(pair.server.roster.has_overflowed());
+
+  std::vector<BareKey> keys{{7}};
+  DeleteRkey request{.count = 1};
+  request.keys.fill_from(keys);
+  pair.server.hear(1, request);
+  EXPECT_FALSE(pair.server.roster.has_overflowed());
+  EXPECT_EQ(flags_for(256), std::pair(false, false));
+}
+
+TEST(SmcLlc, RmbIsKnownByItsKeyOnALinkThatOnlyTheReceiverHasLost) {
+  LlcPair pair(2, 2);
+  pair.talk();
+  const LinkId first{0};
+  const LinkId second{1};
+  const Token keys = pair.client.roster.rmb(pair.client.confirm_new_rmb()).keys;
+  pair.server.set_port(1, false);
+  pair.carry(pair.client);
+  EXPECT_EQ(pair.server.roster.learn_peer_rmb(second, keys.at(second)),
+            pair.server.roster.peer_rmb(first, keys.at(first).key));
+}
+
+TEST(SmcLlc, ProtocolErrorTakesItsLinkDownAndSaysWhyOnAnother) {
+  for (const bool is_at_server : {true, false}) {
+    LlcPair pair(2, 2);
+    pair.talk();
+    LlcEnd& end = is_at_server ? pair.server : pair.client;
+    end.control.on_protocol_error(*end.roster.numbered(1));
+    end.control.advance();
+    const auto request = std::get<DeleteLink>(end.outbox.at(0).message);
+    EXPECT_EQ(std::tuple(request.all, request.link, request.reason),
+              std::tuple(false, 1, 0x0004'0000U));
+    pair.talk();
+    EXPECT_EQ(link_numbers(pair.other(end)), (std::vector<u8>{2, 3}));
+    EXPECT_TRUE(agree(pair));
+  }
+}
+
+TEST(SmcLlc, ProtocolErrorOnTheLastLinkEndsTheGroupAtBothEnds) {
+  LlcPair pair(1, 1);
+  pair.talk();
+  pair.client.control.on_protocol_error(*pair.client.roster.numbered(1));
+  const auto request = std::get<DeleteLink>(pair.client.outbox.at(0).message);
+  EXPECT_EQ(std::tuple(request.all, request.orderly, request.reason),
+            std::tuple(true, false, 0x0004'0000U));
+  pair.talk();
+  EXPECT_EQ(pair.client.control.ending(), LinkControl::Ending::kProtocolError);
+  EXPECT_EQ(pair.server.control.ending(), LinkControl::Ending::kByPeer);
+  EXPECT_TRUE(pair.client.roster.links().empty());
 }
 
 TEST(SmcLlc, DeleteRkeyMarksTheKeysThatAreUnknown) {

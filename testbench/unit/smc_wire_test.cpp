@@ -30,6 +30,16 @@ Body linux_llc(std::size_t frame_number) {
   return std::get<Body>(parse_llc(linux_message("v1-two-links", frame_number)).value());
 }
 
+TEST(SmcWire, OnlyTypesThatStartWithTheBits10AreOptional) {
+  for (const u8 type : Bytes<7>{0x00, 0x05, 0x0a, 0x3f, 0x7f, 0xc0, 0xff}) {
+    EXPECT_EQ(classify_unparsed(LinkMessage{type, 44}), Unparsed::kUnknownType) << int{type};
+  }
+  EXPECT_EQ(classify_unparsed(LinkMessage{0x80, 44}), Unparsed::kOptional);
+  EXPECT_EQ(classify_unparsed(LinkMessage{0xbf, 44}), Unparsed::kOptional);
+  EXPECT_EQ(classify_unparsed(LinkMessage{0x0a, 43}), Unparsed::kMalformed);
+  EXPECT_EQ(classify_unparsed({}), Unparsed::kMalformed);
+}
+
 TEST(SmcWire, EveryVersion1MessageOfLinuxEncodesAgainToItsOwnBytes) {
   std::map<std::string_view, int> seen;
   for (const std::string name : {"v1-one-link", "v1-two-links", "v1-decline", "client-decline"}) {

@@ -30,8 +30,11 @@ struct Counters : Component {
                          "Of those, the ones sent with the peer's RMB full"};
   Counter bytes_rewritten{this, "bytes_rewritten", "Bytes written again after a failover"};
   Counter dropped_malformed{this, "dropped_malformed", "SENDs that are no LLC or CDC message"};
-  Counter stray_messages{this, "stray_messages",
-                         "LLC messages that fit no exchange, and CDCs for no connection"};
+  Counter stray_messages{
+      this, "stray_messages",
+      "LLC messages that fit no exchange or are optional, and CDCs for no connection"};
+  Counter protocol_errors{this, "protocol_errors",
+                          "LLC messages of an unknown type, each of which ends its link"};
 };
 
 }  // namespace qedsim::smc

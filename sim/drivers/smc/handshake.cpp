@@ -35,7 +35,7 @@ Bytes<N> masked(Bytes<N> address, u32 prefix_length) {
 
 void Handshake::run(void (Handshake::*part)()) {
   ++node_.handshakes;
-  session_.tcp.on_change([&node = node_] { node.cpu().wake_all(node.changed); });
+  session_.tcp.on_change([this] { session_.wake_handshake(); });
   if (*node_.params.support == Support::kNone) {
     fall_back("no_smc");
   } else if (!session_.tcp.agreed_on_smc_r()) {
@@ -54,8 +54,8 @@ void Handshake::run(void (Handshake::*part)()) {
   } else if (connection_) {
     group_->drop(*connection_);
   }
-  --node_.handshakes;
-  node_.cpu().wake_all(node_.changed);
+  connection_ = nullptr;
+  if (--node_.handshakes == 0) node_.cpu().wake_all(node_.changed);
 }
 
 void Handshake::propose() {
@@ -72,8 +72,7 @@ void Handshake::propose() {
     decline(Diagnosis::kLinkNotReady);
     return;
   }
-  group_->agree(connection_, *link_, terms);
-  if (!send_terms(ClcType::kClcConfirm)) return;
+  if (!agree(terms) || !send_terms(ClcType::kClcConfirm)) return;
   if (is_first_contact_) return await_first_link();
   session_.status = Status::kOk;
 }
@@ -98,7 +97,9 @@ void Handshake::accept() {
   const std::optional<Clc> confirm = receive(ClcType::kClcConfirm, node_.cpu().now() + kClcWait);
   if (!confirm || (!is_sound(*confirm) && !fail(Status::kProtocolError))) return;
   const auto& terms = std::get<Terms>(confirm->body);
-  group_->agree(connection_, *link_, terms);
+  // The client may answer with another link than the server's (3.5.2.3).
+  link_ = group_->roster().link_to(end_in(terms)).value_or(*link_);
+  if (!agree(terms)) return;
   if (!is_first_contact_) {
     session_.status = Status::kOk;
   } else if (group_->connect_first_link(*link_, end_in(terms))) {
@@ -121,43 +122,59 @@ bool Handshake::join_as_client(const Clc& accept) {
     link_ = group->roster().link_to(end_in(terms));
     if (!link_) continue;
     group_ = group;
+    connection_ = group_->admit(session_.options.buffer);
     return true;
   }
   return decline(knows_peer ? Diagnosis::kUnknownLink : Diagnosis::kOutOfSync);
 }
 
-/// Connections that come during first contact wait to see how that ends.
+/// A connection that comes during first contact takes its place in that group and waits. If the
+/// first contact fails, it looks for another.
 bool Handshake::join_as_server(const wire::smc::PeerId& peer) {
-  const auto has_settled = [&] {
+  while (true) {
     const auto found = std::ranges::find_if(node_.groups, [&](const auto& group) {
-      return group->roster().role == Role::kServer && group->peer() == peer && group->has_room();
+      return group->roster().role == Role::kServer && group->peer() == peer &&
+             group->has_room(session_.options.buffer);
     });
-    group_ = found != node_.groups.end() ? *found : nullptr;
-    return !group_ || group_->control().is_ready();
-  };
-  return await_in_turn(has_settled, Diagnosis::kNoActiveLink) &&
-         (group_ || make_first_contact(Role::kServer, peer));
+    if (found == node_.groups.end()) return make_first_contact(Role::kServer, peer);
+    group_ = *found;
+    connection_ = group_->admit(session_.options.buffer);
+    const LinkControl& control = group_->control();
+    if (!await_in_turn([&] { return control.is_ready() || control.ending(); },
+                       Diagnosis::kNoActiveLink)) {
+      return false;
+    }
+    if (control.is_ready()) return true;
+  }
 }
 
 bool Handshake::make_first_contact(Role role, const wire::smc::PeerId& peer) {
   is_first_contact_ = true;
   group_ = LinkGroup::make(node_, role, peer, session_.options);
+  connection_ = group_->admit(session_.options.buffer);
   link_ = group_->open_first_link();
   return link_ || decline(Diagnosis::kLinkNotReady);
 }
 
 bool Handshake::take_buffers() {
-  connection_ = group_->open_connection(session_.options.buffer, link_);
-  if (!connection_) {
-    return decline(group_->control().ending() ? Diagnosis::kNoActiveLink : Diagnosis::kNoMemory);
-  }
   using Verdict = KeyExchange::Verdict;
+  const LinkControl& control = group_->control();
   const auto verdict = [&] {
-    return group_->control().keys().verdict_on(connection_->buffers->id);
+    const std::shared_ptr<Buffers>& buffers = connection_->buffers;
+    return buffers ? control.keys().verdict_on(buffers->id) : Verdict::kPending;
   };
-  return await_in_turn([&] { return verdict() != Verdict::kPending || connection_->is_detached; },
-                       Diagnosis::kRmbNotConfirmed) &&
-         (verdict() == Verdict::kConfirmed || decline(Diagnosis::kRmbNotConfirmed));
+  const auto is_settled = [&] {
+    return verdict() != Verdict::kPending || connection_->lacks_memory || control.ending();
+  };
+  group_->request_buffers(connection_, link_);
+  if (!await_in_turn(is_settled, Diagnosis::kRmbNotConfirmed)) return false;
+  if (control.ending()) return decline(Diagnosis::kNoActiveLink);
+  if (connection_->lacks_memory) return decline(Diagnosis::kNoMemory);
+  return verdict() == Verdict::kConfirmed || decline(Diagnosis::kRmbNotConfirmed);
+}
+
+bool Handshake::agree(const Terms& terms) {
+  return group_->agree(connection_, *link_, terms) || decline(Diagnosis::kKeyTableFull);
 }
 
 bool Handshake::send_terms(ClcType type) {
@@ -242,7 +259,7 @@ bool Handshake::await(const std::function<bool()>& condition, Time deadline) {
     return session_.is_closed || session_.tcp.status() == sockets::Status::kReset;
   };
   std::ignore = node_.cpu().wait_until(
-      node_.changed, [&] { return condition() || is_cut_short(); }, deadline);
+      connection_->changed, [&] { return condition() || is_cut_short(); }, deadline);
   if (node_.cpu().halted()) return fail(Status::kHalted);
   return !is_cut_short() || fail(session_.is_closed ? Status::kClosed : Status::kReset);
 }

@@ -11,7 +11,7 @@ inline constexpr Time kClcWait = 6s;
 /// leaves the session on a link group, on TCP, or with the status of a failure and TCP reset.
 ///
 /// Only the side whose turn it is may send a Decline, so two can never cross, and no CLC byte can
-/// reach an application (C.2). A side that tires of waiting for its turn resets the connection.
+/// reach an application (C.1, C.3). If the wait for a message times out, it resets the connection.
 class Handshake {
  public:
   static void as_client(Session& session) { Handshake(session).run(&Handshake::propose); }
@@ -29,12 +29,13 @@ class Handshake {
   bool join_as_server(const wire::smc::PeerId& peer);
   bool make_first_contact(Role role, const wire::smc::PeerId& peer);
   bool take_buffers();
+  bool agree(const wire::smc::Terms& terms);
   bool send_terms(wire::smc::ClcType type);
   bool send(const wire::smc::Clc& message);
   /// A Decline in its place is acted on.
   std::optional<wire::smc::Clc> receive(wire::smc::ClcType type, Time deadline);
   std::optional<wire::smc::Clc> read_message(Time deadline);
-  /// Also ends with a reset of TCP, and with the run.
+  /// Only once it has joined a group. Also ends with a reset of TCP, and with the run.
   bool await(const std::function<bool()>& condition, Time deadline = kForever);
   /// Declines in time if that takes too long.
   bool await_in_turn(const std::function<bool()>& condition, wire::smc::Diagnosis diagnosis);
@@ -48,7 +49,7 @@ class Handshake {
   Session& session_;
   Node& node_;
   std::shared_ptr<LinkGroup> group_;
-  std::shared_ptr<Connection> connection_;
+  std::shared_ptr<Connection>& connection_ = session_.opening;
   /// The one that the server's Accept names.
   std::optional<LinkId> link_;
   bool is_first_contact_ = false;

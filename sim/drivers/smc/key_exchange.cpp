@@ -42,14 +42,15 @@ void KeyExchange::receive(LinkId link, const ConfirmRkey& message, bool links_ar
     if (awaits(link, message.kType, message.key)) on_confirm_reply(message.negative, message.retry);
     return;
   }
-  // The server's change of links wins (3.5.5.3).
+  // The server's change of links wins (3.5.5.3.1).
   const bool must_retry = links_are_changing && roster_.role == Role::kServer;
   continued_ = must_retry ? nullptr : roster_.learn_peer_rmb(link, {message.key, message.address});
   if (continued_) {
-    (*continued_)[link] = {message.key, message.address};
+    roster_.learn_peer_key(continued_, link, {message.key, message.address});
     learn_keys(message.keys.first(message.left));
   }
-  roster_.equipment.send(link, answered(message, must_retry, must_retry));
+  // Linux sets both flags when its table is full, too.
+  roster_.equipment.send(link, answered(message, !continued_, !continued_));
 }
 
 void KeyExchange::receive(LinkId link, const ConfirmRkeyCont& message, bool links_are_changing) {
@@ -89,7 +90,7 @@ void KeyExchange::expire() {
   if (exchange_ && now >= exchange_->deadline) {
     ++roster_.counters.llc_timeouts;
     // Two waits are still shorter than the peer's for the CLC message that depends on this.
-    std::exchange(has_timed_out_, true) ? conclude(false) : repeat();
+    std::exchange(has_timed_out(*exchange_), true) ? conclude(false) : repeat();
   }
   if (paused_until_ <= now) paused_until_.reset();
 }
@@ -126,7 +127,7 @@ void KeyExchange::begin_deletion(LinkId carrier) {
   DeleteRkey request{};
   std::vector<RmbId> rmbs;
   std::vector<wire::smc::BareKey> keys;
-  for (; !to_delete_.empty() && rmbs.size() < request.keys.kCapacity; to_delete_.pop_front()) {
+  for (; !to_delete_.empty() && rmbs.size() < kDeletedAtOnce; to_delete_.pop_front()) {
     keys.push_back({roster_.rmb(rmbs.emplace_back(to_delete_.front())).keys.at(carrier).key});
   }
   exchange_ = {request.kType,    carrier, rmbs,
@@ -154,17 +155,17 @@ void KeyExchange::on_confirm_reply(bool negative, bool retry) {
 
 void KeyExchange::conclude(bool has_succeeded) {
   const Exchange exchange = *std::exchange(exchange_, std::nullopt);
-  if (exchange.awaited != LlcType::kLlcDeleteRkey) ++verdicts_;
-  has_timed_out_ = false;
+  has_timed_out(exchange) = false;
   pause_ = kFirstPause;
   for (const RmbId rmb : exchange.rmbs) {
-    if (exchange.awaited == LlcType::kLlcDeleteRkey) {
+    if (exchange.is_deletion() && has_succeeded) {
       ++roster_.counters.rmbs_deleted;
       roster_.free_rmb(rmb);
-    } else if (has_succeeded) {
-      unconfirmed_.erase(rmb);
-    } else if (unconfirmed_.contains(rmb)) {
-      unconfirmed_[rmb] = Verdict::kRefused;
+    } else if (exchange.is_deletion()) {
+      undeleted_.push_back(rmb);
+    } else if (unconfirmed_.erase(rmb) != 0) {
+      if (!has_succeeded) unconfirmed_[rmb] = Verdict::kRefused;
+      judged_.push_back(rmb);
     }
   }
 }
@@ -172,16 +173,24 @@ void KeyExchange::conclude(bool has_succeeded) {
 void KeyExchange::repeat() {
   const Exchange exchange = *std::exchange(exchange_, std::nullopt);
   ++roster_.counters.rkey_retries;
-  if (exchange.awaited == LlcType::kLlcDeleteRkey) {
+  if (exchange.is_deletion()) {
     to_delete_.insert(to_delete_.begin(), exchange.rmbs.begin(), exchange.rmbs.end());
   } else if (unconfirmed_.contains(exchange.rmbs.front())) {
     to_confirm_.push_front(exchange.rmbs.front());
   }
 }
 
+bool& KeyExchange::has_timed_out(const Exchange& exchange) {
+  return exchange.is_deletion() ? has_deletion_timed_out_ : has_confirmation_timed_out_;
+}
+
+/// A link that only this end knows to be lost counts too: the peer's Accept or Confirm may yet name
+/// the RMB by its key there.
 void KeyExchange::learn_keys(std::span<const wire::smc::LinkKey> keys) {
   for (const auto& [number, key, address] : keys) {
-    if (const auto link = roster_.numbered(number)) (*continued_)[*link] = {key, address};
+    if (const auto link = roster_.last_numbered(number)) {
+      roster_.learn_peer_key(continued_, *link, {key, address});
+    }
   }
 }
 

@@ -12,14 +12,19 @@ class KeyExchange {
  public:
   enum class Verdict : u8 { kPending, kConfirmed, kRefused };
 
+  static constexpr std::size_t kDeletedAtOnce = decltype(wire::smc::DeleteRkey::keys)::kCapacity;
+
   explicit KeyExchange(Roster& roster) : roster_(roster) {}
 
   void confirm(RmbId rmb);
   [[nodiscard]] Verdict verdict_on(RmbId rmb) const;
-  /// How many it has reached so far.
-  [[nodiscard]] u64 verdicts() const { return verdicts_; }
+  /// The RMBs that have had their verdict since the last call.
+  std::vector<RmbId> take_judged() { return std::exchange(judged_, {}); }
   /// The RMB is freed when the peer has let go of it, and not before.
   void release(RmbId rmb);
+  /// The RMBs whose DELETE RKEY has twice gone unanswered since the last call. They are not freed,
+  /// since their keys may still take up room at the peer.
+  std::vector<RmbId> take_undeleted() { return std::exchange(undeleted_, {}); }
 
   void receive(LinkId link, const wire::smc::ConfirmRkey& message, bool links_are_changing);
   void receive(LinkId link, const wire::smc::ConfirmRkeyCont& message, bool links_are_changing);
@@ -33,6 +38,9 @@ class KeyExchange {
   void begin_next();
   [[nodiscard]] Time deadline() const;
   [[nodiscard]] bool is_exchanging() const { return exchange_.has_value(); }
+  [[nodiscard]] bool is_deleting() const {
+    return !to_delete_.empty() || (exchange_ && exchange_->is_deletion());
+  }
   [[nodiscard]] bool is_idle() const {
     return !exchange_ && to_confirm_.empty() && to_delete_.empty();
   }
@@ -48,6 +56,8 @@ class KeyExchange {
     std::vector<wire::smc::LinkKey> untold;
     Time deadline;
     bool is_overtaken = false;
+
+    [[nodiscard]] bool is_deletion() const { return awaited == wire::smc::LlcType::kLlcDeleteRkey; }
   };
 
   void begin_confirmation(LinkId carrier);
@@ -55,6 +65,7 @@ class KeyExchange {
   void on_confirm_reply(bool negative, bool retry);
   void conclude(bool has_succeeded);
   void repeat();
+  bool& has_timed_out(const Exchange& exchange);
   void learn_keys(std::span<const wire::smc::LinkKey> keys);
   /// Counts a reply that it does not await.
   bool awaits(LinkId link, wire::smc::LlcType type, std::optional<u32> first_key);
@@ -64,8 +75,10 @@ class KeyExchange {
   std::deque<RmbId> to_delete_;
   std::map<RmbId, Verdict> unconfirmed_;
   std::optional<Exchange> exchange_;
-  u64 verdicts_ = 0;
-  bool has_timed_out_ = false;
+  std::vector<RmbId> judged_;
+  std::vector<RmbId> undeleted_;
+  bool has_confirmation_timed_out_ = false;
+  bool has_deletion_timed_out_ = false;
   /// After a request to retry. It doubles, since the peer's change of links may take seconds.
   Time pause_ = kFirstPause;
   std::optional<Time> paused_until_;

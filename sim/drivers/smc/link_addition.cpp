@@ -111,7 +111,7 @@ LinkAddition::Outcome LinkAddition::receive(LinkId link, const AddLinkCont& mess
   }
   for (const wire::smc::KeyPair& pair : message.keys.first(message.left)) {
     if (const auto token = roster_->peer_rmb(carrier_, pair.known_key)) {
-      (*token)[link_] = {pair.key, pair.address};
+      roster_->learn_peer_key(token, link_, {pair.key, pair.address});
     }
   }
   if (!is_server()) send_keys();

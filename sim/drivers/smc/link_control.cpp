@@ -5,12 +5,23 @@ namespace qedsim::smc {
 
 void LinkControl::begin(LinkId first) {
   phase_ = Phase::kConfirming;
-  // The client waits longer, so that the server's Decline finds it still listening (C.2).
+  // The client waits longer, so that the server's Decline finds it still listening (C.7).
   deadline_ = now() + (is_server() ? kLlcFirstWait : 2 * kLlcFirstWait);
   if (is_server()) send_confirm_link(roster_, first, max_links_);
 }
 
-void LinkControl::lose(LinkId link) {
+void LinkControl::on_protocol_error(LinkId link) {
+  using wire::smc::DeleteLink;
+  ++roster_.counters.protocol_errors;
+  if (ending_) return;
+  // No other link is left to tell the peer on, so this one carries the end of the group.
+  if (roster_.active_links() == std::vector{link}) {
+    return send_farewell(Ending::kProtocolError, DeleteLink::kProtocolViolation);
+  }
+  lose(link, DeleteLink::kProtocolViolation);
+}
+
+void LinkControl::lose(LinkId link, u32 reason) {
   const LinkState state = roster_.state_of(link);
   if (state == LinkState::kInactive) return;
   if (addition_ && addition_->link() == link) {
@@ -19,7 +30,7 @@ void LinkControl::lose(LinkId link) {
   const u8 number = roster_.link(link).number;
   close(link);
   if (state != LinkState::kActive || ending_) return;
-  deletions_.push_back({{.link = number, .reason = wire::smc::DeleteLink::kLostPath}});
+  deletions_.push_back({{.link = number, .reason = reason}});
   // A link that lacks only its confirmation may yet save the group.
   if (addition_ && !addition_->is_confirming()) conclude_addition(LinkAddition::Outcome::kFailed);
 }
@@ -40,16 +51,18 @@ void LinkControl::on_port(u32 nic, bool is_up) {
 
 void LinkControl::terminate(bool awaits_farewell) {
   if (ending_) return;
-  const std::vector<LinkId> active = roster_.active_links();
-  if (active.empty()) return end(Ending::kOrderly);
-  ending_ = Ending::kOrderly;
-  farewell_link_ = active.front();
+  if (roster_.active_links().empty()) return end(Ending::kOrderly);
   awaits_farewell_ = awaits_farewell;
+  send_farewell(Ending::kOrderly, wire::smc::DeleteLink::kProgramEnds);
+}
+
+void LinkControl::send_farewell(Ending ending, u32 reason) {
+  ending_ = ending;
+  farewell_link_ = roster_.active_links().front();
   deadline_ = now() + kLlcWait;
   roster_.equipment.send(
       *farewell_link_,
-      wire::smc::DeleteLink{
-          .all = true, .orderly = true, .reason = wire::smc::DeleteLink::kProgramEnds});
+      wire::smc::DeleteLink{.all = true, .orderly = ending == Ending::kOrderly, .reason = reason});
 }
 
 void LinkControl::abandon() {

@@ -19,7 +19,14 @@ class LinkControl {
     kAddingSecond,
     kReady
   };
-  enum class Ending : u8 { kOrderly, kByPeer, kLinksLost, kUnconfirmed, kForeignRmbs };
+  enum class Ending : u8 {
+    kOrderly,
+    kByPeer,
+    kLinksLost,
+    kUnconfirmed,
+    kForeignRmbs,
+    kProtocolError
+  };
 
   /// With a `test_after` of 0 it tests no link.
   LinkControl(Roster& roster, Time test_after) : roster_(roster), test_after_(test_after) {}
@@ -27,8 +34,10 @@ class LinkControl {
   /// The first link is connected, as CLC has arranged.
   void begin(LinkId first);
   void receive(LinkId link, const wire::smc::Llc& message);
-  /// Its QP has failed.
-  void lose(LinkId link);
+  /// A message of an unknown type has come, so the link is out of step and goes down (C.7.1).
+  void on_protocol_error(LinkId link);
+  /// Its QP has failed, unless another reason is given.
+  void lose(LinkId link, u32 reason = wire::smc::DeleteLink::kLostPath);
   void on_port(u32 nic, bool is_up);
   /// Tells the peer, and then closes every link: once that is acknowledged, or with
   /// `awaits_farewell` once the peer has said the same.
@@ -68,6 +77,7 @@ class LinkControl {
   void obey_deletion(LinkId carrier, const wire::smc::DeleteLink& request);
   void conclude_addition(LinkAddition::Outcome outcome);
   void close(LinkId link);
+  void send_farewell(Ending ending, u32 reason);
   void end(Ending ending);
 
   void advance_first_contact();

@@ -79,17 +79,15 @@ void LinkGroup::retire() {
 
 void LinkGroup::run() {
   platform::Cpu& cpu = node_.cpu();
-  const auto progress = [&] { return std::pair(control_.phase(), control_.keys().verdicts()); };
   while (true) {
     std::ignore = cpu.wait_until(
         roused_, [&] { return is_roused_; }, deadline());
     const std::scoped_lock turn(turn_);
     if (cpu.halted()) return;
     is_roused_ = false;
-    const auto before = progress();
     step();
     if (control_.ending() && links_.empty()) return dissolve();
-    if (progress() != before) cpu.wake_all(node_.changed);
+    wake_handshakes();
   }
 }
 
@@ -101,8 +99,10 @@ void LinkGroup::step() {
     serve_link(id);
     next = links_.upper_bound(id);
   }
+  hand_out_buffers();
   age();
   control_.advance();
+  if (pool_.recover_undeleted()) rouse();
   if (roster_.take_change()) schedule_all();
   serve_connections();
 }
@@ -115,7 +115,7 @@ void LinkGroup::rouse() {
 Time LinkGroup::deadline() const {
   const Time next = std::min(control_.deadline(), validation_deadline_);
   if (control_.ending()) return next;
-  return std::min({next, spares_.empty() ? kForever : spares_.front().expiry, end_of_life()});
+  return std::min({next, pool_.deadline(), end_of_life()});
 }
 
 Time LinkGroup::end_of_life() const {
@@ -139,7 +139,7 @@ void LinkGroup::serve_link(LinkId id) {
 
 void LinkGroup::receive_llc(LinkId link, ByteView bytes) {
   const auto message = wire::smc::parse_llc(bytes);
-  if (!message) return ++node_.dropped_malformed;
+  if (!message) return receive_unparsed(link, bytes);
   const std::string_view type = name_of(wire::smc::type_of(*message));
   const bool is_reply = wire::smc::is_reply(*message);
   if (node_.ignores(type, is_reply)) return;
@@ -147,23 +147,51 @@ void LinkGroup::receive_llc(LinkId link, ByteView bytes) {
             is_reply ? " reply" : "");
   control_.receive(link, *message);
   // A connection may have been waiting for an end that the peer has forgotten.
-  if (std::holds_alternative<wire::smc::DeleteRkey>(*message) && !is_reply) schedule_all();
+  if (!std::holds_alternative<wire::smc::DeleteRkey>(*message) || is_reply) return;
+  for (const auto& [token, connection] : connections_) {
+    if (connection->peer_rmb && connection->peer_rmb->empty()) schedule(connection);
+  }
+}
+
+void LinkGroup::receive_unparsed(LinkId link, ByteView bytes) {
+  switch (wire::smc::classify_unparsed(bytes)) {
+    case wire::smc::Unparsed::kMalformed: return ++node_.dropped_malformed;
+    case wire::smc::Unparsed::kOptional: return ++node_.stray_messages;
+    case wire::smc::Unparsed::kUnknownType: break;
+  }
+  node_.log(LogLevel::kWarning, "link {} brings the unknown LLC type {:#04x}, a protocol error",
+            roster_.link(link).number, bytes.front());
+  control_.on_protocol_error(link);
 }
 
 /// Gives up RMBs, and at last the group, that nobody has use for.
 void LinkGroup::age() {
-  for (; !spares_.empty() && (retire_by_ || spares_.front().expiry <= now()); spares_.pop_front()) {
-    control_.keys().release(spares_.front().buffers->id);
+  if (retire_by_) {
+    pool_.trim(kMaxRmbs);
+  } else {
+    pool_.trim(pool_.is_full() ? without_buffers_.size() : 0);
   }
   const bool has_retired = retire_by_ && connections_.empty() && control_.keys().is_idle();
   if (has_retired || now() >= end_of_life()) control_.terminate(options_.awaits_farewell);
 }
 
+void LinkGroup::wake_handshakes() {
+  for (const RmbId rmb : control_.keys().take_judged()) {
+    if (const auto entry = awaiting_verdict_.extract(rmb)) {
+      node_.cpu().wake_all(entry.mapped()->changed);
+    }
+  }
+  const std::pair state(control_.is_ready(), control_.ending().has_value());
+  if (std::exchange(announced_, state) == state) return;
+  for (const auto& [token, connection] : connections_) node_.cpu().wake_all(connection->changed);
+}
+
 void LinkGroup::dissolve() {
   while (!connections_.empty()) detach(*std::shared_ptr(connections_.begin()->second));
+  without_buffers_.clear();
   scheduled_.clear();
-  spares_.clear();
-  buffers_.clear();
+  blocked_.clear();
+  pool_.clear();
   std::erase_if(node_.groups, [&](const auto& group) { return group.get() == this; });
   node_.cpu().wake_all(node_.changed);
 }
@@ -202,7 +230,7 @@ bool LinkGroup::connect_link(LinkId link, const LinkEnd& peer) {
 }
 
 std::optional<RemoteKey> LinkGroup::register_rmb(RmbId rmb, LinkId link) {
-  return unless_refused(node_, [&] { return links_.at(link)->expose(buffers_.at(rmb)); });
+  return unless_refused(node_, [&] { return links_.at(link)->expose(pool_.at(rmb)); });
 }
 
 void LinkGroup::send(LinkId link, const wire::smc::Llc& message) {
@@ -224,8 +252,8 @@ void LinkGroup::close_link(LinkId id) {
 
 void LinkGroup::free_rmb(RmbId rmb) {
   for (const auto& [id, link] : links_) link->withdraw(rmb);
-  buffers_.erase(rmb);
-  rouse();  // That may have been all that kept the group from retiring.
+  pool_.free(rmb);
+  rouse();  // A connection may be waiting for its place, or the group to retire.
 }
 
 }  // namespace qedsim::smc

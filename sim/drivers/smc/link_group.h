@@ -4,7 +4,7 @@
 
 #include "sim/drivers/smc/link.h"
 #include "sim/drivers/smc/link_control.h"
-#include "sim/drivers/smc/node.h"
+#include "sim/drivers/smc/rmb_pool.h"
 #include "sim/drivers/smc/turn_lock.h"
 
 namespace qedsim::smc {
@@ -13,9 +13,6 @@ namespace qedsim::smc {
 /// what LinkControl and the Streams decide.
 class LinkGroup final : private Equipment, public std::enable_shared_from_this<LinkGroup> {
  public:
-  /// As many RMBs as Linux lets one group have.
-  static constexpr std::size_t kMaxConnections = 255;
-
   /// Adds it to the node's groups, where it stays until it has ended.
   static std::shared_ptr<LinkGroup> make(Node& node, Role role, const wire::smc::PeerId& peer,
                                          const Options& options);
@@ -24,24 +21,28 @@ class LinkGroup final : private Equipment, public std::enable_shared_from_this<L
   [[nodiscard]] const wire::smc::PeerId& peer() const { return peer_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const LinkControl& control() const { return control_; }
-  /// It may yet take a further connection.
-  [[nodiscard]] bool has_room() const;
+  /// For a further connection with such a buffer, and its RMB. Only the server can choose a group,
+  /// so a client has to make room instead.
+  [[nodiscard]] bool has_room(u32 buffer_bytes) const;
 
   // For the handshake. These wait for their turn with the group's thread.
   std::optional<LinkId> open_first_link();
   bool connect_first_link(LinkId link, const LinkEnd& peer);
-  /// Without `link`, its `offer` picks the least busy one. Null if no RMB is to be had.
-  std::shared_ptr<Connection> open_connection(u32 buffer_bytes, std::optional<LinkId> link);
   /// For an Accept or a Confirm. Empty if the connection has no link.
   std::optional<wire::smc::Terms> offer(Connection& connection);
-  /// `link` is the one that the connection had when the peer chose these terms.
-  void agree(const std::shared_ptr<Connection>& connection, LinkId link,
+  /// `link` is the one that the terms name. False if the peer has too many RMBs.
+  bool agree(const std::shared_ptr<Connection>& connection, LinkId link,
              const wire::smc::Terms& terms);
   /// For a connection whose handshake has come to nothing.
   void drop(Connection& connection);
   void abandon();
 
   // These do not block.
+  /// The connection is woken when the group becomes ready, and when it ends.
+  std::shared_ptr<Connection> admit(u32 buffer_bytes);
+  /// The connection is woken when it has them, and when the peer has answered for the RMB. Without
+  /// `link`, its `offer` picks the least busy one.
+  void request_buffers(const std::shared_ptr<Connection>& connection, std::optional<LinkId> link);
   /// The application has changed the connection's stream.
   void schedule(const std::shared_ptr<Connection>& connection);
   void notice_port(u32 nic, bool is_up);
@@ -49,10 +50,7 @@ class LinkGroup final : private Equipment, public std::enable_shared_from_this<L
   void retire();
 
  private:
-  struct Spare {
-    std::shared_ptr<Buffers> buffers;
-    Time expiry;
-  };
+  using Line = std::deque<std::shared_ptr<Connection>>;
 
   // The Equipment.
   [[nodiscard]] Time now() const override { return node_.cpu().now(); }
@@ -74,19 +72,24 @@ class LinkGroup final : private Equipment, public std::enable_shared_from_this<L
   [[nodiscard]] Time end_of_life() const;
   void serve_link(LinkId id);
   void receive_llc(LinkId link, ByteView bytes);
+  void receive_unparsed(LinkId link, ByteView bytes);
   void age();
+  void wake_handshakes();
   void dissolve();
 
   // Its connections.
+  void hand_out_buffers();
+  void equip(const std::shared_ptr<Connection>& connection, std::shared_ptr<Buffers> buffers);
   void take_completions(Link& link);
   [[nodiscard]] bool must_wait(const wire::smc::Cdc& cdc, Time arrived);
   void receive_cdc(const wire::smc::Cdc& cdc);
   void schedule_all();
   void serve_connections();
-  bool serve_connection(const std::shared_ptr<Connection>& connection);
+  void serve_first_in(Line& line);
+  void serve_connection(const std::shared_ptr<Connection>& connection);
   bool find_link_for(Connection& connection);
   [[nodiscard]] std::optional<LinkId> least_busy_link(const Token* peer_rmb) const;
-  std::shared_ptr<Buffers> take_buffers(u32 bytes);
+  void assign(Connection& connection, LinkId link);
   void detach(Connection& connection);
 
   Node& node_;
@@ -95,12 +98,17 @@ class LinkGroup final : private Equipment, public std::enable_shared_from_this<L
   Roster roster_;
   LinkControl control_;
 
-  std::map<RmbId, std::shared_ptr<Buffers>> buffers_;
-  u32 buffers_made_ = 0;
-  std::deque<Spare> spares_;                                ///< The oldest first.
+  RmbPool pool_{node_, roster_, control_.keys()};
   std::map<u32, std::shared_ptr<Connection>> connections_;  ///< By token.
-  u32 opening_ = 0;  ///< Connections that wait for their turn to join those.
-  std::deque<std::shared_ptr<Connection>> scheduled_;
+  std::map<LinkId, u32> load_;                              ///< How many of them each link has.
+  RmbPool::Demand demand_;                                  ///< Of those that have no buffers yet.
+  Line without_buffers_;                                    ///< Of those, the ones that have asked.
+  std::map<RmbId, std::shared_ptr<Connection>> awaiting_verdict_;
+  Line scheduled_;
+  /// Those that are scheduled, and wait for room on their link.
+  std::map<LinkId, Line> blocked_;
+  /// Handshakes have been told that the group is ready, and that it is ending.
+  std::pair<bool, bool> announced_{};
   std::map<LinkId, std::shared_ptr<Link>> links_;
 
   TurnLock turn_;

@@ -12,52 +12,77 @@ using wire::smc::Terms;
 constexpr Time kValidationGrace = 1ms;
 constexpr LinkId kNoLink{~0U};
 
+u32 rmb_size_for(u32 buffer_bytes) {
+  return std::bit_ceil(std::max(buffer_bytes, Terms::kSmallestElement));
+}
+
 }  // namespace
 
-bool LinkGroup::has_room() const {
-  return !control_.ending() && !retire_by_ && connections_.size() + opening_ < kMaxConnections;
+bool LinkGroup::has_room(u32 buffer_bytes) const {
+  if (control_.ending() || retire_by_ || connections_.size() >= kMaxRmbs ||
+      roster_.has_overflowed()) {
+    return false;
+  }
+  RmbPool::Demand demand = demand_;
+  ++demand[rmb_size_for(buffer_bytes)];
+  return pool_.can_meet(std::move(demand));
 }
 
-std::shared_ptr<Connection> LinkGroup::open_connection(u32 buffer_bytes,
-                                                       std::optional<LinkId> link) {
-  const u32 size = std::bit_ceil(std::max(buffer_bytes, Terms::kSmallestElement));
-  ++opening_;
-  const std::scoped_lock turn(turn_);
-  const auto buffers = control_.ending() || node_.cpu().halted() ? nullptr : take_buffers(size);
-  --opening_;
-  if (!buffers) return nullptr;
-  const auto connection =
-      std::make_shared<Connection>(Connection{node_.next_token(), buffers, link.value_or(kNoLink)});
-  connections_[connection->token] = connection;
-  return connection;
+std::shared_ptr<Connection> LinkGroup::admit(u32 buffer_bytes) {
+  const u32 size = rmb_size_for(buffer_bytes);
+  ++demand_[size];
+  const u32 token = node_.next_token();
+  ++load_[kNoLink];
+  return connections_[token] =
+             std::make_shared<Connection>(Connection{token, kNoLink, Stream(size)});
 }
 
-std::shared_ptr<Buffers> LinkGroup::take_buffers(u32 bytes) {
-  // The newest, so that those which are not needed grow old.
-  const auto spare = std::ranges::find_if(spares_.rbegin(), spares_.rend(), [&](const Spare& one) {
-    return one.buffers->size() == bytes;
-  });
-  if (spare != spares_.rend()) {
-    std::shared_ptr<Buffers> buffers = spare->buffers;
-    spares_.erase(std::prev(spare.base()));
-    ++node_.rmbs_reused;
-    return buffers;
-  }
+void LinkGroup::request_buffers(const std::shared_ptr<Connection>& connection,
+                                std::optional<LinkId> link) {
+  if (connection->is_detached) return;
+  assign(*connection, link.value_or(kNoLink));
+  without_buffers_.push_back(connection);
+  rouse();
+}
 
-  const RmbId id{buffers_made_++};
-  platform::Memory& memory = node_.devices.front()->memory();
-  buffers_[id] =
-      std::make_shared<Buffers>(Buffers{id, memory.allocate(bytes, node_.page_shift, "SMC-R RMB"),
-                                        memory.allocate_contiguous(bytes, "SMC-R send buffer")});
-  if (!roster_.add_rmb(id)) return nullptr;
-  ++node_.rmbs_made;
-  if (control_.phase() == LinkControl::Phase::kUnconnected) {
-    roster_.rmb(id).is_announced = true;  // In first contact, CLC alone does that.
-  } else {
-    control_.keys().confirm(id);
-    rouse();
+/// In the order of their asking. It registers one new RMB at most, so that the links are served in
+/// between. When the pool is full, the first in line waits for a spare to come or to be deleted.
+void LinkGroup::hand_out_buffers() {
+  for (; !without_buffers_.empty() && !control_.ending(); without_buffers_.pop_front()) {
+    const std::shared_ptr<Connection> connection = without_buffers_.front();
+    if (connection->is_detached) continue;
+    const u32 size = connection->stream.size();
+    std::shared_ptr<Buffers> buffers = pool_.reuse(size);
+    if (!buffers && pool_.is_full()) return;
+    --demand_[size];
+    if (buffers) {
+      equip(connection, std::move(buffers));
+      continue;
+    }
+
+    without_buffers_.pop_front();
+    buffers = pool_.make(size);
+    if (buffers && control_.phase() == LinkControl::Phase::kUnconnected) {
+      roster_.rmb(buffers->id).is_announced = true;  // In first contact, CLC alone does that.
+    } else if (buffers) {
+      control_.keys().confirm(buffers->id);
+    }
+    equip(connection, std::move(buffers));
+    return rouse();
   }
-  return buffers_.at(id);
+}
+
+/// `buffers` is null if the device has refused.
+void LinkGroup::equip(const std::shared_ptr<Connection>& connection,
+                      std::shared_ptr<Buffers> buffers) {
+  connection->lacks_memory = !buffers;
+  node_.cpu().wake_all(connection->changed);
+  if (!buffers) return;
+  if (control_.keys().verdict_on(buffers->id) == KeyExchange::Verdict::kPending) {
+    awaiting_verdict_[buffers->id] = connection;
+  }
+  connection->stream = Stream(buffers->size());
+  connection->buffers = std::move(buffers);
 }
 
 std::optional<Terms> LinkGroup::offer(Connection& connection) {
@@ -78,13 +103,19 @@ std::optional<Terms> LinkGroup::offer(Connection& connection) {
                .first_psn = local.first_psn};
 }
 
-void LinkGroup::agree(const std::shared_ptr<Connection>& connection, LinkId link,
+bool LinkGroup::agree(const std::shared_ptr<Connection>& connection, LinkId link,
                       const Terms& terms) {
   const std::scoped_lock turn(turn_);
   connection->peer_rmb = roster_.learn_peer_rmb(link, {terms.rmb_key, terms.rmb_address});
+  if (!connection->peer_rmb) return false;
+  // The peer gives no key for a link that it has lost, though this end may not have heard of that.
+  if (!connection->is_detached && !connection->peer_rmb->contains(connection->link)) {
+    assign(*connection, kNoLink);
+  }
   connection->peer_element_offset = u64{terms.element_bytes()} * (terms.element - 1U);
   connection->stream.meet_peer(terms.token, terms.element_bytes());
   schedule(connection);
+  return true;
 }
 
 void LinkGroup::drop(Connection& connection) {
@@ -92,12 +123,18 @@ void LinkGroup::drop(Connection& connection) {
   if (connection.is_detached) return;
   detach(connection);
   // The peer may believe that it can write there, so no other connection is to have this RMB.
-  control_.keys().release(connection.buffers->id);
+  if (connection.buffers) control_.keys().release(connection.buffers->id);
 }
 
 void LinkGroup::detach(Connection& connection) {
   connection.is_detached = true;
   node_.cpu().wake_all(connection.changed);
+  if (connection.buffers) {
+    awaiting_verdict_.erase(connection.buffers->id);
+  } else if (!connection.lacks_memory) {
+    --demand_[connection.stream.size()];
+  }
+  --load_[connection.link];
   connections_.erase(connection.token);
   idle_since_ = now();
   rouse();
@@ -110,6 +147,10 @@ void LinkGroup::schedule(const std::shared_ptr<Connection>& connection) {
 }
 
 void LinkGroup::schedule_all() {
+  for (const auto& [link, line] : std::exchange(blocked_, {})) {
+    scheduled_.insert(scheduled_.end(), line.begin(), line.end());
+  }
+  rouse();
   for (const auto& [token, connection] : connections_) schedule(connection);
 }
 
@@ -141,32 +182,46 @@ void LinkGroup::receive_cdc(const wire::smc::Cdc& cdc) {
 
 /// One transmission for each in turn, so that none can keep the others off a link.
 void LinkGroup::serve_connections() {
-  for (std::size_t turns = scheduled_.size(); turns != 0 && !control_.ending(); --turns) {
-    const std::shared_ptr<Connection> connection = scheduled_.front();
-    scheduled_.pop_front();
-    connection->is_scheduled = false;
-    // One that finds its link full stays in line, and a completion will rouse the thread.
-    if (!serve_connection(connection) && !std::exchange(connection->is_scheduled, true)) {
-      scheduled_.push_back(connection);
+  for (auto& [link, line] : blocked_) {
+    while (!line.empty() && !control_.ending() && links_.at(link)->has_room_to_transmit()) {
+      serve_first_in(line);
     }
+  }
+  for (std::size_t turns = scheduled_.size(); turns != 0 && !control_.ending(); --turns) {
+    serve_first_in(scheduled_);
   }
 }
 
-/// False if the link has no room for it.
-bool LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) {
+void LinkGroup::serve_first_in(Line& line) {
+  const std::shared_ptr<Connection> connection = line.front();
+  line.pop_front();
+  connection->is_scheduled = false;
+  serve_connection(connection);
+}
+
+void LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) {
   Stream& stream = connection->stream;
-  if (connection->is_detached || !connection->peer_rmb) return true;
+  if (connection->is_detached || !connection->peer_rmb) return;
+  // A peer that deletes the RMB of an open connection has given up the handshake, and its reset on
+  // TCP may never come.
+  if (connection->peer_rmb->empty() && !stream.is_closed() && !stream.peer_has_closed()) {
+    stream.abort();
+    node_.cpu().wake_all(connection->changed);
+  }
   const bool is_forgotten =
       connection->peer_rmb->empty() && stream.is_closed() && !stream.has_unfinished_transmissions();
   if (stream.is_finished() || is_forgotten) {
     if (stream.is_aborted()) ++node_.resets;
-    spares_.push_back({connection->buffers, now() + *node_.params.keep_spare_rmb});
-    detach(*connection);
-    return true;
+    pool_.put_back(connection->buffers->id);
+    return detach(*connection);
   }
-  if (!find_link_for(*connection) || !stream.has_transmission()) return true;
+  if (!find_link_for(*connection) || !stream.has_transmission()) return;
   Link& link = *links_.at(connection->link);
-  if (!link.has_room_to_transmit()) return false;
+  if (!link.has_room_to_transmit()) {
+    // A completion will rouse the thread.
+    connection->is_scheduled = true;
+    return blocked_[connection->link].push_back(connection);
+  }
 
   RemoteKey target{};
   if (const auto key = connection->peer_rmb->find(connection->link);
@@ -182,7 +237,6 @@ bool LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) 
   if (transmission.rewritten != 0) node_.bytes_rewritten += transmission.rewritten;
   link.transmit(connection, transmission, target);
   if (stream.has_transmission()) schedule(connection);
-  return true;
 }
 
 /// Moves it if its link is going or gone. False if it has to wait for that.
@@ -199,9 +253,14 @@ bool LinkGroup::find_link_for(Connection& connection) {
     ++connection.failovers;
     ++node_.failovers;
   }
-  connection.link = *link;
+  assign(connection, *link);
   connection.stream.fail_over();
   return true;
+}
+
+void LinkGroup::assign(Connection& connection, LinkId link) {
+  --load_[std::exchange(connection.link, link)];
+  ++load_[link];
 }
 
 /// With `peer_rmb`, of those on which that has a key.
@@ -209,10 +268,8 @@ std::optional<LinkId> LinkGroup::least_busy_link(const Token* peer_rmb) const {
   std::vector<LinkId> links = roster_.active_links();
   std::erase_if(links,
                 [&](LinkId link) { return peer_rmb != nullptr && !peer_rmb->contains(link); });
-  const auto best = std::ranges::min_element(links, {}, [&](LinkId link) {
-    return std::ranges::count_if(connections_,
-                                 [&](const auto& entry) { return entry.second->link == link; });
-  });
+  const auto best = std::ranges::min_element(
+      links, {}, [&](LinkId link) { return load_.contains(link) ? load_.at(link) : 0; });
   return best != links.end() ? std::optional(*best) : std::nullopt;
 }
 

@@ -42,7 +42,9 @@ void Roster::begin_to_delete(LinkId link) {
 }
 
 void Roster::close_link(LinkId link) {
-  if (links_.erase(link) == 0) return;
+  const auto entry = links_.extract(link);
+  if (!entry) return;
+  closed_[entry.mapped().number] = link;
   has_changed_ = true;
   for (auto& [id, rmb] : rmbs_) rmb.keys.erase(link);
   equipment.close_link(link);
@@ -58,6 +60,11 @@ std::optional<LinkId> Roster::numbered(u8 number) const {
     if (link.number == number) return id;
   }
   return std::nullopt;
+}
+
+std::optional<LinkId> Roster::last_numbered(u8 number) const {
+  const std::optional<LinkId> open = numbered(number);
+  return open || !closed_.contains(number) ? open : closed_.at(number);
 }
 
 std::optional<LinkId> Roster::link_to(const LinkEnd& peer) const {
@@ -107,28 +114,50 @@ bool Roster::register_on(RmbId rmb, LinkId link) {
 }
 
 std::shared_ptr<Token> Roster::peer_rmb(LinkId link, u32 key) const {
-  for (const std::shared_ptr<Token>& token : peer_rmbs_) {
-    const auto found = token->find(link);
-    if (found != token->end() && found->second.key == key) return token;
+  for (auto [entry, end] = peer_keys_.equal_range(key); entry != end; ++entry) {
+    const auto found = entry->second->find(link);
+    if (found != entry->second->end() && found->second.key == key) return entry->second;
   }
   return nullptr;
 }
 
 std::shared_ptr<Token> Roster::learn_peer_rmb(LinkId link, const RemoteKey& key) {
-  for (const std::shared_ptr<Token>& token : peer_rmbs_) {
+  for (auto [entry, end] = peer_keys_.equal_range(key.key); entry != end; ++entry) {
+    const std::shared_ptr<Token>& token = entry->second;
     if (std::ranges::count(*token, key, &Token::value_type::second) != 0) return token;
   }
+  has_overflowed_ = peer_rmbs_ == kMaxRmbs;
+  if (has_overflowed_) return nullptr;
+  ++peer_rmbs_;
   ++counters.peer_rmbs_learnt;
-  return peer_rmbs_.emplace_front(std::make_shared<Token>(Token{{link, key}}));
+  auto token = std::make_shared<Token>();
+  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, token);
+  token->emplace(link, key);
+  return token;
+}
+
+void Roster::learn_peer_key(const std::shared_ptr<Token>& token, LinkId link,
+                            const RemoteKey& key) {
+  if (token->empty()) return;  // The peer has deleted it meanwhile.
+  if (token->contains(link)) forget_peer_key(token, token->at(link).key);
+  (*token)[link] = key;
+  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, token);
 }
 
 bool Roster::forget_peer_rmb(LinkId link, u32 key) {
   const std::shared_ptr<Token> token = peer_rmb(link, key);
   if (!token) return false;
-  token->clear();
-  std::erase(peer_rmbs_, token);
+  for (const auto& entry : std::exchange(*token, {})) forget_peer_key(token, entry.second.key);
+  --peer_rmbs_;
+  has_overflowed_ = false;
   ++counters.peer_rmbs_deleted;
   return true;
+}
+
+void Roster::forget_peer_key(const std::shared_ptr<Token>& token, u32 key) {
+  const auto [first, end] = peer_keys_.equal_range(key);
+  peer_keys_.erase(
+      std::find_if(first, end, [&](const auto& entry) { return entry.second == token; }));
 }
 
 }  // namespace qedsim::smc

@@ -16,6 +16,8 @@ inline constexpr Time kLlcFirstWait = 5s;
 /// For any other response.
 inline constexpr Time kLlcWait = 2s;
 inline constexpr u8 kMaxLinks = 4;
+/// Of each end of a group: Linux's table has room for the keys of that many.
+inline constexpr std::size_t kMaxRmbs = 255;
 
 /// The side that accepted the first connection is the server, and decides about links.
 enum class Role : u8 { kClient, kServer };
@@ -103,6 +105,8 @@ class Roster {
   Link& link(LinkId id) { return links_.at(id); }
   [[nodiscard]] LinkState state_of(LinkId link) const;
   [[nodiscard]] std::optional<LinkId> numbered(u8 number) const;
+  /// The link that has that number, or else the last one that had it.
+  [[nodiscard]] std::optional<LinkId> last_numbered(u8 number) const;
   /// The link that was last confirmed to that QP of the peer's. It may be closed by now.
   [[nodiscard]] std::optional<LinkId> link_to(const LinkEnd& peer) const;
   // Each of these has the oldest first.
@@ -122,10 +126,14 @@ class Roster {
 
   /// Null if no RMB of the peer's has that key on that link.
   [[nodiscard]] std::shared_ptr<Token> peer_rmb(LinkId link, u32 key) const;
-  /// Finds it on any link, present or past, or else adds it as being on this one.
+  /// Finds it on any link, present or past, or else adds it as being on this one. Null if the
+  /// peer has kMaxRmbs already.
   std::shared_ptr<Token> learn_peer_rmb(LinkId link, const RemoteKey& key);
+  void learn_peer_key(const std::shared_ptr<Token>& token, LinkId link, const RemoteKey& key);
   /// Whoever still holds its token finds that empty.
   bool forget_peer_rmb(LinkId link, u32 key);
+  /// The peer has announced an RMB too many, and has deleted none since.
+  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
 
   const Role role;
   Equipment& equipment;
@@ -133,15 +141,20 @@ class Roster {
 
  private:
   bool register_on(RmbId rmb, LinkId link);
+  void forget_peer_key(const std::shared_ptr<Token>& token, u32 key);
 
   std::map<LinkId, Link> links_;
   std::set<LinkId> retired_;
+  std::map<u8, LinkId> closed_;  ///< The last with each number.
   std::map<LinkId, LinkEnd> confirmed_peers_;
   std::map<RmbId, Rmb> rmbs_;
-  /// The newest first, since the peer may give out a key again whose DELETE RKEY was lost.
-  std::deque<std::shared_ptr<Token>> peer_rmbs_;
+  /// Each RMB of the peer's, under each of its keys. Among equal keys the newest is first, since
+  /// the peer may give out a key again whose DELETE RKEY was lost.
+  std::multimap<u32, std::shared_ptr<Token>> peer_keys_;
+  std::size_t peer_rmbs_ = 0;
   u32 links_opened_ = 0;
   bool has_changed_ = false;
+  bool has_overflowed_ = false;
 };
 
 }  // namespace qedsim::smc

@@ -1,5 +1,7 @@
 #include "sim/drivers/smc/socket.h"
 
+#include <list>
+
 #include "sim/drivers/smc/handshake.h"
 
 namespace qedsim::smc {
@@ -168,7 +170,7 @@ void Socket::end(bool aborts) {
   if (!session.is_closed && session.status != Status::kOk) aborts = true;
   session.is_closed = true;
   session.status = Status::kClosed;
-  session.node.cpu().wake_all(session.node.changed);
+  session.wake_handshake();
   if (!session.connection) return aborts ? session.tcp.abort() : session.tcp.close();
 
   session.tcp.close();
@@ -189,7 +191,7 @@ struct Listener::Queue {
   Node& node;
   sockets::Listener tcp;
   bool is_closed = false;
-  std::vector<std::shared_ptr<Session>> greeting;
+  std::list<std::shared_ptr<Session>> greeting;
   std::deque<std::shared_ptr<Session>> ready;
   platform::WaitQueue changed;
 };
@@ -200,15 +202,17 @@ Listener::Listener(Node& node, u16 port, const Options& options)
     while (std::optional<sockets::Socket> tcp = queue->tcp.accept()) {
       const auto session =
           std::make_shared<Session>(Session{queue->node, options, std::move(*tcp)});
-      queue->greeting.push_back(session);
-      queue->node.cpu().spawn([queue, session] { greet(queue, session); });
+      const auto place = queue->greeting.insert(queue->greeting.end(), session);
+      queue->node.cpu().spawn([queue, session, place] {
+        greet(queue, session);
+        queue->greeting.erase(place);
+      });
     }
   });
 }
 
 void Listener::greet(const std::shared_ptr<Queue>& queue, const std::shared_ptr<Session>& session) {
   if (!session->is_closed) Handshake::as_server(*session);
-  std::erase(queue->greeting, session);
   if (queue->is_closed || session->status != Status::kOk) return Socket(session).abort();
   watch_for_reset(*session);
   queue->ready.push_back(session);

@@ -61,10 +61,15 @@ void carry_badly(smc::LlcPair& pair, smc::LlcEnd& from, Dice& dice) {
 
   smc::LlcEnd& to = pair.other(from);
   const auto& links = to.roster.links();
-  if (!message || links.empty()) return;
-  const smc::Roster::Link& link = std::next(links.begin(), dice.below(links.size()))->second;
+  if (links.empty()) return;
+  const auto& [id, link] = *std::next(links.begin(), dice.below(links.size()));
   const bool is_connected = link.peer.mtu != 0;
-  if (is_connected) to.hear(link.number, *message);
+  if (is_connected && message) {
+    to.hear(link.number, *message);
+  } else if (is_connected && dice.one_in(8)) {
+    to.control.on_protocol_error(id);
+    to.control.advance();
+  }
 }
 
 void fuzz_llc(Dice& dice) {
