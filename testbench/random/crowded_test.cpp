@@ -15,7 +15,8 @@ TEST_P(Crowded, NoWqeIsFetchedAfterItsQpHasGone) {
       "hosts": [{"name": "a"}, {"name": "b"}],
       "workloads": [
         {"name": "hasty", "kind": "nfs", "from": "a", "to": "b", "bytes": 9000},
-        {"name": "crowd", "kind": "verbs", "from": "a", "to": "b", "qps": 24, "count": 40, "size": 8}]
+        {"name": "crowd", "kind": "verbs", "from": "a", "to": "b", "qps": 24, "count": 40,
+         "size": 8}]
       })"),
               true};
   trial.scenario["nic"]["protocol"] = GetParam();
