@@ -72,7 +72,9 @@ StreamError TerminateControl::error() const {
 
 std::vector<u8> build_terminate(StreamError error, ByteView offender) {
   TerminateControl control = TerminateControl::of(error);
-  const auto segment = control.layer != ErrorLayer::kMpa ? parse_ddp(offender) : std::nullopt;
+  // Neither MPA's errors nor local ones quote a header (RFC 5040, 4.8, figure 10).
+  const bool quotes = control.layer != ErrorLayer::kMpa && error != StreamError::kLocalCatastrophic;
+  const auto segment = quotes ? parse_ddp(offender) : std::nullopt;
   control.has_length = control.has_ddp_header = segment.has_value();
   control.has_rdmap_header = segment && control.layer == ErrorLayer::kRdmap &&
                              segment->opcode() == RdmapOpcode::kReadRequest &&

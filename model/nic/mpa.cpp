@@ -11,14 +11,19 @@ Mpa::Mpa(const sc_core::sc_module_name& name, ClockDomain& domain, const Params&
 
 void Mpa::step(Cycle now) {
   send();
-  const bool has_expiry = timers_.next() <= now;
-  if (!has_expiry) wake_at(timers_.take_alarm(now));
+  const bool has_expiry = std::min(timers_.next(), resend_timers_.next()) <= now;
+  if (!has_expiry) {
+    wake_at(timers_.take_alarm(now));
+    wake_at(resend_timers_.take_alarm(now));
+  }
   if (!in_hand_ && !has_expiry && controls.empty() && reports.empty()) return;
   if (now < receiving_until_) return wake_at(receiving_until_);
   if (!can_tell()) return;
 
   if (!in_hand_ && !controls.empty()) {
     obey(controls.pop());
+  } else if (!in_hand_ && resend_timers_.next() <= now) {
+    give_up_resend(resend_timers_.next_stream());
   } else if (!in_hand_ && has_expiry) {
     abort(timers_.next_stream(), StreamCause::kTimedOut);
   } else {
@@ -53,7 +58,7 @@ void Mpa::obey(platform::control::Stream order) {
     case Verb::kReset:
       unaligned_before_ = *unaligned_;
       streams_.clear();
-      timers_ = {};
+      timers_ = resend_timers_ = {};
       break;
   }
   tcp_controls.push(std::move(order));
@@ -63,7 +68,7 @@ void Mpa::obey(platform::control::Stream order) {
 void Mpa::negotiate(const platform::control::Stream& order, Stream& stream) {
   using Then = hsi::MpaOffloadData::Then;
   const Then then = order.mpa.then;
-  if (stream.state == State::kRunning || stream.state == State::kDiscarding) return;
+  if (stream.state >= State::kRunning) return;
   if (then == Then::kStart && stream.state != State::kAwaitingHost) return;
   if (order.frame) stream.written.in_stream += order.frame.size();
   tcp_controls.push(order);
@@ -89,18 +94,17 @@ void Mpa::start(const platform::control::Stream& order, Stream& stream) {
   if (stream.early.empty()) return;
   in_hand_ = {.stream = order.stream,
               .data = transport::Slice::of(Buffer::copy_of(std::exchange(stream.early, {})))};
-  owed_bytes_ = 0;
+  has_early_bytes_ = true;
 }
 
 void Mpa::receive() {
   if (!in_hand_) {
     in_hand_ = reports.pop();
-    owed_bytes_ = in_hand_->data.size;
+    has_early_bytes_ = false;
   }
   TcpReport& report = *in_hand_;
   const auto found = streams_.find(report.stream);
   if (found == streams_.end() || !found->second.icid) {
-    if (owed_bytes_ != 0) consumed.push({report.stream, owed_bytes_});
     if (found != streams_.end()) receive_setup(report, found->second);
     return in_hand_.reset();
   }
@@ -111,37 +115,12 @@ void Mpa::receive() {
     follow_progress(stream, *progress);
     item.progress = {stream.acknowledged, stream.window};
   }
-  if (report.data.size != 0 && stream.state == State::kRunning) receive_fpdu(stream, item);
-  const bool has_more = report.data.size != 0 && stream.state == State::kRunning;
-  if (!has_more) {
-    item.consumed = owed_bytes_;
-    item.peer_closed = report.peer_closed;
-  }
+  receive_data(stream, item);
+  const bool has_more = report.data.size != 0;
   news.push(std::move(item), receiving_until_);
   if (has_more) return;
   if (report.ended) end(report.stream, *report.ended);
   in_hand_.reset();
-}
-
-void Mpa::receive_fpdu(Stream& stream, StreamNews& item) {
-  transport::Slice& data = in_hand_->data;
-  ByteView rest = data.bytes();
-  std::optional<transport::MpaDeframer::Fpdu> fpdu = stream.deframer.take(rest);
-  const u32 taken = data.size - static_cast<u32>(rest.size());
-  data.drop_front(taken);
-  receiving_until_ = now() + core_clock::beats(taken);
-  if (!fpdu) return;
-
-  if (fpdu->was_cut) ++unaligned_;
-  if (std::exchange(stream.awaits_rtr, false)) set_timer(item.stream, stream, false);
-  item.error = fpdu->error;
-  if (fpdu->error == wire::StreamError::kNone) {
-    item.ulpdu = std::move(fpdu->ulpdu);
-    ++fpdus_received_;
-  } else {
-    stream.state = State::kDiscarding;
-    ++bad_fpdus_;
-  }
 }
 
 void Mpa::follow_progress(Stream& stream, const StreamProgress& progress) {
@@ -154,6 +133,8 @@ void Mpa::follow_progress(Stream& stream, const StreamProgress& progress) {
 void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
   using Reading = transport::MpaFrameReader::State;
   const u32 number = report.stream;
+  if (report.data.size != 0) consumed.push({number, report.data.size});
+  stream.consumed += report.data.size;
   if (report.progress) follow_progress(stream, *report.progress);
   if (report.connected_mss) {
     stream.mss = *report.connected_mss;
@@ -188,6 +169,10 @@ void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
 }
 
 void Mpa::send() {
+  if (!resend_requests_.empty() && writes.has_credit()) {
+    writes.push(resend_requests_.pop(), sending_until_);
+    return wake_next();
+  }
   if (ulpdus.empty()) return;
   if (now() < sending_until_) return wake_at(sending_until_);
   if (!writes.has_credit()) return;
@@ -225,6 +210,7 @@ void Mpa::end(u32 number, StreamCause cause) {
     incidents.push(Incident::of_stream(number, StreamEvent::kCidCleaned, cause));
   }
   set_timer(number, stream, false);
+  resend_timers_.set(number, stream.resend_timer, kNever);
   streams_.erase(number);
 }
 

@@ -12,6 +12,11 @@ namespace qedsim::nic {
 /// Frames ULPDUs on their way to TCP, and finds them again in what TCP delivers. An FPDU occupies
 /// its direction for its beats. Until a stream has a QP, what happens to it is told to the
 /// firmware; from then on, to `rdmap`.
+///
+/// An FPDU with a wrong CRC or marker is left unacknowledged, so that the peer sends it again
+/// (RFC 5044, 8). It is an error only if it comes back the same, or not at all. One whose length
+/// was corrupted upward looks like the first part of a longer one, so such a part is held back too,
+/// until the peer is known to cut FPDUs. mpa_receive.cpp has that, and mpa.cpp all else.
 class Mpa : public Block {
  public:
   struct Params : ParamGroup {
@@ -41,6 +46,7 @@ class Mpa : public Block {
     kAwaitingFrame,
     kAwaitingHost,
     kRunning,
+    kAwaitingResend,
     kDiscarding,  ///< It has been turned down, or an FPDU was bad.
   };
 
@@ -63,6 +69,14 @@ class Mpa : public Block {
     /// What came after the frame, before the host had answered.
     std::vector<u8> early;
     transport::MpaDeframer deframer;
+    /// Bytes of the TCP stream that have been passed on for confirmation.
+    u64 consumed = 0;
+    /// Those that are held back. They begin with an FPDU that is bad, or not yet whole.
+    std::vector<u8> held;
+    wire::StreamError held_error{};
+    bool holds_fin = false;
+    Cycle resend_timer = kNever;
+    bool peer_cuts_fpdus = false;
 
     transport::MpaFramer framer;
     End written;
@@ -72,6 +86,8 @@ class Mpa : public Block {
 
   /// A peer that sends more than this out of turn is cut off.
   static constexpr u32 kMaxEarlyBytes = 1_MiB;
+  /// Longer than Linux's least retransmission timeout, in case the duplicate ACKs are lost.
+  static constexpr Time kResendTimeout = 300ms;
 
   void step(Cycle now) override;
   bool can_tell();
@@ -80,19 +96,29 @@ class Mpa : public Block {
   void start(const platform::control::Stream& order, Stream& stream);
   void receive();
   void receive_setup(const TcpReport& report, Stream& stream);
-  void receive_fpdu(Stream& stream, StreamNews& item);
   static void follow_progress(Stream& stream, const StreamProgress& progress);
   void send();
   void abort(u32 number, hsi::StreamCause cause);
   void end(u32 number, hsi::StreamCause cause);
   void set_timer(u32 number, Stream& stream, bool runs);
 
+  // mpa_receive.cpp
+  void receive_data(Stream& stream, StreamNews& item);
+  void receive_fpdu(Stream& stream, StreamNews& item);
+  void await_resend(u32 number, Stream& stream, wire::StreamError error);
+  void take_resent(Stream& stream, ByteView resent, StreamNews& item);
+  void give_up_resend(u32 number);
+  void refuse(Stream& stream, wire::StreamError error, StreamNews& item);
+  void release(Stream& stream, u32 bytes, StreamNews& item) const;
+
   const Params& params_;
   std::map<u32, Stream> streams_;
   StreamTimers timers_;
-  /// The report whose FPDUs are being passed on, and how many of its bytes TCP awaits word of.
+  StreamTimers resend_timers_;
+  Ring<TcpWrite> resend_requests_;
+  /// The report whose FPDUs are being passed on. Early bytes have been confirmed already.
   std::optional<TcpReport> in_hand_;
-  u32 owed_bytes_ = 0;
+  bool has_early_bytes_ = false;
   Cycle receiving_until_ = 0;
   Cycle sending_until_ = 0;
   u64 unaligned_before_ = 0;

@@ -57,6 +57,7 @@ void Rdmap::serve() {
     auto& qp = contexts_.body<Context>(*slot_);
     if (!std::visit([&](auto& token) { return on(qp, token); }, event)) return;
     retire(qp);
+    conclude_refusal_if_due(qp);
     finish(qp, report_.ends_turn);
   }
   events_.pop();
@@ -108,7 +109,9 @@ bool Rdmap::on(Context& qp, const platform::control::Half& control) {
     case Verb::kModify:
       qp.allow_read = control.data.attributes.allow_read;
       qp.allow_write = control.data.attributes.allow_write;
-      if (control.data.attributes.phase >= hsi::QpPhase::kDraining && is_live(qp)) close(qp);
+      if (control.data.attributes.phase < hsi::QpPhase::kDraining) break;
+      conclude_refusal(qp);
+      if (is_live(qp)) close(qp);
       break;
     case Verb::kFailAlone:
       if (is_live(qp)) terminate(qp, Error::kLocalCatastrophic, Cause::kAborted);
@@ -131,11 +134,15 @@ void Rdmap::abort(Context& qp, const platform::control::Half& control) {
     if (qp.phase == Phase::kIdle) end(qp, Cause::kCqOverflow);
     return;
   }
+  if (!hsi::is_requester(control.icid) && qp.stream != 0) {
+    qp.has_lost_payload = true;
+    if (is_live(qp)) terminate(qp, Error::kLocalCatastrophic, Cause::kCatastrophic);
+    return confirm(qp, 0);
+  }
   // A payload is missing from the stream, so not even a Terminate can follow.
   if (is_live(qp)) {
     const bool is_dif = control.cause.kind == Incident::Kind::kDifFailed;
-    if (hsi::is_requester(control.icid))
-      fail_request(qp, control.cause.request, is_dif ? kSignatureError : kLocalQpOperationError);
+    fail_request(qp, control.cause.request, is_dif ? kSignatureError : kLocalQpOperationError);
     except(qp, Cause::kCatastrophic);
   }
   end(qp, Cause::kCatastrophic);
@@ -186,37 +193,36 @@ bool Rdmap::on(Context& qp, const QueueDoorbell& doorbell) {
 /// Each part is cleared once it is done, since a ULPDU may have to wait.
 bool Rdmap::on(Context& qp, StreamNews& item) {
   if (item.start) start(qp, item.stream, *std::exchange(item.start, std::nullopt));
-  const bool is_ours = qp.stream == item.stream;
-  if (const auto progress = std::exchange(item.progress, std::nullopt); progress && is_ours) {
+  if (qp.stream != item.stream) {
+    if (item.ulpdu) ++dropped_qp_state_;
+    return true;
+  }
+  if (const auto progress = std::exchange(item.progress, std::nullopt)) {
     qp.progress = *progress;
     retire(qp);
   }
-  if (is_ours && !has_flushed(qp)) {
+  if (!drops_segments(qp)) {
     if (item.ulpdu && !receive(qp, item.ulpdu)) return false;
-    if (item.error != Error::kNone) terminate(qp, item.error, Cause::kRemoteOperation);
+    if (item.error != Error::kNone) refuse(qp, item.error, {});
   } else if (item.ulpdu) {
-    ++dropped_qp_state_;
+    drop(qp, item.ulpdu);
   }
 
-  if (item.consumed != 0) {
-    WorkPtr carrier = new_work(qp, kReceive);
-    carrier->stream = item.stream;
-    carrier->placed_bytes = item.consumed;
-    work.push(std::move(carrier));
-  }
-  if (is_ours && item.peer_closed) on_peer_closed(qp);
-  if (is_ours && item.ended) on_stream_ended(qp, *item.ended);
+  confirm(qp, item.consumed);
+  if (item.peer_closed) on_peer_closed(qp);
+  if (item.ended) on_stream_ended(qp, *item.ended);
   return true;
 }
 
 void Rdmap::on_peer_closed(Context& qp) {
-  if (has_flushed(qp)) return;
+  if (drops_segments(qp)) return;
   tell(qp, StreamEvent::kException, Cause::kPeerClosed);
   // The host has yet to hear of a connection, so it would never close its side.
   if (qp.phase == Phase::kListening && qp.start.terms.peer_to_peer) close(qp);
 }
 
 void Rdmap::on_stream_ended(Context& qp, Cause cause) {
+  conclude_refusal(qp);
   if (cause == Cause::kTimedOut) fail_oldest_request(qp, hsi::RequesterStatus::kRetryExceeded);
   if (cause != Cause::kNone && !has_flushed(qp)) except(qp, cause);
   // Two FINs are not a clean close if they have cut work short.
@@ -253,32 +259,10 @@ void Rdmap::close(Context& qp, Buffer last_words) {
   work.push(std::move(carrier));
 }
 
-void Rdmap::terminate(Context& qp, Error error, Cause cause, ByteView offender) {
-  log(LogLevel::kWarning, object(), "terminates the connection: {}", name_of(error));
-  if (qp.phase != Phase::kClosing) {
-    const std::vector<u8> payload = wire::build_terminate(error, offender);
-    qp.sender.abandon_message();
-    send_segment(qp, {wire::RdmapOpcode::kTerminate, static_cast<u32>(payload.size())}, payload,
-                 false);
-    ++terminates_sent_;
-  }
-  close(qp);
-  except(qp, cause);
-}
-
-void Rdmap::except(Context& qp, Cause cause) {
-  qp.phase = Phase::kTerminating;
-  qp.cause = cause;
-  flush(qp);
-  tell(qp, StreamEvent::kException, cause);
-}
-
 void Rdmap::end(Context& qp, Cause cause) {
   if (qp.phase == Phase::kAbsent || qp.phase == Phase::kError) return;
   qp.phase = Phase::kError;
   flush(qp);
-  // The firmware then says that the QP will take no more from its SRQ.
-  if (qp.srq) incidents.push({Incident::Kind::kHalfFailed, icid(), qp.queues[kReceive].stamp});
   if (qp.stream != 0)
     tell(qp, StreamEvent::kQpInErrorState, qp.cause != Cause::kNone ? qp.cause : cause);
   qp.stream = 0;

@@ -14,7 +14,12 @@ namespace qedsim::nic {
 /// responder. Requests and Read Responses share one TCP stream and must not interleave, so a QP has
 /// one context, at its even icid. Events are handled in order, one at a time, as in QpEngine.
 ///
-/// rdmap.cpp has a QP's life, rdmap_send.cpp its way out, and rdmap_receive.cpp its way in.
+/// The peer completes a request when TCP acknowledges it. So nothing from a refused or dropped
+/// segment on is confirmed to TCP until the peer has had the Terminate, and the oldest request that
+/// the Terminate finds there is the one that was refused.
+///
+/// rdmap.cpp has a QP's life, rdmap_send.cpp its way out, rdmap_receive.cpp its way in, and
+/// rdmap_terminate.cpp what follows an error.
 class Rdmap : public Block, public Waiter {
  public:
   /// The most that handling one event may hand on in one cycle.
@@ -101,7 +106,10 @@ class Rdmap : public Block, public Waiter {
 
     u32 stream;
     StreamNews::Start start;
-    Cause cause;  ///< Of the exception that is ending the connection.
+    Cause cause;      ///< Of the exception that is ending the connection.
+    u32 unconfirmed;  ///< Bytes of the TCP stream, from the first that was refused or dropped.
+    bool peer_has_terminated;
+    bool has_lost_payload;  ///< A segment was accepted, and its DMA failed.
 
     transport::RdmapSender sender;
     u64 sent;  ///< In the bytes of ULPDUs.
@@ -138,11 +146,22 @@ class Rdmap : public Block, public Waiter {
     bool invalidates;
   };
 
+  /// Why a segment is refused, and what that does to the WQE that it was for.
+  struct Refusal {
+    Error error;
+    Cause cause;
+    Buffer offender;
+    hsi::ResponderStatus receive_status = hsi::ResponderStatus::kOk;
+    hsi::RequesterStatus read_status = hsi::RequesterStatus::kOk;
+  };
+
   /// A QP's lists stay on chip. Each has its oldest first.
   struct Lists {
     std::deque<Sent> sent;
     std::deque<OwnRead> own_reads;
     std::deque<wire::ReadRequest> owed_reads;
+    /// It waits for `owed_reads`, which came before the segment and so must not fail with it.
+    std::optional<Refusal> refusal;
     /// For the stall report, as the last event left them.
     Phase phase = Phase::kAbsent;
     u16 requests_outstanding = 0;
@@ -164,8 +183,6 @@ class Rdmap : public Block, public Waiter {
   void abort(Context& qp, const platform::control::Half& control);
   void start(Context& qp, u32 stream, const StreamNews::Start& terms);
   void close(Context& qp, Buffer last_words = Buffer(0));
-  void terminate(Context& qp, Error error, Cause cause, ByteView offender = {});
-  void except(Context& qp, Cause cause);
   void end(Context& qp, Cause cause);
   void flush(Context& qp);
   WorkPtr new_work(const Context& qp, Side side);
@@ -206,15 +223,13 @@ class Rdmap : public Block, public Waiter {
 
   // rdmap_receive.cpp. Each that returns a bool returns false to be called again.
   bool receive(Context& qp, const Buffer& ulpdu);
-  bool receive_first(Context& qp, const wire::DdpSegment& segment, ByteView ulpdu);
+  bool receive_first(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu);
   transport::RdmapReceiver::Resources resources_of(const Context& qp);
-  void refuse(Context& qp, Error error, ByteView ulpdu);
   bool receive_send(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu);
-  bool claim_receive(Context& qp, ByteView ulpdu);
+  bool claim_receive(Context& qp, const Buffer& ulpdu);
   bool receive_write(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu);
-  bool receive_read_request(Context& qp, const wire::DdpSegment& segment, ByteView ulpdu);
+  bool receive_read_request(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu);
   bool receive_response(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu);
-  void receive_terminate(Context& qp, const wire::DdpSegment& segment);
   /// Accepts the segment, and starts the work that moves its payload to where `keys` has passed.
   WorkPtr place(Context& qp, Side side, const wire::DdpSegment& segment, const Buffer& ulpdu);
   void count_received(const Context& qp, u32 payload_bytes);
@@ -222,6 +237,20 @@ class Rdmap : public Block, public Waiter {
   void complete_receive_with(Context& qp, hsi::ResponderStatus status);
   void request_receive(const Context& qp, bool is_hint);
   static Error error_for(KeyVerdict verdict, bool by_ddp);
+
+  // rdmap_terminate.cpp
+  /// For the peer's fault. `ulpdu` is null if MPA found it.
+  void refuse(Context& qp, Error error, const Buffer& ulpdu);
+  void refuse(Context& qp, Refusal refusal);
+  /// Carries out the refusal that is waiting, if there is one.
+  void conclude_refusal(Context& qp);
+  void conclude_refusal_if_due(Context& qp);
+  bool drops_segments(const Context& qp) { return has_flushed(qp) || lists().refusal; }
+  void drop(Context& qp, const Buffer& ulpdu);
+  void confirm(Context& qp, u32 bytes);
+  void terminate(Context& qp, Error error, Cause cause, ByteView offender = {});
+  void receive_terminate(Context& qp, const wire::DdpSegment& segment);
+  void except(Context& qp, Cause cause);
 
   ContextMemory& contexts_;
   platform::MilestoneObserver* observer_ = nullptr;

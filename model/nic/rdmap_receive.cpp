@@ -12,28 +12,28 @@ bool Rdmap::receive(Context& qp, const Buffer& ulpdu) {
   const Error error =
       segment ? qp.receiver.check(*segment, resources_of(qp)) : Error::kStreamCatastrophic;
   if (error != Error::kNone) {
-    refuse(qp, error, ulpdu.bytes());
+    refuse(qp, error, ulpdu);
     return true;
   }
   if (segment->opcode() == kTerminate) {
     receive_terminate(qp, *segment);
     return true;
   }
-  if (qp.phase == Phase::kListening && !receive_first(qp, *segment, ulpdu.bytes())) return true;
+  if (qp.phase == Phase::kListening && !receive_first(qp, *segment, ulpdu)) return true;
   switch (segment->opcode()) {
     case kWrite: return receive_write(qp, *segment, ulpdu);
-    case kReadRequest: return receive_read_request(qp, *segment, ulpdu.bytes());
+    case kReadRequest: return receive_read_request(qp, *segment, ulpdu);
     case kReadResponse: return receive_response(qp, *segment, ulpdu);
     default: return receive_send(qp, *segment, ulpdu);
   }
 }
 
 /// Returns whether there is more to do with the segment.
-bool Rdmap::receive_first(Context& qp, const wire::DdpSegment& segment, ByteView ulpdu) {
+bool Rdmap::receive_first(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
   qp.phase = Phase::kRunning;
   if (!qp.start.terms.peer_to_peer) return true;
   if (!transport::is_rtr(segment, qp.start.terms.rtr)) {
-    terminate(qp, Error::kNoMatchingRtr, Cause::kRemoteOperation, ulpdu);
+    refuse(qp, Error::kNoMatchingRtr, ulpdu);
     return false;
   }
   tell(qp, hsi::StreamEvent::kHandshakeComplete);
@@ -54,15 +54,6 @@ transport::RdmapReceiver::Resources Rdmap::resources_of(const Context& qp) {
                                             : std::optional(open.own_reads.front().request)};
 }
 
-void Rdmap::refuse(Context& qp, Error error, ByteView ulpdu) {
-  Cause cause = wire::TerminateControl::of(error).is_protection() ? Cause::kRemoteProtection
-                                                                  : Cause::kRemoteOperation;
-  if (error == Error::kTaggedVersion) cause = Cause::kRemoteOperation;
-  if (error == Error::kNoBuffer)
-    cause = wire::is_send(wire::parse_ddp(ulpdu)->opcode()) ? Cause::kRqEmpty : Cause::kIrqFull;
-  terminate(qp, error, cause, ulpdu);
-}
-
 /// DDP judges the keys of tagged segments, but has no code for rights (RFC 5041, 7.2).
 wire::StreamError Rdmap::error_for(KeyVerdict verdict, bool by_ddp) {
   switch (verdict) {
@@ -79,11 +70,10 @@ wire::StreamError Rdmap::error_for(KeyVerdict verdict, bool by_ddp) {
 
 bool Rdmap::receive_send(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
   using hsi::ResponderStatus;
-  if (qp.claimed_elements == 0 && !claim_receive(qp, ulpdu.bytes())) return false;
-  if (has_flushed(qp)) return true;
+  if (qp.claimed_elements == 0 && !claim_receive(qp, ulpdu)) return false;
+  if (drops_segments(qp)) return true;
   const auto fail = [&](ResponderStatus status, Error error, Cause cause) {
-    complete_receive_with(qp, status);
-    terminate(qp, error, cause, ulpdu.bytes());
+    refuse(qp, {error, cause, ulpdu, status});
     return true;
   };
   const wire::UntaggedPlace& header = segment.header.untagged;
@@ -120,8 +110,8 @@ bool Rdmap::receive_send(Context& qp, const wire::DdpSegment& segment, const Buf
   return true;
 }
 
-/// It ends with a WQE claimed, or the connection terminated.
-bool Rdmap::claim_receive(Context& qp, ByteView ulpdu) {
+/// It ends with a WQE claimed, or the segment refused.
+bool Rdmap::claim_receive(Context& qp, const Buffer& ulpdu) {
   if (!has_asked_ && (qp.srq ? srq_requests.has_credit() : wqe_requests[kReceive].has_credit())) {
     qp.srq ? srq_requests.push(*qp.srq) : request_receive(qp, false);
     has_asked_ = true;
@@ -133,7 +123,7 @@ bool Rdmap::claim_receive(Context& qp, ByteView ulpdu) {
     if (claim.outcome == Srq::Claim::Outcome::kEmpty) {
       refuse(qp, Error::kNoBuffer, ulpdu);
     } else if (claim.outcome == Srq::Claim::Outcome::kMalformed) {
-      terminate(qp, Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu);
+      refuse(qp, {Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu});
     } else {
       qp.claimed_elements = static_cast<u8>(1 + claim.sges.count);
       qp.srq_request_id = claim.request_id;
@@ -147,8 +137,8 @@ bool Rdmap::claim_receive(Context& qp, ByteView ulpdu) {
     qp.claimed_elements = sges->count;
     qp.target = *sges;
   } else {
-    complete_receive_with(qp, hsi::ResponderStatus::kLocalQpOperationError);
-    terminate(qp, Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu);
+    refuse(qp, {Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu,
+                hsi::ResponderStatus::kLocalQpOperationError});
   }
   return true;
 }
@@ -157,13 +147,14 @@ bool Rdmap::receive_write(Context& qp, const wire::DdpSegment& segment, const Bu
   const wire::TaggedPlace& sink = segment.header.tagged;
   const hsi::Sge range{sink.address, static_cast<u32>(segment.payload.size()), sink.key};
   const KeyState state = keys.check(hsi::SgeList::of(range), KeyAccess::kRemoteWrite, key_user(qp));
-  if (state == KeyState::kFailed) refuse(qp, error_for(keys.verdict(), true), ulpdu.bytes());
+  if (state == KeyState::kFailed) refuse(qp, error_for(keys.verdict(), true), ulpdu);
   if (state == KeyState::kPassed) work.push(place(qp, kReceive, segment, ulpdu));
   return state != KeyState::kPending;
 }
 
 /// An empty Read is not checked, whatever its key (RFC 5040, 5.2.1).
-bool Rdmap::receive_read_request(Context& qp, const wire::DdpSegment& segment, ByteView ulpdu) {
+bool Rdmap::receive_read_request(Context& qp, const wire::DdpSegment& segment,
+                                 const Buffer& ulpdu) {
   const auto read = decode_whole<wire::ReadRequest>(segment.payload);
   const KeyState state =
       keys.check(hsi::SgeList::of({read.source_address, read.length, read.source_key}),
@@ -190,8 +181,9 @@ bool Rdmap::receive_response(Context& qp, const wire::DdpSegment& segment, const
   }
   if (state == KeyState::kPending) return false;
   if (state == KeyState::kFailed) {
-    if (read.wqe) fail_request(qp, *read.wqe, status);
-    terminate(qp, Error::kLocalCatastrophic, Cause::kLocalAccess, ulpdu.bytes());
+    refuse(
+        qp,
+        {.error = Error::kLocalCatastrophic, .cause = Cause::kLocalAccess, .read_status = status});
     return true;
   }
 
@@ -202,20 +194,6 @@ bool Rdmap::receive_response(Context& qp, const wire::DdpSegment& segment, const
   if (read.wqe) open.sent[static_cast<u16>(*read.wqe - qp.queues[kSend].completed)].end = 0;
   open.own_reads.pop_front();
   return true;
-}
-
-/// TCP may have acknowledged the request that was at fault, so the oldest left takes the blame.
-void Rdmap::receive_terminate(Context& qp, const wire::DdpSegment& segment) {
-  using enum hsi::RequesterStatus;
-  const auto control = wire::parse_terminate(segment.payload).value_or(wire::TerminateControl{});
-  ++terminates_received_;
-  log(LogLevel::kWarning, object(), "receives {}",
-      wire::describe_ddp(segment).value_or("a Terminate that is too short"));
-  fail_oldest_request(qp, control.is_protection()                   ? kRemoteAccessError
-                          : control.layer == wire::ErrorLayer::kDdp ? kRemoteInvalidRequest
-                                                                    : kRemoteOperationError);
-  close(qp);
-  except(qp, Cause::kTerminateReceived);
 }
 
 WorkPtr Rdmap::place(Context& qp, Side side, const wire::DdpSegment& segment, const Buffer& ulpdu) {

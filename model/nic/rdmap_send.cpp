@@ -40,9 +40,10 @@ bool Rdmap::may_respond(const Context& qp) {
 bool Rdmap::may_serve_request(const Context& qp) {
   if (!qp.has_request || qp.fetching || qp.fault != RequesterStatus::kOk) return false;
   if (!qp.sender.is_between_messages()) return !qp.is_responding;
+  const Lists& open = lists();
+  if (open.refusal) return false;
   // Taking a key away is always fenced, since an earlier request may still be using it.
   const hsi::WqeControl& control = qp.request.head.control;
-  const Lists& open = lists();
   if (control.invalidate_fence || control.type == RequestType::kLocalInvalidate ||
       control.type == RequestType::kBind) {
     if (!open.sent.empty()) return false;

@@ -95,6 +95,7 @@ void Scatter::retire() {
   if (failed_.contains(work)) {
     if (work.completion) spoil(*work.completion);
     work.withheld = true;
+    work.placed_bytes = 0;
   }
   if (work.completion) completions.push(*work.completion);
   // A request does not speak of earlier writes, so it need not wait for them.

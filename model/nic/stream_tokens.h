@@ -19,9 +19,12 @@ struct StreamProgress {
 /// Its parts are all optional, and count in the order in which they stand here.
 struct TcpReport {
   u32 stream;
-  /// The handshake is over, and this is the payload of a full segment.
+  /// The handshake is over, and this much payload can always go in one segment.
   std::optional<u32> connected_mss;
   std::optional<StreamProgress> progress;
+  /// The peer has sent the bytes from `resent_at` again, because they are still unconfirmed.
+  transport::Slice resent;
+  u64 resent_at = 0;
   transport::Slice data;
   bool peer_closed = false;
   std::optional<hsi::StreamCause> ended;
@@ -32,6 +35,8 @@ struct TcpWrite {
   u32 stream;
   Buffer bytes;
   bool closes;
+  /// The received bytes from here on are wanted again.
+  std::optional<u64> wants_again;
 };
 
 /// Likewise optional and in order. Progress is counted in the bytes of ULPDUs.
@@ -49,7 +54,8 @@ struct StreamNews {
   std::optional<StreamProgress> progress;
   Buffer ulpdu;
   wire::StreamError error{};  ///< In place of a ULPDU.
-  /// Bytes of the TCP stream that may be acknowledged once the payload so far has landed.
+  /// Bytes of the TCP stream, up to the end of this FPDU at most. They may be acknowledged if it is
+  /// accepted, once its payload has landed.
   u32 consumed = 0;
   bool peer_closed = false;
   std::optional<hsi::StreamCause> ended;

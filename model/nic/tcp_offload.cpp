@@ -11,6 +11,7 @@ using transport::TcpState;
 constexpr transport::TcpSettings kOffloadDefaults{.receive_window = 200_KiB,
                                                   .initial_window = 4,
                                                   .keeps_records = true,
+                                                  .awaits_confirmation = true,
                                                   .ack_delay = 0s,
                                                   .initial_rto = 3ms,
                                                   .min_rto = 1ms,
@@ -33,6 +34,12 @@ hsi::StreamCause cause_of(TcpFailure failure) {
   }
 }
 
+/// A connection takes no payload from a SYN, and its headers alone fit any buffer for SYNs.
+wire::Frame headers_of(const wire::TcpPath& path, wire::TcpSegment syn) {
+  syn.payload = {};
+  return wire::build_tcp(path, syn);
+}
+
 }  // namespace
 
 TcpOffload::Params::Params(ParamGroup* parent, std::string_view name)
@@ -43,12 +50,14 @@ TcpOffload::TcpOffload(const sc_core::sc_module_name& name, ClockDomain& domain,
     : Block(name, domain), params_(params) {}
 
 bool TcpOffload::Connection::has_ended() const {
-  return tcp.state() == TcpState::kClosed || tcp.state() == TcpState::kTimeWait;
+  return tcp.state() == TcpState::kClosed ||
+         (tcp.state() == TcpState::kTimeWait && tcp.unconfirmed() == 0);
 }
 
 bool TcpOffload::Connection::has_news() const {
   if (told_ended) return false;
-  return has_ended() || tcp.readable() != 0 || tcp.peer_has_closed() != told_peer_closed ||
+  return has_ended() || tcp.readable() != 0 || resent.size != 0 ||
+         tcp.peer_has_closed() != told_peer_closed ||
          (tcp.has_connected() && progress != StreamProgress{tcp.acknowledged(), tcp.send_window()});
 }
 
@@ -70,7 +79,11 @@ void TcpOffload::step(Cycle now) {
   for (Input<Placed>& source : placed) {
     if (source.empty()) continue;
     const Placed done = source.pop();
-    update(done.stream, [&](Connection& connection) { connection.placed += done.bytes; });
+    update(done.stream, [&](Connection& connection) {
+      connection.tcp.confirm(done.bytes);
+      connection.confirmed += done.bytes;
+      connection.resent = {};
+    });
   }
   // What has arrived goes up first, so a slow host holds the parser back.
   if (!in.empty() && reporting_.empty() && to_ll2.has_credit()) receive(in.pop());
@@ -90,8 +103,7 @@ void TcpOffload::step(Cycle now) {
 
 void TcpOffload::settle(u32 stream, Connection& connection) {
   const transport::TcpConnection& tcp = connection.tcp;
-  const bool has_output = tcp.has_output() || connection.may_release();
-  if (has_output && !std::exchange(connection.is_sending, true)) sending_.push(stream);
+  if (tcp.has_output() && !std::exchange(connection.is_sending, true)) sending_.push(stream);
   if (connection.has_news() && !std::exchange(connection.is_reporting, true))
     reporting_.push(stream);
   // A deadline that has only moved on is left to expire early.
@@ -172,13 +184,17 @@ void TcpOffload::receive(Ll2::Inbound inbound) {
   if (!segment) return ++dropped_malformed_;
 
   const bool is_syn = segment->type() == wire::TcpType::kTcpSyn;
-  const auto stream =
-      streams_.find(tuple_of(wire::tcp_path_of(*link, *network, segment->header).reversed()));
+  const wire::TcpPath path = wire::tcp_path_of(*link, *network, segment->header);
+  const auto stream = streams_.find(tuple_of(path.reversed()));
   if (stream == streams_.end() || (is_syn && connections_.at(stream->second).has_ended())) {
-    inbound.is_syn = is_syn && inbound.frame.size() <= hsi::kMaxSynBytes;
+    inbound.is_syn = is_syn;
+    if (is_syn && inbound.frame.size() > hsi::kMaxSynBytes)
+      inbound.frame = headers_of(path, *segment);
     return to_ll2.push(std::move(inbound));
   }
   update(stream->second, [&](Connection& connection) {
+    if (connection.tcp.repeats_unconfirmed(*segment))
+      connection.resent = transport::Slice::of(inbound.frame, segment->payload);
     connection.tcp.receive(*segment, inbound.frame, local_time());
   });
 }
@@ -190,13 +206,16 @@ void TcpOffload::report() {
     connection.is_reporting = false;
     TcpReport news{stream};
     if (tcp.has_connected()) {
-      if (!std::exchange(connection.told_connected, true)) news.connected_mss = tcp.mss();
+      // The peer's window never has to cut an FPDU that is at most half its size.
+      if (!std::exchange(connection.told_connected, true))
+        news.connected_mss = std::min(tcp.mss(), tcp.largest_peer_window() / 2);
       const StreamProgress progress{tcp.acknowledged(), tcp.send_window()};
       if (std::exchange(connection.progress, progress) != progress) news.progress = progress;
       window_ = static_cast<u32>(progress.window);
     }
+    news.resent = std::exchange(connection.resent, {});
+    news.resent_at = connection.confirmed;
     if (tcp.readable() != 0) news.data = tcp.read();
-    connection.read += news.data.size;
     if (tcp.readable() == 0) {
       news.peer_closed = tcp.peer_has_closed() && !std::exchange(connection.told_peer_closed, true);
       connection.told_ended = connection.has_ended();
@@ -217,19 +236,16 @@ void TcpOffload::send() {
     TcpWrite write = writes.pop();
     update(write.stream, [&](Connection& connection) {
       if (write.bytes) connection.tcp.write(transport::Slice::of(write.bytes), local_time());
+      if (write.wants_again) connection.tcp.ask_again(*write.wants_again);
       if (write.closes) connection.tcp.shutdown(local_time());
     });
   }
   if (sending_.empty()) return;
   update(sending_.pop(), [&](Connection& connection) {
     connection.is_sending = false;
-    if (connection.tcp.has_output()) {
-      const u64 received = connection.read + connection.tcp.readable();
-      connection.held.push({connection.tcp.take_output(local_time()), received});
-    }
     const wire::TcpPath& path = connection.tcp.path();
-    if (connection.may_release())
-      transmit(connection.held.pop().frame, path.destination_mac == path.source_mac);
+    if (connection.tcp.has_output())
+      transmit(connection.tcp.take_output(local_time()), path.destination_mac == path.source_mac);
   });
   if (!sending_.empty()) wake_at(std::max(sending_until_, now() + 1));
 }

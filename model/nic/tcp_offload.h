@@ -13,8 +13,8 @@ namespace qedsim::nic {
 /// Runs the TCP connections of an iWARP function, one segment at a time in each direction. Frames
 /// of no such connection pass through it, to and from `ll2`.
 ///
-/// A segment leaves only when all that it acknowledges has landed in host memory, so a Write that
-/// has completed is in place, as on RoCE. Receiving never waits for sending.
+/// Bytes are acknowledged only when `mpa` or `rdmap` has confirmed them, so a Write that has
+/// completed is in place, as on RoCE. Receiving never waits for sending.
 class TcpOffload : public Block, public Waiter {
  public:
   struct Params : transport::TcpParams {
@@ -43,19 +43,14 @@ class TcpOffload : public Block, public Waiter {
   /// The peer's address and ours, the peer's port and ours, and the VLAN.
   using Tuple = std::tuple<wire::Gid, wire::Gid, u16, u16, u16>;
 
-  struct Held {
-    wire::Frame frame;
-    u64 acknowledges = 0;
-  };
-
   struct Connection {
     template <class... Args>
     explicit Connection(const Args&... args) : tcp(args...) {}
 
     transport::TcpConnection tcp;
-    Ring<Held> held;
-    u64 read = 0;
-    u64 placed = 0;
+    u64 confirmed = 0;
+    /// Unconfirmed bytes that the peer has sent again, for `mpa` to compare.
+    transport::Slice resent;
     Cycle timer = kNever;
     bool is_sending = false;  ///< This and the next: it is in that ring.
     bool is_reporting = false;
@@ -66,9 +61,6 @@ class TcpOffload : public Block, public Waiter {
     bool told_peer_closed = false;
     bool told_ended = false;
 
-    [[nodiscard]] bool may_release() const {
-      return !held.empty() && (held.front().acknowledges <= placed || told_ended);
-    }
     [[nodiscard]] bool has_ended() const;
     [[nodiscard]] bool has_news() const;
   };

@@ -117,10 +117,20 @@ std::optional<MpaDeframer::Fpdu> MpaDeframer::take(ByteView& bytes) {
   return unframe(std::exchange(partial_, {}), true);
 }
 
+void MpaDeframer::rewind() {
+  if (partial_.empty()) position_ = last_position_;
+  partial_.clear();
+}
+
+bool MpaDeframer::partial_could_be_whole() const {
+  constexpr u32 kShortestUlpdu = wire::DdpHeader{.control = {.tagged = true}}.size();
+  return partial_.size() % 4 == 0 && partial_.size() >= kLengthBytes + kShortestUlpdu + kCrcBytes;
+}
+
 MpaDeframer::Fpdu MpaDeframer::unframe(ByteView fpdu, bool was_cut) {
   const FpduShape shape(framing_.markers, position_);
   const auto size = static_cast<u32>(fpdu.size());
-  position_ += size;
+  last_position_ = std::exchange(position_, position_ + size);
   const u32 ulpdu_bytes =
       decode_whole<wire::FpduLength>(fpdu.subspan(shape.length_offset())).ulpdu_bytes;
   Fpdu result{Buffer(ulpdu_bytes), wire::StreamError::kNone, was_cut};

@@ -57,6 +57,10 @@ class MpaDeframer {
 
   /// Takes bytes off the front of `bytes` up to the end of one FPDU. Empty if they ran out first.
   std::optional<Fpdu> take(ByteView& bytes);
+  /// Goes back to the start of the FPDU that is not yet whole, or else of the last one.
+  void rewind();
+  /// Whether what has come of an FPDU could be all of it, were its length field wrong.
+  [[nodiscard]] bool partial_could_be_whole() const;
 
  private:
   /// The size of the FPDU that starts with `front`, or if that does not say, the bytes that would.
@@ -65,6 +69,7 @@ class MpaDeframer {
 
   MpaFraming framing_;
   u32 position_ = 0;  ///< Of the FPDU in hand.
+  u32 last_position_ = 0;
   std::vector<u8> partial_;
 };
 

@@ -69,7 +69,8 @@ StreamError RdmapReceiver::check_untagged(const wire::DdpSegment& segment,
                                           const Resources& resources) const {
   const wire::UntaggedPlace& place = segment.header.untagged;
   if (place.queue != wire::queue_of(segment.opcode())) return StreamError::kInvalidQueue;
-  // Whatever is wrong with a Terminate, it is not answered with another (RFC 5040, 7.1).
+  // A Terminate is its sender's last message (RFC 5040, 5.4), so it ends the stream whatever its
+  // MSN and offset are.
   if (segment.opcode() == RdmapOpcode::kTerminate) return StreamError::kNone;
   if (place.msn != messages_[place.queue] + 1) return StreamError::kMsnOutOfRange;
   const bool is_send = wire::is_send(segment.opcode());

@@ -13,7 +13,7 @@ struct RdmapMessage {
   wire::TaggedPlace place;
 };
 
-/// Cuts messages into segments. It finishes one before it starts the next, as DDP asks (5.3).
+/// Cuts messages into segments. It finishes one before it starts the next (RFC 5041, 5.3).
 class RdmapSender {
  public:
   struct Cut {

@@ -68,7 +68,7 @@ void TcpConnection::fail(TcpFailure failure) {
   using enum TcpState;
   if (state_ != kClosed && state_ != kSynSent && state_ != kTimeWait) {
     reset_owed_ = {.sequence = own_sequence_ + static_cast<u32>(sender_.bare_position()),
-                   .acknowledgment = *peer_sequence_ + static_cast<u32>(receiver_.stream().next()),
+                   .acknowledgment = *peer_sequence_ + static_cast<u32>(receiver_.ack_position()),
                    .ack = true,
                    .rst = true};
   }
@@ -114,27 +114,29 @@ wire::Frame TcpConnection::take_output(Time now) {
   if (std::exchange(owes_probe_, false)) {
     // The peer has had this position already, and so must answer with an ACK and its window.
     ++counters_.probes;
-    return build(sender_.acknowledged() - 1, {}, 0, now).seal();
+    return build(sender_.acknowledged() - 1, {}, 0, true, now).seal();
   }
   const auto piece = receiver_.owes_duplicate() ? std::nullopt : sender_.plan();
-  if (!piece) return build(sender_.bare_position(), {}, 0, now).seal();
+  if (!piece) return build(sender_.bare_position(), {}, 0, false, now).seal();
 
+  const bool is_old = piece->position < sender_.sent_end();
   sender_.commit(*piece, now);
   const bool is_last = piece->bytes != 0 && piece->position + piece->bytes == sender_.queue().end();
   wire::UnsealedTcp built =
       build(piece->position, {.psh = is_last, .syn = piece->is_syn(), .fin = piece->fin},
-            piece->bytes, now);
+            piece->bytes, is_old, now);
   sender_.queue().copy(piece->position, built.payload);
   return built.seal();
 }
 
-/// `header` has the flags that depend on what is sent.
+/// `header` has the flags that depend on what is sent. The peer may have had an old position
+/// before, and then drops the segment before it looks at the ACK (RFC 9293, 3.10.7.4).
 wire::UnsealedTcp TcpConnection::build(u64 position, wire::TcpHeader header, u32 payload_bytes,
-                                       Time now) {
+                                       bool is_old, Time now) {
   header.sequence = own_sequence_ + static_cast<u32>(position);
   u32 window = receiver_.capacity();
   if (peer_sequence_) {
-    const TcpReceiver::Ack ack = receiver_.take_ack();
+    const TcpReceiver::Ack ack = is_old ? receiver_.peek_ack() : receiver_.take_ack();
     header.ack = true;
     header.acknowledgment = *peer_sequence_ + static_cast<u32>(ack.position);
     window = header.syn ? ack.window : ack.window >> own_scale_;

@@ -57,6 +57,13 @@ class TcpConnection {
   void write(Slice bytes, Time now, bool ends_record = true);
   /// At most `limit` bytes of one segment, while any are `readable`. This opens the window.
   Slice read(u32 limit = ~u32{0}) { return receiver_.read(limit); }
+  /// With `awaits_confirmation`: so many more of the bytes that were read may be acknowledged.
+  void confirm(u32 bytes) { receiver_.confirm(bytes); }
+  /// Asks the peer to send the stream again from this byte, which must be unconfirmed.
+  void ask_again(u64 offset) { receiver_.ask_again(offset + 1); }
+  [[nodiscard]] u64 unconfirmed() const { return receiver_.unconfirmed(); }
+  /// Whether the segment brings the first unconfirmed byte once more, as its own first.
+  [[nodiscard]] bool repeats_unconfirmed(const wire::TcpSegment& segment) const;
   [[nodiscard]] std::size_t peek(ByteSpan out) const { return receiver_.stream().peek(out); }
   /// Sends a FIN after what has been written. Reading can go on.
   void shutdown(Time now);
@@ -86,6 +93,7 @@ class TcpConnection {
   [[nodiscard]] u64 send_window() const {
     return std::min<u64>(congestion_window(), sender_.peer_window());
   }
+  [[nodiscard]] u32 largest_peer_window() const { return sender_.largest_window(); }
   [[nodiscard]] Time rto() const { return sender_.rto(); }
 
   [[nodiscard]] const wire::TcpPath& path() const { return path_; }
@@ -111,7 +119,8 @@ class TcpConnection {
   void close(TcpFailure failure);
   void fail(TcpFailure failure);
   [[nodiscard]] Time keep_alive_deadline() const;
-  wire::UnsealedTcp build(u64 position, wire::TcpHeader header, u32 payload_bytes, Time now);
+  wire::UnsealedTcp build(u64 position, wire::TcpHeader header, u32 payload_bytes, bool is_old,
+                          Time now);
 
   /// Options that the peer does not share are turned off here.
   TcpSettings settings_;

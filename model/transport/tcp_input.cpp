@@ -27,7 +27,7 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
   if (header.rst) return receive_reset(position);
   if (state_ == TcpState::kSynReceived && header.syn && position == 0) {
     // With an ACK, it is the peer's half of a simultaneous open.
-    if (!header.ack) return sender_.repeat_syn();
+    if (!header.ack) return sender_.repeat_lost_syn();
     if (receive_ack(segment, 0, now)) receiver_.owe_ack();
     return follow_fins(now);
   }
@@ -38,7 +38,7 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
   }
   if (!header.ack || !receive_ack(segment, static_cast<u64>(position), now)) return;
 
-  if (segment.options.timestamps && static_cast<u64>(position) <= receiver_.last_ack_sent()) {
+  if (segment.options.timestamps && static_cast<u64>(position) <= receiver_.next_at_last_ack()) {
     recent_timestamp_ = segment.options.timestamps->value;
   }
   if (segment.length() != 0 && !peer_has_closed()) {
@@ -47,6 +47,11 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
     if (is_released_ && readable() != 0) return abort();
   }
   follow_fins(now);
+}
+
+bool TcpConnection::repeats_unconfirmed(const wire::TcpSegment& segment) const {
+  return unconfirmed() != 0 && !segment.payload.empty() &&
+         segment.header.sequence == *peer_sequence_ + static_cast<u32>(receiver_.ack_position());
 }
 
 void TcpConnection::receive_first(const wire::TcpSegment& segment, Time now) {
@@ -106,9 +111,10 @@ void TcpConnection::turn_down(const wire::TcpSegment& segment, Time now) {
 }
 
 /// Only a reset at exactly the next position is believed (RFC 5961, 3.2). The challenge makes a
-/// true peer send such a one.
+/// true peer send such a one, at the position that the challenge acknowledges.
 void TcpConnection::receive_reset(i64 position) {
-  if (std::cmp_equal(position, receiver_.stream().next())) {
+  if (std::cmp_equal(position, receiver_.stream().next()) ||
+      std::cmp_equal(position, receiver_.ack_position())) {
     return close(has_connected() ? TcpFailure::kReset : TcpFailure::kRefused);
   }
   ++counters_.unacceptable;
@@ -151,7 +157,9 @@ void TcpConnection::follow_fins(Time now) {
   } else if (!peer_has_closed()) {
     state = sender_.fin_is_acknowledged() ? kFinWait2 : kFinWait1;
   } else if (peer_was_first) {
-    state = sender_.fin_is_acknowledged() ? kClosed : kLastAck;
+    // Our FIN has not acknowledged the peer's if bytes before that were unconfirmed.
+    const bool owes_nothing = receiver_.last_ack_sent() == receiver_.stream().next();
+    state = !sender_.fin_is_acknowledged() ? kLastAck : owes_nothing ? kClosed : kTimeWait;
   } else {
     state = sender_.fin_is_acknowledged() ? kTimeWait : kClosing;
   }

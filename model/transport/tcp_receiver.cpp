@@ -6,7 +6,8 @@ TcpReceiver::TcpReceiver(const TcpSettings& settings, TcpCounters& counters)
     : counters_(counters),
       capacity_(std::max(settings.receive_window, 1U)),
       out_of_order_buffers_(settings.out_of_order_buffers),
-      ack_delay_(settings.ack_delay) {}
+      ack_delay_(settings.ack_delay),
+      awaits_confirmation_(settings.awaits_confirmation) {}
 
 void TcpReceiver::open(u32 mss, u32 largest_window) {
   capacity_ = std::min(capacity_, largest_window);
@@ -15,11 +16,13 @@ void TcpReceiver::open(u32 mss, u32 largest_window) {
 }
 
 bool TcpReceiver::accepts(i64 first, u32 length) const {
-  const auto next = static_cast<i64>(stream_.next());
-  return first + std::max(length, 1U) > next && first <= next + static_cast<i64>(window());
+  return first + std::max(length, 1U) > static_cast<i64>(ack_position()) &&
+         first <= static_cast<i64>(stream_.next() + window());
 }
 
 void TcpReceiver::receive(u64 position, Slice bytes, bool fin, Time now) {
+  // These bytes are here already and await confirmation. The peer learns how far that has got.
+  if (position + bytes.size + (fin ? 1 : 0) <= stream_.next()) return owe_ack();
   const u64 room = window_end_ - std::min(window_end_, position);
   const bool overruns = bytes.size > room;
   const bool is_in_order = position <= stream_.next();
@@ -39,37 +42,72 @@ void TcpReceiver::receive(u64 position, Slice bytes, bool fin, Time now) {
   duplicates_owed_ = is_in_order ? 0 : duplicates_owed_ + 1;
   if (!is_in_order) return;
   if (had_gap || overruns || fin || deadline_ != kForever || ack_delay_ == Time{}) {
-    owes_ack_ = true;
+    owe_ack_for_all();
   } else {
     deadline_ = now + ack_delay_;
   }
 }
 
+void TcpReceiver::owe_ack_for_all() {
+  deadline_ = kForever;
+  if (unconfirmed() == 0) return owe_ack();
+  if (acks_in_waiting_.empty() || acks_in_waiting_.back() != stream_.next())
+    acks_in_waiting_.push(stream_.next());
+}
+
+void TcpReceiver::confirm(u32 bytes) {
+  confirmed_ += bytes;
+  while (!acks_in_waiting_.empty() && acks_in_waiting_.front() <= ack_position()) {
+    acks_in_waiting_.pop();
+    owe_ack();
+  }
+  announce_room();
+}
+
+void TcpReceiver::ask_again(u64 position) {
+  // One ACK of that position, and the three duplicates that a sender waits for (RFC 5681, 3.2).
+  requests_owed_ = 1 + 3;
+  wanted_again_ = position;
+}
+
 u64 TcpReceiver::growth() const {
-  const u64 possible = capacity_ - stream_.readable();
+  const u64 possible = capacity_ - std::max<u64>(stream_.readable(), unconfirmed());
   return possible >= window() + least_growth_ ? possible - window() : 0;
 }
 
 Slice TcpReceiver::read(u32 limit) {
   Slice bytes = stream_.read(limit);
-  // The sender needs telling only if the window that it knows of is about to hold it up.
-  if (const u64 more = growth(); more != 0 && more >= window() && !stream_.has_ended()) {
-    owes_ack_ = true;
-  }
+  announce_room();
   return bytes;
+}
+
+/// The sender needs telling only if the window that it knows of is about to hold it up.
+void TcpReceiver::announce_room() {
+  // An ACK of only part of what has arrived would look like a further loss (RFC 6582, 3.2).
+  if (!acks_in_waiting_.empty()) return;
+  if (const u64 more = growth(); more != 0 && more >= window() && !stream_.has_ended()) owe_ack();
+}
+
+TcpReceiver::Ack TcpReceiver::peek_ack() const {
+  return {ack_position(), static_cast<u32>(window() + unconfirmed())};
 }
 
 TcpReceiver::Ack TcpReceiver::take_ack() {
   // An ACK with another window would not count as a duplicate.
-  const bool is_duplicate = duplicates_owed_ != 0 && last_ack_sent_ == stream_.next();
-  if (duplicates_owed_ != 0) --duplicates_owed_;
+  const bool is_duplicate = owes_duplicate() && last_ack_sent_ == ack_position();
+  if (asks_again()) {
+    --requests_owed_;
+  } else if (is_duplicate || (owes_duplicate() && !owes_ack_)) {
+    --duplicates_owed_;
+  }
   if (!is_duplicate) {
     window_end_ = stream_.next() + window() + growth();
     owes_ack_ = false;
   }
-  last_ack_sent_ = stream_.next();
-  deadline_ = kForever;
-  return {stream_.next(), static_cast<u32>(window())};
+  last_ack_sent_ = ack_position();
+  next_at_last_ack_ = stream_.next();
+  if (unconfirmed() == 0) deadline_ = kForever;
+  return peek_ack();
 }
 
 }  // namespace qedsim::transport

@@ -44,6 +44,11 @@ void NewReno::on_timeout(Flight flight) {
   recover_ = flight.end + 1;
 }
 
+void NewReno::restart(u32 segments) {
+  window_ = std::min(window_, mss_ * segments);
+  acknowledged_in_window_ = 0;
+}
+
 void NewReno::halve_threshold(Flight flight) {
   threshold_ = std::max(std::min(flight.size(), window_) / 2, 2 * mss_);
   acknowledged_in_window_ = 0;

@@ -29,6 +29,8 @@ class RtoEstimator {
     backed_off_.reset();
   }
   void back_off() { backed_off_ = std::min(2 * rto(), most_); }
+  /// Until the first sample, the timeout is at least three initial ones (RFC 6298, rule 5.7).
+  void on_syn_timed_out() { backed_off_ = std::max(rto(), std::min(3 * estimate_, most_)); }
   void end_back_off() { backed_off_.reset(); }
 
  private:
@@ -61,6 +63,8 @@ class NewReno {
   bool on_new_ack(Flight before, u64 acknowledged);
   bool on_duplicate_ack(Flight flight);
   void on_timeout(Flight flight);
+  /// Goes on from a window of at most so many segments.
+  void restart(u32 segments);
 
  private:
   static constexpr u32 kDuplicateThreshold = 3;

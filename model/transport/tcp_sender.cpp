@@ -44,6 +44,9 @@ std::optional<TcpSender::Piece> TcpSender::plan() const {
 }
 
 void TcpSender::commit(const Piece& piece, Time now) {
+  // After a pause, no ACKs are under way to pace a large window (RFC 5681, 4.1).
+  if (flight().size() == 0 && now - last_sent_ > rto()) congestion_.restart(initial_window_);
+  last_sent_ = now;
   if (piece.position < sent_end_) {
     ++counters_.retransmits;
     timing_.reset();  // Karn's rule: the ACK could be for either copy.
@@ -58,6 +61,7 @@ void TcpSender::commit(const Piece& piece, Time now) {
 
 void TcpSender::on_ack(const Ack& ack, Time now) {
   if (ack.position < acknowledged_) return;
+  const bool syn_timed_out = acknowledged_ == 0 && timeouts_in_a_row_ != 0;
   if (ack.position > acknowledged_) {
     advance(ack.position, now);
   } else if (ack.is_bare && ack.window == window_ && flight().size() != 0 && !window_is_closed() &&
@@ -66,9 +70,16 @@ void TcpSender::on_ack(const Ack& ack, Time now) {
     resends_first_ = true;
   }
   update_window(ack, now);
+  if (syn_timed_out) estimator_.on_syn_timed_out();
+}
+
+/// After the loss of a SYN or a SYN-ACK, the first window is one segment (RFC 5681, 3.1).
+void TcpSender::end_handshake() {
+  if (has_lost_syn_) congestion_.restart(1);
 }
 
 void TcpSender::advance(u64 position, Time now) {
+  if (acknowledged_ == 0) end_handshake();
   resends_first_ = acknowledged_ != 0 && congestion_.on_new_ack(flight(), position - acknowledged_);
   acknowledged_ = position;
   next_ = std::max(next_, position);
@@ -117,7 +128,11 @@ TcpSender::Expiry TcpSender::expire(Time now) {
   resends_first_ = false;
   if (window_is_closed()) return Expiry::kProbe;
   ++counters_.timeouts;
-  if (acknowledged_ != 0) congestion_.on_timeout(flight());
+  if (acknowledged_ == 0) {
+    has_lost_syn_ = true;
+  } else {
+    congestion_.on_timeout(flight());
+  }
   return Expiry::kResend;
 }
 

@@ -36,6 +36,11 @@ class TcpSender {
   void write_fin(Time now);
   /// Makes the SYN the next piece again.
   void repeat_syn() { next_ = 0; }
+  /// Likewise, because the peer has repeated its own SYN for want of an answer.
+  void repeat_lost_syn() {
+    has_lost_syn_ |= sent_end_ != 0;
+    repeat_syn();
+  }
 
   [[nodiscard]] std::optional<Piece> plan() const;
   void commit(const Piece& piece, Time now);
@@ -76,6 +81,7 @@ class TcpSender {
     return acknowledged_ != 0 && window_end_ <= acknowledged_;
   }
   [[nodiscard]] Piece piece_at(u64 position, u64 limit) const;
+  void end_handshake();
   void advance(u64 position, Time now);
   void update_window(const Ack& ack, Time now);
   void persist_if_blocked(Time now);
@@ -92,6 +98,8 @@ class TcpSender {
   u64 next_ = 0;  ///< A timeout takes it back to `acknowledged_`.
   u64 sent_end_ = 0;
   bool resends_first_ = false;
+  bool has_lost_syn_ = false;
+  Time last_sent_{};
 
   u32 window_ = 0;
   u64 window_end_ = 0;

@@ -20,6 +20,8 @@ struct TcpSettings {
   bool smc_r = false;
   /// End segments where records end, as far as possible. MPA calls this alignment (RFC 5044, 5.1).
   bool keeps_records = false;
+  /// Acknowledge bytes only when the user has confirmed them, and not as soon as they arrive.
+  bool awaits_confirmation = false;
 
   /// How long an ACK may wait for a second segment or for data to ride on; 0 for not at all.
   Time ack_delay = 40ms;

@@ -67,6 +67,8 @@ class TcpReassembly {
  public:
   /// RCV.NXT: the first position that has not arrived, counting the FIN.
   [[nodiscard]] u64 next() const { return end_ + (has_ended() ? 1 : 0); }
+  /// The position after the last byte that has arrived in order.
+  [[nodiscard]] u64 end() const { return end_; }
   [[nodiscard]] u32 readable() const { return readable_; }
   /// The FIN has come, and all before it.
   [[nodiscard]] bool has_ended() const { return fin_ == end_; }

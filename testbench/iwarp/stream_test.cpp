@@ -95,7 +95,7 @@ TEST_F(Iwarp, ResponseMayFillNothingButTheReadThatIsDue) {
       ASSERT_TRUE(peer.next_fpdu());
       peer.send(ulpdu_of(tagged(kReadResponse, place), std::vector<u8>(place.length, 0xee)));
       EXPECT_EQ(terminate_to(peer), terminate);
-      EXPECT_EQ(b.await(1), "1:flushed");
+      EXPECT_EQ(b.await(1), "1:bad_response");
       EXPECT_THAT(b.bytes(64_KiB, 16), testing::Each(testing::Ne(0xee)));
       peer.socket.close();
       b.heard();

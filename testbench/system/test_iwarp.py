@@ -190,6 +190,14 @@ def test_a_failed_handshake_ends_the_workload_with_its_cause(qedsim, fault, stat
     assert run.results["failures"] == [f"workload load ended with {status}"]
 
 
+def test_two_corruptions_that_cancel_in_the_tcp_checksum_cost_a_retransmission(qedsim):
+    flips = [{"link": link, "direction": way, "action": "corrupt", "match": {"type": "rdmap_write"},
+              "nth": 2} for link, way in [("a", "tx"), ("b", "rx")]]
+    run = qedsim.run(iwarp(*flips, size=1000), "--seed", 8)
+    assert run.nic("b")["mpa"]["bad_fpdus"] == 1
+    assert run.load["mismatched_bytes"] == 0 and run.results["totals"]["retransmits"] == 1
+
+
 def test_hosts_with_no_ready_to_receive_message_in_common_terminate(qedsim):
     a, b = ({"nic": {"iwarp": {"rtr": rtr}}} for rtr in ("send", "read"))
     run = qedsim.run(iwarp(a=a, b=b), "--pcap", status=1)

@@ -81,6 +81,8 @@ TEST(Mpa, TerminateQuotesTheLengthAndHeadersOfAReadRequest) {
   EXPECT_EQ(wire::build_terminate(StreamError::kBaseOrBounds, hex(request)),
             hex("01 01 e000 002e" + request));
   EXPECT_EQ(wire::build_terminate(StreamError::kBadCrc, hex(request)), hex("20 02 0000"));
+  EXPECT_EQ(wire::build_terminate(StreamError::kLocalCatastrophic, hex(request)),
+            hex("00 00 0000"));
 }
 
 TEST(Mpa, TerminateOfLinuxIsReadDespiteItsMirroredFields) {

@@ -201,5 +201,14 @@ TEST_F(Tcp, KeepAliveHoldsALivingPeerAndDropsASilentOne) {
   EXPECT_EQ(a->failure(), TcpFailure::kTimedOut);
 }
 
+TEST_F(Tcp, KeepAliveProbeLeavesADelayedAckDue) {
+  b.settings.keep_alive = 50us;
+  establish();
+  write(a, 1);
+  run(kDelay + 100us + kDelay);
+  EXPECT_GT(*b.counters.probes, 0);
+  EXPECT_EQ(a->acknowledged(), 1);
+}
+
 }  // namespace
 }  // namespace qedsim::transport

@@ -162,6 +162,113 @@ TEST_F(TcpTransfer, SegmentsHoldWholeRecordsAlsoWhenSentAgain) {
   EXPECT_EQ(b.received, a.written);
 }
 
+TEST_F(TcpTransfer, WindowProbeLeavesADelayedAckDue) {
+  a.settings.receive_window = 1000;
+  a.settings.min_rto = 100ms;
+  a.reads = false;
+  b.settings.ack_delay = 2ms;
+  establish();
+  write(b, 2000);
+  run(500us);
+  write(a, 1);
+  run(kDelay + 2ms + kDelay);
+  EXPECT_GT(*b.counters.probes, 0);
+  EXPECT_EQ(a->acknowledged(), 1);
+}
+
+TEST_F(TcpTransfer, NeedlessRetransmissionLeavesADelayedAckDue) {
+  a.settings.min_rto = 100ms;
+  b.settings.ack_delay = 2ms;
+  establish();
+  write(a, 1);
+  write(b, 1);
+  // Only the ACKs of a are lost, so b sends a byte again that a already has.
+  network = [&](const End& from, const wire::TcpSegment& segment) {
+    return std::vector<Time>(&from == &a && segment.payload.empty() ? 0 : 1, kDelay);
+  };
+  run(kDelay + 2ms + kDelay);
+  EXPECT_EQ(*b.counters.retransmits, 1);
+  EXPECT_EQ(a->acknowledged(), 1);
+}
+
+class TcpLostHandshake : public TcpTransfer, public testing::WithParamInterface<wire::TcpType> {};
+
+/// RFC 5681, 3.1 and RFC 6298, rule 5.7.
+TEST_P(TcpLostHandshake, MakesTheFirstWindowOneSegment) {
+  network = [lost = false](const End&, const wire::TcpSegment& segment) mutable {
+    const bool is_lost = segment.type() == GetParam() && !std::exchange(lost, true);
+    return std::vector<Time>(is_lost ? 0 : 1, kDelay);
+  };
+  open();
+  run(11ms);
+  EXPECT_EQ(a->congestion_window(), 1000);
+  EXPECT_EQ(a->rto(), 3 * 10ms);
+  // b knows nothing of a SYN that never came.
+  EXPECT_EQ(b->congestion_window(), GetParam() == wire::TcpType::kTcpSyn ? 10'000 : 1000);
+}
+
+INSTANTIATE_TEST_SUITE_P(, TcpLostHandshake,
+                         testing::Values(wire::TcpType::kTcpSyn, wire::TcpType::kTcpSynAck),
+                         [](const auto& row) { return std::string(name_of(row.param)); });
+
+/// RFC 5681, 4.1. What is received meanwhile does not count.
+TEST_F(TcpTransfer, PauseLongerThanTheRtoRestartsFromTheInitialWindow) {
+  a.settings.initial_window = 4;
+  establish();
+  write(a, 100'000);
+  run(200us);
+  const auto burst_after = [&](Time pause) {
+    run(a.sent.back().first + pause - 2 * kDelay - now);
+    write(b, 1);
+    run(2 * kDelay);
+    a.sent.clear();
+    write(a, 20'000);
+    run(1ns);
+    const std::size_t burst = a.lengths().size();
+    run(200us);
+    return burst;
+  };
+  EXPECT_EQ(burst_after(1ms), 20);
+  EXPECT_EQ(burst_after(1ms + 1ns), 4);
+}
+
+TEST_F(TcpTransfer, OnlyConfirmedBytesAreAcknowledgedAndMakeRoom) {
+  b.settings.awaits_confirmation = true;
+  b.settings.ack_delay = {};
+  b.settings.receive_window = 4000;
+  establish();
+  write(a, 6000);
+  run(100us);
+  EXPECT_EQ(b.received.size(), 4000);
+  EXPECT_EQ(a->acknowledged(), 0);
+  b->confirm(1000);
+  run(100us);
+  EXPECT_EQ(b.received.size(), 5000);
+  EXPECT_EQ(a->acknowledged(), 1000);
+
+  // Data carries the ACK as far as it may go, and a retransmission draws no more than that.
+  b->confirm(1);
+  write(b, 1);
+  run(10ms);
+  EXPECT_GT(*a.counters.retransmits, 0);
+  EXPECT_EQ(a->acknowledged(), 1001);
+  EXPECT_EQ(b->acknowledged(), 1);
+}
+
+TEST_F(TcpTransfer, FinBehindUnconfirmedBytesIsAcknowledgedWithThem) {
+  b.settings.awaits_confirmation = true;
+  establish();
+  write(a, 10);
+  a->shutdown(now);
+  run(100us);
+  b->shutdown(now);
+  run(100us);
+  EXPECT_EQ(a->state(), TcpState::kClosing);
+  b->confirm(10);
+  run(100us);
+  EXPECT_EQ(a->state(), TcpState::kTimeWait);
+}
+
 /// Gives both ends random settings, and sequence numbers that are about to wrap.
 void draw_settings(TcpPair& pair) {
   Random& random = pair.random;
