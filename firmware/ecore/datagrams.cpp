@@ -26,6 +26,7 @@ Status ecore_ll2_acquire_connection(void* rdma_cxt, const ecore_ll2_acquire_data
     return ECORE_INVAL;
   }
   const bool takes_datagrams = data->conn_type == ECORE_LL2_TYPE_ROCE;
+  if (takes_datagrams && resources->iwarp) return ECORE_NOTIMPL;
   const u8 queues = resources->iwarp ? IwarpEndpoints::kSynQueue : u8{hsi::kLl2Queues};
   for (u8 queue = 0; queue < queues; ++queue) {
     if (resources->ll2[queue]) continue;

@@ -56,7 +56,8 @@ enum _ecore_status_t {
 typedef void (*affiliated_event_t)(void* context, u8 fw_event_code, void* fw_handle);
 typedef void (*unaffiliated_event_t)(void* context, u8 event_code);
 
-/* `fw_event_code`. The device raises neither 7 nor 12. */
+/* `fw_event_code` on RoCE. The device raises neither 7 nor 12. On iWARP the code is one of three
+ * from ecore_iwarp_event_type: CQ_OVERFLOW, SRQ_LIMIT or SRQ_EMPTY. */
 enum roce_async_events_type {
   ROCE_ASYNC_EVENT_NONE,
   ROCE_ASYNC_EVENT_COMM_EST,
@@ -571,7 +572,10 @@ enum ecore_iwarp_event_type {
   ECORE_IWARP_EVENT_ACTIVE_MPA_REPLY,
   ECORE_IWARP_EVENT_LOCAL_ACCESS_ERROR,
   ECORE_IWARP_EVENT_REMOTE_OPERATION_ERROR,
-  ECORE_IWARP_EVENT_TERMINATE_RECEIVED
+  ECORE_IWARP_EVENT_TERMINATE_RECEIVED,
+  /* These two have Linux's numbers, and go to the affiliated callback alone. */
+  ECORE_IWARP_EVENT_SRQ_LIMIT,
+  ECORE_IWARP_EVENT_SRQ_EMPTY
 };
 
 enum ecore_tcp_ip_version { ECORE_TCP_IPV4, ECORE_TCP_IPV6 };
@@ -583,7 +587,9 @@ struct ecore_iwarp_cm_info {
   u16 vlan;
   const void* private_data; /* up to 512 bytes, or 508 with revision 2; in an event, the peer's */
   u16 private_data_len;
-  u8 ord, ird;           /* this side's, up to 32 */
+  /* This side's, up to 32. In the active side's events, `ord` is the IRD in the peer's reply and
+   * `ird` is its ORD, up to 255. */
+  u8 ord, ird;
   u8 remote_mac_addr[6]; /* the model's own, and only set in events */
 };
 
@@ -616,7 +622,7 @@ struct ecore_iwarp_listen_in {
   void* cb_context;
   u32 max_backlog; /* a SYN that finds so many neither accepted nor rejected is dropped */
   enum ecore_tcp_ip_version ip_version;
-  u32 ip_addr[4]; /* 0 for any address on any VLAN */
+  u32 ip_addr[4]; /* 0 for any address; with a `vlan` of 0, on any VLAN too */
   u16 port, vlan;
 };
 

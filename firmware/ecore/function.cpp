@@ -111,7 +111,7 @@ Status ecore_rdma_start(void* p_hwfn, ecore_rdma_start_in_params* params) {
   const u32 identity = hwfn->host.function.read(hsi::reg::kIdentity.at());
   const bool is_iwarp = identity == hsi::kIwarpIdentityValue;
   if (!is_iwarp && identity != hsi::kIdentityValue) return ECORE_NODEV;
-  if (is_iwarp && !IwarpEndpoints::is_sound(params->iwarp)) return ECORE_INVAL;
+  if (is_iwarp && !IwarpEndpoints::is_sound(*params)) return ECORE_INVAL;
 
   Status status = finish_earlier_start(*hwfn);
   if (status != ECORE_SUCCESS) return status;

@@ -54,7 +54,13 @@ IwarpEndpoints::IwarpEndpoints(const platform::Host& host, SlowPathQueue& slow_p
                           }}},
                  hsi::Ll2Kind::kSyns) {}
 
-bool IwarpEndpoints::is_sound(const ecore_iwarp_params& params) {
+bool IwarpEndpoints::is_sound(const ecore_rdma_start_in_params& start) {
+  const ecore_roce_params& roce = start.roce;
+  if (roce.dcqcn_params.notification_point != 0 || roce.dcqcn_params.reaction_point != 0 ||
+      (roce.ll2_handle != 0 && roce.ll2_handle < hsi::kLl2Queues)) {
+    return false;
+  }
+  const ecore_iwarp_params& params = start.iwarp;
   constexpr u8 kFlags = ECORE_IWARP_TS_EN | ECORE_IWARP_DA_EN | ECORE_IWARP_MARKERS_EN;
   const u32 window = params.rcv_wnd_size;
   return value_of(params.mpa_rev) <= ECORE_MPA_REV2 && (params.flags & ~kFlags) == 0 &&
@@ -84,6 +90,9 @@ Status IwarpEndpoints::connect(const ecore_iwarp_connect_in& in, u32& endpoint) 
       info.remote_port == 0 || info.vlan > 0xfff || (in.mss != 0 && in.mss < hsi::kMinIwarpMss)) {
     return ECORE_INVAL;
   }
+  const wire::MacAddress named_twice = std::to_array(info.remote_mac_addr);
+  if (named_twice != wire::MacAddress{} && named_twice != std::to_array(in.remote_mac_addr))
+    return ECORE_INVAL;
   // The port has one address, so answers to another would never be received.
   const wire::MacAddress local_mac = std::to_array(in.local_mac_addr);
   if (local_mac != mac_ && local_mac != wire::MacAddress{}) return ECORE_NOTIMPL;
@@ -174,6 +183,9 @@ Status IwarpEndpoints::reject(u32 number, const ecore_iwarp_reject_in& in) {
       endpoint->state != Endpoint::State::kAwaitingUser) {
     return ECORE_INVAL;
   }
+  // The user gives no depths, so the reply has those that the event suggested.
+  endpoint->offer.ird = endpoint->terms.ird;
+  endpoint->offer.ord = endpoint->terms.ord;
   wire::MpaFrame reply = wire::answer_mpa_request(endpoint->offer, endpoint->peer_frame).reply;
   auto private_data = private_data_in(in.private_data, in.private_data_len, reply.revision);
   if (!private_data) return ECORE_INVAL;

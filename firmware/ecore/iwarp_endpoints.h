@@ -20,7 +20,7 @@ class IwarpEndpoints {
   /// The MTU and `slow_path` must outlive it.
   IwarpEndpoints(const platform::Host& host, SlowPathQueue& slow_path,
                  const ecore_rdma_start_in_params& params, const u16& ethernet_mtu);
-  static bool is_sound(const ecore_iwarp_params& params);
+  static bool is_sound(const ecore_rdma_start_in_params& start);
 
   Status start();
   Status stop() { return syn_queue_.terminate(slow_path_); }

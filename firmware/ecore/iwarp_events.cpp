@@ -35,6 +35,18 @@ Status setup_status_for(StreamCause cause) {
 
 u8 depth_of(u16 theirs) { return static_cast<u8>(std::min<u16>(theirs, hsi::kMaxIwarpReads)); }
 
+/// A depth from the peer's reply as an event gives it. Ours stands if the peer leaves it open.
+u8 told_depth(u16 theirs, u8 ours) {
+  if (theirs == wire::MpaDepths::kNotNegotiated) return ours;
+  return static_cast<u8>(std::min<u16>(theirs, 0xff));
+}
+
+/// An end of revision 1 must close on an enhanced frame (RFC 6581, 10).
+bool is_understood(const wire::MpaFrame& frame, const wire::MpaOffer& offer) {
+  const u8 newest = frame.is_reply || frame.depths ? offer.revision : 2;
+  return frame.revision != 0 && frame.revision <= newest;
+}
+
 }  // namespace
 
 void IwarpEndpoints::post_syn_buffer(u64 buffer) {
@@ -71,7 +83,7 @@ void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   post_syn_buffer(buffer);
 }
 
-/// One for the very address goes before a wildcard, which takes any address and any VLAN.
+/// One for the very address goes before a wildcard, which takes any VLAN unless it names one.
 std::optional<u32> IwarpEndpoints::listener_for(const wire::TcpPath& outward) const {
   const bool ipv4 = wire::is_ipv4(outward.source);
   std::optional<u32> wildcard;
@@ -80,7 +92,8 @@ std::optional<u32> IwarpEndpoints::listener_for(const wire::TcpPath& outward) co
     if (in.port != outward.source_port || (in.ip_version == ECORE_TCP_IPV4) != ipv4) continue;
     const wire::Gid address = to_wire(in.ip_addr, ipv4);
     if (address == outward.source && in.vlan == outward.vlan) return number;
-    if (address == to_wire(ecore_gid{}, ipv4)) wildcard = number;
+    if (address != to_wire(ecore_gid{}, ipv4)) continue;
+    if (in.vlan == outward.vlan || (in.vlan == 0 && !wildcard)) wildcard = number;
   }
   return wildcard;
 }
@@ -102,11 +115,8 @@ void IwarpEndpoints::on_event(hsi::StreamEvent event, u32 number, StreamCause ca
                 request);
   } else if (event == kMpaFrameArrived) {
     auto frame = wire::parse_mpa_frame(endpoint->frame_buffer->bytes());
-    const u8 newest = endpoint->is_active ? endpoint->offer.revision : 2;
-    if (!frame || frame->is_reply != endpoint->is_active || frame->revision == 0 ||
-        frame->revision > newest) {
+    if (!frame || frame->is_reply != endpoint->is_active || !is_understood(*frame, endpoint->offer))
       return give_up(*endpoint, ECORE_CONN_REFUSED);
-    }
     endpoint->peer_frame = std::move(*frame);
     endpoint->state = Endpoint::State::kAwaitingUser;
     endpoint->is_active ? on_reply(*endpoint) : on_request(*endpoint);
@@ -187,6 +197,11 @@ void IwarpEndpoints::tell(const Endpoint& endpoint, ecore_iwarp_event_type type,
                            .private_data_len = static_cast<u16>(private_data.size()),
                            .ord = endpoint.terms.ord,
                            .ird = endpoint.terms.ird};
+  // The initiator's user gets the depths of an accept and of a reject alike (RFC 6581, 9.1).
+  if (const auto& theirs = endpoint.peer_frame.depths; theirs && endpoint.is_active) {
+    info.ord = told_depth(theirs->ird, info.ord);
+    info.ird = told_depth(theirs->ord, info.ird);
+  }
   std::ranges::copy(std::to_array(from_wire(path.destination, ipv4).dwords), info.remote_ip);
   std::ranges::copy(std::to_array(from_wire(path.source, ipv4).dwords), info.local_ip);
   std::ranges::copy(path.destination_mac, info.remote_mac_addr);

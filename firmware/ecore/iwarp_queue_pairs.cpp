@@ -31,8 +31,30 @@ std::optional<ecore_roce_qp_state> next_state(ecore_roce_qp_state from, ecore_ro
     case kErrorState:
       if (to == kIdleState) return to;
       return to == kClosingState ? std::optional(from) : std::nullopt;
-    default: return winds_up ? std::optional(from) : std::nullopt;
+    // A QP that has sent its Terminate is closing already, but none can follow a FIN.
+    default: return to == kClosingState ? std::optional(from) : std::nullopt;
   }
+}
+
+/// Whether a field that only RoCE can honour has a value other than its default.
+bool needs_roce(const Attributes& a) {
+  const auto any = [](auto... values) { return ((values != 0) || ...); };
+  return any(a.incoming_atomic_en, a.e2e_flow_control_en, a.sqd_async, a.dest_qp, a.rq_psn,
+             a.sq_psn, a.ack_timeout, a.retry_cnt, a.rnr_retry_cnt, a.min_rnr_nak_timer, a.mtu,
+             a.flow_label, a.udp_src_port, a.vlan_id, value_of(a.roce_mode)) ||
+         std::to_array(a.sgid.bytes) != wire::Gid{} || std::to_array(a.dgid.bytes) != wire::Gid{} ||
+         std::to_array(a.remote_mac_addr) != wire::MacAddress{} ||
+         (a.pkey != 0 && a.pkey != wire::kDefaultPartitionKey) ||
+         (a.hop_limit_ttl != 0 && a.hop_limit_ttl != wire::TcpPath{}.hop_limit);
+}
+
+/// The handshake alone sets the depths, and it takes the traffic class that the QP has by then.
+bool overrides_handshake(const ecore_rdma_qp& qp, const Attributes& a) {
+  const auto changes = [&](u8 Attributes::*field) {
+    return a.*field != 0 && a.*field != qp.attributes.*field;
+  };
+  return changes(&Attributes::max_rd_atomic_req) || changes(&Attributes::max_rd_atomic_resp) ||
+         (qp.stream != 0 && a.traffic_class_tos != qp.attributes.traffic_class_tos);
 }
 
 }  // namespace
@@ -58,8 +80,10 @@ Status create_iwarp_qp(Resources& resources, ecore_rdma_qp& qp,
 Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wanted) {
   const Attributes old = qp.attributes;
   const auto state = next_state(old.new_state, wanted.new_state);
-  if (!state) return ECORE_INVAL;
+  if (!state || needs_roce(wanted) || overrides_handshake(qp, wanted)) return ECORE_INVAL;
   wanted.new_state = *state;
+  wanted.max_rd_atomic_req = old.max_rd_atomic_req;
+  wanted.max_rd_atomic_resp = old.max_rd_atomic_resp;
   if (old.new_state == kErrorState && *state == kIdleState) {
     if (const Status status = remove_iwarp_qp(resources, qp); status != ECORE_SUCCESS)
       return status;

@@ -232,14 +232,12 @@ Status ecore_rdma_modify_qp(void* rdma_cxt, ecore_rdma_qp* qp,
   if (resources == nullptr || params == nullptr || !is_readable(*params)) return ECORE_INVAL;
   Attributes merged = qp->attributes;
   merge(merged, *params);
-  if (resources->iwarp) {
-    merged.mtu = 0;
-    return is_in_range(*resources, merged) ? modify_iwarp_qp(*resources, *qp, merged) : ECORE_INVAL;
-  }
-  if (!is_in_range(*resources, merged) || !can_follow(*qp, merged)) return ECORE_INVAL;
+  if (!resources->iwarp && (!is_in_range(*resources, merged) || !can_follow(*qp, merged)))
+    return ECORE_INVAL;
   // The port has one address, so answers to another would never be received.
   if (merged.use_local_mac && std::to_array(merged.local_mac_addr) != resources->mac)
     return ECORE_NOTIMPL;
+  if (resources->iwarp) return modify_iwarp_qp(*resources, *qp, merged);
   const Status status = change_state(*resources, *qp, merged);
   if (status == ECORE_SUCCESS) qp->attributes = merged;
   return status;

@@ -1,6 +1,20 @@
 #include "firmware/ecore/resources.h"
 
 namespace qedsim::ecore {
+namespace {
+
+/// Empty for a QP's events, which on iWARP go to the handler of its connection.
+std::optional<u8> iwarp_code_of(hsi::AsyncEvent event) {
+  switch (event) {
+    case hsi::AsyncEvent::kCqError:
+    case hsi::AsyncEvent::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
+    case hsi::AsyncEvent::kSrqLimit: return ECORE_IWARP_EVENT_SRQ_LIMIT;
+    case hsi::AsyncEvent::kSrqEmpty: return ECORE_IWARP_EVENT_SRQ_EMPTY;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
 
 ContextPool::ContextPool(const platform::Host& host, hsi::ContextTable table,
                          hsi::RegisterArray registers)
@@ -47,8 +61,10 @@ void Resources::on_async_event(hsi::Event event) {
   }
   const ecore_rdma_events& events = device.events;
   if (event.protocol != hsi::Protocol::kCommon) {
-    if (events.affiliated_event != nullptr)
-      events.affiliated_event(events.context, event.opcode, &event.data);
+    const std::optional<u8> code =
+        iwarp ? iwarp_code_of(hsi::AsyncEvent{event.opcode}) : event.opcode;
+    if (code && events.affiliated_event != nullptr)
+      events.affiliated_event(events.context, *code, &event.data);
     return;
   }
   switch (hsi::DeviceEvent{event.opcode}) {

@@ -76,6 +76,77 @@ TEST_F(Iwarp, RejectionCarriesItsReasonAndTheQpCanTryAgain) {
   });
 }
 
+/// RFC 6581, 10.
+TEST_F(Iwarp, Revision1ResponderClosesOnAnEnhancedRequest) {
+  params->nic.iwarp.mpa_revision = 1;
+  between([&](Station&, Station& b) {
+    RawPeer peer = dial();
+    peer.write(wire::build_mpa_frame(wire::mpa_request_for({})));
+    EXPECT_FALSE(peer.next_frame());
+    EXPECT_EQ(peer.socket.status(), sockets::Status::kReset);
+    EXPECT_EQ(b.heard(), "");
+    accepted_by(b, {}, {.revision = 2});  // Without the S bit it is not enhanced.
+  });
+}
+
+/// RFC 6581, 9.1.
+TEST_F(Iwarp, InitiatorIsToldTheDepthsOfAnAcceptAndOfAReject) {
+  between([&](Station& a, Station& b) {
+    sockets::Listener listener(a.host.sockets(), kListenPort);
+    for (const bool rejected : {true, false}) {
+      b.connect(a.host, {.ord = 8, .ird = 8});
+      RawPeer peer(listener.accept().value(), cpu);
+      ASSERT_TRUE(peer.next_frame());
+      const u16 ord = rejected ? 40 : 3;
+      peer.write(wire::build_mpa_frame({.is_reply = true,
+                                        .rejected = rejected,
+                                        .revision = 2,
+                                        .depths = wire::MpaDepths{.ird = 21, .ord = ord}}));
+      if (rejected) peer.socket.close();
+      EXPECT_EQ(b.heard(), rejected ? "active_complete:refused" : "active_mpa_reply");
+      EXPECT_EQ(b.told.ord, 21);
+      EXPECT_EQ(b.told.ird, ord);
+    }
+  });
+}
+
+TEST_F(Iwarp, SynOfAnyLengthIsAnswered) {
+  between([&](Station&, Station&) {
+    std::vector<std::string> answers;
+    cables[1].tamper = [&](wire::Frame& frame) {
+      const auto network = wire::parse_network_layer(wire::parse_link_layer(frame.bytes()).value());
+      const wire::TcpSegment segment = wire::parse_tcp(network.value().payload).value();
+      answers.push_back(fmt::format("{} {} {}", name_of(segment.type()),
+                                    segment.header.acknowledgment,
+                                    segment.options.timestamps.has_value()));
+      return 0;
+    };
+    const verbs::PortAddress from = address_of(0);
+    const verbs::PortAddress to = address_of(1);
+    // With 66 bytes of headers, the frames have 66, 256, 257 and 4214 bytes.
+    for (const u16 length : std::to_array<u16>({0, 190, 191, 4148})) {
+      inject(1, wire::build_tcp({from.mac, to.mac, 0, from.gid, to.gid,
+                                 static_cast<u16>(1000 + length), kListenPort},
+                                {{.sequence = 70, .syn = true},
+                                 {.timestamps = wire::TcpTimestamps{1, 0}},
+                                 std::vector<u8>(length)}));
+      cpu.spend(100us);
+      EXPECT_THAT(std::exchange(answers, {}), testing::ElementsAre("tcp_syn_ack 71 true"))
+          << length;
+    }
+    mend_cables();
+  });
+}
+
+TEST_F(Iwarp, WildcardListenerKeepsToTheVlanThatItNames) {
+  between([&](Station& a, Station& b) {
+    b.stop_listening();
+    b.listen(16, 7);
+    a.connect(b.host);
+    EXPECT_EQ(a.heard(), "active_complete:reset");
+  });
+}
+
 TEST_F(Iwarp, SynWithoutAListenerIsResetByTheHostsOwnStack) {
   between([&](Station& a, Station& b) {
     EXPECT_EQ(b.stop_listening(), ECORE_SUCCESS);

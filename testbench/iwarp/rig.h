@@ -42,9 +42,12 @@ class Station : public Party {
 
   void* hwfn() { return host.device().hwfn(); }
 
-  ecore::Status listen(u32 backlog = 16) {
-    ecore_iwarp_listen_in in{
-        .event_cb = note, .cb_context = this, .max_backlog = backlog, .port = kListenPort};
+  ecore::Status listen(u32 backlog = 16, u16 vlan = 0) {
+    ecore_iwarp_listen_in in{.event_cb = note,
+                             .cb_context = this,
+                             .max_backlog = backlog,
+                             .port = kListenPort,
+                             .vlan = vlan};
     ecore_iwarp_listen_out out{listener_};
     const ecore::Status status = ecore_iwarp_create_listen(hwfn(), &in, &out);
     listener_ = out.handle;

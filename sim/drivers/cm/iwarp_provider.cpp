@@ -33,6 +33,7 @@ std::optional<hsi::AsyncEvent> qp_event_for(ecore_iwarp_event_type type) {
     case ECORE_IWARP_EVENT_RQ_EMPTY:
     case ECORE_IWARP_EVENT_REMOTE_OPERATION_ERROR: return hsi::AsyncEvent::kLocalInvalidRequest;
     case ECORE_IWARP_EVENT_LLP_TIMEOUT:
+    case ECORE_IWARP_EVENT_CQ_OVERFLOW:
     case ECORE_IWARP_EVENT_QP_CATASTROPHIC:
     case ECORE_IWARP_EVENT_LOCAL_ACCESS_ERROR:
     case ECORE_IWARP_EVENT_TERMINATE_RECEIVED: return hsi::AsyncEvent::kQpCatastrophic;

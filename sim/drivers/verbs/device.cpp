@@ -4,6 +4,17 @@
 #include "sim/drivers/verbs/queue_pair.h"
 
 namespace qedsim::verbs {
+namespace {
+
+hsi::AsyncEvent event_of_iwarp_code(u8 code) {
+  switch (code) {
+    case ECORE_IWARP_EVENT_SRQ_LIMIT: return hsi::AsyncEvent::kSrqLimit;
+    case ECORE_IWARP_EVENT_SRQ_EMPTY: return hsi::AsyncEvent::kSrqEmpty;
+    default: return hsi::AsyncEvent::kCqOverflow;
+  }
+}
+
+}  // namespace
 
 void require(ecore::Status status, std::string_view call) {
   if (status == ECORE_SUCCESS) return;
@@ -40,8 +51,10 @@ void Device::start() {
       .context = this,
       .affiliated_event =
           [](void* device, u8 code, void* handle) {
-            static_cast<Device*>(device)->on_async_event(hsi::AsyncEvent{code},
-                                                         *static_cast<u64*>(handle));
+            Device& self = *static_cast<Device*>(device);
+            self.on_async_event(
+                self.address_.is_iwarp ? event_of_iwarp_code(code) : hsi::AsyncEvent{code},
+                *static_cast<u64*>(handle));
           },
       .unaffiliated_event =
           [](void* device, u8 code) {

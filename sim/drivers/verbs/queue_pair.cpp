@@ -200,7 +200,7 @@ ecore::Status QueuePair::move_to(ecore_roce_qp_state state) {
   ecore_rdma_modify_qp_in_params params{
       .modify_flags = flags_of({ECORE_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT}),
       .new_state = state,
-      .sqd_async = state == ECORE_ROCE_QP_STATE_SQD};
+      .sqd_async = state == ECORE_ROCE_QP_STATE_SQD && !is_iwarp()};
   return ecore_rdma_modify_qp(device_.hwfn(), qp_, &params);
 }
 
