@@ -55,7 +55,10 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
     ++totals_.icrc_errors;
     return drop(dropped_icrc_);
   }
-  if (packet->headers.bth.version != 0) return drop(dropped_malformed_);
+  const wire::Bth& bth = packet->headers.bth;
+  const bool is_ack =
+      bth.service == wire::Service::kRc && bth.operation == wire::Operation::kAcknowledge;
+  if (bth.version != 0 || (is_ack && !packet->payload.empty())) return drop(dropped_malformed_);
 
   const auto payload_offset = static_cast<u32>(packet->payload.data() - frame.bytes().data());
   steer({.frame = std::move(frame),

@@ -22,6 +22,12 @@ bool is_allowed(const Request& request, const ResponderResources& resources) {
   }
 }
 
+/// FIRST and MIDDLE carry the MTU, LAST from 1 byte up to that, and ONLY may be empty as well.
+bool is_payload_legal(wire::OperationTraits packet, u32 payload, u32 mtu) {
+  if (!packet.last) return payload == mtu;
+  return payload <= mtu && (packet.first || payload != 0);
+}
+
 }  // namespace
 
 std::optional<hsi::Sge> Request::range() const {
@@ -73,16 +79,16 @@ ResponderState RcResponder::check_length(const Request& request, u64 capacity, u
   using enum ResponderState;
   const wire::OperationTraits packet = request.traits();
   const u32 payload = request.payload_bytes;
+  if (request.headers.bth.pad != round_up(payload, 4) - payload) return kErrLength;
+  if (packet.has_reth() && capacity > hsi::kMaxMessageBytes) return kErrLength;
   if (packet.message == Message::kAtomic || packet.message == Message::kAtomicWrite) {
     const u32 expected = packet.message == Message::kAtomic ? 0 : wire::kAtomicBytes;
     if (payload != expected || capacity != wire::kAtomicBytes) return kErrLength;
     return request.range()->address % wire::kAtomicBytes == 0 ? kChkRkey : kErrMisalignedAtomic;
   }
-  if (packet.draws_response()) {
-    return payload == 0 && capacity <= hsi::kMaxMessageBytes ? kChkRkey : kErrLength;
-  }
+  if (packet.draws_response()) return payload == 0 ? kChkRkey : kErrLength;
   const u64 total = u64{received_} + payload;
-  const bool fits = (packet.last ? payload <= mtu : payload == mtu) &&
+  const bool fits = is_payload_legal(packet, payload, mtu) &&
                     total <= std::min<u64>(capacity, hsi::kMaxMessageBytes);
   const bool ends_early = packet.message == Message::kWrite && packet.last && total != capacity;
   return fits && !ends_early ? kChkRkey : kErrLength;

@@ -21,6 +21,7 @@ struct ResponderRule {
   u64 capacity;
   ResponderResources resources;
   State outcome;
+  u8 pad = 0;
 };
 
 constexpr ResponderRule kResponderRules[] = {
@@ -70,6 +71,37 @@ constexpr ResponderRule kResponderRules[] = {
     {"SendFitsItsBuffer", Op::kSendFirst, Op::kSendLast, 0, 8, 263, kAll, State::kErrLength},
     {"WriteEndsAtItsLength", Op::kRdmaWriteFirst, Op::kRdmaWriteLast, 0, 8, 265, kAll,
      State::kErrLength},
+    {"MiddleFillsTheMtu", Op::kSendFirst, Op::kSendMiddle, 0, 0, 999, kAll, State::kErrLength},
+    {"OnlyMayBeEmpty", {}, Op::kSendOnly, 0, 0, 999, kAll, State::kChkRkey},
+    {"OnlyStopsAtTheMtu", {}, Op::kSendOnly, 0, 260, 999, kAll, State::kErrLength},
+    {"LastStopsAtTheMtu", Op::kSendFirst, Op::kSendLast, 0, 260, 999, kAll, State::kErrLength},
+    {"LastMayHoldOneByte", Op::kSendFirst, Op::kSendLast, 0, 1, 999, kAll, State::kChkRkey, 3},
+    {"SendLastIsNotEmpty", Op::kSendFirst, Op::kSendLast, 0, 0, 999, kAll, State::kErrLength},
+    {"ImmediateIsNoPayload", Op::kSendFirst, Op::kSendLastWithImmediate, 0, 0, 999, kAll,
+     State::kErrLength},
+    {"InvalidateIsNoPayload", Op::kSendFirst, Op::kSendLastWithInvalidate, 0, 0, 999, kAll,
+     State::kErrLength},
+    {"WriteLastIsNotEmpty", Op::kRdmaWriteFirst, Op::kRdmaWriteLast, 0, 0, 256, kAll,
+     State::kErrLength},
+    {"WriteIsAtMostTwoGibibytes",
+     {},
+     Op::kRdmaWriteFirst,
+     0,
+     256,
+     2_GiB + 1,
+     kAll,
+     State::kErrLength},
+    {"ReadIsAtMostTwoGibibytes",
+     {},
+     Op::kRdmaReadRequest,
+     0,
+     0,
+     2_GiB + 1,
+     kAll,
+     State::kErrLength},
+    {"ReadHasNoPayload", {}, Op::kRdmaReadRequest, 0, 4, 8, kAll, State::kErrLength},
+    {"FirstHasNoPad", {}, Op::kSendFirst, 0, 256, 999, kAll, State::kErrLength, 1},
+    {"PadFillsTheLastWord", {}, Op::kSendOnly, 0, 5, 999, kAll, State::kErrLength},
 };
 
 using ResponderChecks = testing::TestWithParam<ResponderRule>;
@@ -79,7 +111,8 @@ TEST_P(ResponderChecks, EndInTheNamedState) {
   RcResponder rc = RcResponder::expecting({rule.earlier ? 0xffffffU : 0U});
   if (rule.earlier) rc.execute({{.bth = {.operation = *rule.earlier}}, kPathMtu}, kPathMtu);
 
-  const wire::TransportHeaders headers{.bth = {.operation = rule.operation, .psn = rule.psn}};
+  const wire::TransportHeaders headers{
+      .bth = {.operation = rule.operation, .pad = rule.pad, .psn = rule.psn}};
   const Request request{headers, rule.payload};
   State state = State::kChkPsn;
   while (state < State::kChkLength) state = rc.check(state, request, rule.resources);
