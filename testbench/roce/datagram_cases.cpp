@@ -62,6 +62,24 @@ LAB_CASE(FailedDatagramStopsSendsUntilTheQpIsReadyAgain) {
   EXPECT_EQ(a.await(1), "8:flushed");
 }
 
+LAB_CASE(DatagramLongerThanItsReceiveFailsThatReceiveAlone) {
+  for (const bool is_gsi : {false, true}) {
+    verbs::DatagramQp from(a.domain, a.cq, a.cq, {.is_gsi = is_gsi});
+    verbs::DatagramQp to(b.domain, b.cq, b.cq, {.is_gsi = is_gsi});
+    const verbs::AddressHandle way(a.domain, to.endpoint().port);
+    const std::vector<u8> before = b.bytes(0, 1000);
+    expect_datagram(to, 7, b.at(0, kGrh + 99));
+    expect_datagram(to, 8, b.at(1000, kGrh + 100));
+    for (u64 id = 1; id <= 2; ++id)
+      send_datagram(from, id, a.at(0, 100), {&way, to.endpoint().qp_number, 1U << 31});
+    EXPECT_EQ(a.await(2), "1:ok 2:ok");
+    EXPECT_EQ(b.await(2), "7:local_length_error 8:ok");
+    EXPECT_EQ(b.bytes(0, 1000), before);
+    EXPECT_EQ(b.bytes(1000 + kGrh, 100), a.bytes(0, 100));
+    EXPECT_EQ(to.state(), verbs::DatagramQp::State::kReadyToSend);
+  }
+}
+
 LAB_CASE(Ll2CarriesFramesInFragmentsWithTagAndChecksum) {
   std::vector<std::vector<u8>> heard;
   verbs::FramePort& listener = b.user.device().ethernet_port();
