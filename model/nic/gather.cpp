@@ -53,9 +53,9 @@ void Gather::send() {
   const u32 number = lanes_[favoured_lane_].ready.empty() ? 1 - favoured_lane_ : favoured_lane_;
   Lane& lane = lanes_[number];
   if (!raw.empty() && (favours_raw_ || lane.ready.empty())) {
-    Output<wire::Frame>& way = way_for(raw.front().loops_back);
-    if (!way.has_credit()) return;
-    way.push(raw.pop().frame);
+    const bool loops_back = raw.front().loops_back;
+    if (!way_for(loops_back).has_credit()) return;
+    send_frame(raw.pop().frame, loops_back);
     favours_raw_ = false;
   } else {
     if (lane.ready.empty() || !has_way(*lane.ready.front()) || !window_freed.has_credit() ||
@@ -81,8 +81,14 @@ void Gather::send_from(Lane& lane) {
   } else if (work->stream != 0) {
     ulpdus.push(std::move(work));
   } else {
-    way_for(work->loops_back).push(std::move(work->outgoing));
+    if (work->departure) tags.push({frames_out_, *work->departure});
+    send_frame(std::move(work->outgoing), work->loops_back);
   }
+}
+
+void Gather::send_frame(wire::Frame frame, bool loops_back) {
+  if (!loops_back) ++frames_out_;
+  way_for(loops_back).push(std::move(frame));
 }
 
 }  // namespace qedsim::nic

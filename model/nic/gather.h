@@ -14,6 +14,8 @@ class Gather : public Block {
   Input<WorkPtr> in{this, "in_work"};
   Input<RawFrame> raw{this, "in_raw"};
   Output<wire::Frame> out{this};
+  /// `tx_mac` takes one on every cycle, so there is always credit.
+  Output<FrameTag> tags{this};
   Output<wire::Frame> loopback{this};
   /// Bytes of the transmit window that a packet has given up, for the scheduler.
   Output<u32> window_freed{this};
@@ -40,6 +42,7 @@ class Gather : public Block {
   void promote(Lane& lane);
   void send();
   void send_from(Lane& lane);
+  void send_frame(wire::Frame frame, bool loops_back);
   bool has_way(const Work& work) {
     return work.stream != 0 ? ulpdus.has_credit() : way_for(work.loops_back).has_credit();
   }
@@ -50,6 +53,7 @@ class Gather : public Block {
   std::array<Lane, 2> lanes_;
   u32 favoured_lane_ = 0;
   bool favours_raw_ = false;
+  u64 frames_out_ = 0;
   FailedHalves failed_;
 
   Counter payload_bytes_{this, "payload_bytes", "Payload read from host memory"};

@@ -132,6 +132,8 @@ struct Nic::Blocks {
     gather.loopback.connect(parser.loopback, 2);
     gather.out.connect(icrc.in, 2);
     icrc.out.connect(tx_mac.in, kShallow);
+    gather.tags.connect(tx_mac.tags, kShallow);
+    tx_mac.departures.connect(requester.departures, kShallow);
     notifier.out.connect(tx_mac.cnps, kShallow);
     tx_mac.pauses.connect(scheduler.pauses, kShallow);
   }
@@ -318,7 +320,10 @@ void Nic::receive(wire::Frame frame, Time arrival) {
   blocks_->rx_mac.receive(std::move(frame), arrival);
 }
 
-void Nic::set_carrier(bool up, Time arrival) { blocks_->carrier.changes.deliver(up, arrival); }
+void Nic::set_carrier(bool up, Time arrival) {
+  blocks_->carrier.changes.deliver(up, arrival);
+  blocks_->rx_mac.note_carrier_change(arrival);
+}
 
 void Nic::tap(platform::FrameTap& tap) {
   blocks_->tx_mac.tap(tap);

@@ -1,5 +1,6 @@
 #include "model/nic/requester.h"
 
+#include "hal/base/random.h"
 #include "hal/hsi/interrupt.h"
 
 namespace qedsim::nic {
@@ -10,6 +11,20 @@ using platform::Milestone;
 Requester::Requester(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
                      ContextMemory& contexts)
     : QpEngine(name, domain, contexts), params_(params) {}
+
+void Requester::step(Cycle now) {
+  if (!departures.empty()) {
+    const auto [icid, end, built] = departures.pop();
+    flights_[hsi::qp_index_of(icid)].wait.on_departure(end, built, now);
+  }
+  QpEngine::step(now);
+}
+
+Requester::Flight& Requester::flight() {
+  const u16 qp = hsi::qp_index_of(icid());
+  if (qp >= flights_.size()) flights_.resize(qp + 1);
+  return flights_[qp];
+}
 
 std::optional<QpEngine::Event> Requester::take_own_event() {
   if (!wqes.empty()) return wqes.pop();
@@ -56,9 +71,9 @@ bool Requester::on(Context& qp, Arrival& packet) {
   ++acks_;
   // Nothing has been sent since the last, so this can only be a copy.
   if (qp.rnr_wait && packet.headers.aeth.kind == wire::AckKind::kRnrNak) return true;
-  react(qp, qp.rc.on_ack(psn, packet.headers.aeth, limits_of(qp)));
+  react(qp, qp.rc.on_ack(flight().requests, psn, packet.headers.aeth, limits_of(qp)));
   if (qp.half.state == HalfContext::State::kReady && qp.half.config.attributes.use_credits) {
-    qp.rc.take_credits(psn, packet.headers.aeth);
+    qp.rc.take_credits(flight().requests, psn, packet.headers.aeth);
   }
   return true;
 }
@@ -73,7 +88,7 @@ bool Requester::take_response(Context& qp, Arrival& packet) {
 
   std::optional<u32> index;
   transport::Reaction reaction =
-      qp.rc.on_read_response({packet.headers.bth.psn}, limits_of(qp), index);
+      qp.rc.on_read_response(flight().requests, {packet.headers.bth.psn}, limits_of(qp), index);
   if (!index) {
     ++stale_responses_;
     ++totals().silent_drops;
@@ -110,10 +125,12 @@ void Requester::place(Context& qp, Arrival& packet, u32 index, transport::Reacti
   const u64 remaining = target.sges.total_length() - offset;
   const bool last = remaining <= qp.half.config.mtu;
   const auto length = static_cast<u32>(std::min<u64>(remaining, qp.half.config.mtu));
-  // Whether a response calls itself First or Middle depends on the retries, so only its end counts.
+  // A retry's responses begin with a FIRST or an ONLY of their own, so that may come anywhere.
   const wire::OperationTraits traits = packet.headers.traits();
+  const u32 payload = target.is_atomic ? 0 : length;
   if (target.is_atomic != (traits.message == wire::Message::kAtomicAck) || traits.last != last ||
-      packet.payload_bytes != (target.is_atomic ? 0 : length)) {
+      (index == 0 && !traits.first) || packet.payload_bytes != payload ||
+      packet.headers.bth.pad != round_up(payload, 4) - payload) {
     reaction.failure = RequesterStatus::kBadResponse;
     return;
   }
@@ -127,7 +144,7 @@ void Requester::place(Context& qp, Arrival& packet, u32 index, transport::Reacti
     placement->payload_offset = packet.payload_offset;
   }
   work.push(std::move(placement));
-  qp.rc.accept_read_response(reaction);
+  qp.rc.accept_read_response(flight().requests, reaction);
   if (last) targets.pop_front();
 }
 
@@ -136,14 +153,30 @@ bool Requester::on(Context& qp, const TimerExpiry& /*expiry*/) {
   if (qp.half.state != HalfContext::State::kReady || qp.deadline == 0 || now() < qp.deadline) {
     return true;
   }
-  qp.deadline = 0;
-  if (!std::exchange(qp.rnr_wait, false)) {
-    ++timeouts_;
-    log(LogLevel::kInfo, object(), "no answer within {} ms",
-        qp.half.config.attributes.ack_timeout_ms);
-    react(qp, qp.rc.on_timeout(limits_of(qp)));
+  if (std::exchange(qp.rnr_wait, false)) {
+    qp.deadline = 0;
+    return true;
   }
+  qp.deadline = timeout_due(qp);
+  if (qp.deadline > now()) return true;
+  qp.deadline = 0;
+  ++timeouts_;
+  log(LogLevel::kInfo, object(), "no answer within {} ms",
+      qp.half.config.attributes.ack_timeout_ms);
+  react(qp, qp.rc.on_timeout(limits_of(qp)));
   return true;
+}
+
+/// The deadline is set when a packet is built, but the peer's time starts only when it has left.
+/// After a doom, packets are withheld and never leave.
+Cycle Requester::timeout_due(const Context& qp) {
+  if (qp.doom != RequesterStatus::kOk) return now();
+  const Cycle timeout = ack_timeout_of(qp);
+  const std::optional<Cycle> since = flight().wait.since();
+  if (!since) return now() + timeout;
+  // The draw depends on the wait alone, so it is the same whenever the timer runs out early.
+  Random backoff(*since ^ u64{icid()} << 48, path());
+  return *since + timeout + backoff.below(qp.rc.longest_backoff(timeout));
 }
 
 bool Requester::on(Context& qp, const platform::control::Half& control) {
@@ -151,11 +184,13 @@ bool Requester::on(Context& qp, const platform::control::Half& control) {
   if (control.verb == Verb::kCreate || control.verb == Verb::kDestroy) {
     if (qp.timer != 0) timer_settings.push({icid(), kNever});
     targets_.erase(icid());
+    flight() = {};
     qp = {.half = {.scheduled = qp.half.scheduled}, .fetching = qp.fetching};
   }
   if (control.verb == Verb::kCreate) {
     qp.half = {HalfContext::State::kReady, qp.half.scheduled, control.stamp, control.data};
     qp.rc = transport::RcRequester::starting_at({control.data.first_psn});
+    flight().wait.restart(qp.rc.unacknowledged_psn(), now());
   } else if (control.verb == Verb::kModify) {
     if (control.data.attributes.phase != qp.half.config.attributes.phase)
       qp.has_told_drained = false;
@@ -185,7 +220,10 @@ void Requester::abort(Context& qp, const platform::Incident& cause) {
 }
 
 void Requester::react(Context& qp, const transport::Reaction& reaction) {
-  if (reaction.progressed) reached(Milestone::kAcknowledged, qp.rc.completed());
+  if (reaction.progressed) {
+    reached(Milestone::kAcknowledged, qp.rc.completed());
+    flight().wait.on_progress(qp.rc.unacknowledged_psn());
+  }
   if (reaction.report) complete(qp, RequesterStatus::kOk);
   if (reaction.failure != RequesterStatus::kOk) return fail(qp, reaction.failure);
 
@@ -194,6 +232,7 @@ void Requester::react(Context& qp, const transport::Reaction& reaction) {
     qp.fault = RequesterStatus::kOk;
   }
   if (reaction.retried) {
+    flight().wait.restart(qp.rc.unacknowledged_psn(), now());
     ++retries_;
     ++totals().retransmit_events;
     log(LogLevel::kInfo, object(), "goes back to WQE {}{}", qp.rc.cursor(),
@@ -226,8 +265,7 @@ void Requester::settle(Context& qp) {
 
 void Requester::settle_timer(Context& qp) {
   if (!qp.rnr_wait) {
-    const Cycle timeout =
-        qp.half.config.attributes.ack_timeout_ms * (1000 * core_clock::kCyclesPerMicrosecond);
+    const Cycle timeout = ack_timeout_of(qp);
     if (timeout == 0 || !qp.rc.awaits_answer()) {
       qp.deadline = 0;
     } else if (qp.deadline == 0) {
@@ -269,6 +307,10 @@ void Requester::flush(Context& qp) {
 
 void Requester::reached(Milestone milestone, u16 wqes_passed) {
   if (observer_ != nullptr) observer_->passed(icid(), milestone, wqes_passed, local_time());
+}
+
+Cycle Requester::ack_timeout_of(const Context& qp) {
+  return qp.half.config.attributes.ack_timeout_ms * (1000 * core_clock::kCyclesPerMicrosecond);
 }
 
 transport::RetryLimits Requester::limits_of(const Context& qp) {

@@ -5,6 +5,7 @@
 #include "hal/platform/milestones.h"
 #include "model/nic/qp_engine.h"
 #include "model/nic/timers.h"
+#include "model/transport/peer_wait.h"
 #include "model/transport/rc_requester.h"
 
 namespace qedsim::nic {
@@ -31,6 +32,7 @@ class Requester : public QpEngine {
   Input<u16> timer_expiries{this, "in_timer"};
   Output<DrainRequest> drain_requests{this};
   Input<Drained> drains{this, "in_drained"};
+  Input<Departure> departures{this, "in_departure"};
 
  private:
   struct Context {
@@ -65,6 +67,13 @@ class Requester : public QpEngine {
     bool invalidates;
   };
 
+  /// What stays on chip of each QP. Departures come with no context in hand.
+  struct Flight {
+    transport::RequestsInFlight requests;
+    transport::PeerWait wait;
+  };
+
+  void step(Cycle now) override;
   std::optional<Event> take_own_event() override;
   bool own_outputs_ready() override { return timer_settings.has_credit(); }
   bool handle(Event& event) override;
@@ -92,6 +101,8 @@ class Requester : public QpEngine {
                                hsi::RequesterStatus& status);
   void place(Context& qp, Arrival& packet, u32 index, transport::Reaction& reaction);
   void abort(Context& qp, const platform::Incident& cause);
+  Flight& flight();
+  Cycle timeout_due(const Context& qp);
   void settle_timer(Context& qp);
   void react(Context& qp, const transport::Reaction& reaction);
   void settle(Context& qp);
@@ -102,11 +113,13 @@ class Requester : public QpEngine {
 
   static transport::RequestShape shape_of(const Context& qp);
   static transport::RetryLimits limits_of(const Context& qp);
+  static Cycle ack_timeout_of(const Context& qp);
 
   const Params& params_;
   platform::MilestoneObserver* observer_ = nullptr;
   /// Each QP's, oldest first. These stay on chip.
   std::unordered_map<u16, std::deque<Target>> targets_;
+  std::vector<Flight> flights_;   ///< By QP.
   bool packet_accepted_ = false;  ///< Of a response that waits for its keys.
 
   Counter data_packets_{this, "data_packets", "SEND and WRITE packets, resent ones included"};

@@ -142,7 +142,8 @@ void Requester::take_request(Context& qp, ByteView wqe) {
   }
   if (qp.fault != hsi::RequesterStatus::kOk) return;
   qp.has_request = true;
-  if (!qp.rc.is_unchanged(shape_of(qp))) qp.fault = hsi::RequesterStatus::kLocalQpOperationError;
+  if (!qp.rc.is_unchanged(flight().requests, shape_of(qp)))
+    qp.fault = hsi::RequesterStatus::kLocalQpOperationError;
   if (may_log(LogLevel::kDebug)) {
     log(LogLevel::kDebug, object(), "WQE {}: {} of {} bytes", qp.rc.cursor(),
         name_of(qp.request.type()), qp.request.head.length);
@@ -180,7 +181,7 @@ bool Requester::on(Context& qp, const Drained& /*drained*/) {
 
 void Requester::pass_key_operation(Context& qp) {
   qp.has_request = false;
-  react(qp, qp.rc.pass_local(shape_of(qp)));
+  react(qp, qp.rc.pass_local(flight().requests, shape_of(qp)));
 }
 
 /// Returns whether the turn goes on.
@@ -197,7 +198,7 @@ bool Requester::send_packet(Context& qp, const Turn& turn) {
                                 request.head.control.read_invalidate});
   }
 
-  const transport::PacketPlan plan = qp.rc.send(shape, *params_.ack_interval);
+  const transport::PacketPlan plan = qp.rc.send(flight().requests, shape, *params_.ack_interval);
   const u32 offset = plan.index * qp.half.config.mtu;
   const u32 payload_bytes =
       has_payload ? std::min<u32>(request.head.length - offset, qp.half.config.mtu) : 0;
@@ -207,6 +208,11 @@ bool Requester::send_packet(Context& qp, const Turn& turn) {
                 packet->outgoing.bytes().begin() + packet->payload_offset);
   } else {
     keys.slice(offset, payload_bytes, packet->segments);
+  }
+  if (plan.ack_request && packet->loops_back) {
+    flight().wait.on_departure(plan.end, now(), now());
+  } else if (plan.ack_request) {
+    packet->departure = {icid(), plan.end, now()};
   }
 
   const bool has_room = charge_turn(*packet, payload_bytes, turn);

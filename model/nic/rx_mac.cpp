@@ -44,12 +44,16 @@ void RxMac::step(Cycle /*now*/) {
 }
 
 void RxMac::take_from_wire() {
+  if (!wire_.front()) {
+    wire_.pop();
+    return peer_pauses.push(std::nullopt);
+  }
   if (tap_ != nullptr) tap_->received(wire_.front(), wire_.arrival() - latency_);
   wire::Frame frame = wire_.pop();
   ++frames_;
   bytes_ += frame.size();
   if (const auto times = wire::parse_pfc(frame.bytes())) {
-    peer_pauses.push(*times);
+    peer_pauses.push(times);
   } else if (*buffered_ + frame.size() > *params_.buffer) {
     report_overflow(frame);
   } else {

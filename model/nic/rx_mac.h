@@ -25,10 +25,13 @@ class RxMac : public Block {
   /// Sets the threshold. `reaction` is how long a pause takes to leave this NIC.
   void fit_to(const platform::Cable& cable, Time reaction);
   void receive(wire::Frame frame, Time arrival);
+  /// It takes its place among the frames, so that no pause from before it is obeyed after it.
+  void note_carrier_change(Time arrival) { receive({}, arrival); }
   void tap(platform::FrameTap& tap) { tap_ = &tap; }
 
   Output<wire::Frame> out{this};
-  Output<wire::PauseTimes> peer_pauses{this};
+  /// Empty when the carrier has come or gone.
+  Output<std::optional<wire::PauseTimes>> peer_pauses{this};
   Output<transport::Priorities> congestion{this};
 
  private:
@@ -40,7 +43,7 @@ class RxMac : public Block {
   const Params& params_;
   Time latency_;
   platform::FrameTap* tap_ = nullptr;
-  Inbox<wire::Frame> wire_{this};
+  Inbox<wire::Frame> wire_{this};  ///< A null frame is a change of carrier.
   Ring<wire::Frame> buffer_;
   u32 threshold_;
   u64 lossless_bytes_ = 0;  ///< The least buffer with which the link loses nothing.

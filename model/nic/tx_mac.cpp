@@ -16,13 +16,14 @@ TxMac::TxMac(const sc_core::sc_module_name& name, ClockDomain& domain, const Par
 
 void TxMac::step(Cycle now) {
   if (!address.empty()) address_ = address.pop();
+  if (!tags.empty()) tags_.push(tags.pop());
   if (cable_ == nullptr) {
-    if (!in.empty() && in.pop()) ++dropped_no_cable_;
+    if (!in.empty()) transmit(take_in(), {});
     return;
   }
 
   const Time edge = core_clock::time_of(now);
-  if (!peer_pauses.empty()) pause_.on_peer_frame(peer_pauses.pop(), edge, cable_->rate());
+  if (!peer_pauses.empty()) follow_peer(edge);
   if (!congestion.empty()) pause_.set_congested(congestion.pop());
   paused_ = pause_.paused(edge);
   if (*paused_ != announced_ && pauses.has_credit()) pauses.push(announced_ = *paused_);
@@ -36,7 +37,7 @@ void TxMac::step(Cycle now) {
     const Time start = std::max(wire_free_, edge);
     if (pause_.frame_due() <= edge) {
       if (pause_.congested() != 0) ++pfc_pauses_;
-      transmit(pause_.take_frame(address_, start, cable_->rate()), start);
+      transmit({pause_.take_frame(address_, start, cable_->rate())}, start);
     } else if (has_frame()) {
       transmit(take_frame(), start);
     }
@@ -50,13 +51,29 @@ void TxMac::step(Cycle now) {
   }
 }
 
+void TxMac::follow_peer(Time now) {
+  if (const std::optional<wire::PauseTimes> times = peer_pauses.pop()) {
+    pause_.on_peer_frame(*times, now, cable_->rate());
+  } else {
+    pause_.restart(now);
+  }
+}
+
+TxMac::Outgoing TxMac::take_in() {
+  Outgoing outgoing{in.pop()};
+  if (!tags_.empty() && tags_.front().frame == frames_taken_)
+    outgoing.departure = tags_.pop().departure;
+  ++frames_taken_;
+  return outgoing;
+}
+
 void TxMac::put_aside() {
   if (in.empty() || may_send(in)) return;
   const u8 priority = priority_of(in.front());
   Aside& aside = aside_[priority];
   if (aside.bytes + in.front().size() > kAsideBytes) return;
   aside.bytes += in.front().size();
-  aside.frames.push(in.pop());
+  aside.frames.push(take_in());
   has_aside_ |= transport::bit_of(priority);
 }
 
@@ -68,13 +85,13 @@ bool TxMac::may_send(Input<wire::Frame>& port) const {
 bool TxMac::has_frame() { return may_send(in) || may_send(cnps) || (has_aside_ & ~*paused_) != 0; }
 
 /// Frames that were put aside go before newer ones, which keeps each priority in order.
-wire::Frame TxMac::take_frame() {
-  if (may_send(cnps)) return cnps.pop();
+TxMac::Outgoing TxMac::take_frame() {
+  if (may_send(cnps)) return {cnps.pop()};
   const auto resumed = static_cast<u8>(has_aside_ & ~*paused_);
-  if (resumed == 0) return in.pop();
+  if (resumed == 0) return take_in();
   const unsigned priority = arbiter_.pick(resumed);
   Aside& aside = aside_[priority];
-  aside.bytes -= aside.frames.front().size();
+  aside.bytes -= aside.frames.front().frame.size();
   if (aside.bytes == 0) has_aside_ ^= transport::bit_of(priority);
   return aside.frames.pop();
 }
@@ -92,13 +109,20 @@ void TxMac::list_waits(std::vector<Wait>& waits) const {
   }
 }
 
-void TxMac::transmit(wire::Frame frame, Time start) {
-  frame.pad_to(wire::kMinFrameBytes);
-  wire_free_ = start + cable_->rate().time_for(wire::bytes_on_wire(frame.size()));
-  ++frames_;
-  bytes_ += frame.size();
-  if (tap_ != nullptr) tap_->sent(frame, start + latency_);
-  cable_->carry(std::move(frame), wire_free_ + latency_);
+void TxMac::transmit(Outgoing outgoing, Time start) {
+  wire::Frame& frame = outgoing.frame;
+  if (cable_ == nullptr) {
+    ++dropped_no_cable_;
+  } else {
+    frame.pad_to(wire::kMinFrameBytes);
+    wire_free_ = start + cable_->rate().time_for(wire::bytes_on_wire(frame.size()));
+    ++frames_;
+    bytes_ += frame.size();
+    if (tap_ != nullptr) tap_->sent(frame, start + latency_);
+    cable_->carry(std::move(frame), wire_free_ + latency_);
+  }
+  // The requester takes one on every cycle, so there is always credit.
+  if (outgoing.departure) departures.push(*outgoing.departure, core_clock::cycle_at(wire_free_));
 }
 
 }  // namespace qedsim::nic

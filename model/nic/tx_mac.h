@@ -5,6 +5,7 @@
 #include "hal/base/wait.h"
 #include "hal/platform/ethernet.h"
 #include "model/kernel/port.h"
+#include "model/nic/departure.h"
 #include "model/transport/pause.h"
 
 namespace qedsim::nic {
@@ -28,29 +29,40 @@ class TxMac : public Block, public Sampled, public Waiter {
   void list_waits(std::vector<Wait>& waits) const override;
 
   Input<wire::Frame> in{this, "in_frame"};
+  Input<FrameTag> tags{this, "in_tag"};
   Input<wire::Frame> cnps{this, "in_cnp"};
-  Input<wire::PauseTimes> peer_pauses{this, "in_peer_pause"};
+  /// Empty when the carrier has come or gone.
+  Input<std::optional<wire::PauseTimes>> peer_pauses{this, "in_peer_pause"};
   Input<transport::Priorities> congestion{this, "in_congestion"};
   Input<wire::MacAddress> address{this, "in_address"};
 
   /// What the peer has paused, whenever that changes.
   Output<transport::Priorities> pauses{this};
+  /// One for each tagged frame, when its last bit has left.
+  Output<Departure> departures{this};
 
  private:
   /// For each priority. The scheduler soon stops a paused one, but ACKs can fill this in the end.
   static constexpr u32 kAsideBytes = 64_KiB;
 
+  struct Outgoing {
+    wire::Frame frame;
+    std::optional<Departure> departure;
+  };
+
   struct Aside {
-    Ring<wire::Frame> frames;
+    Ring<Outgoing> frames;
     u32 bytes = 0;
   };
 
   void step(Cycle now) override;
+  void follow_peer(Time now);
+  Outgoing take_in();
   void put_aside();
   [[nodiscard]] bool may_send(Input<wire::Frame>& port) const;
   [[nodiscard]] bool has_frame();
-  wire::Frame take_frame();
-  void transmit(wire::Frame frame, Time start);
+  Outgoing take_frame();
+  void transmit(Outgoing outgoing, Time start);
 
   Time latency_;
   platform::Cable* cable_ = nullptr;
@@ -58,6 +70,8 @@ class TxMac : public Block, public Sampled, public Waiter {
   wire::MacAddress address_{};
   transport::PauseControl pause_;
   Time wire_free_{};
+  Ring<FrameTag> tags_;  ///< Of frames that are yet to be taken from `in`.
+  u64 frames_taken_ = 0;
   transport::Priorities announced_ = 0;  ///< To the scheduler.
   std::array<Aside, wire::kPriorities> aside_;
   transport::Priorities has_aside_ = 0;

@@ -8,6 +8,7 @@
 #include "hal/base/pooled.h"
 #include "hal/hsi/cqe.h"
 #include "hal/platform/storm.h"
+#include "model/nic/departure.h"
 #include "model/nic/mapping.h"
 
 namespace qedsim::nic {
@@ -74,6 +75,8 @@ struct Work final : Pooled<Work> {
   /// A transfer has failed, so `outgoing` is dropped instead of sent.
   bool withheld = false;
   bool loops_back = false;
+  /// What the requester is to be told when `outgoing` has left the port.
+  std::optional<Departure> departure;
 
   /// On iWARP `outgoing` is a ULPDU of this stream, or else empty. A FIN may follow it.
   u32 stream = 0;

@@ -46,13 +46,14 @@ class PauseControl {
     last_pause_ends_ = std::ranges::max(paused_until_);
   }
 
-  /// The carrier has come or gone, so each end has forgotten the other's pauses.
+  /// The carrier has come or gone, so each end forgets the other's pauses, and one that is still
+  /// congested says so again. The ends notice at different times, so the peer may obey a frame that
+  /// left just before. What that paused must therefore still be resumed.
   void restart(Time now) {
     settle(now);
     paused_until_ = {};
     last_pause_ends_ = {};
-    announced_ = 0;
-    frame_due_ = congested_ != 0 ? Time{} : kForever;
+    if ((congested_ | announced_) != 0) frame_due_ = Time{};
   }
 
   /// The priorities on which no frame may start.

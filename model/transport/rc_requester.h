@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "hal/base/ring.h"
 #include "hal/base/units.h"
 #include "hal/hsi/cqe.h"
 #include "hal/wire/bth.h"
@@ -29,6 +30,10 @@ struct RequestShape {
   bool operator==(const RequestShape&) const = default;
 };
 
+/// The requests that have been begun and are not complete, oldest first. That may be a whole send
+/// queue, which no context has room for, so the caller keeps them beside it.
+using RequestsInFlight = Ring<RequestShape>;
+
 struct RetryLimits {
   u8 transport;
   u8 rnr;  ///< 7 is without limit.
@@ -37,6 +42,7 @@ struct RetryLimits {
 /// One packet of the request at the cursor. For a READ, it asks for all from `index` on.
 struct PacketPlan {
   Psn psn;
+  Psn end;  ///< Just after the PSNs that it takes.
   u32 index;
   bool last;
   bool ack_request;
@@ -63,8 +69,9 @@ Time rnr_delay_of(u8 code);
 
 class RcRequester {
  public:
-  /// Requests that may be begun and not yet complete: as many as a context has room for.
-  static constexpr u16 kMaxInFlight = 64;
+  /// Once a QP has timed out, each retry sends this many packets and then waits for progress. If
+  /// the first is lost the rest are useless, and only fill the queue for others.
+  static constexpr u32 kRetryWindow = 256;
 
   static RcRequester starting_at(Psn first);
 
@@ -87,20 +94,26 @@ class RcRequester {
   /// Whether the request at the cursor may send a packet now.
   [[nodiscard]] bool may_send(RequestShape shape, bool fenced, u8 max_reads) const;
   /// False if a request that is fetched again is no longer what was sent.
-  [[nodiscard]] bool is_unchanged(RequestShape shape) const;
+  [[nodiscard]] bool is_unchanged(const RequestsInFlight& requests, RequestShape shape) const;
   /// Asks for an ACK on the last packet of a message, and on every `ack_interval`th within one.
-  PacketPlan send(RequestShape shape, u32 ack_interval);
+  /// From a retry until the next progress every packet asks, so that whichever of them arrives
+  /// tells how far the responder has come.
+  PacketPlan send(RequestsInFlight& requests, RequestShape shape, u32 ack_interval);
   /// Moves the cursor past a local request, which the caller carries out only if it is new.
-  Reaction pass_local(RequestShape shape);
+  Reaction pass_local(RequestsInFlight& requests, RequestShape shape);
 
   /// Whether an answer is owed, so that the ACK timer should run.
   [[nodiscard]] bool awaits_answer() const;
   [[nodiscard]] bool is_outstanding(Psn psn) const;
 
-  Reaction on_ack(Psn psn, const wire::Aeth& aeth, RetryLimits limits);
+  Reaction on_ack(RequestsInFlight& requests, Psn psn, const wire::Aeth& aeth, RetryLimits limits);
   /// After `on_ack`, for a requester that obeys end-to-end credits (9.7.7.2).
-  void take_credits(Psn psn, const wire::Aeth& aeth);
+  void take_credits(const RequestsInFlight& requests, Psn psn, const wire::Aeth& aeth);
   Reaction on_timeout(RetryLimits limits);
+  /// The most that the caller should add to the ACK timeout, at random. It is 0 unless the path is
+  /// known to carry some packets and lose others, as a full queue does. Senders that share that
+  /// queue would otherwise all come back at once, time after time.
+  [[nodiscard]] Cycle longest_backoff(Cycle timeout) const;
 
   /// Whether a response at `psn` would be the one due for the READ that starts at `first`.
   [[nodiscard]] bool is_due(Psn psn, Psn first) const {
@@ -108,23 +121,23 @@ class RcRequester {
   }
   /// Takes a response as an ACK of all before it. If it is the one due, `index` is set to its
   /// place in the oldest request, and the caller goes on with `accept_read_response`.
-  Reaction on_read_response(Psn psn, RetryLimits limits, std::optional<u32>& index);
-  void accept_read_response(Reaction& reaction);
+  Reaction on_read_response(RequestsInFlight& requests, Psn psn, RetryLimits limits,
+                            std::optional<u32>& index);
+  void accept_read_response(RequestsInFlight& requests, Reaction& reaction);
 
   /// After a failure: counts the oldest request, or all that are posted, as completed.
   void abandon_oldest() { ++completed_; }
   void abandon_all() { completed_ = posted_; }
 
  private:
-  [[nodiscard]] const RequestShape& oldest() const { return shapes_[completed_ % kMaxInFlight]; }
   [[nodiscard]] bool lacks_credit(RequestShape shape) const {
     return shape.kind == RequestKind::kNeedsReceive && has_credit_count_ && credits_ <= 0;
   }
-  void begin(RequestShape shape);
-  void retire_oldest(Reaction& reaction);
-  void retire_locals(Reaction& reaction);
-  bool acknowledge_until(Psn end, Reaction& reaction);
-  void advance(u32 packets, Reaction& reaction);
+  void begin(RequestsInFlight& requests, RequestShape shape);
+  void retire_oldest(RequestsInFlight& requests, Reaction& reaction);
+  void retire_locals(RequestsInFlight& requests, Reaction& reaction);
+  bool acknowledge_until(RequestsInFlight& requests, Psn end, Reaction& reaction);
+  void advance(RequestsInFlight& requests, u32 packets, Reaction& reaction);
   void seek_to_unacknowledged(Reaction& reaction);
   void retry(RetryLimits limits, Reaction& reaction);
   void retry_once(RetryLimits limits, Reaction& reaction);
@@ -143,14 +156,16 @@ class RcRequester {
   u16 cursor_;
   u16 begun_;
   u16 posted_;
+  u16 receives_needed_;  ///< By the requests in flight.
   u8 reads_;
   u8 retries_;
   u8 rnr_retries_;
   bool recovering_;
+  bool has_seen_gap_;   ///< Since the last progress.
+  bool has_timed_out_;  ///< Since the send queue was last empty.
   bool has_credit_count_;
   /// The newest request was begun without credit, so its first packet must be answered first.
   bool probing_;
-  std::array<RequestShape, kMaxInFlight> shapes_;
 };
 
 }  // namespace qedsim::transport

@@ -19,9 +19,10 @@ LAB_CASE(StatisticsAreKeptByQueueAndWrap) {
   a.post(1, Opcode::kWrite, a.at(0, 1030), b.at(0));
   a.await(1);
   const ecore_rdma_stats_out_params sender = statistics(a, 5);
+  // It has received the NAK, and an ACK for each packet of the retry.
   EXPECT_EQ(std::tuple(sender.sent_pkts, sender.sent_bytes, sender.rcv_pkts,
                        sender.retransmit_events - retransmits),
-            std::tuple(4U, 2060U, 2U, 1U));
+            std::tuple(4U, 2060U, 3U, 1U));
   EXPECT_EQ(statistics(a, 6).sent_pkts, 0);
 
   wire::Frame damaged = Lab::forge(1, {.bth = {.destination_qp = 0xff0000}});

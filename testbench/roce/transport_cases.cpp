@@ -206,6 +206,62 @@ LAB_CASE(OpcodesOutOfOrderEndTheConnection) {
   EXPECT_EQ(b.await(1), "7:remote_invalid_request");
 }
 
+LAB_CASE(EmptyLastPacketEndsTheConnection) {
+  Lab::connect(a, b, {.mtu = 256});
+  b.receive(7, b.at(0, 1000));
+  lab.forge_request(b, Operation::kSendFirst, 0, 256);
+  lab.forge_request(b, Operation::kSendLast, 1);
+  EXPECT_EQ(lab.sent_by(1), "nak1@1");
+  EXPECT_EQ(b.await(1), "7:local_length_error");
+
+  Lab::reconnect(a, b, {.mtu = 256});
+  lab.forge_request(b, Operation::kRdmaWriteFirst, 0, 256, {.reth = reth_of(b.at(0, 256))});
+  lab.forge_request(b, Operation::kRdmaWriteLast, 1);
+  EXPECT_EQ(lab.sent_by(1), "nak1@1");
+}
+
+LAB_CASE(ResponsesKeepToTheLengthRules) {
+  using enum wire::Operation;
+  using Responses = std::vector<std::pair<Operation, u32>>;
+  // The responder's QP is not connected, so only the forged responses come.
+  const auto read = [&](u32 length, const Responses& responses) {
+    for (Party* party : {&a, &b}) party->qps.clear();
+    a.add_qp().connect(b.add_qp().endpoint(), {.mtu = 256});
+    a.post(1, Opcode::kRead, a.at(0, length), b.at(0));
+    lab.settle();
+    for (u32 psn = 0; const auto& [operation, payload] : responses) {
+      const wire::Bth bth{
+          .operation = operation, .destination_qp = a.qp().endpoint().qp_number, .psn = psn++};
+      lab.inject(0, Lab::forge(0, {.bth = bth}, payload));
+    }
+    return a.await(1);
+  };
+  EXPECT_EQ(read(0, {{kRdmaReadResponseOnly, 0}}), "1:ok");
+  EXPECT_EQ(read(257, {{kRdmaReadResponseFirst, 256}, {kRdmaReadResponseLast, 1}}), "1:ok");
+  EXPECT_EQ(read(0, {{kRdmaReadResponseLast, 0}}), "1:bad_response");
+  EXPECT_EQ(read(256, {{kRdmaReadResponseFirst, 256}, {kRdmaReadResponseLast, 0}}),
+            "1:bad_response");
+  EXPECT_EQ(read(257, {{kRdmaReadResponseFirst, 256}, {kRdmaReadResponseLast, 0}}),
+            "1:bad_response");
+  EXPECT_EQ(read(257, {{kRdmaReadResponseMiddle, 256}, {kRdmaReadResponseLast, 1}}),
+            "1:bad_response");
+}
+
+LAB_CASE(AckWithPayloadIsMalformed) {
+  a.add_qp().connect(b.add_qp().endpoint());
+  a.post(1, Opcode::kWrite, a.at(0, 8), b.at(0));
+  const u64 before = lab.count(0, "nic0.parser.dropped_malformed");
+  for (const u32 payload : {4U, 0U}) {
+    lab.settle();
+    EXPECT_TRUE(a.cq.poll().empty());
+    const wire::Bth bth{.operation = Operation::kAcknowledge,
+                        .destination_qp = a.qp().endpoint().qp_number};
+    lab.inject(0, Lab::forge(0, {.bth = bth}, payload));
+  }
+  EXPECT_EQ(a.await(1), "1:ok");
+  EXPECT_EQ(lab.count(0, "nic0.parser.dropped_malformed"), before + 1);
+}
+
 LAB_CASE(CopiesOfANakCostNoRetry) {
   Lab::connect(a, b, {.retry_count = 1, .rnr_retry_count = 1});
   for (const wire::Aeth nak :

@@ -90,6 +90,30 @@ TEST_F(SharedBufferTest, WithoutPfcAQueueStopsAtItsShare) {
   EXPECT_FALSE(first.paused);
 }
 
+TEST(PauseControl, AFlapEndsThePeersPauseAndRepeatsOurOwn) {
+  transport::PauseControl pause;
+  pause.on_peer_frame({wire::kLongestPause}, 0us, 1_gbps);
+  pause.set_congested(bit_of(3));
+  pause.take_frame({}, 0us, 1_gbps);
+  pause.restart(10us);
+  EXPECT_EQ(pause.paused(10us), 0);
+  EXPECT_EQ(pause.time_paused(20us), 10us);
+  EXPECT_LE(pause.frame_due(), 10us);
+  EXPECT_EQ(wire::parse_pfc(pause.take_frame({}, 10us, 1_gbps).bytes()).value()[3],
+            wire::kLongestPause);
+}
+
+TEST(PauseControl, AFlapDoesNotSwallowTheResume) {
+  transport::PauseControl pause;
+  pause.set_congested(bit_of(3));
+  pause.take_frame({}, 0us, 1_gbps);
+  pause.set_congested(0);
+  pause.restart(1us);
+  EXPECT_LE(pause.frame_due(), 1us);
+  EXPECT_EQ(wire::parse_pfc(pause.take_frame({}, 1us, 1_gbps).bytes()).value()[3], 0);
+  EXPECT_EQ(pause.frame_due(), kForever);
+}
+
 TEST(Marking, ChangesOnlyTheEcnBitsOfACopy) {
   for (const auto mode : {wire::RoceMode::kV2Ipv4, wire::RoceMode::kV2Ipv6}) {
     wire::Path path{.mode = mode, .vlan = 5, .traffic_class = 0x62, .udp_source_port = 1};

@@ -1,5 +1,7 @@
 #include "model/transport/rc_requester.h"
 
+#include "hal/hsi/limits.h"
+#include "model/transport/peer_wait.h"
 #include "testbench/unit/support.h"
 
 namespace qedsim::transport {
@@ -18,71 +20,79 @@ constexpr RequestShape write_of(u32 packets) {
 constexpr RequestShape read_of(u32 packets) {
   return RequestShape{packets, 3, RequestKind::kDrawsResponse, 1};
 }
+constexpr RequestShape send_of(u32 packets) {
+  return RequestShape{packets, 3, RequestKind::kNeedsReceive, 1};
+}
 
-RcRequester having_sent(std::initializer_list<RequestShape> requests, Psn first = {0}) {
-  RcRequester rc = RcRequester::starting_at(first);
-  rc.post(static_cast<u16>(requests.size()));
-  for (const RequestShape shape : requests) {
-    while (!rc.send(shape, 16).last) {
+struct Sender {
+  RcRequester rc;
+  RequestsInFlight requests;
+};
+
+Sender having_sent(const std::vector<RequestShape>& shapes, Psn first = {0}) {
+  Sender sender{RcRequester::starting_at(first)};
+  sender.rc.post(static_cast<u16>(shapes.size()));
+  for (const RequestShape shape : shapes) {
+    while (!sender.rc.send(sender.requests, shape, 16).last) {
     }
   }
-  return rc;
+  return sender;
 }
 
 TEST(RcRequester, OneAckCompletesAllBeforeItAcrossTheWrap) {
-  RcRequester rc = having_sent({write_of(2), write_of(3), write_of(1)}, {0xfffffe});
-  EXPECT_TRUE(rc.on_ack({2}, kPlainAck, kLimits).report);
+  auto [rc, requests] = having_sent({write_of(2), write_of(3), write_of(1)}, {0xfffffe});
+  EXPECT_TRUE(rc.on_ack(requests, {2}, kPlainAck, kLimits).report);
   EXPECT_EQ(rc.completed(), 2);
   EXPECT_TRUE(rc.awaits_answer());
-  EXPECT_FALSE(rc.on_ack({0xffffff}, kPlainAck, kLimits).progressed);  // Old.
-  EXPECT_FALSE(rc.on_ack({4}, kPlainAck, kLimits).progressed);         // Never sent.
+  EXPECT_FALSE(rc.on_ack(requests, {0xffffff}, kPlainAck, kLimits).progressed);  // Old.
+  EXPECT_FALSE(rc.on_ack(requests, {4}, kPlainAck, kLimits).progressed);         // Never sent.
 }
 
 TEST(RcRequester, SequenceNakGoesBackToItsPsn) {
-  RcRequester rc = having_sent({write_of(4), write_of(1)});
-  EXPECT_TRUE(rc.on_ack({2}, kSequenceNak, kLimits).cursor_moved);
-  const PacketPlan plan = rc.send(write_of(4), 16);
+  auto [rc, requests] = having_sent({write_of(4), write_of(1)});
+  EXPECT_TRUE(rc.on_ack(requests, {2}, kSequenceNak, kLimits).cursor_moved);
+  const PacketPlan plan = rc.send(requests, write_of(4), 16);
   EXPECT_EQ(plan.psn, Psn{2});
   EXPECT_EQ(plan.index, 2);
   EXPECT_TRUE(plan.is_resend);
 }
 
 TEST(RcRequester, AckNeverCompletesARead) {
-  RcRequester rc = having_sent({write_of(1), read_of(1), write_of(1)});
-  EXPECT_TRUE(rc.on_ack({2}, kPlainAck, kLimits).retried);
+  auto [rc, requests] = having_sent({write_of(1), read_of(1), write_of(1)});
+  EXPECT_TRUE(rc.on_ack(requests, {2}, kPlainAck, kLimits).retried);
   EXPECT_EQ(rc.completed(), 1);
-  EXPECT_EQ(rc.send(read_of(1), 16).psn, Psn{1});
+  EXPECT_EQ(rc.send(requests, read_of(1), 16).psn, Psn{1});
 }
 
 TEST(RcRequester, OneLostResponseCostsOneRetryAndAsksForTheTail) {
-  RcRequester rc = having_sent({read_of(10)});
+  auto [rc, requests] = having_sent({read_of(10)});
   std::optional<u32> index;
-  Reaction first = rc.on_read_response({0}, kLimits, index);
+  Reaction first = rc.on_read_response(requests, {0}, kLimits, index);
   ASSERT_EQ(index, 0);
-  rc.accept_read_response(first);
+  rc.accept_read_response(requests, first);
 
   index.reset();
-  EXPECT_TRUE(rc.on_read_response({2}, kLimits, index).retried);
+  EXPECT_TRUE(rc.on_read_response(requests, {2}, kLimits, index).retried);
   for (u32 psn = 3; psn < 10; ++psn)
-    EXPECT_FALSE(rc.on_read_response({psn}, kLimits, index).retried);
+    EXPECT_FALSE(rc.on_read_response(requests, {psn}, kLimits, index).retried);
   EXPECT_FALSE(index);
-  EXPECT_EQ(rc.send(read_of(10), 16).index, 1);
+  EXPECT_EQ(rc.send(requests, read_of(10), 16).index, 1);
 }
 
 TEST(RcRequester, RetriesRunOutOnlyWithoutProgress) {
-  RcRequester rc = having_sent({write_of(1), write_of(1)});
+  auto [rc, requests] = having_sent({write_of(1), write_of(1)});
   rc.on_timeout(kLimits);
   rc.on_timeout(kLimits);
-  rc.on_ack({0}, kPlainAck, kLimits);
+  rc.on_ack(requests, {0}, kPlainAck, kLimits);
   EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kOk);
   EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kOk);
   EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kRetryExceeded);
 }
 
 TEST(RcRequester, RnrNakGivesItsDelayAndSpendsItsOwnCount) {
-  RcRequester rc = having_sent({write_of(1)});
-  EXPECT_EQ(rc.on_ack({0}, {AckKind::kRnrNak, 12}, kLimits).rnr_delay, Time{640us});
-  EXPECT_EQ(rc.on_ack({0}, {AckKind::kRnrNak, 12}, kLimits).failure,
+  auto [rc, requests] = having_sent({write_of(1)});
+  EXPECT_EQ(rc.on_ack(requests, {0}, {AckKind::kRnrNak, 12}, kLimits).rnr_delay, Time{640us});
+  EXPECT_EQ(rc.on_ack(requests, {0}, {AckKind::kRnrNak, 12}, kLimits).failure,
             RequesterStatus::kRnrRetryExceeded);
 }
 
@@ -93,7 +103,7 @@ TEST(RcRequester, RnrDelaysAreThoseOfTheSpecification) {
 }
 
 TEST(RcRequester, ReadsWaitForTheirLimitAndFencesForReads) {
-  const RcRequester rc = having_sent({read_of(1), read_of(1)});
+  const auto [rc, requests] = having_sent({read_of(1), read_of(1)});
   EXPECT_FALSE(rc.may_send(read_of(1), false, 2));
   EXPECT_TRUE(rc.may_send(read_of(1), false, 3));
   EXPECT_TRUE(rc.may_send(write_of(1), false, 2));
@@ -101,8 +111,98 @@ TEST(RcRequester, ReadsWaitForTheirLimitAndFencesForReads) {
 }
 
 TEST(RcRequester, AtMostHalfThePsnSpaceIsOutstanding) {
-  EXPECT_TRUE(having_sent({read_of(Psn::kWindow - 1)}).may_send(write_of(1), false, 2));
-  EXPECT_FALSE(having_sent({read_of(Psn::kWindow)}).may_send(write_of(1), false, 2));
+  EXPECT_TRUE(having_sent({read_of(Psn::kWindow - 1)}).rc.may_send(write_of(1), false, 2));
+  EXPECT_FALSE(having_sent({read_of(Psn::kWindow)}).rc.may_send(write_of(1), false, 2));
+}
+
+TEST(RcRequester, EveryPacketAsksForAnAckFromARetryUntilProgress) {
+  auto [rc, requests] = having_sent({write_of(100)});
+  rc.on_timeout(kLimits);
+  for (int packet = 0; packet < 3; ++packet)
+    EXPECT_TRUE(rc.send(requests, write_of(100), 16).ack_request);
+  rc.on_ack(requests, {0}, kPlainAck, kLimits);
+  EXPECT_FALSE(rc.send(requests, write_of(100), 16).ack_request);
+
+  rc.on_ack(requests, {2}, kSequenceNak, kLimits);
+  EXPECT_TRUE(rc.send(requests, write_of(100), 16).ack_request);
+}
+
+TEST(RcRequester, BacksOffOnlyWhileAGapIsOpen) {
+  constexpr RetryLimits kMost{7, 7};
+  auto [rc, requests] = having_sent({write_of(100)});
+  rc.on_timeout(kMost);
+  EXPECT_EQ(rc.longest_backoff(100), 0);
+  rc.on_ack(requests, {2}, kSequenceNak, kMost);
+  for (const Cycle longest : {50, 100, 150, 200, 250, 300, 300}) {
+    EXPECT_EQ(rc.longest_backoff(100), longest);
+    rc.on_timeout(kMost);
+  }
+  rc.on_ack(requests, {2}, kPlainAck, kMost);
+  rc.on_timeout(kMost);
+  EXPECT_EQ(rc.longest_backoff(100), 0);
+}
+
+TEST(RcRequester, RetriesAreShortOnceItHasTimedOut) {
+  auto [rc, requests] = having_sent({write_of(1000)});
+  const auto burst = [](RcRequester& sender, RequestsInFlight& sent) {
+    u32 packets = 0;
+    for (; sender.cursor() == 0 && sender.may_send(write_of(1000), false, 1); ++packets)
+      sender.send(sent, write_of(1000), 16);
+    return packets;
+  };
+  rc.on_ack(requests, {10}, kSequenceNak, kLimits);
+  EXPECT_EQ(burst(rc, requests), 990);
+  rc.on_timeout(kLimits);
+  EXPECT_EQ(burst(rc, requests), 256);
+  EXPECT_TRUE(rc.awaits_answer());
+  rc.on_ack(requests, {10}, kPlainAck, kLimits);
+  EXPECT_EQ(burst(rc, requests), 990 - 256);
+}
+
+TEST(RcRequester, AWholeSendQueueMayBeInFlight) {
+  auto [rc, requests] = having_sent(std::vector(hsi::kMaxWqes - 1, write_of(2)));
+  EXPECT_TRUE(rc.may_send(write_of(2), false, 2));
+  rc.on_ack(requests, {2001}, kSequenceNak, kLimits);
+  EXPECT_EQ(rc.completed(), 1000);
+  EXPECT_EQ(rc.cursor_position(), 3000);
+  EXPECT_TRUE(rc.is_unchanged(requests, write_of(2)));
+  EXPECT_FALSE(rc.is_unchanged(requests, write_of(3)));
+  rc.on_ack(requests, {2 * (hsi::kMaxWqes - 1) - 1}, kPlainAck, kLimits);
+  EXPECT_TRUE(rc.is_drained());
+}
+
+TEST(RcRequester, SendsInFlightUseUpCreditsButForOneThatIsPartlyAcknowledged) {
+  const auto may_send_after = [](u8 credits) {
+    auto [rc, requests] = having_sent({send_of(1), send_of(2), write_of(1), send_of(1)});
+    const wire::Aeth ack{AckKind::kAck, credits};
+    rc.on_ack(requests, {1}, ack, kLimits);
+    rc.take_credits(requests, {1}, ack);
+    return rc.may_send(send_of(1), false, 2);
+  };
+  EXPECT_FALSE(may_send_after(1));
+  EXPECT_TRUE(may_send_after(2));
+}
+
+TEST(PeerWait, CountsFromTheOldestUnansweredPacketThatHasLeft) {
+  PeerWait wait;
+  wait.restart({0xfffff0}, 10);
+  EXPECT_EQ(wait.since(), std::nullopt);
+  wait.on_departure({0}, 11, 100);
+  wait.on_departure({16}, 12, 200);
+  EXPECT_EQ(wait.since(), 100);
+  wait.on_progress({16});
+  EXPECT_EQ(wait.since(), std::nullopt);
+  wait.on_departure({32}, 13, 300);
+  EXPECT_EQ(wait.since(), 300);
+}
+
+TEST(PeerWait, PacketsBuiltBeforeARetryDoNotCount) {
+  PeerWait wait;
+  wait.restart({5}, 50);
+  wait.on_departure({32}, 49, 100);
+  EXPECT_EQ(wait.since(), std::nullopt);
+  wait.on_departure({6}, 51, 200);
+  EXPECT_EQ(wait.since(), 200);
 }
 
 }  // namespace
