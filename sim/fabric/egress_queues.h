@@ -12,6 +12,7 @@ class EgressQueues {
     wire::Frame frame;
     u32 ingress = 0;
     bool ecn_capable = false;
+    Time arrival{};
   };
 
   [[nodiscard]] transport::Priorities occupied() const { return occupied_; }
@@ -47,6 +48,16 @@ class EgressQueues {
     } else {
       lane.entries.front().frame.prefetch();
     }
+    return entry;
+  }
+
+  /// Takes the entry at `index` out, puts `entry` at the back, and returns the first.
+  Entry displace(unsigned priority, u32 index, Entry entry, Time now) {
+    Lane& lane = lanes_[priority];
+    const u32 added = entry.frame.size();
+    for (u32 i = lane.entries.size(); i-- > index;) std::swap(entry, lane.entries[i]);
+    lane.bytes = lane.bytes + added - entry.frame.size();
+    set_bytes(bytes_ + added - entry.frame.size(), now);
     return entry;
   }
 

@@ -27,13 +27,20 @@ class SharedBuffer {
   }
   [[nodiscard]] u64 reserved() const { return reserved_; }
 
-  /// False if the frame must be dropped. `queued` is what its egress queue holds already.
+  /// Whether a frame fits, headroom aside. `queued` is what its egress queue holds already, of
+  /// which `freed` would be given back first.
+  [[nodiscard]] bool has_room(u32 bytes, u32 queued, u32 freed = 0) const {
+    const u64 free = *params_.buffer - used_ + freed;
+    if (bytes > free) return false;
+    return *params_.pfc || queued == freed ||
+           queued - freed + bytes <= *params_.drop_threshold * static_cast<double>(free);
+  }
+
+  /// False if the frame must be dropped.
   [[nodiscard]] bool admit(Account& account, u32 bytes, u32 queued) {
-    if (used_ + bytes > *params_.buffer) return false;
-    if (!*params_.pfc) {
-      const auto free = static_cast<double>(*params_.buffer - used_);
-      if (queued != 0 && queued + bytes > *params_.drop_threshold * free) return false;
-    } else if (account.shared + bytes > pause_threshold() || shared_used_ + bytes > pool()) {
+    if (!has_room(bytes, queued)) return false;
+    if (*params_.pfc &&
+        (account.shared + bytes > pause_threshold() || shared_used_ + bytes > pool())) {
       account.paused = true;
       if (params_.headroom.has_value() && account.headroom + bytes > *params_.headroom) {
         // With nothing held, no departure would ever end the pause.
@@ -44,10 +51,15 @@ class SharedBuffer {
       used_ += bytes;
       return true;
     }
+    take(account, bytes);
+    return true;
+  }
+
+  /// For a frame that is known to have room, and needs no headroom.
+  void take(Account& account, u32 bytes) {
     account.shared += bytes;
     shared_used_ += bytes;
     used_ += bytes;
-    return true;
   }
 
   /// Headroom is given back first, and the pause ends a little below the threshold.

@@ -149,15 +149,56 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
   const bool admitted =
       buffer_.admit(ingress.accounts[priority], frame.size(), egress.queues.bytes(priority));
   review_pause(ingress, priority);
-  if (!admitted) return report_overflow(egress);
 
-  egress.queues.push(priority,
-                     {std::move(frame), ingress.index, wire::is_ecn_capable(traffic_class)}, now_);
-  service(egress);
+  EgressQueues::Entry entry{std::move(frame), ingress.index, wire::is_ecn_capable(traffic_class),
+                            now_};
+  if (admitted) {
+    egress.queues.push(priority, std::move(entry), now_);
+    service(egress);
+  } else {
+    report_overflow(egress);
+    if (!*params_.pfc) contend(egress, priority, std::move(entry));
+  }
   egress.queued = egress.queues.bytes();
   if (*egress.queued > *egress.peak_queue_bytes) {
     egress.peak_queue_bytes += *egress.queued - *egress.peak_queue_bytes;
   }
+}
+
+/// Decides which frame is lost when `entry` has found no room. All ports here share one exact
+/// clock, so equal senders would arrive in the same order for ever, and the first would take every
+/// place that comes free. Real ports' clocks drift against each other. So among frames that came
+/// within one frame's time, the one with the latest phase is lost, and phases follow the seed.
+void Switch::contend(Port& egress, unsigned priority, EgressQueues::Entry entry) {
+  const Ring<EgressQueues::Entry>& queue = egress.queues.entries(priority);
+  const u32 bytes = entry.frame.size();
+  const u32 queued = egress.queues.bytes(priority);
+  const Time first_bit = now_ - wire_time_of(entry);
+  u64 latest = phase_of(entry);
+  std::optional<u32> loser;
+  for (u32 i = queue.size(); i-- > 0 && queue[i].arrival > first_bit;) {
+    const EgressQueues::Entry& rival = queue[i];
+    if (phase_of(rival) > latest && now_ - rival.arrival < wire_time_of(rival) &&
+        buffer_.has_room(bytes, queued, rival.frame.size())) {
+      latest = phase_of(rival);
+      loser = i;
+    }
+  }
+  if (!loser) return;
+  SharedBuffer::Account& account = ports_[entry.ingress]->accounts[priority];
+  const EgressQueues::Entry lost = egress.queues.displace(priority, *loser, std::move(entry), now_);
+  release({lost.frame.size(), lost.ingress, priority});
+  buffer_.take(account, bytes);
+}
+
+Time Switch::wire_time_of(const EgressQueues::Entry& entry) const {
+  return ports_[entry.ingress]->link.rate.time_for(wire::bytes_on_wire(entry.frame.size()));
+}
+
+/// A hash and no stream of numbers, so that a frame has the same phase against every rival.
+u64 Switch::phase_of(const EgressQueues::Entry& entry) const {
+  return Random::mix(Random::mix(hash_salt_ + entry.ingress) +
+                     static_cast<u64>(entry.arrival.count()));
 }
 
 void Switch::report_overflow(const Port& egress) {

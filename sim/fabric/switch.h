@@ -104,6 +104,9 @@ class Switch final : public Domain {
   void forward(Port& ingress, wire::Frame frame);
   void flood(Port& ingress, const wire::MacAddress& source, const wire::Frame& frame);
   void store(Port& ingress, Port& egress, wire::Frame frame);
+  void contend(Port& egress, unsigned priority, EgressQueues::Entry entry);
+  [[nodiscard]] Time wire_time_of(const EgressQueues::Entry& entry) const;
+  [[nodiscard]] u64 phase_of(const EgressQueues::Entry& entry) const;
   void report_overflow(const Port& egress);
 
   void service(Port& port);

@@ -94,7 +94,8 @@ def test_stop_is_a_timeout_that_only_its_own_expectation_excuses(qedsim):
 
 
 def test_lost_tail_stalls_without_a_timer_and_fails_without_retries(qedsim):
-    lossy = incast(3, {"fabric": {"switch": {"buffer": "16KiB", "pfc": False}}}, size="20KB")
+    lost_tail = {"link": "a", "action": "drop", "match": {"type": "rdma_write_last"}, "nth": 1}
+    lossy = pair(top={"faults": [lost_tail]}, size="20KB")
     stalled = qedsim.run(lossy, "--set", "workloads.load.ack_timeout=0", status=1)
     assert stalled.load["status"] == "stalled"
     failed = qedsim.run(lossy, "--set", "workloads.load.retry_count=0", status=1)
