@@ -21,6 +21,17 @@ std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
   return all;
 }
 
+/// The pieces that a flow keeps outstanding: 4 MiB, or twice what its path holds in a round trip if
+/// that is more, so that only congestion control holds it back.
+u32 window_for(const Arrival& arrival, const FabricLayout& fabric) {
+  constexpr u64 kLeastWindow = 4_MiB / FlowsSpec::kPieceBytes;
+  const u64 pieces = divide_up(arrival.bytes, FlowsSpec::kPieceBytes);
+  if (pieces <= kLeastWindow) return static_cast<u32>(pieces);
+  const FabricLayout::Route route = *fabric.route(arrival.hosts.from, arrival.hosts.to);
+  const u64 wanted = route.bottleneck.bytes_in(4 * route.delay) / FlowsSpec::kPieceBytes;
+  return static_cast<u32>(std::min<u64>({pieces, std::max(wanted, kLeastWindow), hsi::kMaxWqes}));
+}
+
 }  // namespace
 
 void FlowsSpec::validate() const {
@@ -50,7 +61,7 @@ void FlowsSpec::plan(Plan& plan) {
     arrivals_ = draw(plan);
   }
   std::ranges::stable_sort(arrivals_, {}, &Arrival::time);
-  form_pools();
+  form_pools(*plan.fabric);
   claim_resources(plan);
 }
 
@@ -82,7 +93,7 @@ std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
   return draw_arrivals(offer, plan, *name);
 }
 
-void FlowsSpec::form_pools() {
+void FlowsSpec::form_pools(const FabricLayout& fabric) {
   std::map<std::tuple<u32, u32, u32>, u32> known;
   for (const Arrival& arrival : arrivals_) {
     const auto [found, is_new] =
@@ -92,8 +103,7 @@ void FlowsSpec::form_pools() {
 
     Pool& pool = pools_[found->second];
     pool.qps = std::min(pool.qps + 1, *qps);
-    pool.depth = static_cast<u32>(
-        std::clamp<u64>(divide_up(arrival.bytes, kPieceBytes), pool.depth, kWindow));
+    pool.depth = std::max(pool.depth, window_for(arrival, fabric));
     slot_bytes_ =
         static_cast<u32>(std::clamp<u64>(round_up(arrival.bytes, 64), slot_bytes_, kPieceBytes));
   }

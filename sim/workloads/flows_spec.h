@@ -9,10 +9,8 @@ namespace qedsim::sim {
 /// has to itself.
 class FlowsSpec final : public WorkloadSpec {
  public:
-  /// A flow is written in pieces. The window is as many as a QP can have in flight, 4 MiB, so that
-  /// only congestion control holds a flow back.
+  /// A flow is written in pieces.
   static constexpr u32 kPieceBytes = 64_KiB;
-  static constexpr u32 kWindow = 64;
 
   /// The QPs between two hosts on one priority.
   struct Pool {
@@ -73,7 +71,7 @@ class FlowsSpec final : public WorkloadSpec {
 
  private:
   std::vector<Arrival> draw(Plan& plan);
-  void form_pools();
+  void form_pools(const FabricLayout& fabric);
   void claim_resources(Plan& plan) const;
 
   /// Those that a flow may reach, whatever the seed.

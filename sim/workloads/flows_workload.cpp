@@ -210,8 +210,8 @@ void FlowsWorkload::advance(Connection& connection) {
 void FlowsWorkload::post_pieces(Connection& connection) {
   const u32 flow = connection.flow;
   while (connection.pieces_posted < pieces_of(flow) &&
-         connection.in_flight.size() < FlowsSpec::kWindow && result_.flows[flow].status.empty() &&
-         !winding_down_ && !site_.cpu.halted()) {
+         connection.in_flight.size() < spec_.pools()[connection.pool].depth &&
+         result_.flows[flow].status.empty() && !winding_down_ && !site_.cpu.halted()) {
     const u64 number = connection.pieces_posted++;
     const u64 left = spec_.arrivals()[flow].bytes - number * FlowsSpec::kPieceBytes;
     const Piece piece{number, static_cast<u32>(std::min<u64>(left, FlowsSpec::kPieceBytes)),

@@ -47,6 +47,11 @@ void VerbsSpec::validate_operation() const {
   for (const Param<Text>* file : {&source_file, &sink_file}) {
     if (is_atomic() && file->has_value()) file->refuse(fmt::format("{} moves no data", operation));
   }
+  if (send_slots() * wqes_per_message() > hsi::kMaxWqes) {
+    depth.refuse(fmt::format("a {} takes {} WQEs and a queue holds {}, so the limit is {}",
+                             operation, wqes_per_message(), hsi::kMaxWqes,
+                             hsi::kMaxWqes / wqes_per_message()));
+  }
   if (is_datagram() && *op > Op::kSendImm) op.refuse("UD has only send and send_imm");
   if (is_datagram() && *size > *mtu)
     size.refuse(fmt::format("a datagram holds at most the MTU, {} bytes", *mtu));

@@ -43,7 +43,12 @@ class VerbsSpec final : public PairedSpec {
                           std::nullopt,
                           {1, u64{1} << 48},
                           "Messages per QP; by default 1, or in the background no limit"};
-  Param<Count> depth{this, "depth", 16, {1, hsi::kMaxWqes}, "Messages outstanding on each QP"};
+  Param<Count> depth{this,
+                     "depth",
+                     16,
+                     {1, hsi::kMaxWqes},
+                     "Messages outstanding on each QP; READs and atomics beyond the device's ORD "
+                     "wait in its queue"};
   Param<Count> qps{this, "qps", 1, {1, hsi::kMaxQps}, "QPs for each pair of hosts"};
   Param<Count> batch{
       this, "batch", 1, {1, hsi::kMaxWqes}, "Messages that are posted together, with one doorbell"};
@@ -105,7 +110,7 @@ class VerbsSpec final : public PairedSpec {
   [[nodiscard]] u64 messages() const { return messages_; }
   [[nodiscard]] u32 send_slots() const {
     if (*pattern == Pattern::kPingpong) return 1;
-    return static_cast<u32>(std::min<u64>({*depth, messages_, hsi::kMaxWqes / wqes_per_message()}));
+    return static_cast<u32>(std::min<u64>(*depth, messages_));
   }
   /// Twice the depth, so that a receiver that is a batch behind still has buffers posted. Nothing
   /// holds a UD sender back, so there it is more.
