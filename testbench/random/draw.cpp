@@ -218,7 +218,9 @@ class Draw {
     if (action == "down") {
       if (one_in(2)) rule["link"] = rule["link"].get<std::string>() + ".nic0";
       rule["at"] = fmt::format("{}us", up_to(300));
-      if (!one_in(4)) rule["for"] = pick({"1us", "50us", "3ms"});
+      // Only keep-alive probes tell a silent iWARP connection that its peer has gone for good.
+      const bool may_never_probe = has_any(trial_.scenario.dump(), {"keep_alive"});
+      if (!one_in(4) || may_never_probe) rule["for"] = pick({"1us", "50us", "3ms"});
       return rule;
     }
     if (action == "delay") rule["by"] = pick({"1us", "30us", "2ms"});
