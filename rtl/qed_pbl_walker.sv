@@ -92,6 +92,7 @@ module qed_pbl_walker #(
   // The line from memory. A root's entry sends its miss on to the leaf; anything else ends it.
   logic [MissWidth-1:0] line_miss;
   logic [IdWidth-1:0]   line_id;
+  logic [LineWidth-1:0] line_index;
   logic                 descends, resolves, fills;
   logic [Misses-1:0]    busy;
 
@@ -101,6 +102,9 @@ module qed_pbl_walker #(
   assign resolves  = table_line_valid_i && !descends;
   assign fills     = resolves && table_line_ok_i;
   assign busy      = busy_q & ~(Misses'(resolves) << line_miss);
+
+  // A function call in the index on the left of `<=` would crash Verilator 5.030 and 5.032.
+  assign line_index = index_of(line_id);
 
   // The next piece of the walk.
   logic [31:0]        walked_q, left, length;
@@ -145,7 +149,7 @@ module qed_pbl_walker #(
 
     assign wanted       = sought[s*IdWidth+:IdWidth];
     assign index        = index_of(wanted);
-    assign is_cached[s] = fills && index_of(line_id) == index
+    assign is_cached[s] = fills && line_index == index
                           ? line_id == wanted : cached_q[index] && cache_id_q[index] == wanted;
     for (genvar m = 0; m < Misses; m++) begin : gen_miss
       assign is_awaited_by[s*Misses+m] = busy[m] && miss_id_q[m] == wanted;
@@ -263,9 +267,9 @@ module qed_pbl_walker #(
 
   always_ff @(posedge clk_i) begin
     if (fills) begin
-      cache_id_q[index_of(line_id)]      <= line_id;
-      cache_address_q[index_of(line_id)] <= miss_address_q[line_miss];
-      cache_pages_q[index_of(line_id)]   <= table_line_entries_i;
+      cache_id_q[line_index]      <= line_id;
+      cache_address_q[line_index] <= miss_address_q[line_miss];
+      cache_pages_q[line_index]   <= table_line_entries_i;
     end
     if (reads) begin
       miss_at_root_q[read_miss] <= read_is_root;
@@ -283,7 +287,7 @@ module qed_pbl_walker #(
       busy_q   <= '0;
       walked_q <= '0;
     end else begin
-      if (fills) cached_q[index_of(line_id)] <= 1'b1;
+      if (fills) cached_q[line_index] <= 1'b1;
       busy_q <= busy | Misses'(reads) << read_miss;
       if (looks_up) walked_q <= walk_ready_o ? '0 : walked_q + length;
     end
