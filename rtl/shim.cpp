@@ -1,10 +1,17 @@
 // The C interface of a Verilated twin. It is no part of qedsim's own build: qedsim compiles it with
 // each twin, beside a generated `pins.inc` that defines QEDSIM_INPUTS and QEDSIM_OUTPUTS.
+#include <cstdarg>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
+
+// Verilator's headers and runtime print with this.
+void qedsim_print(const char* format, ...);
 
 #include "Vtwin.h"
 #include "pins.inc"
@@ -12,15 +19,65 @@
 #include "verilated_vcd_c.h"
 #endif
 
+namespace {
+
+/// While one exists, what a twin prints is held back, and its failed checks are only counted.
+struct Trial {
+  /// A loop that only `$fatal` ends must end all the same.
+  static constexpr int kMostFailures = 100000;
+  static inline Trial* current = nullptr;
+
+  Trial() { current = this; }
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() { current = nullptr; }
+
+  std::string output;
+  std::string output_but_errors;
+  std::string first_failure;
+  int failures = 0;
+};
+
+std::string failure_at(const char* file, int line, const char* cause) {
+  return std::string(file) + ":" + std::to_string(line) + ": " + cause;
+}
+
+void fail_check(const char* file, int line, const char* cause) {
+  Trial* trial = Trial::current;
+  if (trial == nullptr || ++trial->failures == Trial::kMostFailures) {
+    throw std::runtime_error(failure_at(file, line, cause));
+  }
+  if (trial->failures == 1) trial->first_failure = failure_at(file, line, cause);
+}
+
+}  // namespace
+
+void qedsim_print(const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  char* text = nullptr;
+  const int size = vasprintf(&text, format, arguments);
+  va_end(arguments);
+  if (size < 0) return;
+  if (Trial::current != nullptr) {
+    Trial::current->output += text;
+    const bool is_error = std::strstr(text, "%Error") || std::strstr(text, "%Fatal");
+    if (!is_error) Trial::current->output_but_errors += text;
+  } else {
+    std::fputs(text, stderr);
+  }
+  std::free(text);
+}
+
 // Verilator's own versions of these would end the process.
 void vl_fatal(const char* file, int line, const char* /*scope*/, const char* cause) {
-  throw std::runtime_error(std::string(file) + ":" + std::to_string(line) + ": " + cause);
+  throw std::runtime_error(failure_at(file, line, cause));
 }
-void vl_stop(const char* file, int line, const char* scope) {
-  vl_fatal(file, line, scope, "an assertion failed, or $stop was called");
+void vl_stop(const char* file, int line, const char* /*scope*/) {
+  fail_check(file, line, "an assertion failed, or $stop was called");
 }
-void vl_finish(const char* file, int line, const char* scope) {
-  vl_fatal(file, line, scope, "$finish was called");
+void vl_finish(const char* file, int line, const char* /*scope*/) {
+  fail_check(file, line, "$finish was called");
 }
 
 namespace {
@@ -61,12 +118,17 @@ struct WaveFile final : VerilatedVcdFile {
 
 class Twin {
  public:
-  explicit Twin(int power_up_seed) {
+  Twin(std::string name, int seed, bool is_random, std::vector<std::string> plusargs)
+      : name_(std::move(name)), seed_(seed), is_random_(is_random), plusargs_(std::move(plusargs)) {
+    Verilated::threadContextp(&context_);
+    std::vector<const char*> words{"qedsim"};
+    for (const std::string& plusarg : plusargs_) words.push_back(plusarg.c_str());
+    context_.commandArgs(static_cast<int>(words.size()), words.data());
     context_.threads(1);
-    context_.randReset(power_up_seed != 0 ? 2 : 0);
-    context_.randSeed(power_up_seed != 0 ? power_up_seed : 1);
+    context_.randReset(is_random ? 2 : 0);
+    context_.randSeed(seed);
     context_.traceEverOn(VM_TRACE);
-    top_ = std::make_unique<Vtwin>(&context_, "TOP");
+    top_ = std::make_unique<Vtwin>(&context_, name_.c_str());
   }
 
   /// A model unregisters from whichever context is the thread's, which may be another twin's.
@@ -82,26 +144,29 @@ class Twin {
 #endif
   }
 
-  /// Returns why it has failed, or null.
-  const char* clock(std::uint64_t* levels) {
-    try {
-      Verilated::threadContextp(&context_);
-      if (cycles_ == 0) reset();
+  // These two return why it has failed, or null.
+
+  const char* clock(std::uint64_t* levels, bool is_traced) {
+    return attempt([&] {
+      if (cycles_ == 0) power_up();
       Vtwin& top = *top_;
-      context_.time(levels[0] * 8000 / 3);
+      set_time(levels[0]);
       QEDSIM_INPUTS
       top.clk_i = 0;
       top.eval();
       QEDSIM_OUTPUTS
-      dump();
+      if (is_traced) dump();
       top.clk_i = 1;
       top.eval();
       ++cycles_;
-      return nullptr;
-    } catch (const std::exception& error) {
-      failure_ = error.what();
-      return failure_.c_str();
-    }
+    });
+  }
+
+  const char* finish(std::uint64_t cycle) {
+    return attempt([&] {
+      set_time(cycle);
+      if (cycles_ != 0) top_->final();
+    });
   }
 
   void write_coverage([[maybe_unused]] const char* path) {
@@ -111,6 +176,45 @@ class Twin {
   }
 
  private:
+  template <class Action>
+  const char* attempt(Action action) {
+    try {
+      Verilated::threadContextp(&context_);
+      action();
+      return nullptr;
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+      return failure_.c_str();
+    }
+  }
+
+  void set_time(std::uint64_t cycle) { context_.time(cycle * 8000 / 3); }
+
+  /// Until the reset has acted, even a sound design's assertions and `unique` cases see noise. Yet
+  /// one in an `initial` block must count. So a check that fails here stands only if it also fails
+  /// in a copy that starts from zeros.
+  void power_up() {
+    if (!is_random_) return reset();
+    std::string output;
+    bool is_in_doubt = false;
+    {
+      Trial noisy;
+      reset();
+      is_in_doubt = noisy.failures != 0;
+      output = is_in_doubt ? noisy.output_but_errors : noisy.output;
+    }
+    if (is_in_doubt) {
+      Trial zeroed;
+      Twin(name_, seed_, false, plusargs_).reset();
+      Verilated::threadContextp(&context_);
+      if (zeroed.failures != 0) {
+        std::fputs(zeroed.output.c_str(), stderr);
+        throw std::runtime_error(zeroed.first_failure);
+      }
+    }
+    std::fputs(output.c_str(), stderr);
+  }
+
   /// Long enough for a synchronous reset behind a synchroniser.
   void reset() {
     static constexpr std::uint64_t levels[QEDSIM_WORDS] = {};
@@ -132,6 +236,10 @@ class Twin {
 #endif
   }
 
+  std::string name_;
+  int seed_;
+  bool is_random_;
+  std::vector<std::string> plusargs_;
   VerilatedContext context_;
   std::unique_ptr<Vtwin> top_;
   std::uint64_t cycles_ = 0;
@@ -149,10 +257,16 @@ Twin& twin_at(void* handle) { return *static_cast<Twin*>(handle); }
 #pragma GCC visibility push(default)
 extern "C" {
 const char* qedsim_twin_absent_pins() { return QEDSIM_ABSENT_PINS; }
-void* qedsim_twin_create(int power_up_seed) { return new Twin(power_up_seed); }
+void* qedsim_twin_create(const char* name, int seed, bool is_random, const char** plusargs,
+                         int count) {
+  return new Twin(name, seed, is_random, {plusargs, plusargs + count});
+}
 void qedsim_twin_destroy(void* twin) { delete &twin_at(twin); }
-const char* qedsim_twin_clock(void* twin, std::uint64_t* levels) {
-  return twin_at(twin).clock(levels);
+const char* qedsim_twin_clock(void* twin, std::uint64_t* levels, bool is_traced) {
+  return twin_at(twin).clock(levels, is_traced);
+}
+const char* qedsim_twin_finish(void* twin, std::uint64_t cycle) {
+  return twin_at(twin).finish(cycle);
 }
 void qedsim_twin_trace(void* twin, WaveSink sink, void* user) { twin_at(twin).trace(sink, user); }
 void qedsim_twin_write_coverage(void* twin, const char* path) {

@@ -75,3 +75,7 @@ if(DEFINED ENV{QEDSIM_SLOW} AND TEST system.package)
   # It builds the whole project twice, on every core and with no compiler cache.
   set_tests_properties(system.package PROPERTIES RUN_SERIAL TRUE TIMEOUT 2400)
 endif()
+if(TEST system.slow_newest_verilator)
+  # It downloads Verilator, and builds each twin of the quick tests again.
+  set_tests_properties(system.slow_newest_verilator PROPERTIES TIMEOUT 2400)
+endif()

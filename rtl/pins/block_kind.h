@@ -34,6 +34,8 @@ struct BlockKind {
   std::function<std::vector<std::unique_ptr<PortAdapter>>(Block&)> adapters;
   /// A C++ block of its own, behind pins. Call it during elaboration; `params` must outlive it.
   std::function<std::unique_ptr<Core>(const nic::NicParams& params)> model;
+  /// Whether such a NIC has the block.
+  bool (*is_in)(const nic::NicParams&) = [](const nic::NicParams&) { return true; };
 
   [[nodiscard]] const std::string& name() const { return pinout.block; }
 };

@@ -4,6 +4,7 @@
 
 #include "hal/wire/icrc.h"
 #include "model/nic/icrc.h"
+#include "model/nic/params.h"
 #include "rtl/pins/token_port.h"
 
 namespace qedsim::rtl {
@@ -143,7 +144,8 @@ BlockKind icrc_kind() {
     return both;
   };
   return {*pinout, [](const nic::NicParams&) { return std::vector<Parameter>(); }, adapters,
-          [pinout](const nic::NicParams&) { return std::make_unique<IcrcCore>(*pinout); }};
+          [pinout](const nic::NicParams&) { return std::make_unique<IcrcCore>(*pinout); },
+          [](const nic::NicParams& params) { return !params.is_iwarp(); }};
 }
 
 }  // namespace qedsim::rtl

@@ -28,7 +28,20 @@ std::string view_of(const Seat& seat) {
 
 }  // namespace
 
-Cosimulation::Cosimulation(CosimulationOptions options) : options_(std::move(options)) {}
+u64 Activity::transfers() const {
+  u64 total = 0;
+  for (const auto& [port, count] : port_transfers) total += count;
+  return total;
+}
+
+Recipe recipe_for(const TwinChoice& choice, const nic::NicParams& params, bool waves) {
+  const BlockKind& kind = block_kind(choice.block);
+  return {choice.design, kind.parameters(params), kind.parameters(nic::NicParams()), waves};
+}
+
+Cosimulation::Cosimulation(CosimulationOptions options, u64 seed,
+                           std::optional<Comparison> lockstep)
+    : options_(std::move(options)), seed_(seed), lockstep_(lockstep) {}
 
 Cosimulation::~Cosimulation() = default;
 
@@ -38,23 +51,22 @@ void Cosimulation::populate(ClockDomain& nic, const nic::NicParams& params,
     const auto choice = std::ranges::find(choices, kind.name(), &TwinChoice::block);
     const bool has_twin = choice != choices.end();
     const bool is_recorded = std::ranges::count(options_.vectors, kind.name()) != 0;
-    if (!has_twin && !is_recorded) continue;
-    places_.push_back(
-        {has_twin ? seat_twin(nic, params, **choice)
-                  : std::make_unique<Seat>(block_in(nic, kind.name()), kind, kind.model(params)),
-         has_twin, is_recorded ? std::optional(kind.parameters(params)) : std::nullopt});
+    if (!kind.is_in(params) || (!has_twin && !is_recorded)) continue;
+    places_.push_back(has_twin ? seat_twin(nic, params, **choice)
+                               : Place{std::make_unique<Seat>(block_in(nic, kind.name()), kind,
+                                                              kind.model(params))});
+    if (is_recorded) places_.back().recorded_with = kind.parameters(params);
   }
 }
 
-std::unique_ptr<Seat> Cosimulation::seat_twin(ClockDomain& nic, const nic::NicParams& params,
-                                              const TwinChoice& choice) {
+Cosimulation::Place Cosimulation::seat_twin(ClockDomain& nic, const nic::NicParams& params,
+                                            const TwinChoice& choice) {
   const BlockKind& kind = block_kind(choice.block);
   if (kind.name() == "rate_limiter" && !params.dcqcn.is_built_in()) {
     params.dcqcn.variant.refuse(
         "the twin of rate_limiter has only ecore and connectx; leave that block out of --rtl");
   }
-  const Recipe recipe{choice.design, kind.parameters(params), kind.parameters(nic::NicParams()),
-                      options_.waves};
+  const Recipe recipe = recipe_for(choice, params, options_.waves);
   auto& library = libraries_[{kind.name(), recipe}];
   try {
     if (!library) library = load_twin(kind.pinout, recipe, options_.log);
@@ -62,17 +74,21 @@ std::unique_ptr<Seat> Cosimulation::seat_twin(ClockDomain& nic, const nic::NicPa
     throw InputError(choice.origin, error.what());
   }
 
-  auto core = std::make_unique<TwinCore>(library);
+  Block& block = block_in(nic, kind.name());
+  auto core = std::make_unique<TwinCore>(
+      library, Instance{block.path(), seed_, choice.initial == Initial::kRandom, choice.plusargs});
   TwinCore& twin = *core;
-  auto seat = std::make_unique<Seat>(block_in(nic, kind.name()), kind, std::move(core));
-  if (options_.lockstep) {
-    seat->lockstep = Lockstep::make(*options_.lockstep, kind.pinout, twin, kind.model(params));
+  auto seat = std::make_unique<Seat>(block, kind, std::move(core));
+  if (lockstep_) {
+    seat->lockstep = Lockstep::make(*lockstep_, kind.pinout, twin, kind.model(params));
   }
   if (choice.design != Design{}) seat->rules = rules_for(kind, params);
+  const bool is_users = choice.design.has_users_sources();
+  if (is_users || lockstep_) seat->sleep.emplace(kind.pinout, is_users ? &twin : nullptr);
   if (options_.waves) {
     seat->waves = std::make_unique<TwinWaves>(seat->path() + ".rtl", twin, *library);
   }
-  return seat;
+  return {std::move(seat), &choice, &twin};
 }
 
 std::vector<std::pair<std::string, TwinWaves*>> Cosimulation::waves() const {
@@ -85,7 +101,7 @@ std::vector<std::pair<std::string, TwinWaves*>> Cosimulation::waves() const {
 
 std::vector<std::string> Cosimulation::file_names() const {
   std::vector<std::string> names;
-  if (options_.lockstep) names.emplace_back(kHistoryName);
+  if (lockstep_) names.emplace_back(kHistoryName);
   for (const Place& place : places_) {
     if (place.seat->waves) names.push_back(place.seat->pinout().block + ".gtkw");
     if (!place.recorded_with) continue;
@@ -98,7 +114,7 @@ std::vector<std::string> Cosimulation::file_names() const {
 void Cosimulation::open_files(const std::filesystem::path& folder) {
   folder_ = folder;
   std::set<std::string> viewed;
-  for (const auto& [seat, has_twin, parameters] : places_) {
+  for (const auto& [seat, choice, twin, parameters] : places_) {
     const Pinout& pinout = seat->pinout();
     if (seat->waves && viewed.insert(pinout.block).second) {
       replace_file(folder / (pinout.block + ".gtkw"), view_of(*seat));
@@ -135,12 +151,42 @@ std::optional<std::string> Cosimulation::finish(Time end) {
   return fmt::format("{}; {} in the output folder shows the cycles before it", text, kHistoryName);
 }
 
-std::map<std::string, u64> Cosimulation::cycles() const {
-  std::map<std::string, u64> cycles;
-  for (const Place& place : places_) {
-    if (place.has_twin) cycles[place.seat->pinout().block] += place.seat->cycles();
+std::vector<std::string> Cosimulation::conclude(Time end) {
+  const std::map<std::string, Activity> done = activity();
+  std::map<std::string, std::string> by_block;
+  for (const auto& [seat, choice, twin, parameters] : places_) {
+    if (twin == nullptr) continue;
+    const std::string& block = choice->block;
+    if (choice->design.has_users_sources() && !choice->optional &&
+        done.at(block).transfers() == 0) {
+      by_block.emplace(block, fmt::format("the RTL of {0} made no transfer, so nothing has tested "
+                                          "it; say 'optional: true' under rtl.{0} to allow that",
+                                          block));
+    }
+    try {
+      twin->finish(core_clock::cycle_at(end));
+    } catch (const BlockFailure& failure) {
+      by_block.emplace(block + " final",
+                       fmt::format("{}, in a final block: {}", seat->path(), failure.what()));
+    }
   }
-  return cycles;
+  std::vector<std::string> failures;
+  for (const auto& [key, failure] : by_block) failures.push_back(failure);
+  return failures;
+}
+
+std::map<std::string, Activity> Cosimulation::activity() const {
+  std::map<std::string, Activity> by_block;
+  for (const Place& place : places_) {
+    if (place.twin == nullptr) continue;
+    const Pinout& pinout = place.seat->pinout();
+    Activity& sum = by_block[pinout.block];
+    sum.cycles += place.seat->cycles();
+    for (std::size_t i = 0; i < pinout.streams.size(); ++i) {
+      sum.port_transfers[pinout.streams[i].name] += place.seat->transfers()[i];
+    }
+  }
+  return by_block;
 }
 
 }  // namespace qedsim::rtl

@@ -81,25 +81,8 @@ Cycle Lockstep::follow(const Levels& twin) {
   drive(twin, now.model);
   model_->clock(now.model);
   compare(twin, now.model);
-  if (!before.twin.empty()) check_sleep(before.twin, twin);
   const bool is_busy = now.model[Pinout::kIdle] == 0 || has_input_for(now.model);
   return is_busy ? twin[Pinout::kNow] + 1 : now.model[Pinout::kDeadline];
-}
-
-/// The model's needs keep the twin's clock running, which would hide that it has asked for none.
-void Lockstep::check_sleep(const Levels& before, const Levels& twin) const {
-  const Cycle slept_at = before[Pinout::kNow];
-  const Cycle deadline = before[Pinout::kDeadline];
-  if (before[Pinout::kIdle] == 0 || (deadline > slept_at && deadline <= twin[Pinout::kNow])) return;
-  if (!pinout_.anything_moves(twin) || pinout_.anything_moves(before)) return;
-  for (const Stream& stream : pinout_.streams) {
-    const u32 input = stream.is_output ? stream.ready : stream.valid;
-    if (before[input] != twin[input]) return;
-  }
-  throw BlockFailure(fmt::format(
-      "port idle_o was 1 at cycle {}, yet the twin makes a transfer with no new input and before "
-      "deadline_o; without --lockstep its clock would have stopped",
-      slept_at));
 }
 
 void Lockstep::write_history(const std::filesystem::path& path) const {

@@ -6,11 +6,9 @@
 #include <memory>
 #include <optional>
 
-#include "rtl/pins/pinout.h"
+#include "rtl/seat/choice.h"
 
 namespace qedsim::rtl {
-
-enum class Comparison : u8 { kCycle, kTransaction };
 
 /// Watches the pins of a twin, gives the model the same input, and throws a BlockFailure at the
 /// first difference. It changes nothing that the twin or the NIC sees.
@@ -46,7 +44,6 @@ class Lockstep {
   virtual void drive(const Levels& twin, Levels& model) = 0;
   virtual void compare(const Levels& twin, const Levels& model) = 0;
   [[nodiscard]] virtual bool has_input_for(const Levels& /*model*/) const { return false; }
-  void check_sleep(const Levels& before, const Levels& twin) const;
 
   const Pinout& pinout_;
   std::unique_ptr<Core> model_;

@@ -16,7 +16,8 @@ Seat::Seat(Block& block, const BlockKind& kind, std::unique_ptr<Core> core)
       pinout_(kind.pinout),
       core_(std::move(core)),
       adapters_(kind.adapters(block)),
-      levels_(pinout_.words) {
+      levels_(pinout_.words),
+      transfers_(pinout_.streams.size()) {
   for (const CountPin& count : pinout_.counts) {
     counts_.push_back({&counter_of(block, count), count.pin.word});
   }
@@ -32,6 +33,7 @@ void Seat::step(Cycle now) {
 }
 
 Cycle Seat::clock(Cycle now) {
+  if (sleep) sleep->probe_until(now);
   levels_[Pinout::kNow] = now;
   for (const auto& adapter : adapters_) adapter->present(levels_);
   core_->clock(levels_);
@@ -41,11 +43,13 @@ Cycle Seat::clock(Cycle now) {
   if (vectors) vectors->record(levels_);
   const Cycle model_due = lockstep ? lockstep->follow(levels_) : kNever;
   if (rules) rules(levels_);
+  if (sleep) sleep->follow(levels_);
 
   bool is_busy = levels_[Pinout::kIdle] == 0;
   for (std::size_t i = 0; i < adapters_.size(); ++i) {
     if (!pinout_.streams[i].moves(levels_)) continue;
     adapters_[i]->transfer(levels_);
+    ++transfers_[i];
     is_busy = true;
   }
   for (const auto& [counter, word] : counts_) {
@@ -60,9 +64,10 @@ Cycle Seat::clock(Cycle now) {
 
 void Seat::finish(Cycle end) {
   if (vectors) vectors->close();
-  if (!lockstep || failure_) return;
+  if (failure_) return;
   try {
-    lockstep->finish(end);
+    if (sleep) sleep->probe_until(end);
+    if (lockstep) lockstep->finish(end);
   } catch (const BlockFailure& failure) {
     failure_ = {levels_[Pinout::kNow], failure.what()};
   }

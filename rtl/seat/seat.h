@@ -3,6 +3,7 @@
 #include "model/kernel/clock_domain.h"
 #include "rtl/seat/lockstep.h"
 #include "rtl/seat/rules.h"
+#include "rtl/seat/sleep_check.h"
 #include "rtl/seat/twin_waves.h"
 #include "rtl/seat/vectors.h"
 
@@ -26,12 +27,15 @@ class Seat final : public StandIn {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Pinout& pinout() const { return pinout_; }
   [[nodiscard]] u64 cycles() const { return cycles_; }
+  /// For each stream.
+  [[nodiscard]] const std::vector<u64>& transfers() const { return transfers_; }
   /// Once it has failed, the seat does nothing more.
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
 
   // Each of these may be empty.
   std::unique_ptr<Lockstep> lockstep;
   Rules rules;
+  std::optional<SleepCheck> sleep;
   std::unique_ptr<TwinWaves> waves;
   std::optional<VectorFile> vectors;
 
@@ -51,6 +55,7 @@ class Seat final : public StandIn {
   std::vector<Count> counts_;
   Levels levels_;
   u64 cycles_ = 0;
+  std::vector<u64> transfers_;
   std::optional<Failure> failure_;
 };
 

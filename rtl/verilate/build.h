@@ -13,6 +13,8 @@ struct Design {
   std::vector<std::filesystem::path> include_dirs;
   std::vector<Parameter> parameters;  ///< They win over those that follow from the NIC.
 
+  /// A folder of includes may hold a module that is then taken in place of one of ours.
+  [[nodiscard]] bool has_users_sources() const { return !files.empty() || !include_dirs.empty(); }
   auto operator<=>(const Design&) const = default;
 };
 
@@ -34,5 +36,9 @@ using BuildLog = std::function<void(const std::string& message)>;
 /// words, or with what is wrong with the module's ports or parameters.
 std::shared_ptr<const TwinLibrary> load_twin(const Pinout& pinout, const Recipe& recipe,
                                              const BuildLog& log = {});
+
+/// Changes with any edit that changes the twin, in whichever file. It runs Verilator, but compiles
+/// nothing. Throws an InputError with Verilator's own words.
+std::string digest_of_twin(const std::string& block, const Recipe& recipe);
 
 }  // namespace qedsim::rtl

@@ -30,7 +30,17 @@ std::filesystem::path cache_root() {
   throw InputError("there is no home folder to keep built twins in; set QEDSIM_CACHE to a folder");
 }
 
+[[noreturn]] void refuse_cache(const InputError& error) {
+  throw InputError(
+      fmt::format("{}; QEDSIM_CACHE can name another folder for built twins", error.what()));
+}
+
 }  // namespace
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
 
 std::string read_text(const std::filesystem::path& path) {
   const std::vector<u8> bytes = read_file(path, 1_GiB);
@@ -43,8 +53,8 @@ std::string digest_of(std::string_view text) {
 
 std::filesystem::path find_program(const std::string& name, std::string_view package) {
   for (const std::string& folder : split(variable("PATH"), ':')) {
-    std::filesystem::path path = std::filesystem::path(folder) / name;
-    if (access(path.c_str(), X_OK) == 0) return path;
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    if (access(path.c_str(), X_OK) == 0 && !is_directory(path)) return absolute(path);
   }
   throw InputError(
       fmt::format("twins are built with '{}', which is not on the PATH; on Debian, "
@@ -52,7 +62,8 @@ std::filesystem::path find_program(const std::string& name, std::string_view pac
                   name, package));
 }
 
-ToolRun run_tool(std::vector<std::string> words, const std::filesystem::path& log) {
+ToolRun run_tool(Words words, const ScratchFolder& folder) {
+  const std::filesystem::path log = folder / "log";
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
@@ -61,6 +72,7 @@ ToolRun run_tool(std::vector<std::string> words, const std::filesystem::path& lo
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
                                    O_WRONLY | O_CREAT | O_TRUNC, 0666);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
   pid_t child = 0;
   const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -81,11 +93,27 @@ CacheFolder::CacheFolder(const std::string& name)
     lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock_ < 0 || flock(lock_, LOCK_EX) != 0) throw_file_error("lock", path_);
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}; QEDSIM_CACHE can name another folder for built twins", error.what()));
+    refuse_cache(error);
   }
 }
 
 CacheFolder::~CacheFolder() { close(lock_); }
+
+ScratchFolder::ScratchFolder() {
+  const std::filesystem::path root = std::filesystem::absolute(cache_root());
+  std::string name = root / "scratch-XXXXXX";
+  try {
+    make_folder(root);
+    if (mkdtemp(name.data()) == nullptr) throw_file_error("write in", root);
+  } catch (const InputError& error) {
+    refuse_cache(error);
+  }
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
 
 }  // namespace qedsim::rtl

@@ -7,21 +7,17 @@
 
 namespace qedsim::rtl {
 
+using Words = std::vector<std::string>;
+
+Words operator+(Words words, const Words& more);
+
 std::string read_text(const std::filesystem::path& path);
 
 /// Sixteen hexadecimal digits.
 std::string digest_of(std::string_view text);
 
-/// Throws an InputError that names `package` if `name` is not on the PATH.
+/// Its absolute path. Throws an InputError that names `package` if `name` is not on the PATH.
 std::filesystem::path find_program(const std::string& name, std::string_view package);
-
-struct ToolRun {
-  bool succeeded;
-  std::string output;  ///< Standard output and standard error.
-};
-
-/// The first word is a path. The output stays in `log`.
-ToolRun run_tool(std::vector<std::string> words, const std::filesystem::path& log);
 
 /// A folder of the cache, which this process has to itself until the object ends. The cache is
 /// `$QEDSIM_CACHE`, or else `qedsim` in `$XDG_CACHE_HOME` or in `~/.cache`.
@@ -39,5 +35,28 @@ class CacheFolder {
   std::filesystem::path path_;
   int lock_;
 };
+
+/// A new folder in the cache, which is removed when the object ends.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct ToolRun {
+  bool succeeded;
+  std::string output;  ///< Standard output and standard error.
+};
+
+/// Runs a program in `folder`, with no shell. The first word is its absolute path.
+ToolRun run_tool(Words words, const ScratchFolder& folder);
 
 }  // namespace qedsim::rtl

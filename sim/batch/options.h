@@ -18,6 +18,7 @@ inline constexpr std::string_view kRunsFolderName = "runs";
 struct BatchOptions {
   std::vector<std::string> overrides;
   std::vector<std::string> rtl;
+  std::string lockstep;
   std::string seed;
   u32 seeds = 1;
   /// With 0, as many as there are cores, or as Slurm allows.

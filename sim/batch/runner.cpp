@@ -86,8 +86,9 @@ Runner::Runner(const BatchOptions& options)
 std::unique_ptr<sim::Scenario> Runner::load(const Run& run) const {
   std::vector<std::string> overrides = options_.overrides;
   overrides.insert(overrides.end(), run.overrides.begin(), run.overrides.end());
+  if (!options_.lockstep.empty()) overrides.push_back("lockstep=" + options_.lockstep);
   auto scenario = sim::load_scenario(run.scenario, overrides);
-  for (const std::string& choice : options_.rtl) sim::choose_twins(scenario->twins, choice);
+  sim::choose_twins(*scenario, options_.rtl);
   return scenario;
 }
 
@@ -100,6 +101,7 @@ Command Runner::scenario_words(const Run& run) const {
   for (const std::string& setting : options_.overrides) append(words, {"--set", setting});
   for (const std::string& setting : run.overrides) append(words, {"--set", setting});
   for (const std::string& choice : options_.rtl) append(words, {"--rtl", choice});
+  if (!options_.lockstep.empty()) words.push_back("--lockstep=" + options_.lockstep);
   return words;
 }
 

@@ -9,6 +9,7 @@
 #include "sim/batch/metrics.h"
 #include "sim/batch/slurm.h"
 #include "sim/batch/sweep_table.h"
+#include "sim/run/cosimulation.h"
 
 namespace qedsim::batch {
 namespace {
@@ -23,9 +24,6 @@ std::string fingerprint_of(const sim::Scenario& scenario, std::string_view resol
   static const u64 kProgram = digest_of_file(own_program());
   std::string text = fmt::format("{} {}", kProgram, resolved);
   for (const sim::InputFile& input : scenario.inputs) text += fmt::format(" {}", input.crc64);
-  for (const rtl::TwinChoice& twin : scenario.twins) {
-    for (const auto& file : twin.design.files) text += fmt::format(" {}", digest_of_file(file));
-  }
   const ByteView bytes(reinterpret_cast<const u8*>(text.data()), text.size());
   return fmt::format("{:016x}", sim::InputFile::of(".", bytes).crc64);
 }
@@ -75,8 +73,10 @@ Sweep::Sweep(const SweepOptions& options)
 void Sweep::add_point(std::size_t point) {
   Run run{options_.scenario, grid_.overrides_at(point)};
   std::unique_ptr<sim::Scenario> scenario;
+  std::string rtl_digest;
   try {
     scenario = runner_.load(run);
+    rtl_digest = sim::digest_of_users_rtl(*scenario);
   } catch (const InputError& error) {
     run.outcome = Outcome::kBadInput;
     run.reason = error.what();
@@ -86,7 +86,7 @@ void Sweep::add_point(std::size_t point) {
   check_inputs(*scenario);
   const std::string resolved = sim::resolved_yaml(*scenario);
   const std::filesystem::path folder =
-      table_.folder / kRunsFolderName / fingerprint_of(*scenario, resolved);
+      table_.folder / kRunsFolderName / fingerprint_of(*scenario, resolved + rtl_digest);
   // Its runs may start hours from now, when the scenario has been edited for the next sweep.
   run.snapshot = folder / "point.yaml";
   make_folder(folder);

@@ -42,6 +42,13 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, const st
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
+void add_lockstep(CLI::App& command, std::string& comparison) {
+  command
+      .add_flag("--lockstep{cycle}", comparison,
+                "Compares each twin with its C++ block; =transaction ignores the cycles")
+      ->check(CLI::IsMember({"cycle", "transaction"}));
+}
+
 void add_scenario_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("scenario", arguments.scenario, "A YAML file, or a built-in name")
       ->type_name("SCENARIO")
@@ -51,6 +58,7 @@ void add_scenario_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--seed", arguments.seed, "Overrides the scenario's seed")->type_name("N");
   add_repeatable(command, "--rtl", "all|BLOCK[=FILE.sv],...", arguments.rtl,
                  "Puts SystemVerilog, ours or yours, in place of C++ blocks");
+  add_lockstep(command, arguments.lockstep);
 }
 
 void add_run_options(CLI::App& run, RunArguments& arguments) {
@@ -73,9 +81,6 @@ void add_run_options(CLI::App& run, RunArguments& arguments) {
   run.add_flag("--quiet", arguments.quiet, "Prints only errors");
   run.add_option("--wall-limit", arguments.wall_limit, "Ends the run after this much real time")
       ->type_name("TIME");
-  run.add_flag("--lockstep{cycle}", arguments.lockstep,
-               "Compares each twin with its C++ block; =transaction ignores the cycles")
-      ->check(CLI::IsMember({"cycle", "transaction"}));
   run.add_option("--vectors", arguments.vectors,
                  "Records these blocks' ports, with a SystemVerilog bench that replays them")
       ->type_name("all|BLOCK,...");
@@ -98,6 +103,7 @@ void add_batch_options(CLI::App& command, batch::BatchOptions& options, const st
   add_repeatable(command, "--set", "KEY=VALUE", options.overrides, "Overrides a key in every run");
   add_repeatable(command, "--rtl", "all|BLOCK[=FILE.sv],...", options.rtl,
                  "Puts SystemVerilog in place of C++ blocks in every run");
+  add_lockstep(command, options.lockstep);
   command
       .add_option("--wall-limit", options.wall_limit, "Real time for each run; by default " + limit)
       ->type_name("TIME");

@@ -44,6 +44,10 @@ Table key_table() {
        {"rtl.BLOCK.top", "-", "text", "The top module, if the files have several"},
        {"rtl.BLOCK.include_dirs", "-", "a list of folders", "Searched for includes and modules"},
        {"rtl.BLOCK.parameters", "-", "a mapping", "Values for the top module's parameters"},
+       {"rtl.BLOCK.plusargs", "-", "a list of texts", "For $test$plusargs and $value$plusargs"},
+       {"rtl.BLOCK.initial", "random", "random, zero", "What registers hold at power-up"},
+       {"rtl.BLOCK.optional", "false", "true or false",
+        "The run may pass if the block makes no transfer"},
        {"rtl.BLOCK.hosts", "all", "a list of hosts and groups", "Whose NICs get it"}});
   table.push_back({"expect", "-", "a list of PATH OP VALUE", "What must hold of results.json"});
   return table;

@@ -5,10 +5,7 @@
 namespace qedsim::cli {
 
 void choose_twins(const RunArguments& arguments, sim::Scenario& scenario) {
-  for (const std::string& option : arguments.rtl) sim::choose_twins(scenario.twins, option);
-  if (!arguments.lockstep.empty() && scenario.twins.empty()) {
-    sim::choose_twins(scenario.twins, "all");
-  }
+  sim::choose_twins(scenario, arguments.rtl);
   for (const rtl::TwinChoice& choice : scenario.twins) {
     if (choice.block == "rate_limiter" && !arguments.series.empty()) {
       fmt::print(stderr, "qedsim: a twin of rate_limiter gives --series no rates or alphas\n");
@@ -19,14 +16,12 @@ void choose_twins(const RunArguments& arguments, sim::Scenario& scenario) {
   }
 }
 
-rtl::CosimulationOptions cosimulation_options(const RunArguments& arguments) {
+rtl::CosimulationOptions cosimulation_options(const RunArguments& arguments,
+                                              const sim::Scenario& scenario) {
   rtl::CosimulationOptions options;
-  if (!arguments.lockstep.empty()) {
-    options.lockstep =
-        arguments.lockstep == "cycle" ? rtl::Comparison::kCycle : rtl::Comparison::kTransaction;
-  }
   if (!arguments.vectors.empty()) {
-    options.vectors = sim::parse_blocks(arguments.vectors, "--vectors " + arguments.vectors);
+    options.vectors =
+        sim::parse_blocks(arguments.vectors, "--vectors " + arguments.vectors, scenario.hosts);
   }
   if (!arguments.quiet) {
     options.log = [](const std::string& message) { fmt::print(stderr, "qedsim: {}\n", message); };

@@ -5,10 +5,11 @@
 
 namespace qedsim::cli {
 
-/// Applies `--rtl`. `--lockstep` with no twin to compare asks for all five.
+/// Applies `--rtl`.
 void choose_twins(const RunArguments& arguments, sim::Scenario& scenario);
 
-rtl::CosimulationOptions cosimulation_options(const RunArguments& arguments);
+rtl::CosimulationOptions cosimulation_options(const RunArguments& arguments,
+                                              const sim::Scenario& scenario);
 
 ExitStatus export_command(const std::string& blocks, const std::string& folder);
 

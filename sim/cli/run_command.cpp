@@ -51,6 +51,7 @@ std::unique_ptr<sim::Scenario> load(const RunArguments& arguments) {
     overrides.push_back(
         fmt::format("seed={}", parse_option("--seed", arguments.seed, parse_count)));
   }
+  if (!arguments.lockstep.empty()) overrides.push_back("lockstep=" + arguments.lockstep);
   auto scenario = sim::load_scenario(arguments.scenario, overrides);
   for (const std::string& warning : scenario->warnings) {
     fmt::print(stderr, "qedsim: warning: {}\n", warning);
@@ -77,7 +78,7 @@ sim::RunOptions options_of(const RunArguments& arguments, const sim::Scenario& s
       .log_rules = arguments.log_rules,
       .kernel = {.run_ahead = !kernel_has("no-run-ahead"),
                  .step_every_cycle = kernel_has("every-cycle")},
-      .twins = cosimulation_options(arguments),
+      .twins = cosimulation_options(arguments, scenario),
       .before_writing = &defer_interrupts,
       .notice = [](const std::string& text) { fmt::print(stderr, "qedsim: {}\n", text); }};
   if (!arguments.series.empty()) {

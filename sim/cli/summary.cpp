@@ -1,6 +1,6 @@
 #include "sim/cli/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -17,6 +17,20 @@ std::string scaled(double value, const std::array<std::string_view, 4>& units) {
 
 std::string time_cell(const sim::Json& nanoseconds) {
   return nanoseconds.is_null() ? "-" : rough_time(nanoseconds.get<double>());
+}
+
+std::string rtl_table(const sim::Json& blocks) {
+  if (blocks.empty()) return "";
+  Table table{{"rtl", "transfers", "unused ports"}};
+  for (const auto& [name, block] : blocks.items()) {
+    std::vector<std::string> unused;
+    for (const auto& [port, transfers] : block["ports"].items()) {
+      if (transfers == 0) unused.push_back(port);
+    }
+    table.push_back({name, block["transfers"].dump(),
+                     unused.empty() ? "-" : fmt::format("{}", fmt::join(unused, ", "))});
+  }
+  return "\n" + as_text(table);
 }
 
 }  // namespace
@@ -38,7 +52,7 @@ std::string summarise(const sim::Json& results) {
          time_cell(latency["p50"]), time_cell(latency["p99"]), time_cell(latency["max"])});
   }
   const sim::Json& totals = results["totals"];
-  return as_text(table, 2) +
+  return as_text(table, 2) + rtl_table(results.value("rtl", sim::Json::object())) +
          fmt::format("\n{} simulated: {} data packets, {} retransmits, {} drops, {} pauses\n",
                      time_cell(results["sim_time_ns"]), totals["data_packets"].dump(),
                      totals["retransmits"].dump(), totals["drops"].dump(),

@@ -1,6 +1,13 @@
 #include "sim/run/cosimulation.h"
 
+#include <fmt/format.h>
+
 namespace qedsim::sim {
+
+rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOptions options) {
+  return {std::move(options), *scenario.seed,
+          scenario.lockstep.has_value() ? std::optional(*scenario.lockstep) : std::nullopt};
+}
 
 void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation) {
   const Scenario& scenario = simulation.scenario();
@@ -29,6 +36,40 @@ void finish_twins(rtl::Cosimulation& twins, const Simulation& simulation, Json& 
     results["passed"] = false;
     results["failures"].insert(results["failures"].begin(), *failure);
   }
+  for (const std::string& failure : twins.conclude(simulation.end_time())) {
+    results["passed"] = false;
+    results["failures"].push_back(failure);
+  }
+}
+
+Json activity_json(const rtl::Cosimulation& twins) {
+  Json json = Json::object();
+  for (const auto& [block, activity] : twins.activity()) {
+    json[block] = {{"cycles", activity.cycles},
+                   {"transfers", activity.transfers()},
+                   {"ports", activity.port_transfers}};
+  }
+  return json;
+}
+
+std::string digest_of_users_rtl(const Scenario& scenario) {
+  // The points of a sweep mostly share their blocks.
+  static std::map<std::pair<std::string, rtl::Recipe>, std::string> known;
+  std::set<std::string> digests;
+  for (const rtl::TwinChoice& choice : scenario.twins) {
+    for (const HostSpec& host : scenario.hosts) {
+      if (!choice.design.has_users_sources() || !is_for(choice, host)) continue;
+      const rtl::Recipe recipe = rtl::recipe_for(choice, host.params->nic);
+      std::string& digest = known[{choice.block, recipe}];
+      try {
+        if (digest.empty()) digest = rtl::digest_of_twin(choice.block, recipe);
+      } catch (const InputError& error) {
+        throw InputError(choice.origin, error.what());
+      }
+      digests.insert(digest);
+    }
+  }
+  return fmt::format("{}", fmt::join(digests, " "));
 }
 
 }  // namespace qedsim::sim

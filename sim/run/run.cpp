@@ -57,12 +57,10 @@ Json run_record(const Scenario& scenario, const rtl::Cosimulation& twins) {
     inputs[input.path.string()] = {{"bytes", input.size},
                                    {"crc64", fmt::format("{:016x}", input.crc64)}};
   }
-  Json clocked = Json::object();
-  for (const auto& [block, cycles] : twins.cycles()) clocked[block] = {{"cycles", cycles}};
   return {{"version", QEDSIM_VERSION},
           {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
           {"peak_rss_bytes", peak_memory_bytes()},
-          {"rtl", clocked},
+          {"rtl", activity_json(twins)},
           {"inputs", inputs}};
 }
 
@@ -71,7 +69,7 @@ Json run_record(const Scenario& scenario, const rtl::Cosimulation& twins) {
 void check_scenario(const Scenario& scenario) {
   const Simulation simulation(scenario, {});
   check_expectations(simulation);
-  rtl::Cosimulation twins({});
+  rtl::Cosimulation twins = cosimulation_of(scenario);
   seat_twins(twins, simulation);
 }
 
@@ -90,7 +88,7 @@ Json run_scenario(
   check_expectations(simulation);
   const std::vector<Component*> roots = simulation.roots();
   log.check_scopes(roots);
-  rtl::Cosimulation twins(options.twins);
+  rtl::Cosimulation twins = cosimulation_of(scenario, options.twins);
   seat_twins(twins, simulation);
   std::optional<VcdSelection> signals;
   if (options.vcd) signals.emplace(roots, *options.vcd, signals_of(twins));
@@ -132,6 +130,7 @@ Json run_scenario(
   }
   recordings->conclude(results);
   output->finish(results, run_record(scenario, twins));
+  results["rtl"] = activity_json(twins);
   return results;
 }
 

@@ -25,7 +25,8 @@ struct RunOptions {
 /// Builds the scenario, and throws the InputError that running it would, but writes nothing.
 void check_scenario(const Scenario& scenario);
 
-/// Returns what it has written to `results.json`. All input is checked before any file is touched.
+/// Returns what it has written to `results.json`, with the key `rtl` of `run.json`. All input is
+/// checked before any file is touched.
 Json run_scenario(
     const Scenario& scenario, const RunOptions& options,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor);

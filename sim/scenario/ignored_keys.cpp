@@ -77,6 +77,18 @@ void visit_hosts(const Node& list, std::span<const HostSpec> hosts, IgnoredKeySe
   }
 }
 
+/// A stored scenario of version 1 names all five of our twins after `--rtl all`, even on iWARP. A
+/// user's own block is never dropped, since the run would then pass without testing it.
+void add_unseated_twins(const Node* section, const Scenario& scenario,
+                        std::vector<IgnoredKey>& ignored) {
+  for (const rtl::TwinChoice& choice : scenario.twins) {
+    const auto gets_it = [&](const HostSpec& host) { return is_for(choice, host); };
+    if (choice.design.has_users_sources() || std::ranges::any_of(scenario.hosts, gets_it)) continue;
+    ignored.push_back({"rtl." + choice.block, section->find(choice.block)->key_origin,
+                       "where no NIC has that block; iWARP has no icrc, and a live peer none"});
+  }
+}
+
 }  // namespace
 
 std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scenario,
@@ -90,7 +102,9 @@ std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scen
   search.visit(root.find("fabric"), "fabric", {&scenario.fabric});
   search.visit_items(root.find("workloads"), scenario.workloads);
   search.visit_items(root.find("faults"), scenario.faults);
-  return search.take();
+  std::vector<IgnoredKey> ignored = search.take();
+  add_unseated_twins(root.find("rtl"), scenario, ignored);
+  return ignored;
 }
 
 }  // namespace qedsim::sim

@@ -18,6 +18,9 @@ struct ScenarioParams : ParamGroup {
   Param<LargeCount> seed{this, "seed", 1, "All that is random follows from it"};
   Param<Duration> stop{
       this, "stop", 60s, {1ns, 24h}, "Limit on simulated time; a run ends when its workloads do"};
+  Param<Choice<rtl::Comparison>> lockstep{
+      this, "lockstep", std::nullopt,
+      "Compares each twin with its C++ block; with no twin chosen, seats all"};
   NicSettings nic{this, "nic"};
   FabricParams fabric{this, "fabric"};
 };

@@ -24,6 +24,9 @@ constexpr std::string_view kDefinitions = R"json({
       "top": {"type": "string", "description": "The top module, if the files have several"},
       "include_dirs": {"$ref": "#/$defs/texts", "description": "Searched for includes and modules"},
       "parameters": {"type": "object", "description": "Values for the top module's parameters"},
+      "plusargs": {"$ref": "#/$defs/texts", "description": "For $test$plusargs and $value$plusargs"},
+      "initial": {"enum": ["random", "zero"], "description": "What registers hold at power-up"},
+      "optional": {"$ref": "#/$defs/flag", "description": "The run may pass if the block makes no transfer"},
       "hosts": {"$ref": "#/$defs/texts", "description": "Whose NICs get it"}
     }
   }

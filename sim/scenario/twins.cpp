@@ -2,14 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "hal/base/file.h"
 #include "rtl/pins/block_kind.h"
 #include "sim/scenario/bind.h"
+#include "sim/scenario/scenario.h"
 
 namespace qedsim::sim {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The keys of a block that hold one value.
+struct TwinParams : ParamGroup {
+  Param<Choice<rtl::Initial>> initial{this, "initial", rtl::Initial::kRandom, ""};
+  Param<Flag> optional{this, "optional", false, ""};
+};
 
 /// One value may stand for a list of one.
 std::span<const Node> values_of(const Node& entry) {
@@ -28,7 +37,11 @@ fs::path existing(const fs::path& path, fs::file_type type, const std::string& o
         origin, fmt::format("there is no {} '{}'",
                             type == fs::file_type::regular ? "file" : "folder", path.string()));
   }
-  return fs::absolute(path).lexically_normal();
+  // After a symbolic link, `..` does not undo the step before it.
+  const fs::path whole = fs::absolute(path);
+  if (std::find(whole.begin(), whole.end(), "..") == whole.end()) return whole.lexically_normal();
+  return type == fs::file_type::directory ? fs::canonical(whole)
+                                          : fs::canonical(whole.parent_path()) / whole.filename();
 }
 
 std::string identifier(std::string_view text, const std::string& origin) {
@@ -40,25 +53,88 @@ std::string identifier(std::string_view text, const std::string& origin) {
   return std::string(name);
 }
 
+/// Verilator silently cuts a whole number that has no width down to 32 signed bits.
+std::string with_width(const std::string& number, const std::string& origin) {
+  std::string digits = lower_case(number);
+  std::erase(digits, '_');
+  const bool is_negative = digits.starts_with('-');
+  if (is_negative || digits.starts_with('+')) digits.erase(0, 1);
+  const bool is_hex = digits.starts_with("0x");
+  const char* const end = digits.data() + digits.size();
+  u64 value = 0;
+  const auto [stop, error] =
+      std::from_chars(digits.data() + (is_hex ? 2 : 0), end, value, is_hex ? 16 : 10);
+  if (stop != end || error == std::errc::invalid_argument) return number;
+  if (error != std::errc() || (is_negative && value > u64{1} << 63)) {
+    throw InputError(origin, fmt::format("'{}' needs a width, as in 128'h1f", number));
+  }
+  if (value <= low_bits(31)) return number;
+  if (is_negative) return fmt::format("64'sh{:x}", 0 - value);
+  return fmt::format("{}'d{}", value <= low_bits(32) ? 32 : 64, value);
+}
+
+std::string verilog_value(const Node& item) {
+  const std::string& text = item.text;
+  const std::string flag = lower_case(text);
+  if (flag == "true" || flag == "false") return flag == "true" ? "1" : "0";
+  // Verilator drops a line break, and whatever follows a string's second quote.
+  if (text.find('\n') != std::string::npos ||
+      (text.starts_with('"') && text.find('"', 1) != text.size() - 1)) {
+    throw InputError(item.origin, fmt::format("{}: Verilator takes a string between two double "
+                                              "quotes, with no other and no line break in it",
+                                              item.key));
+  }
+  return with_width(text, item.origin);
+}
+
 std::vector<rtl::Parameter> read_parameters(const Node& entry) {
   entry.require(Node::Kind::kMapping, "'parameters'");
   std::vector<rtl::Parameter> parameters;
   for (const Node& item : entry.children) {
     if (item.is_unset) continue;
     item.require(Node::Kind::kValue, "'" + item.key + "'");
-    const std::string flag = lower_case(item.text);
-    parameters.push_back({identifier(item.key, item.key_origin), flag == "true"    ? "1"
-                                                                 : flag == "false" ? "0"
-                                                                                   : item.text});
+    parameters.push_back({identifier(item.key, item.key_origin), verilog_value(item)});
   }
   return parameters;
+}
+
+std::string read_plusarg(const Node& item) {
+  std::string plusarg = item.text.starts_with('+') ? item.text : "+" + item.text;
+  if (plusarg == "+") throw InputError(item.origin, "a plusarg is empty");
+  // Some of these end the process, and some would let a failed assertion pass.
+  if (plusarg.starts_with("+verilator+")) {
+    throw InputError(item.origin, fmt::format("'{}' is an option of Verilator's runtime, which "
+                                              "qedsim sets; see 'seed' and 'initial'",
+                                              item.text));
+  }
+  return plusarg;
+}
+
+bool is_called(const HostSpec& host, const std::string& name) {
+  return name == host.name || (name == host.group && !name.empty());
+}
+
+bool has_block(const HostSpec& host, const std::string& block) {
+  return !host.is_live() && rtl::block_kind(block).is_in(host.params->nic);
+}
+
+bool any_has(std::span<const HostSpec> hosts, const std::string& block) {
+  return std::ranges::any_of(hosts, [&](const HostSpec& host) { return has_block(host, block); });
+}
+
+/// `lacking` is one of the hosts that were meant.
+[[noreturn]] void refuse_block(const std::string& block, const HostSpec& lacking,
+                               const std::string& origin) {
+  throw InputError(origin,
+                   fmt::format("'{}' {}, and so has no block {}", lacking.name,
+                               lacking.is_live() ? "is a live peer" : "has an iWARP NIC", block));
 }
 
 std::string read_host(const Node& item, std::span<const HostSpec> hosts) {
   std::string name(trim(item.text));
   std::vector<std::string> names;
   for (const HostSpec& host : hosts) {
-    if (is_for({.hosts = {name}}, host)) return name;
+    if (is_called(host, name)) return name;
     names.push_back(host.name);
   }
   throw InputError(item.origin, fmt::format("unknown host '{}'; the nearest is '{}'", name,
@@ -77,7 +153,9 @@ void read_key(const Node& entry, const fs::path& folder, std::span<const HostSpe
     for (const Node& item : values_of(entry)) choice.hosts.push_back(read_host(item, hosts));
     if (choice.hosts.empty())
       throw InputError(entry.origin, "'hosts' is empty; leave it out for all");
-  } else {
+  } else if (entry.key == "plusargs") {
+    for (const Node& item : values_of(entry)) choice.plusargs.push_back(read_plusarg(item));
+  } else if (entry.key == "files" || entry.key == "include_dirs") {
     const bool is_files = entry.key == "files";
     for (const Node& item : values_of(entry)) {
       (is_files ? design.files : design.include_dirs)
@@ -85,6 +163,57 @@ void read_key(const Node& entry, const fs::path& folder, std::span<const HostSpe
                               is_files ? fs::file_type::regular : fs::file_type::directory,
                               item.origin));
     }
+  }
+}
+
+/// A comma that no block's name follows is part of the file's name.
+std::vector<std::string> items_of(const std::string& option) {
+  std::vector<std::string> items;
+  for (const std::string& part : split(option, ',')) {
+    const std::string name = lower_case(trim(part.substr(0, part.find('='))));
+    const bool is_block =
+        name == "all" || std::ranges::count(rtl::block_kinds(), name, &rtl::BlockKind::name) != 0;
+    if (is_block || items.empty() || items.back().find('=') == std::string::npos) {
+      items.push_back(part);
+    } else {
+      items.back() += "," + part;
+    }
+  }
+  return items;
+}
+
+void apply_rtl_option(Scenario& scenario, const std::string& option) {
+  TwinChoices& choices = scenario.twins;
+  const std::string origin = "--rtl " + option;
+  for (const std::string& item : items_of(option)) {
+    const std::size_t equals = item.find('=');
+    const auto blocks = parse_blocks(item.substr(0, equals), origin, scenario.hosts);
+    for (const std::string& block : blocks) {
+      auto choice = std::ranges::find(choices, block, &rtl::TwinChoice::block);
+      if (choice == choices.end()) choice = choices.insert(choice, {block, {}, {}, origin});
+      if (equals == std::string::npos) continue;
+      if (blocks.size() != 1) throw InputError(origin, "a file stands for one block, not for all");
+      choice->design.files = {existing(item.substr(equals + 1), fs::file_type::regular, origin)};
+      choice->origin = "--rtl " + item;
+    }
+  }
+}
+
+void require_effect(const rtl::TwinChoice& choice, std::span<const HostSpec> hosts) {
+  const std::string& block = choice.block;
+  if (!any_has(hosts, block)) refuse_block(block, hosts.front(), choice.origin);
+  for (const std::string& name : choice.hosts) {
+    const auto is_meant = [&](const HostSpec& host) { return is_called(host, name); };
+    const auto gets_it = [&](const HostSpec& host) {
+      return is_meant(host) && has_block(host, block);
+    };
+    if (std::ranges::none_of(hosts, gets_it)) {
+      refuse_block(block, *std::ranges::find_if(hosts, is_meant), choice.origin);
+    }
+  }
+  if (!choice.design.has_users_sources() && (choice.optional || !choice.plusargs.empty())) {
+    throw InputError(choice.origin, fmt::format("'{}' has no effect on our twin; it needs 'files'",
+                                                choice.optional ? "optional" : "plusargs"));
   }
 }
 
@@ -112,9 +241,11 @@ TwinChoices read_twins(const Node* section, const fs::path& folder,
                            {},
                            {},
                            block.key_origin + ": rtl." + block.key};
-    ParamGroup no_others;
-    bind(block, no_others, {"files", "top", "include_dirs", "parameters", "hosts"});
+    TwinParams params;
+    bind(block, params, {"files", "top", "include_dirs", "parameters", "plusargs", "hosts"});
     if (block.is_unset) continue;
+    choice.initial = *params.initial;
+    choice.optional = *params.optional;
     for (const Node& entry : block.children) {
       if (!entry.is_unset) read_key(entry, folder, hosts, choice);
     }
@@ -123,20 +254,10 @@ TwinChoices read_twins(const Node* section, const fs::path& folder,
   return choices;
 }
 
-void choose_twins(TwinChoices& choices, const std::string& option) {
-  const std::string origin = "--rtl " + option;
-  for (const std::string& item : split(option, ',')) {
-    const std::size_t equals = item.find('=');
-    const std::vector<std::string> blocks = parse_blocks(item.substr(0, equals), origin);
-    for (const std::string& block : blocks) {
-      auto choice = std::ranges::find(choices, block, &rtl::TwinChoice::block);
-      if (choice == choices.end()) choice = choices.insert(choice, {block, {}, {}, origin});
-      if (equals == std::string::npos) continue;
-      if (blocks.size() != 1) throw InputError(origin, "a file stands for one block, not for all");
-      choice->design.files = {existing(item.substr(equals + 1), fs::file_type::regular, origin)};
-      choice->origin = "--rtl " + item;
-    }
-  }
+void choose_twins(Scenario& scenario, std::span<const std::string> options) {
+  for (const std::string& option : options) apply_rtl_option(scenario, option);
+  if (scenario.lockstep.has_value() && scenario.twins.empty()) apply_rtl_option(scenario, "all");
+  for (const rtl::TwinChoice& choice : scenario.twins) require_effect(choice, scenario.hosts);
 }
 
 std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin) {
@@ -151,20 +272,36 @@ std::vector<std::string> parse_blocks(const std::string& list, const std::string
   return blocks;
 }
 
+std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin,
+                                      std::span<const HostSpec> hosts) {
+  std::vector<std::string> blocks;
+  for (const std::string& word : split(list, ',')) {
+    const std::vector<std::string> meant = parse_blocks(word, origin);
+    const std::size_t before = blocks.size();
+    std::ranges::copy_if(meant, std::back_inserter(blocks),
+                         [&](const std::string& block) { return any_has(hosts, block); });
+    if (blocks.size() == before) refuse_block(meant.front(), hosts.front(), origin);
+  }
+  return blocks;
+}
+
 bool is_for(const rtl::TwinChoice& choice, const HostSpec& host) {
-  return choice.hosts.empty() || std::ranges::any_of(choice.hosts, [&](const std::string& name) {
-           return name == host.name || (name == host.group && !name.empty());
-         });
+  const auto names_it = [&](const std::string& name) { return is_called(host, name); };
+  return has_block(host, choice.block) &&
+         (choice.hosts.empty() || std::ranges::any_of(choice.hosts, names_it));
 }
 
 Node resolved_twins(const TwinChoices& choices) {
   Node section{.kind = Node::Kind::kMapping, .key = "rtl"};
-  for (const auto& [block, design, hosts, origin] : choices) {
+  for (const auto& [block, design, hosts, origin, plusargs, initial, optional] : choices) {
     Node& entry = section.children.emplace_back(Node{.kind = Node::Kind::kMapping, .key = block});
     add_list(entry, "files", design.files);
     if (!design.top.empty()) entry.children.push_back(value_node("top", design.top));
     add_list(entry, "include_dirs", design.include_dirs);
     add_list(entry, "hosts", hosts);
+    add_list(entry, "plusargs", plusargs);
+    if (initial == rtl::Initial::kZero) entry.children.push_back(value_node("initial", "zero"));
+    if (optional) entry.children.push_back(value_node("optional", "true"));
     if (design.parameters.empty()) continue;
     Node& parameters =
         entry.children.emplace_back(Node{.kind = Node::Kind::kMapping, .key = "parameters"});

@@ -7,18 +7,26 @@
 
 namespace qedsim::sim {
 
+struct Scenario;
+
 using TwinChoices = std::vector<rtl::TwinChoice>;
 
 /// `section` may be null. Its paths are relative to `folder`.
 TwinChoices read_twins(const Node* section, const std::filesystem::path& folder,
                        std::span<const HostSpec> hosts);
 
-/// Adds `all`, or `BLOCK[=FILE],...`. A file takes the place of those that the scenario names.
-void choose_twins(TwinChoices& choices, const std::string& option);
+/// Completes the scenario's twins, and refuses what could have no effect. Each option is `all` or
+/// `BLOCK[=FILE],...`, where a file takes the place of those that the scenario names. Lockstep with
+/// no twin to compare asks for all.
+void choose_twins(Scenario& scenario, std::span<const std::string> options);
 
 /// The blocks of `all` or `BLOCK,...`. Errors point at `origin`.
 std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin);
+/// The same, but `all` stands for those that a NIC of these hosts has, and any other is refused.
+std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin,
+                                      std::span<const HostSpec> hosts);
 
+/// Whether the choice names that host, and its NIC has the block.
 [[nodiscard]] bool is_for(const rtl::TwinChoice& choice, const HostSpec& host);
 
 /// As the key `rtl`, with absolute paths.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "rtl/seat/rules.h"
+#include "rtl/seat/sleep_check.h"
 #include "rtl/verilate/build.h"
 #include "rtl/verilate/tools.h"
 #include "testbench/rtl/stimulus.h"
@@ -79,9 +80,10 @@ TEST_P(RandomLockstep, TwinEqualsItsBlock) {
   shape.set(params);
   // Whatever has no reset powers up as noise.
   TwinCore twin(load_twin(pinout, {.nic_parameters = kind.parameters(params), .coverage = true}),
-                7);
+                {.seed = 7});
   const auto lockstep = Lockstep::make(Comparison::kCycle, pinout, twin, kind.model(params));
   const Rules rules = rules_for(kind, params);
+  SleepCheck sleep(pinout, nullptr);
   const auto stimulus = Stimulus::make(pinout, params);
 
   const u64 cycles = kIsSlow ? 1'000'000 : 40'000;
@@ -93,6 +95,7 @@ TEST_P(RandomLockstep, TwinEqualsItsBlock) {
       twin.clock(levels);
       const Cycle model_due = lockstep->follow(levels);
       if (rules) rules(levels);
+      sleep.follow(levels);
       for (std::size_t s = 0; s < transfers.size(); ++s) {
         transfers[s] += pinout.streams[s].moves(levels) ? 1 : 0;
       }

@@ -46,6 +46,14 @@ def test_a_run_that_ends_badly_says_why_and_loses_no_other(qedsim):
     assert statuses(qedsim) == ["wall_limit", "bad_input", "passed"]
 
 
+def test_lockstep_reaches_the_tasks(qedsim):
+    process = qedsim("sweep", qedsim.write(SMALL), "--slurm", "--out", "grid", "--rtl",
+                     "qp_context", "--lockstep=transaction")
+    assert process.returncode == 0, process.stdout + process.stderr
+    [stored] = qedsim.folder.glob("grid/runs/*/*/scenario.yaml")
+    assert "\nlockstep: transaction\n" in stored.read_text()
+
+
 def test_a_task_that_slurm_ends_is_reported_as_killed(qedsim):
     with started(qedsim, "sweep", qedsim.write(ENDLESS), "--slurm", "--out", "grid") as process:
         await_that(lambda: list(qedsim.folder.glob("grid/runs/*/*/scenario.yaml")))

@@ -8,7 +8,7 @@ import pytest
 from conftest import ROOT, SLOW, incast, pair, tool
 from test_equivalence import SCENARIOS
 from test_waves import read_waves
-from twins import BLOCKS, busy, simulated
+from twins import BLOCKS, activity, busy, simulated
 
 BUILT_IN = sorted(path.stem for path in (ROOT / "sim/scenarios").glob("*.yaml"))
 # Most of the others need twins of other sizes, and each of those takes seconds to build.
@@ -32,21 +32,25 @@ def test_twins_change_no_output_and_lockstep_is_silent(qedsim, name):
         outputs = {file: hash(data) for file, data in simulated(run).items()} | {"log": run.stderr}
         for capture in run.folder.glob("*.pcap"):
             capture.unlink()
-        return outputs, json.loads((run.folder / "run.json").read_text())["rtl"]
+        return outputs, activity(run)
 
     reference, none = digests()
+    hosts = json.loads((qedsim.folder / "out1/results.json").read_text())["hosts"].values()
     for options in [["--rtl", "all"], ["--rtl", "all", "--lockstep"]]:
         outputs, clocked = digests(*options)
         assert outputs == reference
-        assert none == {} and all(clocked[block]["cycles"] > 0 for block in BLOCKS)
+        assert none == {} and set(clocked) >= set(BLOCKS) - {"icrc"}
+        assert all(block["cycles"] > 0 for block in clocked.values())
+        assert ("icrc" in clocked) == any("tcp_offload" not in host["nic0"] for host in hosts)
 
 
 def test_kernel_modes_and_a_clock_that_never_stops_change_nothing(qedsim):
     def run(*options):
         done = qedsim.run(busy() if SLOW else "hello", "--rtl", "all", "--pcap", *options)
-        return done, json.loads((done.folder / "run.json").read_text())["rtl"]
+        return done, activity(done)
 
-    reference, sleeping = run("--lockstep=transaction")
+    reference, sleeping = run()
+    assert simulated(run("--lockstep=transaction")[0]) == simulated(reference)
     for mode in "shuffle", "no-run-ahead", "every-cycle":
         other, clocked = run("--kernel", mode)
         assert other.outputs() == reference.outputs(), mode

@@ -1,5 +1,7 @@
 """What the tests of the twins share."""
 
+import json
+
 from conftest import ROOT
 
 BLOCKS = ["cnq", "pbl_walker", "qp_context", "rate_limiter", "icrc"]
@@ -21,6 +23,11 @@ def simulated(run):
     """The outputs that no twin may change."""
     return {name: data for name, data in run.outputs().items()
             if name == "results.json" or name.endswith((".pcap", ".csv"))}
+
+
+def activity(run):
+    """The cycles and transfers of each block that was RTL."""
+    return json.loads((run.folder / "run.json").read_text())["rtl"]
 
 
 def export(qedsim, block, *edits):
