@@ -6,6 +6,7 @@
 #include <systemc>
 
 #include "hal/base/error.h"
+#include "hal/base/memory_limits.h"
 #include "sim/cli/batch_commands.h"
 #include "sim/cli/manual.h"
 #include "sim/cli/reference.h"
@@ -273,5 +274,6 @@ int main(int argc, char* argv[]) {
   setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);
   // A limit on the size of files is then a failed write, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  qedsim::exit_when_out_of_memory(qedsim::cli::kBadInput);
   return sc_core::sc_elab_and_sim(argc, argv);
 }

@@ -1,8 +1,8 @@
 #include "sim/workloads/flows_spec.h"
 
+#include <cmath>
 #include <numeric>
 
-#include "hal/base/file.h"
 #include "sim/workloads/flows_workload.h"
 
 namespace qedsim::sim {
@@ -11,6 +11,35 @@ namespace {
 const WorkloadKind kFlowsKind("flows", []() -> std::unique_ptr<WorkloadSpec> {
   return std::make_unique<FlowsSpec>();
 });
+
+constexpr double kRingsPerConnection = 32_KiB;
+/// Its arrival, its result and its row.
+constexpr double kBytesPerFlow = 200;
+constexpr std::string_view kFewerFlows = "lower qps, or the number of hosts or flows";
+
+/// Drawing millions of flows takes seconds. This refuses at once what is far beyond the limits.
+void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan& plan) {
+  constexpr double kMargin = 0.9;
+  const auto senders = static_cast<double>(offer.senders.size());
+  const auto receivers = static_cast<double>(offer.receivers.size());
+  const double places = receivers * *qps;
+  double flows = 0;
+  double connections = 0;
+  for (const u32 sender : offer.senders) {
+    const double own = static_cast<double>(offer.duration.count()) / offer.mean_gap(plan, sender);
+    flows += kMargin * own;
+    // A pool opens at least as many QPs as its flows would hit if each chose one at random.
+    const bool may_receive = std::ranges::binary_search(offer.receivers, sender);
+    const double reachable = may_receive ? places - *qps : places;
+    connections += kMargin * reachable * -std::expm1(-own / reachable);
+  }
+  const double per_host = connections / std::min(senders, receivers);
+  if (per_host > hsi::kMaxQps) {
+    const std::vector<u32>& fewer = senders < receivers ? offer.senders : offer.receivers;
+    plan.claim_qps(fewer.front(), static_cast<u64>(std::ceil(per_host)), qps);
+  }
+  plan.require_memory(qps, kFewerFlows, connections * kRingsPerConnection + flows * kBytesPerFlow);
+}
 
 std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
   if (name.has_value()) return hosts_named(name, plan.hosts);
@@ -90,6 +119,7 @@ std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
       hosts_.insert(host);
     }
   }
+  check_expected_qps(offer, qps, plan);
   return draw_arrivals(offer, plan, *name);
 }
 
@@ -110,25 +140,28 @@ void FlowsSpec::form_pools(const FabricLayout& fabric) {
 }
 
 void FlowsSpec::claim_resources(Plan& plan) const {
-  constexpr double kRingsPerQp = 32_KiB;
   std::vector<u64> buffer_bytes(plan.hosts.size());
   for (const Pool& pool : pools_) {
     for (const u32 host : {pool.hosts.from, pool.hosts.to}) {
       buffer_bytes[host] += u64{pool.qps} * pool.depth * slot_bytes_;
       plan.claim_qps(host, pool.qps, qps);
     }
-    plan.memory_bytes += pool.qps * kRingsPerQp;
+    plan.memory_bytes += pool.qps * kRingsPerConnection;
     plan.priorities.insert(pool.priority);
     const wire::RoceMode mode = plan.hosts[pool.hosts.from].address.mode;
     plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
   }
-  // Buffers are used again at once, so few of their pages are ever touched.
-  const double needed = plan.memory_bytes + static_cast<double>(std::ranges::max(buffer_bytes));
-  if (const auto have = static_cast<double>(physical_memory_bytes()); needed > have) {
-    qps.refuse(
-        fmt::format("the QPs and their buffers need {:.1f} GB and this machine has {:.1f} GB",
-                    needed / 1e9, have / 1e9));
+  plan.memory_bytes += static_cast<double>(arrivals_.size()) * kBytesPerFlow;
+  for (u32 host = 0; host < buffer_bytes.size(); ++host) {
+    if (buffer_bytes[host] == 0) continue;
+    ++plan.threads;
+    plan.claim_doorbell_pages(host, 1, false, kind);
+    // Buffers are used again at once, so few of their pages are ever touched.
+    plan.untouched_bytes += static_cast<double>(buffer_bytes[host]);
   }
+  // Linux grants no single allocation that is larger than all its memory.
+  const auto largest = static_cast<double>(std::ranges::max(buffer_bytes));
+  plan.require_memory(qps, kFewerFlows, largest);
 }
 
 void FlowsSpec::report_usage(Usage& usage) const {

@@ -1,6 +1,5 @@
 #include "sim/workloads/smc_spec.h"
 
-#include "hal/base/file.h"
 #include "sim/workloads/smc_workload.h"
 
 namespace qedsim::sim {
@@ -76,11 +75,10 @@ void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const
   // Each end has an RMB, a send buffer and the application's own.
   const u64 per_end = u64{2} * std::bit_ceil(*buffer) + payload_.length_of(0);
   plan.memory_bytes += static_cast<double>(2 * lanes * per_end);
-  if (const auto have = static_cast<double>(physical_memory_bytes()); plan.memory_bytes > have) {
-    buffer.refuse(fmt::format(
-        "the buffers need {:.1f} GB and this machine has {:.1f} GB; lower it, size or concurrency",
-        plan.memory_bytes / 1e9, have / 1e9));
-  }
+  constexpr u64 kPerConnection = 2_KiB;  // Also once it is closed.
+  plan.memory_bytes += static_cast<double>(pairs.size() * *connections * kPerConnection);
+  plan.threads += 2 * lanes;
+  plan.require_memory(buffer, "lower it, size or concurrency");
 }
 
 double SmcSpec::planned_messages() const {

@@ -1,6 +1,5 @@
 #include "sim/workloads/verbs_spec.h"
 
-#include "hal/base/file.h"
 #include "sim/workloads/verbs_workload.h"
 
 namespace qedsim::sim {
@@ -114,11 +113,22 @@ void VerbsSpec::plan(Plan& plan) {
 }
 
 void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) const {
+  constexpr u64 kPerEndpoint = 8_KiB;  // Its CQ and its region.
   std::vector<u64> qps_here(plan.hosts.size());
+  std::array<std::vector<bool>, 2> has_endpoint;  // As a source, and as a target.
+  has_endpoint.fill(std::vector<bool>(plan.hosts.size()));
   for (const HostPair pair : pairs) {
-    for (const u32 host : {pair.from, pair.to}) {
+    for (const std::size_t end : {0U, 1U}) {
+      const u32 host = end == 0 ? pair.from : pair.to;
       qps_here[host] += *qps;
       plan.claim_qps(host, *qps, qps);
+      // The flows of a stream share an endpoint, with its thread and its doorbell page.
+      if (has_endpoint[end][host] && !echoes()) continue;
+      has_endpoint[end][host] = true;
+      const u64 endpoints = echoes() ? *qps : 1;
+      plan.threads += endpoints;
+      plan.memory_bytes += static_cast<double>(endpoints * kPerEndpoint);
+      plan.claim_doorbell_pages(host, endpoints, uses_cm(), qps);
     }
     const wire::RoceMode mode = plan.hosts[pair.from].address.mode;
     plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
@@ -136,17 +146,12 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
   const u32 for_cm = uses_cm() ? 1 : 0;
   limit(*op == Op::kSendInv, most_outstanding, hsi::kMaxTids - 2 - for_cm, "memory keys");
   limit(*srq, most_outstanding, hsi::kMaxWqes, "receives in its SRQ");
-  limit(echoes(), std::ranges::max(qps_here), hsi::kMaxDpis - for_cm, "doorbell pages");
 
   // Better to say so now than to be killed half-way for want of memory.
   constexpr u64 kRingsPerFlow = 24_KiB;
   const u64 per_flow = (send_slots() + target_slots()) * slot_bytes() + kRingsPerFlow;
   plan.memory_bytes += static_cast<double>(pairs.size() * *qps) * static_cast<double>(per_flow);
-  if (const auto have = static_cast<double>(physical_memory_bytes()); plan.memory_bytes > have) {
-    size.refuse(fmt::format(
-        "the buffers need {:.1f} GB and this machine has {:.1f} GB; lower size, depth or qps",
-        plan.memory_bytes / 1e9, have / 1e9));
-  }
+  plan.require_memory(size, "lower size, depth or qps");
 }
 
 void VerbsSpec::report_usage(Usage& usage) const {

@@ -2,6 +2,13 @@
 
 REST = "workloads: [{kind: verbs, from: a, to: b%s}]\n"
 PAIR = "hosts: [{name: a}, {name: b}]\n"
+GROUP = "hosts: [{name: h, count: %d}]\nworkloads: [{from: h, to: h, %s}]\n"
+# The cases may name these, which lie beside the scenario.
+FILES = {"sizes.txt": "0 0\n1000 100\n"}
+
+
+def copies(count: int, keys: str = "kind: verbs") -> str:
+    return PAIR + "workloads:\n" + f"- {{{keys}, from: a, to: b}}\n" * count
 
 
 def oversized() -> dict[str, tuple[str, str]]:
@@ -24,4 +31,27 @@ def oversized() -> dict[str, tuple[str, str]]:
         "message": (PAIR + REST % ", size: 3GiB", "size: "),
         "endless": (PAIR + "workloads: [{kind: flows, sizes: /dev/zero, load: 1, duration: 1s}]",
                     "larger than the limit of 64MiB"),
+        "workloads": (copies(32_769), "more than the limit of 32768 workloads"),
+        "doorbell pages": (copies(3, "kind: verbs, pattern: pingpong, size: 1, qps: 1400"),
+                           "4200 doorbell pages"),
+        "pingpong flows": (PAIR + REST % ", pattern: pingpong, qps: 20000", "20000 doorbell pages"),
+        "drawn QPs": (
+            GROUP % (16, "kind: flows, sizes: sizes.txt, load: 1, duration: 20ms, qps: 4096"),
+            "more than the device's 32768 QPs"),
+        "buffers": (PAIR + REST % ", size: 1GiB, depth: 64, count: 64, qps: 1000", "buffers need"),
     }
+
+
+def beyond_a_gibibyte() -> dict[str, tuple[str, str]]:
+    """These break no stated limit, but need more than `ulimit -v` of 1 GiB allows."""
+    scenarios = {
+        "many hosts": GROUP % (4096, "kind: verbs, pairing: permutation"),
+        "all to all": GROUP % (1024, "kind: verbs, pairing: all, size: 1"),
+        "mounts of all on all": GROUP % (1024, "kind: nfs, pairing: all, bytes: 1"),
+        "drawn flows": GROUP % (1024, "kind: flows, sizes: sizes.txt, load: 1, duration: 300us"),
+        "threads": GROUP % (20, "kind: verbs, pairing: permutation, pattern: pingpong, size: 1, "
+                                "qps: 1000"),
+        "hosts with a CM": GROUP % (100, "kind: nfs, pairing: permutation, bytes: 1"),
+        "large messages": PAIR + REST % ", size: 600MiB",
+    }
+    return {name: (text, "ulimit allows 1.1 GB") for name, text in scenarios.items()}

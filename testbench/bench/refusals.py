@@ -7,24 +7,32 @@ import tempfile
 import time
 from pathlib import Path
 
-from oversized import oversized
+from oversized import FILES, beyond_a_gibibyte, oversized
 
 
 def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
 
+def seconds_to_refuse(command: str, text: str, message: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, contents in {**FILES, "case.yaml": text}.items():
+            Path(folder, name).write_text(contents)
+        began = time.monotonic()
+        done = subprocess.run([Path(sys.argv[1], "qedsim").resolve(), command, "case.yaml"],
+                              cwd=folder, text=True, capture_output=True, preexec_fn=cap_memory,
+                              check=False)
+        seconds = time.monotonic() - began
+    if done.returncode != 2 or message not in done.stderr:
+        sys.exit(f"it was not refused with '{message}': {done.stderr}")
+    return seconds
+
+
 def main() -> None:
-    print("Input past a limit    seconds to refuse it")
-    for name, (text, message) in oversized().items():
-        with tempfile.NamedTemporaryFile("w") as file:
-            Path(file.name).write_text(text)
-            began = time.monotonic()
-            done = subprocess.run([Path(sys.argv[1], "qedsim"), "check", file.name], text=True,
-                                  capture_output=True, preexec_fn=cap_memory, check=False)
-            print(f"{name:21} {time.monotonic() - began:20.2f}")
-        if done.returncode != 2 or message not in done.stderr:
-            sys.exit(f"it was not refused as it should be: {done.stderr}")
+    print(f"{'Seconds to refuse':21} {'check':>8} {'run':>8}")
+    for name, case in (oversized() | beyond_a_gibibyte()).items():
+        print(f"{name:21}",
+              *(f"{seconds_to_refuse(command, *case):8.2f}" for command in ("check", "run")))
 
 
 if __name__ == "__main__":
