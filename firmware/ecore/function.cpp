@@ -84,7 +84,8 @@ template <class Ids, class Destroy>
 void destroy_leaked(const ecore_hwfn& hwfn, std::string_view kind, const Ids& live,
                     const Destroy& destroy) {
   // Each one that is destroyed leaves `live`.
-  const std::vector ids(live.begin(), live.end());
+  std::vector<typename Ids::value_type> ids;
+  std::ranges::copy(live, std::back_inserter(ids));
   if (!ids.empty() && hwfn.logger != nullptr)
     hwfn.logger->log(LogLevel::kWarning, "{} {} leaked", ids.size(), kind);
   for (const auto id : ids) destroy(id);
