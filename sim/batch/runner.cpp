@@ -88,6 +88,9 @@ std::unique_ptr<sim::Scenario> Runner::load(const Run& run) const {
   overrides.insert(overrides.end(), run.overrides.begin(), run.overrides.end());
   if (!options_.lockstep.empty()) overrides.push_back("lockstep=" + options_.lockstep);
   auto scenario = sim::load_scenario(run.scenario, overrides);
+  for (const std::string& warning : scenario->warnings) {
+    if (warned_.insert(warning).second) fmt::print(stderr, "qedsim: warning: {}\n", warning);
+  }
   sim::choose_twins(*scenario, options_.rtl);
   return scenario;
 }

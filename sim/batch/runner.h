@@ -63,6 +63,8 @@ class Runner {
   const BatchOptions& options_;
   std::optional<u64> seed_;
   std::optional<Time> wall_limit_;
+  /// A scenario is loaded for each point of a sweep, and its warnings are printed once.
+  mutable std::set<std::string> warned_;
 };
 
 }  // namespace qedsim::batch

@@ -10,6 +10,7 @@
 #include "sim/batch/slurm.h"
 #include "sim/batch/sweep_table.h"
 #include "sim/run/cosimulation.h"
+#include "sim/scenario/ignored_keys.h"
 
 namespace qedsim::batch {
 namespace {
@@ -36,6 +37,7 @@ class Sweep {
 
  private:
   void add_point(std::size_t point);
+  std::unique_ptr<sim::Scenario> load_point(Run& run);
   void take_bearings(const sim::Scenario& scenario);
   void check_inputs(const sim::Scenario& scenario) const;
   /// Takes what is in the folders of the trials that have no verdict yet. Returns those still so.
@@ -54,6 +56,8 @@ class Sweep {
   SweepTable table_{grid_};
   std::optional<FolderLock> lock_;
   std::optional<Ledger> ledger_;
+  /// By path, the keys that have had no effect at any point so far, each with its refusal.
+  std::optional<std::map<std::string, std::string>> always_ignored_;
   std::deque<Trial> trials_;
   std::map<std::filesystem::path, Trial*> by_folder_;
   std::chrono::steady_clock::time_point next_save_;
@@ -68,6 +72,29 @@ Sweep::Sweep(const SweepOptions& options)
   for (std::size_t point = 0; point < grid_.size(); ++point) add_point(point);
   // With no valid point, it is the command that is wrong.
   if (by_folder_.empty()) throw InputError(trials_.front().run.reason);
+  if (!always_ignored_->empty()) throw InputError(always_ignored_->begin()->second);
+}
+
+/// A key may have an effect at only some points, such as `ack_timeout` in a sweep over protocols.
+/// It is taken away from the others, unless it is varied, as its column would then be untrue.
+std::unique_ptr<sim::Scenario> Sweep::load_point(Run& run) {
+  std::map<std::string, std::string> ignored;
+  while (true) {
+    try {
+      auto scenario = runner_.load(run);
+      if (!always_ignored_) always_ignored_ = ignored;
+      std::erase_if(*always_ignored_,
+                    [&](const auto& key) { return !ignored.contains(key.first); });
+      return scenario;
+    } catch (const sim::IgnoredKeyError& error) {
+      const auto is_its_origin = [&](const std::string& setting) {
+        return error.key().origin == "--set " + setting;
+      };
+      if (std::ranges::any_of(run.overrides, is_its_origin)) throw;
+      ignored[error.key().path] = error.what();
+      run.overrides.push_back(error.key().path + "=");
+    }
+  }
 }
 
 void Sweep::add_point(std::size_t point) {
@@ -75,7 +102,7 @@ void Sweep::add_point(std::size_t point) {
   std::unique_ptr<sim::Scenario> scenario;
   std::string rtl_digest;
   try {
-    scenario = runner_.load(run);
+    scenario = load_point(run);
     rtl_digest = sim::digest_of_users_rtl(*scenario);
   } catch (const InputError& error) {
     run.outcome = Outcome::kBadInput;

@@ -14,12 +14,12 @@ struct IgnoredKey {
 class IgnoredKeyError : public InputError {
  public:
   explicit IgnoredKeyError(const IgnoredKey& key)
-      : InputError(key.origin, key.path + " has no effect " + key.cause), path_(key.path) {}
+      : InputError(key.origin, key.path + " has no effect " + key.cause), key_(key) {}
 
-  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const IgnoredKey& key() const { return key_; }
 
  private:
-  std::string path_;
+  IgnoredKey key_;
 };
 
 /// `root` is what the scenario was read from. A key that is written once for several hosts is

@@ -67,11 +67,14 @@ void check_nic(const HostParams& host, Usage& usage) {
   check_dcqcn(host, usage);
   if (!usage.uses(host, kQueuePairs)) {
     for (const ParamGroup* keys : std::initializer_list<const ParamGroup*>{
-             &nic.qp_context, &nic.key_table, &nic.pbl_walker, &nic.scheduler, &nic.wqe_fetch,
-             &nic.requester, &nic.rate_limiter, &nic.tcp_offload, &nic.mpa, &nic.iwarp}) {
+             &nic.qp_context, &nic.pbl_walker, &nic.scheduler, &nic.wqe_fetch, &nic.requester,
+             &nic.rate_limiter, &nic.tcp_offload, &nic.mpa, &nic.iwarp}) {
       usage.ignore(*keys, kWithoutQps);
     }
     usage.ignore(nic.dcqcn.limiters, kWithoutQps);
+    // UD's regions are registered too, and so pass through the key table.
+    if (!usage.uses(host, kVerbsDriver))
+      usage.ignore(nic.key_table, "on a host without a workload");
   } else if (!usage.uses(host, kVerbsDriver)) {
     const transport::TcpParams& tcp = nic.tcp_offload;
     usage.ignore({&tcp.receive_window, &tcp.out_of_order_buffers, &tcp.timestamps, &host.vlan},
@@ -123,7 +126,8 @@ void check_sockets(const HostParams& host, Usage& usage) {
   }
 
   const smc::SmcParams& smc = host.smc;
-  if (*smc.prefix_length == (*host.nic.ip_version == 4 ? 24 : 64)) usage.exempt(smc.prefix_length);
+  if (*smc.prefix_length == smc::default_prefix_length(*host.nic.ip_version == 4))
+    usage.exempt(smc.prefix_length);
   if (!usage.uses(host, kSmc)) usage.ignore(smc, "on a host without an smc workload");
   if (*smc.support != smc::Support::kFull) {
     usage.ignore({&smc.test_link_after, &smc.keep_spare_rmb}, "unless support is full");

@@ -6,6 +6,8 @@ namespace qedsim::smc {
 
 enum class Support : u8 { kFull, kDecline, kNone };
 
+constexpr u32 default_prefix_length(bool is_ipv4) { return is_ipv4 ? 24 : 64; }
+
 /// What all SMC-R connections of one host have in common.
 struct SmcParams : ParamGroup {
   using ParamGroup::ParamGroup;
