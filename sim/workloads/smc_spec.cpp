@@ -81,6 +81,19 @@ void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const
   plan.require_memory(buffer, "lower it, size or concurrency");
 }
 
+void SmcSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  for (const PlannedFlow& flow : flows_) {
+    if (flow.number != 0) continue;
+    for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
+      usage.use(host,
+                {kVerbsDriver, kQueuePairs, kBatches, kPageSize, kNeighbours, kSockets, kSmc});
+    }
+  }
+  if (has_live_client_)
+    usage.ignore(concurrency, "with a live client, whose connections are read in turn");
+}
+
 double SmcSpec::planned_messages() const {
   return static_cast<double>(flows_.size()) * static_cast<double>(messages_per_flow());
 }

@@ -59,6 +59,7 @@ class SmcSpec final : public PairedSpec {
 
   void validate() const override;
   void plan(Plan& plan) override;
+  void report_usage(Usage& usage) const override;
   [[nodiscard]] double planned_messages() const override;
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
