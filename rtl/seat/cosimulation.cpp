@@ -153,11 +153,13 @@ std::optional<std::string> Cosimulation::finish(Time end) {
 
 std::vector<std::string> Cosimulation::conclude(Time end) {
   const std::map<std::string, Activity> done = activity();
+  // A twin that fails cuts the run short, and that explains any lack of transfers.
+  const bool is_cut_short = has_failed();
   std::map<std::string, std::string> by_block;
   for (const auto& [seat, choice, twin, parameters] : places_) {
     if (twin == nullptr) continue;
     const std::string& block = choice->block;
-    if (choice->design.has_users_sources() && !choice->optional &&
+    if (choice->design.has_users_sources() && !choice->optional && !is_cut_short &&
         done.at(block).transfers() == 0) {
       by_block.emplace(block, fmt::format("the RTL of {0} made no transfer, so nothing has tested "
                                           "it; say 'optional: true' under rtl.{0} to allow that",

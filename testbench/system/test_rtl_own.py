@@ -59,7 +59,7 @@ def test_lockstep_catches_a_planted_bug(qedsim, bug):
 def test_a_wrong_block_cannot_harm_the_model_without_lockstep(qedsim):
     block, edit, _ = BUGS["qp_context-stall"]
     run = qedsim.run("hello", "--rtl", f"{block}={export(qedsim, block, edit)}", status=1)
-    assert "a grant names the filled slot" in run.stderr
+    assert "a grant names the filled slot" in run.stderr and "no transfer" not in run.stderr
     statuses = {load["status"] for load in run.results["workloads"].values()}
     assert statuses <= {"rtl_failed", "stalled", "skipped"}
 
