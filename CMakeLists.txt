@@ -19,8 +19,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
 endif()
 
 include(GNUInstallDirs)
-include(sim/package/dependencies.cmake)
-include(sim/package/simulator.cmake)
+include(sim/app/package/dependencies.cmake)
+include(sim/app/package/simulator.cmake)
 find_library(PCAP_LIBRARY pcap REQUIRED)
 find_package(CLI11 REQUIRED)
 
@@ -62,10 +62,10 @@ function(qedsim_warnings target)
                          "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 endfunction()
 
-# Makes the sources of the current folder the library qedsim::NAME, which is static unless OBJECT or
-# INTERFACE follows the name.
+# Makes the sources of the current folder, and of its FOLDERS, the library qedsim::NAME. It is static
+# unless OBJECT or INTERFACE follows the name.
 function(qedsim_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "FOLDERS;USES;PRIVATE")
   set(target qedsim_${name})
   if(ARG_UNPARSED_ARGUMENTS STREQUAL INTERFACE)
     add_library(${target} INTERFACE)
@@ -75,6 +75,9 @@ function(qedsim_library name)
     list(GET type 0 type)
     add_library(${target} ${type})
     qedsim_sources(${target} ${CMAKE_CURRENT_SOURCE_DIR})
+    foreach(folder IN LISTS ARG_FOLDERS)
+      qedsim_sources(${target} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    endforeach()
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/qedsim>)
     target_compile_features(${target} PUBLIC cxx_std_20)
@@ -86,12 +89,28 @@ function(qedsim_library name)
   set_property(GLOBAL APPEND PROPERTY QEDSIM_LIBRARIES ${target})
 endfunction()
 
+# Compiles text files into a library, so that the program needs no data folder. The file INCLUDE
+# gets an entry {"NAME", "TEXT"} for each file that the patterns match. PART says what its name is,
+# as for get_filename_component.
+function(qedsim_embed library include part)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(entries "")
+  foreach(file IN LISTS files)
+    get_filename_component(name ${file} ${part})
+    file(READ ${file} text)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  file(CONFIGURE OUTPUT ${include} CONTENT "@entries@" @ONLY)
+  target_include_directories(qedsim_${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 add_subdirectory(hal)
 add_subdirectory(model)
 add_subdirectory(firmware)
 add_subdirectory(rtl)
 add_subdirectory(sim)
-add_subdirectory(sim/package)
+add_subdirectory(sim/app/package)
 
 # Every packet crosses these, in many small calls from one to the other. Their objects also hold
 # plain code, for the programs that are linked without this.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "firmware/ecore/ecore_rdma_api.h"
-#include "hal/wire/address.h"
+#include "hal/wire/net/address.h"
 
 namespace qedsim::ecore {
 

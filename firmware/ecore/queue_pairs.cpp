@@ -3,7 +3,7 @@
 
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
-#include "hal/wire/ecn.h"
+#include "hal/wire/net/ecn.h"
 
 namespace qedsim::ecore {
 namespace {

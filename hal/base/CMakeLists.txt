@@ -1,1 +1,1 @@
-qedsim_library(base USES fmt::fmt PRIVATE PkgConfig::Isal PkgConfig::Icu)
+qedsim_library(base USES fmt::fmt PRIVATE PkgConfig::Isal)

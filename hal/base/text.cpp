@@ -55,6 +55,18 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::size_t found = text.find(from);
+  if (found == std::string::npos) return;
+  std::string replaced;
+  std::size_t done = 0;
+  for (; found != std::string::npos; found = text.find(from, done)) {
+    replaced.append(text, done, found - done).append(to);
+    done = found + from.size();
+  }
+  text = std::move(replaced.append(text, done));
+}
+
 std::string snake_case(std::string_view camel) {
   std::string words;
   for (const char c : camel) {

@@ -14,6 +14,9 @@ std::string_view trim(std::string_view text);
 
 std::vector<std::string> split(std::string_view text, char separator);
 
+/// Replaces each `from` in `text`.
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
 /// `RdmaWriteOnly` becomes `rdma_write_only`.
 std::string snake_case(std::string_view camel);
 

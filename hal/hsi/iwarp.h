@@ -2,8 +2,8 @@
 // own. A connection is a stream, named by a number that ecore never uses twice: its ramrods' cid.
 #pragma once
 
-#include "hal/wire/mpa_terms.h"
-#include "hal/wire/tcp.h"
+#include "hal/wire/iwarp/mpa_terms.h"
+#include "hal/wire/net/tcp.h"
 
 namespace qedsim::hsi {
 

@@ -5,7 +5,7 @@
 #include "hal/hsi/limiter_data.h"
 #include "hal/hsi/limits.h"
 #include "hal/hsi/wqe_elements.h"
-#include "hal/wire/roce.h"
+#include "hal/wire/roce/roce.h"
 
 namespace qedsim::hsi {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hal/hsi/wqe_elements.h"
-#include "hal/wire/operation.h"
+#include "hal/wire/roce/operation.h"
 
 namespace qedsim::hsi {
 

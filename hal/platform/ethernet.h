@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hal/base/units.h"
-#include "hal/wire/ethernet.h"
+#include "hal/wire/net/ethernet.h"
 
 namespace qedsim::platform {
 

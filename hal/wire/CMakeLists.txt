@@ -1,2 +1,1 @@
-qedsim_library(wire
-  USES qedsim::base)
+qedsim_library(wire FOLDERS net roce iwarp ulp USES qedsim::base)

@@ -1,14 +1,14 @@
 #include "model/nic/nic.h"
 
-#include "model/nic/carrier.h"
-#include "model/nic/cnq_writer.h"
-#include "model/nic/gather.h"
-#include "model/nic/icrc.h"
+#include "model/nic/completion/cnq_writer.h"
+#include "model/nic/host_if/registers.h"
+#include "model/nic/iwarp/rdmap.h"
 #include "model/nic/params.h"
-#include "model/nic/rdmap.h"
-#include "model/nic/registers.h"
-#include "model/nic/responder.h"
-#include "model/nic/scatter.h"
+#include "model/nic/port/carrier.h"
+#include "model/nic/queues/gather.h"
+#include "model/nic/queues/scatter.h"
+#include "model/nic/roce/icrc.h"
+#include "model/nic/roce/responder.h"
 
 namespace qedsim::nic {
 

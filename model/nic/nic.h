@@ -5,7 +5,7 @@
 #include "hal/platform/ethernet.h"
 #include "hal/platform/milestones.h"
 #include "hal/platform/storm.h"
-#include "model/nic/pcie_bridge.h"
+#include "model/nic/host_if/pcie_bridge.h"
 
 namespace qedsim::nic {
 

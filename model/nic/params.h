@@ -1,15 +1,15 @@
 #pragma once
 
-#include "model/nic/cnq.h"
-#include "model/nic/dcqcn_params.h"
-#include "model/nic/dma.h"
-#include "model/nic/doorbell.h"
-#include "model/nic/mpa.h"
-#include "model/nic/pcie_link.h"
-#include "model/nic/requester.h"
-#include "model/nic/rx_mac.h"
-#include "model/nic/tcp_offload.h"
-#include "model/nic/tx_mac.h"
+#include "model/nic/completion/cnq.h"
+#include "model/nic/host_if/dma.h"
+#include "model/nic/host_if/doorbell.h"
+#include "model/nic/host_if/pcie_link.h"
+#include "model/nic/iwarp/mpa.h"
+#include "model/nic/iwarp/tcp_offload.h"
+#include "model/nic/port/rx_mac.h"
+#include "model/nic/port/tx_mac.h"
+#include "model/nic/roce/dcqcn_params.h"
+#include "model/nic/roce/requester.h"
 
 namespace qedsim::nic {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hal/base/buffer.h"
-#include "hal/wire/ddp.h"
-#include "hal/wire/mpa.h"
+#include "hal/wire/iwarp/ddp.h"
+#include "hal/wire/iwarp/mpa.h"
 
 namespace qedsim::transport {
 

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "hal/wire/pfc.h"
+#include "hal/wire/net/pfc.h"
 
 namespace qedsim::transport {
 

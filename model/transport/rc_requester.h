@@ -7,7 +7,7 @@
 #include "hal/base/ring.h"
 #include "hal/base/units.h"
 #include "hal/hsi/cqe.h"
-#include "hal/wire/bth.h"
+#include "hal/wire/roce/bth.h"
 #include "model/transport/psn.h"
 
 namespace qedsim::transport {

@@ -5,7 +5,7 @@
 #include "hal/hsi/cqe.h"
 #include "hal/hsi/slow_path.h"
 #include "hal/hsi/wqe.h"
-#include "hal/wire/roce.h"
+#include "hal/wire/roce/roce.h"
 #include "model/transport/psn.h"
 
 namespace qedsim::transport {

@@ -2,7 +2,7 @@
 // check. Both are plain bytes, so that they can live in a context, and start as zeros.
 #pragma once
 
-#include "hal/wire/mpa_terms.h"
+#include "hal/wire/iwarp/mpa_terms.h"
 
 namespace qedsim::transport {
 

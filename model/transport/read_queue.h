@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "hal/base/ring.h"
-#include "hal/wire/operation.h"
+#include "hal/wire/roce/operation.h"
 #include "model/transport/psn.h"
 
 namespace qedsim::transport {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hal/wire/tcp.h"
+#include "hal/wire/net/tcp.h"
 #include "model/transport/tcp_receiver.h"
 #include "model/transport/tcp_sender.h"
 

@@ -1,7 +1,7 @@
 #include "model/transport/tcp_params.h"
 
 #include "hal/base/random.h"
-#include "hal/wire/tcp.h"
+#include "hal/wire/net/tcp.h"
 
 namespace qedsim::transport {
 

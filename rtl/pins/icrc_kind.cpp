@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "hal/wire/icrc.h"
-#include "model/nic/icrc.h"
+#include "hal/wire/roce/icrc.h"
 #include "model/nic/params.h"
+#include "model/nic/roce/icrc.h"
 #include "rtl/pins/token_port.h"
 
 namespace qedsim::rtl {

@@ -1,1 +1,1 @@
-qedsim_library(fabric USES qedsim::kernel qedsim::transport qedsim::platform)
+qedsim_library(fabric USES qedsim::kernel qedsim::transport qedsim::platform qedsim::tables)

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "hal/wire/address.h"
+#include "hal/wire/net/address.h"
 #include "sim/fabric/layout.h"
 
 namespace qedsim::sim {

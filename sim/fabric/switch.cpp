@@ -1,7 +1,7 @@
 #include "sim/fabric/switch.h"
 
-#include "hal/wire/ecn.h"
-#include "hal/wire/traffic.h"
+#include "hal/wire/net/ecn.h"
+#include "hal/wire/net/traffic.h"
 
 namespace qedsim::sim {
 namespace {

@@ -2,9 +2,9 @@
 // an InputError for what cannot be built.
 #pragma once
 
-#include "hal/base/line_reader.h"
 #include "sim/fabric/layout.h"
 #include "sim/fabric/params.h"
+#include "sim/scenario/tables/line_reader.h"
 
 namespace qedsim::sim {
 

@@ -1,4 +1,4 @@
-#include "hal/wire/roce.h"
+#include "hal/wire/roce/roce.h"
 #include "sim/faults/rule.h"
 
 namespace qedsim::sim {

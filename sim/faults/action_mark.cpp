@@ -1,4 +1,4 @@
-#include "hal/wire/ecn.h"
+#include "hal/wire/net/ecn.h"
 #include "sim/faults/rule.h"
 
 namespace qedsim::sim {

@@ -1,6 +1,6 @@
 #include "sim/faults/faults.h"
 
-#include "hal/wire/cm.h"
+#include "hal/wire/roce/cm.h"
 
 namespace qedsim::sim {
 namespace {

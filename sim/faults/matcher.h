@@ -5,7 +5,7 @@
 
 #include "sim/faults/qp_directory.h"
 #include "sim/faults/rule.h"
-#include "sim/output/decode.h"
+#include "sim/output/decode/decode.h"
 
 namespace qedsim::sim {
 

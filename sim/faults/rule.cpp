@@ -1,6 +1,6 @@
 #include "sim/faults/rule.h"
 
-#include "sim/output/decode.h"
+#include "sim/output/decode/decode.h"
 
 namespace qedsim::sim {
 namespace {

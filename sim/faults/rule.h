@@ -9,7 +9,7 @@
 #include "hal/base/list_param.h"
 #include "hal/base/random.h"
 #include "hal/hsi/slow_path.h"
-#include "hal/wire/ethernet.h"
+#include "hal/wire/net/ethernet.h"
 
 namespace qedsim::sim {
 

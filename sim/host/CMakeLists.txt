@@ -1,2 +1,2 @@
 qedsim_library(host USES qedsim::nic qedsim::storm qedsim::verbs qedsim::cm qedsim::sockets
-                          qedsim::live)
+                          qedsim::live_peer)

@@ -1,7 +1,7 @@
 #include "sim/host/host.h"
 
 #include "sim/drivers/sockets/stack.h"
-#include "sim/live/live_port.h"
+#include "sim/live_peer/live_port.h"
 
 namespace qedsim::sim {
 

@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// The text of each file in `sim/scenarios`, by name.
+/// The text of each file in `sim/scenario/built_in`, by name.
 const std::map<std::string, std::string_view>& built_in_scenarios();
 
 /// The one whose name is most like `name`.

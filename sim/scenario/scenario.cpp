@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "hal/base/file.h"
-#include "hal/base/text_file.h"
 #include "sim/scenario/bind.h"
 #include "sim/scenario/built_in.h"
 #include "sim/scenario/faults.h"
@@ -11,6 +10,7 @@
 #include "sim/scenario/ignored_keys.h"
 #include "sim/scenario/key_rules.h"
 #include "sim/scenario/override.h"
+#include "sim/scenario/tables/text_file.h"
 #include "sim/scenario/topology.h"
 #include "sim/scenario/yaml.h"
 

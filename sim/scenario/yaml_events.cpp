@@ -8,7 +8,6 @@
 
 #include "hal/base/error.h"
 #include "hal/base/text.h"
-#include "hal/base/text_file.h"
 
 namespace qedsim::sim {
 namespace {

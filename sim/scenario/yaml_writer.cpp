@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "hal/base/text.h"
-#include "hal/base/text_file.h"
 #include "sim/scenario/yaml.h"
 
 namespace qedsim::sim {

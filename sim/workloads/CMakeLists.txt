@@ -1,2 +1,3 @@
 qedsim_library(workloads
-  USES qedsim::harness qedsim::guest qedsim::fabric qedsim::nfs qedsim::smc)
+  FOLDERS verbs flows smc nfs
+  USES qedsim::harness qedsim::programs qedsim::fabric qedsim::nfs qedsim::smc)

@@ -1,9 +1,9 @@
 // The `program` workload: an unmodified program, on libibverbs and librdmacm.
 #include "hal/base/map_param.h"
 #include "hal/base/text.h"
-#include "sim/guest/executable.h"
-#include "sim/guest/preload_image.h"
-#include "sim/guest/program.h"
+#include "sim/programs/executable.h"
+#include "sim/programs/preload_image.h"
+#include "sim/programs/program.h"
 #include "sim/workloads/pairing.h"
 #include "sim/workloads/thread_group.h"
 
@@ -54,7 +54,7 @@ class ProgramSpec final : public WorkloadSpec {
       "Real time for which it may compute, or be blocked, while no simulated time passes"};
 
   void plan(Plan& plan) override {
-    if (guest::preload_image().empty()) kind.refuse("programs run only on x86-64");
+    if (programs::preload_image().empty()) kind.refuse("programs run only on x86-64");
     hosts_ = hosts_named(host, plan.hosts);
     for (const u32 index : hosts_) {
       const HostSpec& spec = plan.hosts[index];
@@ -82,9 +82,9 @@ class ProgramSpec final : public WorkloadSpec {
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
   [[nodiscard]] const std::vector<u32>& hosts() const { return hosts_; }
-  [[nodiscard]] guest::Invocation invocation(const HostSpec& on,
-                                             const std::filesystem::path& output_folder) const {
-    guest::Invocation invocation = invocation_;
+  [[nodiscard]] programs::Invocation invocation(const HostSpec& on,
+                                                const std::filesystem::path& output_folder) const {
+    programs::Invocation invocation = invocation_;
     invocation.output = output_folder / (file_stem(on) + ".stdout");
     invocation.errors = output_folder / (file_stem(on) + ".stderr");
     return invocation;
@@ -122,7 +122,7 @@ class ProgramSpec final : public WorkloadSpec {
                                                             : "/usr/bin:/bin";
     const std::string& first = invocation_.words.front();
     try {
-      invocation_.executable = guest::find_executable(first, invocation_.folder, search_path);
+      invocation_.executable = programs::find_executable(first, invocation_.folder, search_path);
     } catch (const InputError& error) {
       const bool is_a_line = command->size() == 1 && first.find(' ') != std::string::npos;
       command.refuse(fmt::format("{}{}", error.what(), is_a_line ? "; give a list of words" : ""));
@@ -130,7 +130,7 @@ class ProgramSpec final : public WorkloadSpec {
   }
 
   std::vector<u32> hosts_;
-  guest::Invocation invocation_;
+  programs::Invocation invocation_;
 };
 
 class ProgramWorkload final : public Workload {
@@ -141,13 +141,13 @@ class ProgramWorkload final : public Workload {
     for (const u32 index : spec.hosts()) {
       Host& host = *site.hosts[index];
       programs_.emplace_back(host, cpu_, *spec.name,
-                             guest::ProgramOptions{*spec.spin_limit, *spec.dpm});
+                             programs::ProgramOptions{*spec.spin_limit, *spec.dpm});
       result_.flows.push_back({.from = host.label(), .to = host.label()});
     }
   }
 
   void set_up() override {
-    for (guest::Program& program : programs_) threads_.spawn([&] { program.prepare_host(); });
+    for (programs::Program& program : programs_) threads_.spawn([&] { program.prepare_host(); });
     threads_.join();
   }
   void run() override {
@@ -160,16 +160,16 @@ class ProgramWorkload final : public Workload {
   void tear_down() override {}
 
   void wind_down() override {
-    for (guest::Program& program : programs_) program.end("ok");
+    for (programs::Program& program : programs_) program.end("ok");
   }
   void close_files() override {
-    for (guest::Program& program : programs_) program.kill();
+    for (programs::Program& program : programs_) program.kill();
   }
   [[nodiscard]] const WorkloadResult& result() const override { return result_; }
 
  private:
   /// The first failure is the workload's at once, since others may wait for that program for ever.
-  void run_one(guest::Program& program, FlowResult& flow) {
+  void run_one(programs::Program& program, FlowResult& flow) {
     flow.start = cpu_.now();
     program.run(spec_.invocation(program.host().spec(), output_folder_));
     if (cpu_.halted() || !program.ending()) return;
@@ -184,7 +184,7 @@ class ProgramWorkload final : public Workload {
   platform::Cpu& cpu_;
   std::filesystem::path output_folder_;
   ThreadGroup threads_;
-  std::deque<guest::Program> programs_;
+  std::deque<programs::Program> programs_;
   WorkloadResult result_;
 };
 

@@ -1,6 +1,6 @@
 #include "sim/workloads/usage.h"
 
-#include "hal/wire/roce.h"
+#include "hal/wire/roce/roce.h"
 
 namespace qedsim::sim {
 

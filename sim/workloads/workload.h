@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "hal/base/line_reader.h"
 #include "sim/fabric/layout.h"
 #include "sim/host/params.h"
+#include "sim/scenario/tables/line_reader.h"
 #include "sim/workloads/histogram.h"
 #include "sim/workloads/stage_clock.h"
 #include "sim/workloads/usage.h"

@@ -1,4 +1,4 @@
-#include "model/nic/cnq.h"
+#include "model/nic/completion/cnq.h"
 
 #include "testbench/block/bench.h"
 

@@ -1,4 +1,4 @@
-#include "model/nic/pbl_walker.h"
+#include "model/nic/state/pbl_walker.h"
 
 #include "testbench/block/bench.h"
 

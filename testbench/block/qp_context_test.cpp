@@ -1,4 +1,4 @@
-#include "model/nic/qp_context.h"
+#include "model/nic/state/qp_context.h"
 
 #include "testbench/block/bench.h"
 

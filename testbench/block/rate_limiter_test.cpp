@@ -1,4 +1,4 @@
-#include "model/nic/rate_limiter.h"
+#include "model/nic/queues/rate_limiter.h"
 
 #include "testbench/block/bench.h"
 

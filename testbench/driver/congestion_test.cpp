@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "sim/run/simulation.h"
+#include "sim/app/run/simulation.h"
 
 namespace qedsim::sim {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "hal/wire/icrc.h"
+#include "hal/wire/roce/icrc.h"
 #include "sim/drivers/verbs/memory_region.h"
 #include "sim/drivers/verbs/queue_pair.h"
 #include "sim/host/cpu.h"

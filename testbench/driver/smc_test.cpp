@@ -1,4 +1,4 @@
-#include "hal/wire/tcp.h"
+#include "hal/wire/net/tcp.h"
 #include "sim/drivers/smc/link_group.h"
 #include "sim/drivers/smc/socket.h"
 #include "testbench/driver/rig.h"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "hal/hsi/interrupt.h"
-#include "sim/run/results.h"
+#include "sim/app/run/results.h"
 #include "sim/workloads/payload.h"
 
 namespace qedsim::sim {

@@ -1,7 +1,7 @@
 // Runs a whole scenario in a process of its own, and judges it more strictly than `passed` does.
 #pragma once
 
-#include "sim/run/results.h"
+#include "sim/app/run/results.h"
 
 namespace qedsim::sim {
 

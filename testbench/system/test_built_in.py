@@ -3,7 +3,7 @@
 from conftest import ROOT
 
 GOLDEN = ROOT / "traces/golden"
-SCENARIOS = sorted((ROOT / "sim/scenarios").glob("*.yaml"))
+SCENARIOS = sorted((ROOT / "sim/scenario/built_in").glob("*.yaml"))
 # What these put on the wire depends on the versions of the programs that are installed.
 WITH_PROGRAMS = [path.stem for path in SCENARIOS if "kind: program" in path.read_text()]
 TRACED = [path.stem for path in SCENARIOS if path.stem not in WITH_PROGRAMS]

@@ -125,7 +125,7 @@ def test_published_schema_is_what_the_declarations_give(qedsim):
 
 
 def test_schema_takes_the_built_in_scenarios_and_a_resolved_one(qedsim, schema):
-    for path in [*(ROOT / "sim/scenarios").glob("*.yaml"),
+    for path in [*(ROOT / "sim/scenario/built_in").glob("*.yaml"),
                  qedsim.run("cm-ece").folder / "scenario.yaml"]:
         schema.validate(yaml.safe_load(path.read_text()))
     schema.validate(pair(op="Write-Imm", inline="Yes"))

@@ -1,5 +1,5 @@
-#include "hal/wire/cm.h"
-#include "hal/wire/roce.h"
+#include "hal/wire/roce/cm.h"
+#include "hal/wire/roce/roce.h"
 #include "sim/drivers/cm/neighbours.h"
 #include "testbench/unit/linux_captures.h"
 #include "testbench/unit/support.h"

@@ -1,10 +1,10 @@
 #include <map>
 
-#include "hal/wire/roce.h"
-#include "hal/wire/smc_clc.h"
-#include "hal/wire/smc_llc.h"
-#include "hal/wire/smc_summary.h"
-#include "hal/wire/tcp.h"
+#include "hal/wire/net/tcp.h"
+#include "hal/wire/roce/roce.h"
+#include "hal/wire/ulp/smc_clc.h"
+#include "hal/wire/ulp/smc_llc.h"
+#include "hal/wire/ulp/smc_summary.h"
 #include "testbench/unit/linux_captures.h"
 #include "testbench/unit/support.h"
 

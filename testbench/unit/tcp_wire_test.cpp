@@ -1,4 +1,4 @@
-#include "hal/wire/tcp.h"
+#include "hal/wire/net/tcp.h"
 #include "testbench/unit/linux_captures.h"
 #include "testbench/unit/support.h"
 

@@ -1,7 +1,7 @@
-#include "hal/wire/icrc.h"
-#include "hal/wire/pfc.h"
-#include "hal/wire/roce.h"
-#include "sim/output/decode.h"
+#include "hal/wire/net/pfc.h"
+#include "hal/wire/roce/icrc.h"
+#include "hal/wire/roce/roce.h"
+#include "sim/output/decode/decode.h"
 #include "testbench/unit/support.h"
 
 namespace qedsim::wire {

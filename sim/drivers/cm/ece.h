@@ -1,7 +1,7 @@
 // Enhanced Connection Establishment: what two ends agree on while they connect.
 #pragma once
 
-#include "hal/wire/cm.h"
+#include "hal/wire/roce/cm.h"
 
 namespace qedsim::cm {
 

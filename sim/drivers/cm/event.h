@@ -1,7 +1,7 @@
 // What a user of the connection manager gives it and is told.
 #pragma once
 
-#include "hal/wire/cm.h"
+#include "hal/wire/roce/cm.h"
 #include "sim/drivers/cm/ece.h"
 #include "sim/drivers/verbs/queue_pair.h"
 

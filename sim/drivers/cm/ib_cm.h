@@ -7,7 +7,7 @@
 #include <set>
 
 #include "hal/base/component.h"
-#include "hal/wire/cm.h"
+#include "hal/wire/roce/cm.h"
 
 namespace qedsim::cm {
 

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "hal/base/component.h"
-#include "hal/wire/neighbour.h"
+#include "hal/wire/net/neighbour.h"
 
 namespace qedsim::cm {
 

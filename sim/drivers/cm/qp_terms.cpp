@@ -1,6 +1,6 @@
 #include "sim/drivers/cm/qp_terms.h"
 
-#include "hal/wire/traffic.h"
+#include "hal/wire/net/traffic.h"
 
 namespace qedsim::cm {
 

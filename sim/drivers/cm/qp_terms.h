@@ -1,7 +1,7 @@
 // How a QP's settings are put into a REQ or a REP, and what each end makes of the other's.
 #pragma once
 
-#include "hal/wire/cm.h"
+#include "hal/wire/roce/cm.h"
 #include "sim/drivers/verbs/queue_pair.h"
 
 namespace qedsim::cm {

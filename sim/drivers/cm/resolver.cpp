@@ -1,7 +1,7 @@
 #include "sim/drivers/cm/resolver.h"
 
-#include "hal/wire/cm.h"
-#include "hal/wire/ip.h"
+#include "hal/wire/net/ip.h"
+#include "hal/wire/roce/cm.h"
 
 namespace qedsim::cm {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "hal/wire/nfs3.h"
+#include "hal/wire/ulp/nfs3.h"
 #include "sim/drivers/rpc/caller.h"
 
 namespace qedsim::nfs {

@@ -1,7 +1,7 @@
 // Both ends of the MOUNT protocol.
 #pragma once
 
-#include "hal/wire/mount3.h"
+#include "hal/wire/ulp/mount3.h"
 #include "sim/drivers/rpc/caller.h"
 #include "sim/drivers/rpc/dispatcher.h"
 

@@ -1,7 +1,7 @@
 // Who may do what, by the mode bits of Unix.
 #pragma once
 
-#include "hal/wire/nfs3.h"
+#include "hal/wire/ulp/nfs3.h"
 
 namespace qedsim::nfs {
 

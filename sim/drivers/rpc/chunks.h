@@ -2,7 +2,7 @@
 // here touches a device.
 #pragma once
 
-#include "hal/wire/rpc_rdma.h"
+#include "hal/wire/ulp/rpc_rdma.h"
 
 namespace qedsim::rpc {
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <memory>
 
-#include "hal/wire/address.h"
-#include "hal/wire/onc_rpc.h"
+#include "hal/wire/net/address.h"
+#include "hal/wire/ulp/onc_rpc.h"
 
 namespace qedsim::rpc {
 

@@ -1,6 +1,6 @@
 #include "sim/drivers/rpc/responder.h"
 
-#include "hal/wire/rpc_summary.h"
+#include "hal/wire/ulp/rpc_summary.h"
 
 namespace qedsim::rpc {
 

@@ -1,5 +1,5 @@
 // How a link group takes connections in, carries their data, moves them and lets them go.
-#include "hal/wire/smc_summary.h"
+#include "hal/wire/ulp/smc_summary.h"
 #include "sim/drivers/smc/link_group.h"
 
 namespace qedsim::smc {

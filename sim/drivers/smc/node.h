@@ -4,7 +4,7 @@
 #include <set>
 
 #include "hal/base/random.h"
-#include "hal/wire/smc_clc.h"
+#include "hal/wire/ulp/smc_clc.h"
 #include "sim/drivers/smc/counters.h"
 #include "sim/drivers/smc/params.h"
 #include "sim/drivers/sockets/socket.h"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <set>
 
-#include "hal/wire/smc_llc.h"
+#include "hal/wire/ulp/smc_llc.h"
 #include "sim/drivers/smc/counters.h"
 
 namespace qedsim::smc {

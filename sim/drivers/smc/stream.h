@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "hal/wire/smc_llc.h"
+#include "hal/wire/ulp/smc_llc.h"
 
 namespace qedsim::smc {
 

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "hal/base/units.h"
-#include "hal/wire/address.h"
+#include "hal/wire/net/address.h"
 
 namespace qedsim::sockets {
 

@@ -5,7 +5,7 @@
 
 #include "firmware/ecore/ecore_ll2_api.h"
 #include "hal/platform/host.h"
-#include "hal/wire/ethernet.h"
+#include "hal/wire/net/ethernet.h"
 
 namespace qedsim::verbs {
 

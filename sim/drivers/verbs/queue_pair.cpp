@@ -3,8 +3,8 @@
 
 #include "firmware/ecore/gid.h"
 #include "hal/hsi/doorbell.h"
-#include "hal/wire/ecn.h"
-#include "hal/wire/traffic.h"
+#include "hal/wire/net/ecn.h"
+#include "hal/wire/net/traffic.h"
 
 namespace qedsim::verbs {
 namespace {

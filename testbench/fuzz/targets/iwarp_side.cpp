@@ -1,5 +1,5 @@
 // What a peer may send in an iWARP connection's TCP stream.
-#include "sim/output/decode_iwarp.h"
+#include "sim/output/decode/decode_iwarp.h"
 #include "testbench/fuzz/targets/bench.h"
 
 namespace qedsim::fuzz {

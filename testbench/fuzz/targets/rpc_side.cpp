@@ -1,5 +1,5 @@
 // What a client may SEND to an NFS server, from the transport header to the reply's chunks.
-#include "hal/wire/rpc_summary.h"
+#include "hal/wire/ulp/rpc_summary.h"
 #include "sim/drivers/nfs/program.h"
 #include "sim/drivers/rpc/chunks.h"
 #include "testbench/fuzz/targets/targets.h"

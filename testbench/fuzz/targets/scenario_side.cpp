@@ -1,11 +1,11 @@
 // The scenario reader, on built-in scenarios with words dropped, swapped and put in.
 #include <stdexcept>
 
-#include "hal/base/line_reader.h"
-#include "hal/base/text_file.h"
 #include "sim/scenario/built_in.h"
 #include "sim/scenario/scenario.h"
-#include "sim/workloads/size_distribution.h"
+#include "sim/scenario/tables/line_reader.h"
+#include "sim/scenario/tables/text_file.h"
+#include "sim/workloads/flows/size_distribution.h"
 #include "testbench/fuzz/targets/targets.h"
 
 namespace qedsim::fuzz {

@@ -1,6 +1,6 @@
 // SMC-R's three parsers, and the state machines behind those of LLC and CDC.
-#include "hal/wire/smc_clc.h"
-#include "hal/wire/smc_summary.h"
+#include "hal/wire/ulp/smc_clc.h"
+#include "hal/wire/ulp/smc_summary.h"
 #include "sim/drivers/smc/stream.h"
 #include "testbench/fuzz/targets/targets.h"
 #include "testbench/smc_pair.h"

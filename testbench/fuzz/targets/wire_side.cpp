@@ -1,6 +1,6 @@
 // What a peer may put on the cable, or a capture may hold.
-#include "hal/wire/icrc.h"
-#include "sim/output/decode.h"
+#include "hal/wire/roce/icrc.h"
+#include "sim/output/decode/decode.h"
 #include "testbench/fuzz/targets/bench.h"
 
 namespace qedsim::fuzz {

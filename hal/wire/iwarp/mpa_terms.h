@@ -1,0 +1,58 @@
+// What the two ends of an MPA connection agree on (RFC 5044, 7.1; RFC 6581, 9).
+#pragma once
+
+#include "hal/wire/iwarp/ddp.h"
+#include "hal/wire/iwarp/mpa.h"
+
+namespace qedsim::wire {
+
+/// The empty message by which the initiator says that it is ready to receive. Each is one bit.
+enum class Rtr : u8 { kNone = 0, kSend = 1, kWrite = 2, kRead = 4 };
+inline constexpr u8 kAnyRtr = 7;
+
+/// What one end would like.
+struct MpaOffer {
+  u8 revision = 2;
+  bool crc = true;
+  bool markers = false;
+  bool peer_to_peer = true;  ///< The initiator's choice.
+  u8 rtr_types = kAnyRtr;
+  u8 ird = 0;
+  u8 ord = 0;
+};
+
+/// As one end sees them.
+struct MpaTerms {
+  bool is_initiator;
+  bool crc;
+  bool sends_markers;
+  bool expects_markers;
+  bool peer_to_peer;
+  Rtr rtr;
+  u8 ird;
+  u8 ord;
+  /// The initiator cannot go along with the reply, and says so in a Terminate.
+  StreamError failure;
+
+  /// As a ramrod carries them.
+  using T = MpaTerms;
+  static constexpr auto kLayout = host_layout(
+      field<1>("is_initiator", &T::is_initiator), field<1>("crc", &T::crc),
+      field<1>("sends_markers", &T::sends_markers),
+      field<1>("expects_markers", &T::expects_markers), field<1>("peer_to_peer", &T::peer_to_peer),
+      field<3>("rtr", &T::rtr), field<8>("ird", &T::ird), field<8>("ord", &T::ord),
+      field<8>("failure", &T::failure));
+};
+
+struct MpaAnswer {
+  MpaFrame reply;
+  MpaTerms terms;
+};
+
+// The frames come without private data.
+MpaFrame mpa_request_for(const MpaOffer& offer);
+MpaAnswer answer_mpa_request(const MpaOffer& offer, const MpaFrame& request);
+/// The initiator raises its IRD to the responder's ORD, as far as `most_ird`.
+MpaTerms conclude_mpa(const MpaOffer& offer, const MpaFrame& reply, u8 most_ird);
+
+}  // namespace qedsim::wire

@@ -1,0 +1,96 @@
+// What each transport operation is, and which headers it carries (IBTA vol. 1, 9.2.1).
+#pragma once
+
+#include "hal/wire/roce/bth.h"
+
+namespace qedsim::wire {
+
+/// The kind of message that a packet belongs to.
+enum class Message : u8 {
+  kNone,
+  kSend,
+  kWrite,
+  kRead,
+  kAtomic,
+  kAtomicWrite,
+  kFlush,
+  kReadResponse,
+  kAck,
+  kAtomicAck
+};
+
+/// What rides on the last packet of a message besides payload.
+enum class Rider : u8 { kNone, kImmediate, kInvalidate };
+
+struct OperationTraits {
+  Message message = Message::kNone;
+  bool first = true;
+  bool last = true;
+  Rider rider = Rider::kNone;
+
+  [[nodiscard]] constexpr bool is_response() const { return message >= Message::kReadResponse; }
+  /// A request that only a response of its own completes. These count against ORD and IRD.
+  [[nodiscard]] constexpr bool draws_response() const {
+    return message >= Message::kRead && !is_response();
+  }
+  [[nodiscard]] constexpr bool has_reth() const {
+    return message == Message::kWrite ? first : draws_response() && message != Message::kAtomic;
+  }
+  /// Whether its message takes a receive WQE, as far as this packet shows.
+  [[nodiscard]] constexpr bool needs_receive() const {
+    return message == Message::kSend || rider == Rider::kImmediate;
+  }
+  [[nodiscard]] constexpr bool has_aeth() const { return is_response() && (first || last); }
+
+  bool operator==(const OperationTraits&) const = default;
+};
+
+namespace detail {
+
+inline constexpr auto kOperationTraits = [] {
+  using enum Operation;
+  std::array<OperationTraits, 32> table{};
+  const auto row = [&](Operation operation) -> auto& { return table[static_cast<u8>(operation)]; };
+  row(kSendFirst) = {Message::kSend, true, false};
+  row(kSendMiddle) = {Message::kSend, false, false};
+  row(kSendLast) = {Message::kSend, false, true};
+  row(kSendLastWithImmediate) = {Message::kSend, false, true, Rider::kImmediate};
+  row(kSendLastWithInvalidate) = {Message::kSend, false, true, Rider::kInvalidate};
+  row(kSendOnly) = {Message::kSend};
+  row(kSendOnlyWithImmediate) = {Message::kSend, true, true, Rider::kImmediate};
+  row(kSendOnlyWithInvalidate) = {Message::kSend, true, true, Rider::kInvalidate};
+  row(kRdmaWriteFirst) = {Message::kWrite, true, false};
+  row(kRdmaWriteMiddle) = {Message::kWrite, false, false};
+  row(kRdmaWriteLast) = {Message::kWrite, false, true};
+  row(kRdmaWriteLastWithImmediate) = {Message::kWrite, false, true, Rider::kImmediate};
+  row(kRdmaWriteOnly) = {Message::kWrite};
+  row(kRdmaWriteOnlyWithImmediate) = {Message::kWrite, true, true, Rider::kImmediate};
+  row(kRdmaReadRequest) = {Message::kRead};
+  row(kRdmaReadResponseFirst) = {Message::kReadResponse, true, false};
+  row(kRdmaReadResponseMiddle) = {Message::kReadResponse, false, false};
+  row(kRdmaReadResponseLast) = {Message::kReadResponse, false, true};
+  row(kRdmaReadResponseOnly) = {Message::kReadResponse};
+  row(kAcknowledge) = {Message::kAck};
+  row(kAtomicAcknowledge) = {Message::kAtomicAck};
+  row(kCompareSwap) = {Message::kAtomic};
+  row(kFetchAdd) = {Message::kAtomic};
+  row(kAtomicWrite) = {Message::kAtomicWrite};
+  row(kFlush) = {Message::kFlush};
+  return table;
+}();
+
+}  // namespace detail
+
+/// `message` is `kNone` for an operation that is not defined.
+constexpr OperationTraits traits_of(Operation operation) {
+  return detail::kOperationTraits[static_cast<u8>(operation) % detail::kOperationTraits.size()];
+}
+
+/// The operation for one packet. Traits do not tell the two atomics apart.
+constexpr Operation operation_for(OperationTraits traits) {
+  if (!traits.last) traits.rider = Rider::kNone;
+  const auto& table = detail::kOperationTraits;
+  return static_cast<Operation>(std::ranges::find(table, traits) - table.begin());
+}
+
+}  // namespace qedsim::wire

@@ -1,0 +1,94 @@
+// Whole RoCE packets: version 1, and version 2 on IPv4 and IPv6.
+#pragma once
+
+#include "hal/wire/net/ip.h"
+#include "hal/wire/roce/operation.h"
+
+namespace qedsim::wire {
+
+inline constexpr u16 kRoceUdpPort = 4791;
+
+enum class RoceMode : u8 { kV1, kV2Ipv4, kV2Ipv6 };
+
+/// What the headers in front of the BTH say.
+struct Path {
+  RoceMode mode;
+  MacAddress source_mac;
+  MacAddress destination_mac;
+  u16 vlan;  ///< 0 for no tag.
+  Gid source;
+  Gid destination;
+  u8 traffic_class;
+  u8 hop_limit;
+  u32 flow_label;
+  u16 udp_source_port;
+
+  /// As a ramrod carries it.
+  static constexpr auto kLayout = host_layout(
+      field<8>("mode", &Path::mode), field<48>("source_mac", &Path::source_mac),
+      field<48>("destination_mac", &Path::destination_mac), field<16>("vlan", &Path::vlan),
+      field<128>("source", &Path::source), field<128>("destination", &Path::destination),
+      field<8>("traffic_class", &Path::traffic_class), field<8>("hop_limit", &Path::hop_limit),
+      field<32>("flow_label", &Path::flow_label),
+      field<16>("udp_source_port", &Path::udp_source_port));
+};
+
+/// The BTH and its extensions. Only those that the opcode calls for have meaning.
+struct TransportHeaders {
+  Bth bth;
+  Deth deth;
+  Feth flush;
+  Reth reth;
+  AtomicEth atomic;
+  Aeth aeth;
+  AtomicAckEth atomic_ack;
+  ImmDt immediate;
+  Ieth invalidate;
+
+  [[nodiscard]] OperationTraits traits() const { return traits_of(bth.operation); }
+};
+
+/// Calls `visit` on each extension header that the opcode calls for, in wire order.
+template <class Headers, class Visitor>
+void for_each_extension(Headers& headers, const Visitor& visit) {
+  if (headers.bth.service == Service::kCnp) return;
+  const OperationTraits traits = headers.traits();
+  if (headers.bth.service == Service::kUd) visit(headers.deth);
+  if (traits.message == Message::kFlush) visit(headers.flush);
+  if (traits.has_reth()) visit(headers.reth);
+  if (traits.message == Message::kAtomic) visit(headers.atomic);
+  if (traits.has_aeth()) visit(headers.aeth);
+  if (traits.message == Message::kAtomicAck) visit(headers.atomic_ack);
+  if (traits.rider == Rider::kImmediate) visit(headers.immediate);
+  if (traits.rider == Rider::kInvalidate) visit(headers.invalidate);
+}
+
+struct RocePacket {
+  TransportHeaders headers;
+  ByteView payload;  ///< Without the pad. Points into the frame.
+  bool icrc_ok;
+};
+
+bool is_roce(const LinkLayer& link, const NetworkLayer& network);
+
+/// For a packet that `is_roce`. Empty if it is too short for its own headers.
+std::optional<RocePacket> parse_roce(const NetworkLayer& network);
+
+struct UnsealedFrame {
+  Frame frame;
+  u32 payload_offset;
+};
+
+/// Writes the headers and the pad. The payload and the ICRC are left for the caller.
+UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers, u32 payload_bytes);
+
+/// The bytes from the network header to the BTH, and the ICRC: what every packet carries.
+u32 base_overhead(RoceMode mode);
+
+/// The Ethernet MTU that every packet of a connection with this path MTU fits in.
+u32 ethernet_mtu_for(RoceMode mode, u32 path_mtu);
+
+/// One line: the opcode, then the fields of each transport header.
+std::string describe_transport(const TransportHeaders& headers, std::size_t payload_bytes);
+
+}  // namespace qedsim::wire

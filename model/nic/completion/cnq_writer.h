@@ -1,0 +1,46 @@
+#pragma once
+
+#include "hal/platform/storm.h"
+#include "model/nic/completion/cnq.h"
+#include "model/nic/host_if/transfer.h"
+
+namespace qedsim::nic {
+
+/// Knows where the CNQs and their status blocks lie, and carries out the notices of `cnq`, in
+/// order.
+class CnqWriter : public Block {
+ public:
+  using Block::Block;
+
+  Input<Cnq::Notice> notices{this, "in_notice"};
+  Input<platform::Control> controls{this, "in_control"};
+  /// Only a resize and the closing of all CNQs are answered.
+  Output<platform::ControlReply> replies{this};
+  Output<Cnq::Setup> setups{this};
+  /// Indexed by CNQ.
+  Input<RegisterWrite> status_addresses{this, "in_status_address"};
+  DmaPort dma{this};
+
+ private:
+  struct Location {
+    Mapping ring{};
+    Mapping wanted_ring{};
+    u64 status_block = 0;
+    bool is_open = false;
+    /// Where in the ring `cnq`'s slot 0 lies. It moves only in a ring with more slots than entries.
+    u16 first_slot = 0;
+  };
+
+  void step(Cycle now) override;
+  void start(Transfer transfer);
+  void obey();
+  void write_entry(Location& location, const Cnq::Notice& notice);
+  void write(const Cnq::Notice& notice);
+
+  std::array<Location, hsi::kMaxCnqs> locations_;
+  u32 writes_in_flight_ = 0;
+
+  Counter failures_{this, "failures", "Entries and status blocks that had nowhere to go"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "hal/hsi/doorbell.h"
+#include "hal/platform/milestones.h"
+#include "model/nic/completion/cnq.h"
+#include "model/nic/host_if/transfer.h"
+#include "model/nic/queues/work.h"
+
+namespace qedsim::nic {
+
+/// Owns the CQ rings, whose state stays on chip. It writes one CQE a cycle, and tells `cnq` once
+/// the write has left, so that no notification can pass it.
+class CqWriter : public Block {
+ public:
+  struct Doorbell {
+    enum class Form : u8 { kWide, kNarrow, kArm };
+
+    u16 dpi;
+    hsi::CqDoorbell payload;
+    Form form;
+  };
+
+  using Block::Block;
+
+  void observe(platform::MilestoneObserver& observer) { observer_ = &observer; }
+
+  Input<Completion> completions{this, "in_completion"};
+  Input<Doorbell> doorbells{this, "in_doorbell"};
+  Input<platform::Control> controls{this, "in_control"};
+  Output<platform::ControlReply> replies{this};
+  Output<Cnq::CqEvent> cq_events{this};
+  Output<platform::Incident> incidents{this};
+  DmaPort dma{this};
+
+ private:
+  struct Cq {
+    enum class State : u8 { kAbsent, kOpen, kFailed };
+
+    State state;
+    bool toggle;
+    u16 dpi;
+    u32 capacity;
+    u32 slot;
+    u32 produced;
+    u32 consumed;
+    Mapping ring{};
+    u32 stamp;
+    bool narrow_doorbells;
+    u64 written;  ///< To this ring. After a resize, earlier CQEs lie in the old one.
+
+    [[nodiscard]] bool is_full() const {
+      return std::min<u64>(produced - consumed, written) >= capacity;
+    }
+  };
+
+  void step(Cycle now) override;
+  void finish_write(const TransferDone& done);
+  void obey(const platform::Control& control);
+  void resize(const platform::control::ResizeCq& order);
+  void ring(const Doorbell& doorbell);
+  void write(Completion completion);
+  void fail(u16 index, hsi::AsyncEvent event);
+  Cq* open_cq(u16 index);
+
+  platform::MilestoneObserver* observer_ = nullptr;
+  std::vector<Cq> cqs_;  ///< Grows to the highest number in use.
+  Ring<Completion> writing_;
+
+  Counter cqes_{this, "cqes", "CQEs written"};
+  Counter overflows_{this, "overflows", "CQs that failed because they were full"};
+  Counter discarded_{this, "discarded", "Completions for a CQ that is absent or has failed"};
+  Counter ignored_doorbells_{
+      this, "ignored_doorbells",
+      "Doorbells for an absent CQ, of the other mode, from another DPI or beyond its producer"};
+  Traced<u16> cq_{this, "cq", "Of the last CQE"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,145 @@
+#include "model/nic/host_if/doorbell.h"
+
+#include "hal/hsi/dpm.h"
+
+namespace qedsim::nic {
+namespace {
+
+constexpr u32 kBurstWordBytes = kSizeOf<hsi::DpmHeader>;
+
+constexpr u16 dpi_at(u32 offset) {
+  return static_cast<u16>((offset - hsi::kDpiStart) / hsi::kDpiBytes);
+}
+
+constexpr bool is_burst_body(const MmioWrite& write) {
+  const u32 offset = write.offset % hsi::kDpiWindowBytes;
+  return offset != 0 && offset < hsi::kDpmBurstBytes && write.size == kBurstWordBytes;
+}
+
+constexpr bool is_ramrod_doorbell(const MmioWrite& write) {
+  return write.offset == hsi::kSlowPathDoorbell && write.size == kSizeOf<hsi::SlowPathDoorbell>;
+}
+
+}  // namespace
+
+Doorbell::Doorbell(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
+                   bool is_iwarp)
+    : Block(name, domain), params_(params), is_iwarp_(is_iwarp) {}
+
+void Doorbell::step(Cycle now) {
+  if (!in.empty()) enqueue(in.pop());
+  if (!queue_.empty() || burst_) serve(now);
+  if (overflowed_ && queue_.empty() && !burst_ && incidents.has_credit()) {
+    overflowed_ = false;
+    incidents.push(platform::Incident::of_device(hsi::DeviceEvent::kDoorbellOverflow));
+  }
+}
+
+/// The slow path's doorbell is never lost, since nothing would ring it again.
+void Doorbell::enqueue(const MmioWrite& write) {
+  // After a loss, the body of one burst could be taken for the rest of another.
+  if (overflowed_ && is_burst_body(write)) return ++lost_;
+  if (queue_.size() < *params_.queue) return queue_.push(write);
+  if (!is_ramrod_doorbell(write)) {
+    if (!std::exchange(overflowed_, true)) log(LogLevel::kInfo, "the queue overflows");
+    ++lost_;
+  } else if (is_ramrod_doorbell(queue_.back())) {
+    queue_.back() = write;
+  } else {
+    queue_.push(write);
+  }
+}
+
+void Doorbell::serve(Cycle now) {
+  if (!send_queues.has_credit() || !receive_queues.has_credit() ||
+      !completion_queues.has_credit() || !ramrods.has_credit()) {
+    return;
+  }
+  if (queue_.empty()) {
+    if (now < burst_->deadline) return wake_at(burst_->deadline);
+    end_burst(false);
+  } else if (!burst_) {
+    decode(queue_.pop());
+  } else if (queue_.front().offset == burst_->start + burst_->bytes.size() &&
+             queue_.front().size == kBurstWordBytes) {
+    extend_burst(queue_.pop());
+  } else {
+    end_burst(false);
+  }
+  if (!queue_.empty() || burst_) wake_next();
+}
+
+void Doorbell::decode(const MmioWrite& write) {
+  if (is_ramrod_doorbell(write)) {
+    return ramrods.push(decode_whole<hsi::SlowPathDoorbell>(write.bytes).ramrods_posted, due());
+  }
+  if (write.offset < hsi::kDpiStart) return ++ignored_;
+
+  const u16 dpi = dpi_at(write.offset);
+  const u32 offset = write.offset % hsi::kDpiWindowBytes;
+  const auto producer = decode_whole<hsi::ProducerDoorbell>(write.bytes);
+  const bool is_producer = write.size == kSizeOf<hsi::ProducerDoorbell>;
+  // iWARP names both queues by the QP's one icid, which is even.
+  const bool names_rq = !hsi::is_requester(producer.icid);
+  const bool names_sq = names_rq == is_iwarp_;
+  const u32 rq_doorbell = is_iwarp_ ? hsi::kIwarpRqDoorbell : hsi::kRoceRqDoorbell;
+
+  if (is_burst_body(write)) return;  // Of a burst that was given up.
+  if (is_iwarp_ && offset == hsi::kIwarpRqFlagsDoorbell && is_producer) return;
+  if (offset == 0 && write.size == kBurstWordBytes && names_sq) {
+    burst_ = {write.offset};
+    extend_burst(write);
+  } else if (offset == hsi::kSqDoorbell && is_producer && names_sq) {
+    send_queues.push({hsi::requester_of(producer.icid), dpi, producer.wqes_posted}, due());
+    ++sq_;
+  } else if (offset == rq_doorbell && is_producer && names_rq) {
+    receive_queues.push({producer.icid, dpi, producer.wqes_posted}, due());
+    ++rq_;
+  } else if (decode_cq_write(write, dpi, offset)) {
+    ++cq_;
+  } else {
+    ++ignored_;
+    log(LogLevel::kWarning, {ObjectKind::kUc, dpi}, "{} bytes at offset {:#x} are no doorbell",
+        write.size, offset);
+  }
+}
+
+bool Doorbell::decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset) {
+  using Form = CqWriter::Doorbell::Form;
+  const auto wide = decode_whole<hsi::CqDoorbell>(write.bytes);
+  if (offset == hsi::kCqDoorbell && write.size == kSizeOf<hsi::CqDoorbell>) {
+    completion_queues.push({dpi, wide, Form::kWide}, due());
+  } else if (offset == hsi::kCqDoorbell16Bit && write.size == kSizeOf<hsi::CqDoorbell16Bit>) {
+    const auto narrow = decode_whole<hsi::CqDoorbell16Bit>(write.bytes);
+    completion_queues.push(
+        {dpi, {.icid = narrow.icid, .cqes_consumed = narrow.cqes_consumed}, Form::kNarrow}, due());
+  } else if (offset == hsi::kCqArmDoorbell && write.size == hsi::kCqArmDoorbellBytes) {
+    completion_queues.push(
+        {dpi, {wide.icid, wide.arm_solicited, wide.arm_any, hsi::Aggregation::kNone}, Form::kArm},
+        due());
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Doorbell::extend_burst(const MmioWrite& write) {
+  std::vector<u8>& bytes = burst_->bytes;
+  bytes.insert(bytes.end(), write.bytes.begin(), write.bytes.end());
+  burst_->deadline = now() + kBurstPatience;
+  const u32 whole = decode_whole<hsi::DpmHeader>(bytes).words * kBurstWordBytes;
+  if (bytes.size() >= std::min(whole, hsi::kDpmBurstBytes)) end_burst(bytes.size() == whole);
+}
+
+/// The WQE is in the ring too, so the header alone is as good as a doorbell.
+void Doorbell::end_burst(bool is_whole) {
+  const PushedWork burst = *std::exchange(burst_, std::nullopt);
+  const auto producer = decode_whole<hsi::ProducerDoorbell>(burst.bytes);
+  const auto wqe = is_whole ? hsi::wqe_of_burst(burst.bytes) : std::nullopt;
+  send_queues.push({hsi::requester_of(producer.icid), dpi_at(burst.start), producer.wqes_posted,
+                    wqe ? Buffer::copy_of(wqe->bytes()) : Buffer()},
+                   due());
+  ++sq_;
+}
+
+}  // namespace qedsim::nic

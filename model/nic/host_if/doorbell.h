@@ -1,0 +1,64 @@
+#pragma once
+
+#include "model/nic/completion/cq_writer.h"
+#include "model/nic/queues/qp_engine.h"
+
+namespace qedsim::nic {
+
+/// Decodes writes to the doorbell BAR, one a cycle and in order. Those that find its queue full are
+/// lost; once it has emptied, the host is told, and must ring again.
+class Doorbell : public Block {
+ public:
+  struct Params : ParamGroup {
+    using ParamGroup::ParamGroup;
+    Param<Cycles> latency{this, "latency", 6, {1, 1000}, "From the PCIe link to the queue's owner"};
+    Param<Count> queue{this,
+                       "queue",
+                       4096,
+                       {1, 1 << 20},
+                       "Writes that may wait; more are lost, and rung again by ecore"};
+  };
+
+  Doorbell(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
+           bool is_iwarp = false);
+
+  Input<MmioWrite> in{this, "in_write"};
+  Output<QueueDoorbell> send_queues{this};
+  Output<QueueDoorbell> receive_queues{this};
+  Output<CqWriter::Doorbell> completion_queues{this};
+  Output<u16> ramrods{this};
+  Output<platform::Incident> incidents{this};
+
+ private:
+  /// How long a DPM burst may pause before only its header counts.
+  static constexpr Cycle kBurstPatience = 64;
+
+  struct PushedWork {
+    u32 start;  ///< Its offset in the BAR.
+    std::vector<u8> bytes;
+    Cycle deadline;
+  };
+
+  void step(Cycle now) override;
+  void enqueue(const MmioWrite& write);
+  void serve(Cycle now);
+  void decode(const MmioWrite& write);
+  bool decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset);
+  void extend_burst(const MmioWrite& write);
+  void end_burst(bool is_whole);
+  [[nodiscard]] Cycle due() const { return now() + *params_.latency; }
+
+  const Params& params_;
+  bool is_iwarp_;
+  Ring<MmioWrite> queue_;
+  std::optional<PushedWork> burst_;
+  bool overflowed_ = false;
+
+  Counter sq_{this, "sq", "Send queue doorbells, DPM bursts included"};
+  Counter rq_{this, "rq", "Receive queue doorbells"};
+  Counter cq_{this, "cq", "Completion queue doorbells"};
+  Counter lost_{this, "lost", "Writes that found the queue full"};
+  Counter ignored_{this, "ignored", "Writes with an offset, size or icid that means nothing"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <tlm>
+
+#include "model/nic/host_if/pcie.h"
+
+namespace qedsim::nic {
+
+class InterruptTarget : public virtual sc_core::sc_interface {
+ public:
+  /// An MSI-X message has reached the host, after all DMA writes that were sent before it.
+  virtual void raise(u16 vector) = 0;
+};
+
+/// What is bound to the DMA socket and to the interrupts.
+enum class DmaTarget : u8 {
+  kAny,       ///< It is called from a thread, at exact SystemC time, and may wait.
+  kOnAgenda,  ///< It never waits, and tells the time by `agenda::now`. Runs are faster.
+};
+
+/// Joins the NIC's blocks, which run ahead, to its TLM sockets, which are only ever called at
+/// the exact time. The link's latency lies between the two.
+class PcieBridge : public sc_core::sc_module,
+                   public PcieUpstream,
+                   public tlm::tlm_fw_transport_if<>,
+                   public tlm::tlm_bw_transport_if<>,
+                   private Alarm {
+ public:
+  PcieBridge(const sc_core::sc_module_name& name, const PcieLink& link, Pcie& pcie,
+             tlm::tlm_initiator_socket<>& dma, sc_core::sc_port<InterruptTarget>& interrupts,
+             DmaTarget target);
+
+  void set_port_rate(BitRate rate) { port_rate_ = rate; }
+  void set_iwarp() { is_iwarp_ = true; }
+
+  void forward(Burst burst, Time arrival) override;
+
+  void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
+  tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay) override;
+
+  // Registers have side effects, so there is no direct or debug access. The NIC starts only
+  // blocking transactions, and keeps no direct pointers.
+  bool get_direct_mem_ptr(tlm::tlm_generic_payload&, tlm::tlm_dmi&) override { return false; }
+  unsigned transport_dbg(tlm::tlm_generic_payload&) override { return 0; }
+  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload&, tlm::tlm_phase&,
+                                     sc_core::sc_time&) override {
+    return tlm::TLM_COMPLETED;
+  }
+  void invalidate_direct_mem_ptr(sc_dt::uint64, sc_dt::uint64) override {}
+
+ private:
+  struct InFlight {
+    Time arrival;
+    Burst burst;
+  };
+
+  SC_HAS_PROCESS(PcieBridge);
+  void run();
+  Time ring(Time now) override;
+  void execute(const Burst& burst);
+  [[nodiscard]] u32 read_register(u64 offset, u32 size) const;
+
+  const PcieLink& link_;
+  Pcie& pcie_;
+  tlm::tlm_initiator_socket<>& dma_;
+  sc_core::sc_port<InterruptTarget>& interrupts_;
+  DmaTarget target_;
+  BitRate port_rate_;
+  bool is_iwarp_ = false;
+  Ring<InFlight> in_flight_;
+  sc_core::sc_event front_arrives_;
+  tlm::tlm_generic_payload payload_;
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,217 @@
+#include "model/nic/iwarp/mpa.h"
+
+namespace qedsim::nic {
+
+using hsi::StreamCause;
+using hsi::StreamEvent;
+using platform::Incident;
+
+Mpa::Mpa(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
+    : Block(name, domain), params_(params) {}
+
+void Mpa::step(Cycle now) {
+  send();
+  const bool has_expiry = std::min(timers_.next(), resend_timers_.next()) <= now;
+  if (!has_expiry) {
+    wake_at(timers_.take_alarm(now));
+    wake_at(resend_timers_.take_alarm(now));
+  }
+  if (!in_hand_ && !has_expiry && controls.empty() && reports.empty()) return;
+  if (now < receiving_until_) return wake_at(receiving_until_);
+  if (!can_tell()) return;
+
+  if (!in_hand_ && !controls.empty()) {
+    obey(controls.pop());
+  } else if (!in_hand_ && resend_timers_.next() <= now) {
+    give_up_resend(resend_timers_.next_stream());
+  } else if (!in_hand_ && has_expiry) {
+    abort(timers_.next_stream(), StreamCause::kTimedOut);
+  } else {
+    receive();
+  }
+  wake_at(std::max(receiving_until_, now + 1));
+}
+
+bool Mpa::can_tell() {
+  return news.has_credit(2) && incidents.has_credit(3) && tcp_controls.has_credit() &&
+         consumed.has_credit();
+}
+
+void Mpa::set_timer(u32 number, Stream& stream, bool runs) {
+  timers_.set(number, stream.timer, runs ? now() + core_clock::cycle_at(*params_.timeout) : kNever);
+}
+
+void Mpa::obey(platform::control::Stream order) {
+  using Verb = platform::control::Stream::Verb;
+  const auto stream = streams_.find(order.stream);
+  switch (order.verb) {
+    case Verb::kOpen: streams_.try_emplace(order.stream, Stream{!order.frame}); break;
+    case Verb::kNegotiate:
+      if (stream != streams_.end()) negotiate(order, stream->second);
+      return;
+    case Verb::kAbort:
+      if (stream != streams_.end()) abort(order.stream, StreamCause::kAborted);
+      return;
+    case Verb::kReadStatistics:
+      order.statistics.unaligned_fpdus = *unaligned_ - unaligned_before_;
+      break;
+    case Verb::kReset:
+      unaligned_before_ = *unaligned_;
+      streams_.clear();
+      timers_ = resend_timers_ = {};
+      break;
+  }
+  tcp_controls.push(std::move(order));
+}
+
+/// An order that no longer suits the stream is dropped: word of its end is on the way to the host.
+void Mpa::negotiate(const platform::control::Stream& order, Stream& stream) {
+  using Then = hsi::MpaOffloadData::Then;
+  const Then then = order.mpa.then;
+  if (stream.state >= State::kRunning) return;
+  if (then == Then::kStart && stream.state != State::kAwaitingHost) return;
+  if (order.frame) stream.written.in_stream += order.frame.size();
+  tcp_controls.push(order);
+  if (then == Then::kStart) return start(order, stream);
+  if (then == Then::kAwaitReply) return;
+  stream.state = State::kDiscarding;
+  set_timer(order.stream, stream, true);
+}
+
+void Mpa::start(const platform::control::Stream& order, Stream& stream) {
+  const wire::MpaTerms& terms = order.mpa.terms;
+  const transport::MpaFraming outward{terms.crc, terms.sends_markers};
+  stream.state = State::kRunning;
+  stream.icid = order.mpa.icid;
+  stream.framer = transport::MpaFramer(outward);
+  stream.deframer = transport::MpaDeframer({terms.crc, terms.expects_markers});
+  stream.awaits_rtr = terms.peer_to_peer && !terms.is_initiator;
+  set_timer(order.stream, stream, stream.awaits_rtr);
+  news.push({order.mpa.icid, order.stream,
+             StreamNews::Start{order.qp_stamp, terms, outward.max_ulpdu(stream.mss),
+                               order.mpa.traffic_class},
+             StreamProgress{0, stream.window}});
+  if (stream.early.empty()) return;
+  in_hand_ = {.stream = order.stream,
+              .data = transport::Slice::of(Buffer::copy_of(std::exchange(stream.early, {})))};
+  has_early_bytes_ = true;
+}
+
+void Mpa::receive() {
+  if (!in_hand_) {
+    in_hand_ = reports.pop();
+    has_early_bytes_ = false;
+  }
+  TcpReport& report = *in_hand_;
+  const auto found = streams_.find(report.stream);
+  if (found == streams_.end() || !found->second.icid) {
+    if (found != streams_.end()) receive_setup(report, found->second);
+    return in_hand_.reset();
+  }
+
+  Stream& stream = found->second;
+  StreamNews item{*stream.icid, report.stream};
+  if (const auto progress = std::exchange(report.progress, std::nullopt)) {
+    follow_progress(stream, *progress);
+    item.progress = {stream.acknowledged, stream.window};
+  }
+  receive_data(stream, item);
+  const bool has_more = report.data.size != 0;
+  news.push(std::move(item), receiving_until_);
+  if (has_more) return;
+  if (report.ended) end(report.stream, *report.ended);
+  in_hand_.reset();
+}
+
+void Mpa::follow_progress(Stream& stream, const StreamProgress& progress) {
+  stream.window = progress.window;
+  Ring<End>& ends = stream.unacknowledged;
+  while (!ends.empty() && ends.front().in_stream <= progress.acknowledged)
+    stream.acknowledged = ends.pop().in_ulpdus;
+}
+
+void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
+  using Reading = transport::MpaFrameReader::State;
+  const u32 number = report.stream;
+  if (report.data.size != 0) consumed.push({number, report.data.size});
+  stream.consumed += report.data.size;
+  if (report.progress) follow_progress(stream, *report.progress);
+  if (report.connected_mss) {
+    stream.mss = *report.connected_mss;
+    set_timer(number, stream, true);
+    if (stream.is_active) incidents.push(Incident::of_stream(number, StreamEvent::kConnected));
+  }
+
+  ByteView bytes = report.data.size != 0 ? report.data.bytes() : ByteView();
+  if (stream.state == State::kAwaitingFrame) {
+    const Reading reading = stream.reader.take(bytes);
+    if (reading == Reading::kInvalid) return abort(number, StreamCause::kBadMpaFrame);
+    if (reading == Reading::kWhole) {
+      Incident arrival = Incident::of_stream(number, StreamEvent::kMpaFrameArrived);
+      arrival.frame = Buffer::copy_of(stream.reader.frame());
+      incidents.push(std::move(arrival));
+      stream.state = State::kAwaitingHost;
+      set_timer(number, stream, false);
+    }
+  }
+  if (stream.state == State::kAwaitingHost) {
+    stream.early.insert(stream.early.end(), bytes.begin(), bytes.end());
+    if (stream.early.size() > kMaxEarlyBytes) return abort(number, StreamCause::kBadMpaFrame);
+  }
+
+  if (report.ended) return end(number, *report.ended);
+  if (report.peer_closed) {
+    negotiate({.verb = platform::control::Stream::Verb::kNegotiate,
+               .stream = number,
+               .mpa = {hsi::MpaOffloadData::Then::kClose}},
+              stream);
+  }
+}
+
+void Mpa::send() {
+  if (!resend_requests_.empty() && writes.has_credit()) {
+    writes.push(resend_requests_.pop(), sending_until_);
+    return wake_next();
+  }
+  if (ulpdus.empty()) return;
+  if (now() < sending_until_) return wake_at(sending_until_);
+  if (!writes.has_credit()) return;
+  const WorkPtr work = ulpdus.pop();
+  const auto found = streams_.find(work->stream);
+  if (found == streams_.end()) return;
+
+  Stream& stream = found->second;
+  TcpWrite write{work->stream, {}, work->ends_stream};
+  if (work->outgoing.size() != 0) {
+    write.bytes = stream.framer.frame(work->outgoing.bytes());
+    stream.written.in_stream += write.bytes.size();
+    stream.written.in_ulpdus += work->outgoing.size();
+    stream.unacknowledged.push(stream.written);
+    sending_until_ = now() + core_clock::beats(write.bytes.size());
+    ++fpdus_sent_;
+  }
+  if (write.closes) {
+    stream.awaits_rtr = false;
+    set_timer(work->stream, stream, true);
+  }
+  writes.push(std::move(write), sending_until_);
+}
+
+void Mpa::abort(u32 number, StreamCause cause) {
+  tcp_controls.push({platform::control::Stream::Verb::kAbort, number});
+  end(number, cause);
+}
+
+void Mpa::end(u32 number, StreamCause cause) {
+  Stream& stream = streams_.at(number);
+  if (stream.icid) {
+    news.push({.icid = *stream.icid, .stream = number, .ended = cause});
+  } else {
+    incidents.push(Incident::of_stream(number, StreamEvent::kCidCleaned, cause));
+  }
+  set_timer(number, stream, false);
+  resend_timers_.set(number, stream.resend_timer, kNever);
+  streams_.erase(number);
+}
+
+}  // namespace qedsim::nic

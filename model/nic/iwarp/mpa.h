@@ -1,0 +1,132 @@
+#pragma once
+
+#include <map>
+
+#include "hal/base/param.h"
+#include "model/kernel/port.h"
+#include "model/nic/iwarp/stream_tokens.h"
+#include "model/transport/mpa_stream.h"
+
+namespace qedsim::nic {
+
+/// Frames ULPDUs on their way to TCP, and finds them again in what TCP delivers. An FPDU occupies
+/// its direction for its beats. Until a stream has a QP, what happens to it is told to the
+/// firmware; from then on, to `rdmap`.
+///
+/// An FPDU with a wrong CRC or marker is left unacknowledged, so that the peer sends it again
+/// (RFC 5044, 8). It is an error only if it comes back the same, or not at all. One whose length
+/// was corrupted upward looks like the first part of a longer one, so such a part is held back too,
+/// until the peer is known to cut FPDUs. mpa_receive.cpp has that, and mpa.cpp all else.
+class Mpa : public Block {
+ public:
+  struct Params : ParamGroup {
+    using ParamGroup::ParamGroup;
+    Param<Duration> timeout{this,
+                            "timeout",
+                            10s,
+                            {1us, 1h},
+                            "For the peer's MPA frame, its ready-to-receive message, or its FIN"};
+  };
+
+  Mpa(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);
+
+  Input<platform::control::Stream> controls{this, "in_control"};
+  Output<platform::control::Stream> tcp_controls{this};
+  Output<platform::Incident> incidents{this};
+
+  Input<TcpReport> reports{this, "in_report"};
+  Output<Placed> consumed{this};
+  Output<StreamNews> news{this};
+
+  Input<WorkPtr> ulpdus{this, "in_ulpdu"};
+  Output<TcpWrite> writes{this};
+
+ private:
+  enum class State : u8 {
+    kAwaitingFrame,
+    kAwaitingHost,
+    kRunning,
+    kAwaitingResend,
+    kDiscarding,  ///< It has been turned down, or an FPDU was bad.
+  };
+
+  /// Where an FPDU ends, in TCP's bytes and in those of ULPDUs.
+  struct End {
+    u64 in_stream = 0;
+    u64 in_ulpdus = 0;
+  };
+
+  struct Stream {
+    bool is_active;
+    State state = State::kAwaitingFrame;
+    std::optional<u16> icid;
+    Cycle timer = kNever;
+    bool awaits_rtr = false;
+    u32 mss = 0;
+    u64 window = 0;
+
+    transport::MpaFrameReader reader;
+    /// What came after the frame, before the host had answered.
+    std::vector<u8> early;
+    transport::MpaDeframer deframer;
+    /// Bytes of the TCP stream that have been passed on for confirmation.
+    u64 consumed = 0;
+    /// Those that are held back. They begin with an FPDU that is bad, or not yet whole.
+    std::vector<u8> held;
+    wire::StreamError held_error{};
+    bool holds_fin = false;
+    Cycle resend_timer = kNever;
+    bool peer_cuts_fpdus = false;
+
+    transport::MpaFramer framer;
+    End written;
+    u64 acknowledged = 0;  ///< In the bytes of ULPDUs.
+    Ring<End> unacknowledged;
+  };
+
+  /// A peer that sends more than this out of turn is cut off.
+  static constexpr u32 kMaxEarlyBytes = 1_MiB;
+  /// Longer than Linux's least retransmission timeout, in case the duplicate ACKs are lost.
+  static constexpr Time kResendTimeout = 300ms;
+
+  void step(Cycle now) override;
+  bool can_tell();
+  void obey(platform::control::Stream order);
+  void negotiate(const platform::control::Stream& order, Stream& stream);
+  void start(const platform::control::Stream& order, Stream& stream);
+  void receive();
+  void receive_setup(const TcpReport& report, Stream& stream);
+  static void follow_progress(Stream& stream, const StreamProgress& progress);
+  void send();
+  void abort(u32 number, hsi::StreamCause cause);
+  void end(u32 number, hsi::StreamCause cause);
+  void set_timer(u32 number, Stream& stream, bool runs);
+
+  // mpa_receive.cpp
+  void receive_data(Stream& stream, StreamNews& item);
+  void receive_fpdu(Stream& stream, StreamNews& item);
+  void await_resend(u32 number, Stream& stream, wire::StreamError error);
+  void take_resent(Stream& stream, ByteView resent, StreamNews& item);
+  void give_up_resend(u32 number);
+  void refuse(Stream& stream, wire::StreamError error, StreamNews& item);
+  void release(Stream& stream, u32 bytes, StreamNews& item) const;
+
+  const Params& params_;
+  std::map<u32, Stream> streams_;
+  StreamTimers timers_;
+  StreamTimers resend_timers_;
+  Ring<TcpWrite> resend_requests_;
+  /// The report whose FPDUs are being passed on. Early bytes have been confirmed already.
+  std::optional<TcpReport> in_hand_;
+  bool has_early_bytes_ = false;
+  Cycle receiving_until_ = 0;
+  Cycle sending_until_ = 0;
+  u64 unaligned_before_ = 0;
+
+  Counter fpdus_sent_{this, "fpdus_sent", "FPDUs handed to TCP"};
+  Counter fpdus_received_{this, "fpdus_received", "FPDUs passed on"};
+  Counter unaligned_{this, "unaligned", "FPDUs that came in more than one segment"};
+  Counter bad_fpdus_{this, "bad_fpdus", "FPDUs with a wrong CRC or marker"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,86 @@
+// What passes upward from `tcp_offload` through `mpa` to `rdmap`, and downward again.
+#pragma once
+
+#include <set>
+
+#include "model/nic/queues/work.h"
+#include "model/transport/tcp_streams.h"
+
+namespace qedsim::nic {
+
+/// How far the peer has acknowledged, and how much more may be outstanding.
+struct StreamProgress {
+  u64 acknowledged;
+  u64 window;
+
+  bool operator==(const StreamProgress&) const = default;
+};
+
+/// Its parts are all optional, and count in the order in which they stand here.
+struct TcpReport {
+  u32 stream;
+  /// The handshake is over, and this much payload can always go in one segment.
+  std::optional<u32> connected_mss;
+  std::optional<StreamProgress> progress;
+  /// The peer has sent the bytes from `resent_at` again, because they are still unconfirmed.
+  transport::Slice resent;
+  u64 resent_at = 0;
+  transport::Slice data;
+  bool peer_closed = false;
+  std::optional<hsi::StreamCause> ended;
+};
+
+/// One FPDU, or none if `bytes` is empty.
+struct TcpWrite {
+  u32 stream;
+  Buffer bytes;
+  bool closes;
+  /// The received bytes from here on are wanted again.
+  std::optional<u64> wants_again;
+};
+
+/// Likewise optional and in order. Progress is counted in the bytes of ULPDUs.
+struct StreamNews {
+  struct Start {
+    u32 stamp;  ///< Of the QP's responder.
+    wire::MpaTerms terms;
+    u32 max_ulpdu;
+    u8 traffic_class;
+  };
+
+  u16 icid;
+  u32 stream;
+  std::optional<Start> start;
+  std::optional<StreamProgress> progress;
+  Buffer ulpdu;
+  wire::StreamError error{};  ///< In place of a ULPDU.
+  /// Bytes of the TCP stream, up to the end of this FPDU at most. They may be acknowledged if it is
+  /// accepted, once its payload has landed.
+  u32 consumed = 0;
+  bool peer_closed = false;
+  std::optional<hsi::StreamCause> ended;
+};
+
+/// At most one deadline for each stream.
+class StreamTimers {
+ public:
+  /// `slot` is the stream's own record of its deadline, which starts as `kNever`.
+  void set(u32 stream, Cycle& slot, Cycle due) {
+    if (slot != kNever) due_.erase({slot, stream});
+    slot = due;
+    if (due != kNever) due_.emplace(due, stream);
+  }
+  [[nodiscard]] Cycle next() const { return due_.empty() ? kNever : due_.begin()->first; }
+  [[nodiscard]] u32 next_stream() const { return due_.begin()->second; }
+  /// When the owner must wake; `kNever` if it has been told that already.
+  Cycle take_alarm(Cycle now) {
+    const Cycle alarm = std::max(next(), now + 1);
+    return std::exchange(last_alarm_, alarm) != alarm ? alarm : kNever;
+  }
+
+ private:
+  Cycle last_alarm_ = kNever;
+  std::set<std::pair<Cycle, u32>> due_;
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+
+#include "hal/base/wait.h"
+#include "model/nic/iwarp/stream_tokens.h"
+#include "model/nic/port/ll2.h"
+#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp_params.h"
+
+namespace qedsim::nic {
+
+/// Runs the TCP connections of an iWARP function, one segment at a time in each direction. Frames
+/// of no such connection pass through it, to and from `ll2`.
+///
+/// Bytes are acknowledged only when `mpa` or `rdmap` has confirmed them, so a Write that has
+/// completed is in place, as on RoCE. Receiving never waits for sending.
+class TcpOffload : public Block, public Waiter {
+ public:
+  struct Params : transport::TcpParams {
+    Params(ParamGroup* parent, std::string_view name);
+  };
+
+  TcpOffload(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);
+
+  void list_waits(std::vector<Wait>& waits) const override;
+
+  Input<platform::control::Stream> controls{this, "in_control"};
+  Output<platform::ControlReply> replies{this};
+
+  Input<Ll2::Inbound> in{this, "in_frame"};
+  Output<Ll2::Inbound> to_ll2{this};
+  Output<TcpReport> reports{this};
+  /// Received bytes that `mpa` has finished with, and those whose payload has landed.
+  std::array<Input<Placed>, 2> placed{{{this, "in_consumed"}, {this, "in_placed"}}};
+
+  Input<TcpWrite> writes{this, "in_write"};
+  Input<RawFrame> from_ll2{this, "in_ll2"};
+  Output<wire::Frame> out{this};
+  Output<wire::Frame> loopback{this};
+
+ private:
+  /// The peer's address and ours, the peer's port and ours, and the VLAN.
+  using Tuple = std::tuple<wire::Gid, wire::Gid, u16, u16, u16>;
+
+  struct Connection {
+    template <class... Args>
+    explicit Connection(const Args&... args) : tcp(args...) {}
+
+    transport::TcpConnection tcp;
+    u64 confirmed = 0;
+    /// Unconfirmed bytes that the peer has sent again, for `mpa` to compare.
+    transport::Slice resent;
+    Cycle timer = kNever;
+    bool is_sending = false;  ///< This and the next: it is in that ring.
+    bool is_reporting = false;
+
+    // What `mpa` has been told.
+    StreamProgress progress{};
+    bool told_connected = false;
+    bool told_peer_closed = false;
+    bool told_ended = false;
+
+    [[nodiscard]] bool has_ended() const;
+    [[nodiscard]] bool has_news() const;
+  };
+
+  void step(Cycle now) override;
+  void obey(const platform::control::Stream& order);
+  void open(const platform::control::Stream& order);
+  void receive(Ll2::Inbound inbound);
+  void report();
+  void send();
+  void send_raw();
+  void transmit(wire::Frame frame, bool loops_back);
+  /// Calls `change` on the connection, if it still exists, and sees to what that has made due.
+  template <class Change>
+  void update(u32 stream, const Change& change);
+  void settle(u32 stream, Connection& connection);
+  static Tuple tuple_of(const wire::TcpPath& outward);
+
+  const Params& params_;
+  std::map<u32, Connection> connections_;
+  std::map<Tuple, u32> streams_;
+  Ring<u32> sending_;
+  Ring<u32> reporting_;
+  StreamTimers timers_;
+  Cycle sending_until_ = 0;
+  hsi::Statistics statistics_before_{};
+
+  transport::TcpCounters counters_{this};
+  Counter opened_{this, "connections", "Connections offloaded"};
+  Counter dropped_checksum_{this, "dropped_checksum", "Segments with a wrong TCP checksum"};
+  Counter dropped_malformed_{this, "dropped_malformed", "Segments with a bad TCP header"};
+  Traced<u32> window_{this, "window", "Bytes that may be outstanding, as last reported"};
+};
+
+}  // namespace qedsim::nic

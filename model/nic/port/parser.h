@@ -1,0 +1,69 @@
+#pragma once
+
+#include "hal/base/param.h"
+#include "hal/platform/storm.h"
+#include "model/nic/port/ll2.h"
+
+namespace qedsim::nic {
+
+/// An RC packet whose ICRC is right.
+struct Arrival {
+  u16 icid;
+  wire::Frame frame;
+  wire::TransportHeaders headers;
+  wire::Gid source;
+  wire::Gid destination;
+  u32 payload_offset;
+  u32 payload_bytes;
+  u16 vlan;
+  /// A switch has marked it.
+  bool met_congestion;
+};
+
+/// Decodes each frame, verifies its ICRC and steers it. A frame occupies it for its beats.
+class Parser : public Block {
+ public:
+  struct Params : ParamGroup {
+    using ParamGroup::ParamGroup;
+    Param<Cycles> latency{this, "latency", 6, {0, 1000}, "After a frame's last beat"};
+  };
+
+  Parser(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
+         bool is_iwarp = false);
+
+  Input<wire::Frame> in{this, "in_frame"};
+  /// From this same NIC. They have not been given an ICRC.
+  Input<wire::Frame> loopback{this, "in_loopback"};
+  Input<platform::Control> controls{this, "in_control"};
+  Output<platform::ControlReply> replies{this};
+  Output<Ll2::Inbound> to_ll2{this};
+  Output<Arrival> requests{this};
+  Output<Arrival> responses{this};
+  Output<u8> cnps{this};  ///< The limiter that a CNP is for.
+
+ private:
+  void step(Cycle now) override;
+  void obey(const platform::Control& control);
+  void parse(wire::Frame frame, bool is_looped, Cycle due);
+  void steer_datagram(Arrival&& arrival, Cycle due);
+  void steer(Arrival&& arrival, Cycle due);
+  void drop(Counter& reason);
+
+  const Params& params_;
+  bool is_iwarp_;  ///< Then all goes the way of LL2, on which `tcp_offload` lies.
+  std::optional<platform::control::OpenPort> port_;
+  Cycle busy_until_ = 0;
+  bool favours_loopback_ = false;
+  hsi::Statistics totals_{};
+
+  Counter packets_{this, "packets", "RoCE packets passed on"};
+  Counter dropped_address_{this, "dropped_address", "Frames for another MAC, or for a closed port"};
+  Counter dropped_too_long_{this, "dropped_too_long", "Frames beyond the Ethernet MTU"};
+  Counter dropped_malformed_{this, "dropped_malformed", "Frames with a bad header or IP checksum"};
+  Counter dropped_icrc_{this, "dropped_icrc", "Packets with a wrong ICRC"};
+  Counter dropped_service_{this, "dropped_service",
+                           "Packets that are neither RC, a UD SEND nor a CNP"};
+  Counter dropped_qp_number_{this, "dropped_qp_number", "Packets for a number that no QP can have"};
+};
+
+}  // namespace qedsim::nic

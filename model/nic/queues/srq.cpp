@@ -1,0 +1,114 @@
+#include "model/nic/queues/srq.h"
+
+namespace qedsim::nic {
+
+void Srq::step(Cycle /*now*/) {
+  if (!dma.done.empty()) take(dma.done.pop());
+  if (reading_) return;
+  if (!controls.empty() && !producers_are_fresh_) {
+    if (replies.has_credit()) obey(std::get<platform::control::Srq>(controls.pop()));
+    return;
+  }
+  if (requests.empty() || !claims.has_credit() || !incidents.has_credit() ||
+      !dma.start.has_credit())
+    return;
+  if (const auto queue = queues_.find(requests.front()); queue != queues_.end()) {
+    return serve(queue->first, queue->second);
+  }
+  requests.pop();
+  claims.push({Claim::Outcome::kEmpty});
+}
+
+void Srq::obey(const platform::control::Srq& order) {
+  using Verb = platform::control::Srq::Verb;
+  if (order.verb == Verb::kCreate) {
+    queues_[order.id] = {order.data,
+                         Mapping::of_ring(order.data.pbl_address, order.data.pages, order.stamp)};
+  } else if (order.verb == Verb::kSetLimit) {
+    queues_.at(order.id).data.limit = order.data.limit;
+  } else {
+    queues_.erase(order.id);
+  }
+  replies.push({});
+}
+
+void Srq::take(const TransferDone& done) {
+  Queue& queue = queues_.at(requests.front());
+  reading_ = false;
+  if (!done.ok) {
+    queue.broken = true;
+  } else if (done.tag == kProducers) {
+    queue.producers = decode_whole<hsi::SrqProducers>(done.data.bytes());
+    producers_are_fresh_ = true;
+  } else {
+    queue.elements.insert(queue.elements.end(), done.data.bytes().begin(), done.data.bytes().end());
+  }
+}
+
+void Srq::serve(u16 id, Queue& queue) {
+  if (!queue.broken && !producers_are_fresh_ && queue.wqes_left() <= queue.data.limit) {
+    dma.start.push(
+        Transfer::read(queue.data.producers_address, kSizeOf<hsi::SrqProducers>, kProducers));
+    reading_ = true;
+    return ++producer_reads_;
+  }
+
+  Claim result{Claim::Outcome::kEmpty};
+  if (!queue.broken && queue.wqes_left() == 0) {
+    ++found_empty_;
+    if (!std::exchange(queue.told_empty, true)) tell(id, queue, hsi::AsyncEvent::kSrqEmpty);
+  } else {
+    const u32 elements =
+        1U + decode<hsi::SrqHeader>(queue.elements).value_or(hsi::SrqHeader{}).sge_count;
+    const u32 bytes = elements * hsi::kElementBytes;
+    // Past a WQE of unknown length there is no way on.
+    queue.broken = queue.broken || elements > hsi::kMaxSharedReceiveElements;
+    if (!queue.broken && queue.elements.size() < bytes) {
+      if (fetch_elements(queue)) return;
+      queue.broken = true;
+    }
+    result = queue.broken ? Claim{Claim::Outcome::kMalformed} : claim(id, queue, bytes);
+  }
+  requests.pop();
+  claims.push(result);
+  producers_are_fresh_ = false;
+}
+
+/// False if the host has posted no more.
+bool Srq::fetch_elements(Queue& queue) {
+  const u64 start = queue.fetched_elements * hsi::kElementBytes % queue.ring.ring_bytes();
+  const auto count = static_cast<u32>(
+      std::min<u64>({queue.producers.elements - static_cast<u32>(queue.fetched_elements),
+                     kMaxFetchElements, (queue.ring.ring_bytes() - start) / hsi::kElementBytes}));
+  if (count == 0) return false;
+  const u32 bytes = count * hsi::kElementBytes;
+  dma.start.push({DmaKind::kRead, queue.ring, start, bytes, Buffer(bytes), 0, kElements});
+  queue.fetched_elements += count;
+  return reading_ = true;
+}
+
+Srq::Claim Srq::claim(u16 id, Queue& queue, u32 bytes) {
+  const ByteView wqe = ByteView(queue.elements).first(bytes);
+  Claim result{Claim::Outcome::kClaimed, queue.data.pd,
+               decode_whole<hsi::SrqHeader>(wqe).request_id};
+  ByteView rest = wqe.subspan(hsi::kElementBytes);
+  for (hsi::SrqElement sge{}; qedsim::take(rest, sge);)
+    result.sges.push_back({sge.address, sge.length, sge.key});
+  queue.elements.erase(queue.elements.begin(), queue.elements.begin() + bytes);
+  ++queue.claimed;
+  ++wqes_;
+  queue.told_empty = false;
+  if (queue.wqes_left() < queue.data.limit) {
+    queue.data.limit = 0;
+    tell(id, queue, hsi::AsyncEvent::kSrqLimit);
+  }
+  return result;
+}
+
+void Srq::tell(u16 id, const Queue& queue, hsi::AsyncEvent event) {
+  log(LogLevel::kInfo, {ObjectKind::kSrq, id}, "{} with {} WQEs left", name_of(event),
+      queue.wqes_left());
+  incidents.push({platform::Incident::Kind::kSrqNotice, id, queue.ring.stamp, event});
+}
+
+}  // namespace qedsim::nic

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "hal/hsi/wqe.h"
+#include "hal/platform/storm.h"
+#include "model/nic/host_if/transfer.h"
+
+namespace qedsim::nic {
+
+/// Hands the responder WQEs from shared receive queues, one at a time. An SRQ has no doorbell, so
+/// its producers are read from host memory whenever the last count read is too low to go by.
+class Srq : public Block {
+ public:
+  struct Claim {
+    enum class Outcome : u8 { kClaimed, kEmpty, kMalformed };
+
+    Outcome outcome;
+    u16 pd;
+    u64 request_id;
+    hsi::SgeList sges;
+  };
+
+  using Block::Block;
+
+  Input<u16> requests{this, "in_request"};
+  Output<Claim> claims{this};
+  Input<platform::Control> controls{this, "in_control"};
+  Output<platform::ControlReply> replies{this};
+  Output<platform::Incident> incidents{this};
+  DmaPort dma{this};
+
+ private:
+  static constexpr u32 kMaxFetchElements = 64;
+  enum Tag : u32 { kProducers, kElements };
+
+  struct Queue {
+    hsi::SrqData data;
+    Mapping ring{};
+    hsi::SrqProducers producers{};
+    u32 claimed = 0;
+    u64 fetched_elements = 0;
+    std::vector<u8> elements;  ///< Fetched and not yet claimed.
+    bool told_empty = false;
+    bool broken = false;
+
+    [[nodiscard]] u32 wqes_left() const { return producers.wqes - claimed; }
+  };
+
+  void step(Cycle now) override;
+  void obey(const platform::control::Srq& order);
+  void take(const TransferDone& done);
+  void serve(u16 id, Queue& queue);
+  bool fetch_elements(Queue& queue);
+  Claim claim(u16 id, Queue& queue, u32 bytes);
+  void tell(u16 id, const Queue& queue, hsi::AsyncEvent event);
+
+  std::map<u16, Queue> queues_;
+  bool reading_ = false;
+  bool producers_are_fresh_ = false;
+
+  Counter wqes_{this, "wqes", "WQEs handed to the responder"};
+  Counter producer_reads_{this, "producer_reads", "Reads of a queue's producers"};
+  Counter found_empty_{this, "found_empty", "Claims that found no WQE"};
+};
+
+}  // namespace qedsim::nic

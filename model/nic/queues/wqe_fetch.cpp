@@ -1,0 +1,144 @@
+#include "model/nic/queues/wqe_fetch.h"
+
+#include "hal/hsi/wqe.h"
+
+namespace qedsim::nic {
+
+WqeFetch::WqeFetch(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
+    : Block(name, domain), params_(params) {}
+
+void WqeFetch::step(Cycle /*now*/) {
+  send.step();
+  receive.step();
+}
+
+WqeFetch::Lane::Lane(WqeFetch* owner, bool is_send)
+    : requests(owner, is_send ? "in_send_request" : "in_receive_request"),
+      wqes(owner),
+      dma(owner, is_send ? "in_send_dma" : "in_receive_dma"),
+      closings(owner, is_send ? "in_send_closing" : "in_receive_closing"),
+      closed(owner),
+      owner_(*owner),
+      is_send_(is_send),
+      max_wqe_elements_(is_send ? hsi::kMaxSendElements : hsi::kMaxReceiveElements),
+      windows_(*owner->params_.queues) {}
+
+void WqeFetch::Lane::step() {
+  if (!dma.done.empty()) {
+    const TransferDone done = dma.done.pop();
+    Window& window = windows_[done.tag];
+    --window.reads_left;
+    window.failed = window.failed || !done.ok;
+  }
+  if (!requests.empty()) {
+    const WqeRequest request = requests.pop();
+    if (!request.is_hint) {
+      waiting_.push_back(request);
+    } else if (waiting_.empty()) {
+      read_ahead(request);
+    }
+  }
+  if (!closings.empty()) return close_ring();
+  // Oldest first, so that a window serves the request it was fetched for before another takes it.
+  for (auto request = waiting_.begin(); request != waiting_.end(); ++request) {
+    Window& window = window_of(*request);
+    if (window.reads_left != 0) continue;
+    if (holds(window, *request)) {
+      if (!wqes.has_credit()) return;
+      const WqeRequest served = *request;
+      waiting_.erase(request);
+      answer(served, window);
+    } else if (!fetch(*request)) {
+      return;
+    }
+    if (!waiting_.empty()) owner_.wake_next();
+    return;
+  }
+}
+
+/// The host may free the ring next. The engine still counts on an answer to each request.
+void WqeFetch::Lane::close_ring() {
+  if (!requests.empty()) return;
+  const auto [icid, stamp] = closings.front();
+  const auto stale = std::ranges::find(waiting_, stamp, [](auto& one) { return one.ring.stamp; });
+  const Window& window = windows_[hsi::qp_index_of(icid) % windows_.size()];
+  if (stale != waiting_.end()) {
+    if (!wqes.has_credit()) return;
+    wqes.push({stale->icid, stamp, stale->index});
+    waiting_.erase(stale);
+  } else if ((window.stamp != stamp || window.reads_left == 0) && closed.has_credit()) {
+    closed.push(closings.pop().icid);
+  } else {
+    return;
+  }
+  owner_.wake_next();
+}
+
+void WqeFetch::Lane::answer(const WqeRequest& request, Window& window) {
+  FetchedWqe wqe{request.icid, request.ring.stamp, request.index};
+  const u32 size = window.failed ? 0 : front_bytes(window);
+  if (size == 0) {
+    window = {};
+    return wqes.push(std::move(wqe));
+  }
+  wqe.bytes = Buffer::copy_of(window.elements.bytes().subspan(window.offset, size));
+  wqes.push(std::move(wqe));
+  ++owner_.wqes_;
+  window.offset += size;
+  ++window.index;
+
+  WqeRequest next = request;
+  next.index = window.index;
+  next.position += size / hsi::kElementBytes;
+  if (waiting_.empty()) read_ahead(next);
+}
+
+void WqeFetch::Lane::read_ahead(const WqeRequest& request) {
+  const Window& window = window_of(request);
+  if (request.index != request.posted && window.reads_left == 0 && !holds(window, request)) {
+    fetch(request);
+  }
+}
+
+bool WqeFetch::Lane::fetch(const WqeRequest& request) {
+  if (!dma.start.has_credit(2)) return false;
+  const u32 could_take = static_cast<u16>(request.posted - request.index) * max_wqe_elements_;
+  const u32 size = std::min(could_take, *owner_.params_.elements) * hsi::kElementBytes;
+  const u64 start = request.position * hsi::kElementBytes % request.ring.ring_bytes();
+  const auto before_wrap = static_cast<u32>(std::min<u64>(size, request.ring.ring_bytes() - start));
+
+  Window& window = window_of(request);
+  const auto tag = static_cast<u32>(&window - windows_.data());
+  window = {request.ring.stamp, request.index, request.posted, 0, Buffer(size), 1};
+  dma.start.push({DmaKind::kRead, request.ring, start, before_wrap, window.elements, 0, tag});
+  if (before_wrap < size) {
+    dma.start.push(
+        {DmaKind::kRead, request.ring, 0, size - before_wrap, window.elements, before_wrap, tag});
+    ++window.reads_left;
+  }
+  ++owner_.fetches_;
+  return true;
+}
+
+WqeFetch::Lane::Window& WqeFetch::Lane::window_of(const WqeRequest& request) {
+  return windows_[hsi::qp_index_of(request.icid) % windows_.size()];
+}
+
+/// Whether the window has an answer for the request, good or bad.
+bool WqeFetch::Lane::holds(const Window& window, const WqeRequest& request) const {
+  if (!window.elements || window.stamp != request.ring.stamp || window.index != request.index ||
+      window.index == window.posted) {
+    return false;
+  }
+  const u32 left = window.elements.size() - window.offset;
+  return window.failed || (left != 0 && front_bytes(window) <= left);
+}
+
+/// The size of the WQE at the window's offset; 0 if it claims an impossible one.
+u32 WqeFetch::Lane::front_bytes(const Window& window) const {
+  const ByteView first = window.elements.bytes().subspan(window.offset);
+  const u32 elements = is_send_ ? hsi::send_elements(first) : hsi::receive_elements(first);
+  return elements <= max_wqe_elements_ ? elements * hsi::kElementBytes : 0;
+}
+
+}  // namespace qedsim::nic

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "hal/base/param.h"
+#include "model/nic/host_if/transfer.h"
+
+namespace qedsim::nic {
+
+/// Asks for the WQE that follows `index` others, and starts `position` elements into the queue.
+struct WqeRequest {
+  u16 icid;
+  Mapping ring;
+  u64 position;
+  u16 index;
+  u16 posted;
+  /// Only read ahead, if that is convenient; there is no answer.
+  bool is_hint;
+};
+
+struct FetchedWqe {
+  u16 icid;
+  u32 stamp;
+  u16 index;
+  Buffer bytes;  ///< Null if the ring is unreadable or the WQE's size is impossible.
+};
+
+/// The ring of a send or receive queue that has been destroyed.
+struct ClosedRing {
+  u16 icid;
+  u32 stamp;
+};
+
+/// Reads WQEs from their rings, and keeps the elements that came with them for the next request.
+/// Doorbells count WQEs, not elements, so it reads as much as the posted WQEs could take, and
+/// trusts only those that had been posted by then. Answers for different QPs may pass each other.
+class WqeFetch : public Block {
+ public:
+  struct Params : ParamGroup {
+    using ParamGroup::ParamGroup;
+    Param<Count> queues{this,
+                        "queues",
+                        256,
+                        {1, hsi::kMaxQps},
+                        "Send queues, and as many receive queues, with elements on chip"};
+    Param<Count> elements{this, "elements", 64, {18, 256}, "Most 16-byte elements in one fetch"};
+  };
+
+  /// Send and receive queues have a lane each, so that neither can hold up the other.
+  class Lane {
+   public:
+    Lane(WqeFetch* owner, bool is_send);
+
+    Input<WqeRequest> requests;
+    Output<FetchedWqe> wqes;
+    DmaPort dma;
+    /// A queue that its engine has destroyed. The answer says that its ring is read no more.
+    Input<ClosedRing> closings;
+    Output<u16> closed;
+
+   private:
+    friend class WqeFetch;
+
+    struct Window {
+      u32 stamp = 0;
+      u16 index = 0;  ///< Of the WQE at `offset`.
+      u16 posted = 0;
+      u32 offset = 0;
+      Buffer elements;
+      u8 reads_left = 0;
+      bool failed = false;
+    };
+
+    void step();
+    void close_ring();
+    void answer(const WqeRequest& request, Window& window);
+    void read_ahead(const WqeRequest& request);
+    bool fetch(const WqeRequest& request);
+    Window& window_of(const WqeRequest& request);
+    [[nodiscard]] bool holds(const Window& window, const WqeRequest& request) const;
+    [[nodiscard]] u32 front_bytes(const Window& window) const;
+
+    WqeFetch& owner_;
+    bool is_send_;
+    u32 max_wqe_elements_;
+    std::vector<Window> windows_;
+    std::vector<WqeRequest> waiting_;
+  };
+
+  WqeFetch(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);
+
+ private:
+  void step(Cycle now) override;
+
+  const Params& params_;
+
+  Counter wqes_{this, "wqes", "WQEs handed to the requester and the responder"};
+  Counter fetches_{this, "fetches", "Reads of a ring"};
+
+ public:
+  Lane send{this, true};
+  Lane receive{this, false};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "hal/wire/net/ethernet.h"
+#include "model/kernel/port.h"
+
+namespace qedsim::nic {
+
+/// Computes each outgoing frame's ICRC, 64 bytes a cycle. A frame takes as many cycles as it has
+/// beats, and the next starts when it is through.
+class Icrc : public Block {
+ public:
+  using Block::Block;
+
+  Input<wire::Frame> in{this, "in_frame"};
+  Output<wire::Frame> out{this};
+
+ private:
+  void step(Cycle now) override;
+
+  Cycle busy_until_ = 0;
+
+  Counter frames_{this, "frames", "Frames given an ICRC"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <queue>
+#include <unordered_map>
+
+#include "hal/wire/roce/roce.h"
+#include "model/kernel/port.h"
+
+namespace qedsim::nic {
+
+/// A marked packet has reached this QP.
+struct CongestionMark {
+  u16 qp_index;
+  u16 partition_key;
+  u32 remote_qp;
+  wire::Path path;
+};
+
+/// DCQCN's notification point. A mark is answered with a CNP at once, unless the QP has sent one
+/// within the interval; all marks in that time then make one CNP, at its end. It never holds up an
+/// engine, and sends at most one CNP a cycle.
+class Notifier : public Block {
+ public:
+  /// DSCP 48, and so priority 6, as on other vendors' NICs.
+  static constexpr u8 kCnpTrafficClass = 0xc2;
+
+  using Block::Block;
+
+  /// Indexed by the icid's parity.
+  std::array<Input<CongestionMark>, 2> marks{
+      {{this, "in_responder_mark"}, {this, "in_requester_mark"}}};
+  /// In microseconds. Without one, marks are ignored.
+  Input<std::optional<u32>> interval{this, "in_interval"};
+  Output<wire::Frame> out{this};
+
+ private:
+  struct Flow {
+    CongestionMark last;
+    Cycle quiet_until = 0;
+    bool owes_cnp = false;
+  };
+  using Due = std::pair<Cycle, u16>;
+
+  void step(Cycle now) override;
+  void on_mark(Cycle now, const CongestionMark& mark);
+
+  std::optional<u32> interval_us_;
+  std::unordered_map<u16, Flow> flows_;  ///< By QP.
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> owed_;
+
+  Counter marked_packets_{this, "marked_packets",
+                          "Packets that came with an ECN mark, other than ACKs"};
+  Counter cnps_{this, "cnps", "CNPs sent"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <new>
+
+#include "model/nic/state/context_pages.h"
+#include "model/nic/state/qp_context.h"
+
+namespace qedsim::nic {
+
+/// The SRAM that holds the bodies of cached contexts, and the mover between it and host memory.
+/// It touches a slot only between a swap and its fill, when no engine can hold that slot.
+class ContextMemory : public Block {
+ public:
+  ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots);
+
+  /// For the engine that holds the slot. A context of zeros is one that does not exist.
+  template <class Context>
+  Context& body(u16 slot) {
+    static_assert(std::is_trivially_copyable_v<Context> && sizeof(Context) <= sizeof(Image::body));
+    return *std::launder(reinterpret_cast<Context*>(sram_[slot]->body.data()));
+  }
+
+  Input<QpContext::Swap> swaps{this, "in_swap"};
+  Output<u16> filled{this};
+  Input<RegisterWrite> page_writes{this, "in_page"};
+  DmaPort dma{this};
+
+ private:
+  /// As it lies in host memory. The checksum keeps a host that scribbles there from breaking
+  /// the invariants of the engines.
+  struct Image {
+    alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes - sizeof(u64)> body;
+    u64 checksum;
+
+    [[nodiscard]] u64 expected_checksum() const;
+  };
+  static_assert(sizeof(Image) == hsi::kConnectionContexts.context_bytes);
+
+  void step(Cycle now) override;
+  void finish_fetch(const TransferDone& fetch);
+  void start_swap(const QpContext::Swap& swap);
+
+  ContextPages pages_{hsi::kConnectionContexts};
+  std::vector<std::unique_ptr<Image>> sram_;
+
+  Counter lost_{this, "lost", "Contexts that had no host page, or came back unreadable or changed"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "model/nic/queues/work.h"
+#include "model/nic/state/key_table.h"
+
+namespace qedsim::nic {
+
+/// An engine's side of the key table. For one event it checks one SGE list, cuts payloads out of
+/// it, and may then change one key. Call each on every step until it is no longer pending; the
+/// answer is kept until `reset`.
+class KeyChecker {
+ public:
+  enum class State { kIdle, kPending, kPassed, kFailed };
+
+  explicit KeyChecker(Block* owner) : checks(owner), changes(owner), results(owner, "in_key") {}
+
+  /// An empty SGE is not checked, whatever its key (IBTA vol. 1, C9-88).
+  State check(const hsi::SgeList& list, KeyAccess access, KeyUser user);
+  State change(const hsi::KeyOperation& operation, KeyUser user);
+  State invalidate(u32 key, KeyUser user) {
+    return change({.control = {.type = hsi::RequestType::kLocalInvalidate}, .key = key}, user);
+  }
+  void reset() { check_state_ = change_state_ = State::kIdle; }
+
+  /// Why it has failed.
+  [[nodiscard]] KeyVerdict verdict() const { return verdict_; }
+
+  /// The part of the list that has passed which starts `offset` bytes into it.
+  void slice(u64 offset, u32 length, Segments& segments) const;
+  /// Whether all of that list lies in regions with DIF.
+  [[nodiscard]] bool has_dif() const;
+
+  Output<KeyCheck> checks;
+  Output<KeyTable::Change> changes;
+  Input<KeyTable::Result> results;
+
+ private:
+  State check_state_ = State::kIdle;
+  State change_state_ = State::kIdle;
+  Segments list_;
+  u32 asked_ = 0;
+  KeyVerdict verdict_ = KeyVerdict::kAllowed;
+};
+
+}  // namespace qedsim::nic

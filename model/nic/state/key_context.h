@@ -1,0 +1,82 @@
+// What the device knows of a memory key, and the rules for using and changing it (IBTA vol.
+// 1, 10.6).
+#pragma once
+
+#include "hal/hsi/ramrod_data.h"
+#include "hal/hsi/wqe.h"
+#include "model/nic/state/mapping.h"
+
+namespace qedsim::nic {
+
+enum class KeyAccess : u8 {
+  kLocalRead,
+  kLocalWrite,
+  kRemoteRead,
+  kRemoteWrite,
+  kRemoteAtomic,
+  kRegionFlush,  ///< Like a remote write, to wherever the region lies.
+};
+
+enum class KeyVerdict : u8 {
+  kAllowed,
+  kUnknownKey,
+  kWrongDomain,
+  kWrongQp,
+  kNoPermission,
+  kOutOfBounds,
+  kWrongKind,
+  kWrongState,
+};
+
+/// The QP on whose behalf a key is used.
+struct KeyUser {
+  u16 pd;
+  bool privileged;
+  u32 qp;  ///< Unique to one life of one QP.
+};
+
+struct KeyCheck {
+  hsi::Sge range;
+  KeyUser user;
+  KeyAccess access;
+};
+
+/// The front of a TID context in host memory. A window is a range of its parent's addresses, and
+/// stops working when the parent does.
+struct KeyContext {
+  enum class State : u8 { kAbsent, kFree, kValid };
+
+  State state;
+  u32 stamp;
+  hsi::RegionData region;
+  u32 parent_key;
+  u32 parent_stamp;
+  u32 bound_qp;
+
+  using C = KeyContext;
+  static constexpr auto kLayout =
+      host_layout(field<8>("state", &C::state), field<32>("stamp", &C::stamp),
+                  nested("region", &C::region), field<32>("parent_key", &C::parent_key),
+                  field<32>("parent_stamp", &C::parent_stamp), field<32>("bound_qp", &C::bound_qp));
+
+  static KeyContext registered(const hsi::RegionData& region, u32 stamp);
+
+  [[nodiscard]] KeyVerdict judge(const KeyCheck& check) const;
+  [[nodiscard]] Mapping mapping() const;
+  /// How far `address` lies into it. An address below it wraps to an offset beyond it.
+  [[nodiscard]] u64 offset_of(u64 address) const {
+    return address - (region.zero_based ? 0 : region.origin);
+  }
+
+  // Each changes nothing unless it is allowed.
+  KeyVerdict invalidate(u32 key, KeyUser user);
+  KeyVerdict register_fast(const hsi::KeyOperation& operation, KeyUser user, u32 new_stamp);
+  KeyVerdict bind(const hsi::KeyOperation& operation, KeyUser user, const KeyContext& parent);
+
+ private:
+  [[nodiscard]] KeyVerdict judge_key(u32 key, KeyUser user) const;
+  [[nodiscard]] KeyVerdict judge_as_parent(const hsi::KeyOperation& bind, KeyUser user) const;
+  [[nodiscard]] bool covers(u64 address, u64 length) const;
+};
+
+}  // namespace qedsim::nic

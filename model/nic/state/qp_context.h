@@ -1,0 +1,90 @@
+#pragma once
+
+#include "hal/base/param.h"
+#include "model/kernel/port.h"
+#include "model/nic/state/cache.h"
+
+namespace qedsim::nic {
+
+/// The directory of a set-associative cache of connection contexts, which live in host memory.
+/// The bodies are in an SRAM outside it. A client acquires a context, is granted its slot, and
+/// has the slot to itself until it releases it.
+///
+/// Each cycle it takes one acquire, one fill, and a release from each client, and gives each client
+/// one grant. A client's grants come in order. A hit with none before it is granted in the cycle of
+/// its acquire. Replacement is LRU among the ways that nobody holds.
+class QpContext : public Block, public Cache {
+ public:
+  struct Params : ParamGroup {
+    using ParamGroup::ParamGroup;
+    Param<Count> entries{
+        this, "entries", 320, {1, 65536}, "Contexts on chip; a QP has one for each direction"};
+    Param<Count> ways{this, "ways", 4, {1, 64}, "Most entries in one set"};
+  };
+
+  struct Release {
+    u16 slot;
+    bool dirty;
+  };
+
+  /// Write the slot back to `evicted` if asked, then fill it from `icid`.
+  struct Swap {
+    u16 slot;
+    u16 icid;
+    bool write_back;
+    u16 evicted;
+
+    bool operator==(const Swap&) const = default;
+  };
+
+  struct Client {
+    Client(Block* owner, std::string_view acquire_name, std::string_view release_name)
+        : acquires(owner, acquire_name), grants(owner), releases(owner, release_name) {}
+
+    Input<u16> acquires;  ///< An icid.
+    Output<u16> grants;   ///< Its slot.
+    Input<Release> releases;
+  };
+
+  QpContext(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);
+
+  /// The responder and the requester.
+  std::array<Client, 2> clients{{{this, "in_responder_acquire", "in_responder_release"},
+                                 {this, "in_requester_acquire", "in_requester_release"}}};
+  Output<Swap> swaps{this};
+  Input<u16> filled{this, "in_filled"};  ///< A slot.
+
+ private:
+  /// Acquires of one client that may await their grant.
+  static constexpr u32 kQueueDepth = 16;
+  static constexpr u32 kNoSlot = ~u32{0};
+
+  struct Entry {
+    bool valid;
+    bool filling;
+    bool dirty;
+    u8 holders;
+    u16 icid;
+    u64 last_use;
+  };
+
+  void step(Cycle now) override;
+  [[nodiscard]] bool is_held_up() const override;
+  void arbitrate();
+  u32 acquire(u16 icid);
+  void grant(u32 client);
+
+  std::vector<Entry> entries_;
+  u32 sets_;
+  u64 uses_ = 0;
+  u32 favoured_client_ = 0;
+  std::array<Ring<u16>, 2> awaiting_grant_;
+
+  Counter hits_{this, "hits", "Acquires whose context was on chip or already on its way"};
+  Counter misses_{this, "misses", "Contexts fetched from host memory"};
+  Counter write_backs_{this, "write_backs", "Changed contexts evicted to host memory"};
+  Traced<u16> icid_{this, "icid", "Of the last acquire"};
+  Traced<u8> fetches_in_flight_{this, "fetches_in_flight", "Misses that await memory"};
+};
+
+}  // namespace qedsim::nic

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "sim/output/report/figures.h"
+
+namespace qedsim::batch {
+
+/// A figure that differs between two runs, or that only one of them has.
+struct Change {
+  std::string path;
+  std::optional<std::string> before;
+  std::optional<std::string> after;
+};
+
+/// Numbers go by their value, and not by their spelling.
+std::vector<Change> changes_between(const sim::Figures& before, const sim::Figures& after);
+
+/// A line for each, as `totals.drops  2 -> 3  (+1, +50%)`.
+std::string describe(std::span<const Change> changes);
+
+}  // namespace qedsim::batch

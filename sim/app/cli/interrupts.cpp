@@ -1,0 +1,35 @@
+#include "sim/app/cli/interrupts.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "sim/app/cli/run_command.h"
+
+namespace qedsim::cli {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+
+std::atomic<SteadyClock::time_point> first_interrupt;
+
+/// `timeout` and job schedulers signal the process and then its group, so two at once are one.
+void note_interrupt(int /*number*/) {
+  if (!is_interrupted()) first_interrupt = SteadyClock::now();
+  if (SteadyClock::now() - first_interrupt.load() >= std::chrono::seconds(1)) _exit(kInterrupted);
+}
+
+}  // namespace
+
+void defer_interrupts() {
+  std::signal(SIGINT, &note_interrupt);
+  std::signal(SIGTERM, &note_interrupt);
+  // Under nohup it stays ignored.
+  if (std::signal(SIGHUP, &note_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+}
+
+bool is_interrupted() { return first_interrupt.load() != SteadyClock::time_point{}; }
+
+}  // namespace qedsim::cli

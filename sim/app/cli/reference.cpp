@@ -1,0 +1,114 @@
+#include "sim/app/cli/reference.h"
+
+#include "sim/app/cli/table.h"
+#include "sim/app/run/simulation.h"
+#include "sim/drivers/rpc/node.h"
+#include "sim/drivers/smc/node.h"
+
+namespace qedsim::cli {
+namespace {
+
+void add_keys(const ParamGroup& group, const std::string& prefix, Table& table,
+              const ParamGroup* except = nullptr) {
+  for (const ParamBase* param : group.params()) {
+    Table::value_type row{prefix + std::string(param->name()), param->text().value_or("-"),
+                          param->domain(), std::string(param->description())};
+    // Kinds of workload share keys, and so do actions.
+    if (std::ranges::find(table, row) == table.end()) table.push_back(std::move(row));
+  }
+  for (const ParamGroup* part : group.groups()) {
+    if (part != except) add_keys(*part, fmt::format("{}{}.", prefix, part->name()), table);
+  }
+}
+
+Table key_table() {
+  Table table{{"Key", "Default", "Takes", "Meaning"}};
+  add_keys(sim::ScenarioParams(), "", table);
+  table.push_back({"fabric.links", "-", "a list of [A, B] or {ends, rate, delay}",
+                   "A custom topology; a name that is no host's makes a switch"});
+  const sim::HostParams host;
+  add_keys(host, "hosts.NAME.", table, &host.nic);
+  table.push_back({"hosts.NAME.nic", "-", "the keys of nic", "For this host or group alone"});
+  table.push_back(
+      {"hosts.NAME.members.HOST", "-", "the keys of a host", "For one host of a group"});
+  for (const auto& [kind, factory] : sim::WorkloadKind::all()) {
+    add_keys(*factory(), "workloads.NAME.", table);
+  }
+  for (const auto& [action, factory] : sim::FaultAction::all()) {
+    add_keys(*factory(), "faults.NAME.", table);
+  }
+  table.insert(
+      table.end(),
+      {{"rtl.BLOCK.files", "our twin", "a list of files",
+        "SystemVerilog to put in the block's place"},
+       {"rtl.BLOCK.top", "-", "text", "The top module, if the files have several"},
+       {"rtl.BLOCK.include_dirs", "-", "a list of folders", "Searched for includes and modules"},
+       {"rtl.BLOCK.parameters", "-", "a mapping", "Values for the top module's parameters"},
+       {"rtl.BLOCK.plusargs", "-", "a list of texts", "For $test$plusargs and $value$plusargs"},
+       {"rtl.BLOCK.initial", "random", "random, zero", "What registers hold at power-up"},
+       {"rtl.BLOCK.optional", "false", "true or false",
+        "The run may pass if the block makes no transfer"},
+       {"rtl.BLOCK.hosts", "all", "a list of hosts and groups", "Whose NICs get it"}});
+  table.push_back({"expect", "-", "a list of PATH OP VALUE", "What must hold of results.json"});
+  return table;
+}
+
+/// Ports, whose names start with `in_`, all mean the same and are left out.
+void add_signals(const Component& component, const std::string& path, Table& counters,
+                 Table& levels) {
+  for (const Signal* signal : component.signals()) {
+    if (signal->name().starts_with("in_")) continue;
+    const bool counts =
+        std::ranges::find(component.counters(), signal) != component.counters().end();
+    (counts ? counters : levels)
+        .push_back(
+            {fmt::format("{}.{}", path, signal->name()), std::string(signal->description())});
+  }
+  for (const Component* part : component.parts()) {
+    if (part->label() == "port1") continue;
+    const std::string label = part->label() == "port0" ? "portN" : part->label();
+    add_signals(*part, path + "." + label, counters, levels);
+  }
+}
+
+Table with_code_names(Table table) {
+  for (auto& row : std::span(table).subspan(1)) row[0] = "`" + row[0] + "`";
+  return table;
+}
+
+}  // namespace
+
+std::string key_reference() { return as_text(key_table()); }
+
+std::string markdown_reference() {
+  const auto scenario = sim::load_scenario("hello");
+  const sim::Simulation simulation(*scenario, {});
+  const auto rpc_counters = rpc::Node::of(*simulation.hosts().front());
+  const auto smc_counters = smc::Node::of(*simulation.hosts().front());
+  Table counters{{"Counter", "Counts"}};
+  Table levels{{"Signal", "Shows"}};
+  add_signals(*simulation.roots().front(), "HOST", counters, levels);
+  add_signals(*simulation.roots().back(), "SWITCH", counters, levels);
+
+  return fmt::format(R"(# Reference
+
+`qedsim params --markdown` writes this page from the declarations in the code.
+
+## Scenario keys
+
+{}
+## Counters
+
+In `results.json` they stand under `hosts` and `switches`. In waveforms each is a pulse.
+
+{}
+## Other signals in waveforms
+
+Each block also has a pulse `in_PORT` for each cycle in which it takes a token from that port.
+
+{})",
+                     as_markdown(with_code_names(key_table())),
+                     as_markdown(with_code_names(counters)), as_markdown(with_code_names(levels)));
+}
+
+}  // namespace qedsim::cli

@@ -1,0 +1,42 @@
+#include "sim/app/cli/rtl_command.h"
+
+#include "rtl/verilate/shipped.h"
+
+namespace qedsim::cli {
+
+void choose_twins(const RunArguments& arguments, sim::Scenario& scenario) {
+  sim::choose_twins(scenario, arguments.rtl);
+  for (const rtl::TwinChoice& choice : scenario.twins) {
+    if (choice.block == "rate_limiter" && !arguments.series.empty()) {
+      fmt::print(stderr, "qedsim: a twin of rate_limiter gives --series no rates or alphas\n");
+    }
+    for (const auto& file : choice.design.files) {
+      scenario.inputs.push_back(sim::InputFile::of(file, read_file(file, 1_GiB)));
+    }
+  }
+}
+
+rtl::CosimulationOptions cosimulation_options(const RunArguments& arguments,
+                                              const sim::Scenario& scenario) {
+  rtl::CosimulationOptions options;
+  if (!arguments.vectors.empty()) {
+    options.vectors =
+        sim::parse_blocks(arguments.vectors, "--vectors " + arguments.vectors, scenario.hosts);
+  }
+  if (!arguments.quiet) {
+    options.log = [](const std::string& message) { fmt::print(stderr, "qedsim: {}\n", message); };
+  }
+  return options;
+}
+
+ExitStatus export_command(const std::string& blocks, const std::string& folder) {
+  std::set<std::filesystem::path> written;
+  for (const std::string& block : sim::parse_blocks(blocks, {})) {
+    for (const auto& path : rtl::export_twin(block, folder)) {
+      if (written.insert(path).second) fmt::print("{}\n", path.string());
+    }
+  }
+  return kPassed;
+}
+
+}  // namespace qedsim::cli

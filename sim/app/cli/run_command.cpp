@@ -1,0 +1,166 @@
+#include "sim/app/cli/run_command.h"
+
+#include "sim/app/batch/processes.h"
+#include "sim/app/cli/interrupts.h"
+#include "sim/app/cli/progress.h"
+#include "sim/app/cli/rtl_command.h"
+#include "sim/app/cli/summary.h"
+#include "sim/app/cli/table.h"
+#include "sim/app/run/run.h"
+#include "sim/app/run/stall_report.h"
+#include "sim/scenario/built_in.h"
+#include "sim/scenario/yaml.h"
+
+namespace qedsim::cli {
+namespace {
+
+using Ending = sim::Simulation::Ending;
+
+/// Makes an error in an option's value name the option.
+template <class Parse>
+auto parse_option(const std::string& option, const std::string& text, Parse parse) {
+  try {
+    return parse(text);
+  } catch (const InputError& error) {
+    throw InputError(option, error.what());
+  }
+}
+
+sim::VcdOptions parse_window(const std::string& text) {
+  sim::VcdOptions options;
+  if (text.empty()) return options;
+  const std::size_t dots = text.find("..");
+  if (dots == std::string::npos) throw InputError("expected FROM..TO, as in 10us..20us");
+  if (dots != 0) options.from = parse_time(text.substr(0, dots));
+  if (dots + 2 != text.size()) options.to = parse_time(text.substr(dots + 2));
+  if (options.to <= options.from) throw InputError("the window ends before it begins");
+  return options;
+}
+
+Time parse_interval(const std::string& text) {
+  const Time interval = parse_time(text);
+  if (interval < 100ns || interval > 24h || interval % 1ns != Time{}) {
+    throw InputError("the interval is whole nanoseconds, from 100ns to 24 hours");
+  }
+  return interval;
+}
+
+std::unique_ptr<sim::Scenario> load(const RunArguments& arguments) {
+  std::vector<std::string> overrides = arguments.overrides;
+  if (!arguments.seed.empty()) {
+    overrides.push_back(
+        fmt::format("seed={}", parse_option("--seed", arguments.seed, parse_count)));
+  }
+  if (!arguments.lockstep.empty()) overrides.push_back("lockstep=" + arguments.lockstep);
+  auto scenario = sim::load_scenario(arguments.scenario, overrides);
+  for (const std::string& warning : scenario->warnings) {
+    fmt::print(stderr, "qedsim: warning: {}\n", warning);
+  }
+  choose_twins(arguments, *scenario);
+  return scenario;
+}
+
+sim::RunOptions options_of(const RunArguments& arguments, const sim::Scenario& scenario) {
+  const auto kernel_has = [&](std::string_view mode) {
+    return std::ranges::find(arguments.kernel, mode) != arguments.kernel.end();
+  };
+  // The title of `...yaml` is `..`.
+  const bool has_name = scenario.title.find_first_not_of('.') != std::string::npos;
+  sim::RunOptions options{
+      .output_folder = arguments.output_folder.empty()
+                           ? "out/" + (has_name ? scenario.title : "scenario")
+                           : arguments.output_folder,
+      .recording = {.pcap = arguments.pcap,
+                    .digest = arguments.digest,
+                    .timeline = arguments.timeline,
+                    .report = arguments.report},
+      .log_level = arguments.quiet ? LogLevel::kError : LogLevel::kWarning,
+      .log_rules = arguments.log_rules,
+      .kernel = {.run_ahead = !kernel_has("no-run-ahead"),
+                 .step_every_cycle = kernel_has("every-cycle")},
+      .twins = cosimulation_options(arguments, scenario),
+      .before_writing = &defer_interrupts,
+      .notice = [](const std::string& text) { fmt::print(stderr, "qedsim: {}\n", text); }};
+  if (!arguments.series.empty()) {
+    options.recording.series = parse_option("--series", arguments.series, parse_interval);
+  }
+  if (kernel_has("shuffle")) options.kernel.shuffle_seed = *scenario.seed;
+  if (arguments.vcd || !arguments.vcd_scopes.empty() || !arguments.vcd_window.empty()) {
+    options.vcd = parse_option("--vcd-window", arguments.vcd_window, parse_window);
+    options.vcd->scopes = arguments.vcd_scopes;
+    options.twins.waves = true;
+  }
+  return options;
+}
+
+double fraction_done(const sim::Simulation& simulation) {
+  double done = 0;
+  double planned = 0;
+  for (const sim::Simulation::Task& task : simulation.tasks()) {
+    if (*task.spec->background || task.spec->planned_messages() == 0) continue;
+    done += static_cast<double>(task.workload->result().messages);
+    planned += task.spec->planned_messages();
+  }
+  return planned != 0 ? done / planned : 0;
+}
+
+}  // namespace
+
+ExitStatus run_command(const RunArguments& arguments) {
+  batch::exit_on_interrupt(kInterrupted);
+  const auto scenario = load(arguments);
+  const sim::RunOptions options = options_of(arguments, *scenario);
+  const Time wall_limit = arguments.wall_limit.empty()
+                              ? kForever
+                              : parse_option("--wall-limit", arguments.wall_limit, parse_time);
+  const auto started = std::chrono::steady_clock::now();
+
+  std::optional<ProgressBar> bar(!arguments.quiet);
+  const sim::Json results =
+      sim::run_scenario(*scenario, options,
+                        [&](const sim::Simulation& simulation, Time now) -> std::optional<Ending> {
+                          if (bar->is_due()) bar->draw(fraction_done(simulation), now);
+                          if (is_interrupted()) return Ending::kInterrupted;
+                          if (std::chrono::steady_clock::now() - started > wall_limit)
+                            return Ending::kWallLimit;
+                          return std::nullopt;
+                        });
+  bar.reset();
+
+  const bool passed = results["passed"].get<bool>();
+  if (!arguments.quiet) {
+    fmt::print("{}{}; output is in {}\n", summarise(results), passed ? "Passed" : "FAILED",
+               options.output_folder.string());
+    // A deadlock is worth explaining even if the scenario expects it.
+    if (passed && !results["stall"]["cycle"].empty()) {
+      fmt::print("{}", sim::describe_stall(results));
+    }
+    std::fflush(stdout);
+  }
+  if (!passed) fmt::print(stderr, "{}", sim::describe_stall(results));
+  for (const sim::Json& failure : results["failures"]) {
+    fmt::print(stderr, "qedsim: {}\n", failure.get<std::string>());
+  }
+  if (is_interrupted()) return kInterrupted;
+  return passed ? kPassed : kFailed;
+}
+
+ExitStatus check_command(const RunArguments& arguments) {
+  const auto scenario = load(arguments);
+  sim::check_scenario(*scenario);
+  fmt::print("{} is valid\n", arguments.scenario);
+  return kPassed;
+}
+
+ExitStatus list_command() {
+  Table table;
+  for (const auto& [name, text] : sim::built_in_scenarios()) {
+    const sim::Node root =
+        sim::parse_yaml(std::string(text), [](int, int) { return std::string(); });
+    table.push_back({name, root.find("description")->text});
+  }
+  fmt::print("{}", as_text(table));
+  return kPassed;
+}
+
+}  // namespace qedsim::cli

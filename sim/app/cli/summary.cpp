@@ -1,0 +1,65 @@
+#include "sim/app/cli/summary.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "sim/app/cli/table.h"
+
+namespace qedsim::cli {
+namespace {
+
+std::string scaled(double value, const std::array<std::string_view, 4>& units) {
+  std::size_t unit = 0;
+  for (; value >= 1000 && unit + 1 < units.size(); ++unit) value /= 1000;
+  return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 2, units[unit]);
+}
+
+std::string time_cell(const sim::Json& nanoseconds) {
+  return nanoseconds.is_null() ? "-" : rough_time(nanoseconds.get<double>());
+}
+
+std::string rtl_table(const sim::Json& blocks) {
+  if (blocks.empty()) return "";
+  Table table{{"rtl", "transfers", "unused ports"}};
+  for (const auto& [name, block] : blocks.items()) {
+    std::vector<std::string> unused;
+    for (const auto& [port, transfers] : block["ports"].items()) {
+      if (transfers == 0) unused.push_back(port);
+    }
+    table.push_back({name, block["transfers"].dump(),
+                     unused.empty() ? "-" : fmt::format("{}", fmt::join(unused, ", "))});
+  }
+  return "\n" + as_text(table);
+}
+
+}  // namespace
+
+std::string rough_size(double bytes) { return scaled(bytes, {"B", "KB", "MB", "GB"}); }
+
+std::string rough_time(double nanoseconds) { return scaled(nanoseconds, {"ns", "us", "ms", "s"}); }
+
+std::string summarise(const sim::Json& results) {
+  Table table{{"workload", "status", "messages", "bytes", "goodput", "latency p50", "p99", "max"}};
+  for (const auto& [name, workload] : results["workloads"].items()) {
+    const sim::Json& goodput = workload["goodput_gbps"];
+    const sim::Json& latency = workload["latency_ns"];
+    table.push_back(
+        {name, workload["status"].get<std::string>(), workload["messages"].dump(),
+         rough_size(workload["bytes"].get<double>()),
+         goodput.is_null() ? "-"
+                           : scaled(goodput.get<double>() * 1e9, {"b/s", "kb/s", "Mb/s", "Gb/s"}),
+         time_cell(latency["p50"]), time_cell(latency["p99"]), time_cell(latency["max"])});
+  }
+  const sim::Json& totals = results["totals"];
+  return as_text(table, 2) + rtl_table(results.value("rtl", sim::Json::object())) +
+         fmt::format("\n{} simulated: {} data packets, {} retransmits, {} drops, {} pauses\n",
+                     time_cell(results["sim_time_ns"]), totals["data_packets"].dump(),
+                     totals["retransmits"].dump(), totals["drops"].dump(),
+                     totals["pfc_pauses"].dump()) +
+         (results["repeatable"].get<bool>()
+              ? ""
+              : "A live peer took part, so this run is not repeatable\n");
+}
+
+}  // namespace qedsim::cli

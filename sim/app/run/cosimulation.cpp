@@ -1,0 +1,75 @@
+#include "sim/app/run/cosimulation.h"
+
+#include <fmt/format.h>
+
+namespace qedsim::sim {
+
+rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOptions options) {
+  return {std::move(options), *scenario.seed,
+          scenario.lockstep.has_value() ? std::optional(*scenario.lockstep) : std::nullopt};
+}
+
+void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation) {
+  const Scenario& scenario = simulation.scenario();
+  for (std::size_t i = 0; i < scenario.hosts.size(); ++i) {
+    std::vector<const rtl::TwinChoice*> choices;
+    for (const rtl::TwinChoice& choice : scenario.twins) {
+      if (is_for(choice, scenario.hosts[i])) choices.push_back(&choice);
+    }
+    Host& host = *simulation.hosts()[i];
+    for (Adapter& adapter : host.adapters())
+      twins.populate(adapter.nic, host.params().nic, choices);
+  }
+}
+
+VcdSelection::Guests signals_of(const rtl::Cosimulation& twins) {
+  VcdSelection::Guests guests;
+  for (const auto& [block, waves] : twins.waves()) {
+    for (auto& probe : waves->probes()) guests[block].push_back({probe.scope, &probe, probe.names});
+  }
+  return guests;
+}
+
+void finish_twins(rtl::Cosimulation& twins, const Simulation& simulation, Json& results) {
+  const bool is_stalled = simulation.ending() == Simulation::Ending::kStalled;
+  if (const auto failure = twins.finish(is_stalled ? kForever : simulation.end_time())) {
+    results["passed"] = false;
+    results["failures"].insert(results["failures"].begin(), *failure);
+  }
+  for (const std::string& failure : twins.conclude(simulation.end_time())) {
+    results["passed"] = false;
+    results["failures"].push_back(failure);
+  }
+}
+
+Json activity_json(const rtl::Cosimulation& twins) {
+  Json json = Json::object();
+  for (const auto& [block, activity] : twins.activity()) {
+    json[block] = {{"cycles", activity.cycles},
+                   {"transfers", activity.transfers()},
+                   {"ports", activity.port_transfers}};
+  }
+  return json;
+}
+
+std::string digest_of_users_rtl(const Scenario& scenario) {
+  // The points of a sweep mostly share their blocks.
+  static std::map<std::pair<std::string, rtl::Recipe>, std::string> known;
+  std::set<std::string> digests;
+  for (const rtl::TwinChoice& choice : scenario.twins) {
+    for (const HostSpec& host : scenario.hosts) {
+      if (!choice.design.has_users_sources() || !is_for(choice, host)) continue;
+      const rtl::Recipe recipe = rtl::recipe_for(choice, host.params->nic);
+      std::string& digest = known[{choice.block, recipe}];
+      try {
+        if (digest.empty()) digest = rtl::digest_of_twin(choice.block, recipe);
+      } catch (const InputError& error) {
+        throw InputError(choice.origin, error.what());
+      }
+      digests.insert(digest);
+    }
+  }
+  return fmt::format("{}", fmt::join(digests, " "));
+}
+
+}  // namespace qedsim::sim

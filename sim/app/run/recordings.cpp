@@ -1,0 +1,160 @@
+#include "sim/app/run/recordings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "sim/app/run/stall_report.h"
+#include "sim/live_peer/live_port.h"
+#include "sim/output/recorders/pcap_writer.h"
+#include "sim/output/report/report.h"
+
+namespace qedsim::sim {
+namespace {
+
+Time earliest_start(const Scenario& scenario) {
+  Time earliest = kForever;
+  for (const auto& workload : scenario.workloads) {
+    if (!workload->after.has_value()) earliest = std::min(earliest, *workload->start);
+  }
+  return earliest;
+}
+
+/// Every workload needs a host that is not a live peer.
+nic::Nic& first_nic(const Simulation& simulation) {
+  const auto is_simulated = [](const auto& host) { return !host->spec().is_live(); };
+  return (*std::ranges::find_if(simulation.hosts(), is_simulated))->nic();
+}
+
+Json digest_json(const FrameDigest::Direction& direction) {
+  const auto stamp = [](std::optional<Time> time) { return time ? Json(*time / 1ns) : Json(); };
+  return {{"frames", direction.frames},
+          {"first_ns", stamp(direction.first)},
+          {"last_ns", stamp(direction.last)},
+          {"content", fmt::format("{:#010x}", static_cast<u32>(direction.content))},
+          {"timing", fmt::format("{:#010x}", static_cast<u32>(direction.timing))}};
+}
+
+}  // namespace
+
+std::vector<std::string> Recordings::file_names(const Scenario& scenario,
+                                                const RecordingOptions& options) {
+  std::vector<std::string> names;
+  if (options.series) names.emplace_back(SeriesWriter::kFileName);
+  if (options.timeline) names.emplace_back(Timeline::kFileName);
+  if (options.report) names.emplace_back(Report::kFileName);
+  if (options.digest) names.emplace_back(kDigestFileName);
+  if (!options.pcap) return names;
+  for (const HostSpec& host : scenario.hosts) {
+    for (u32 nic = 0; nic < *host.params->nics; ++nic) {
+      names.push_back(fmt::format("{}.nic{}.pcap", host.name, nic));
+    }
+  }
+  return names;
+}
+
+template <class Kind, class... Arguments>
+Kind* Recordings::add_recorder(Arguments&&... arguments) {
+  recorders_.push_back(std::make_unique<Kind>(std::forward<Arguments>(arguments)...));
+  return static_cast<Kind*>(recorders_.back().get());
+}
+
+Recordings::Recordings(const Simulation& simulation, const RecordingOptions& options,
+                       std::filesystem::path folder)
+    : simulation_(simulation), folder_(std::move(folder)) {
+  if (options.series) series_ = add_recorder<SeriesWriter>(folder_);
+  if (options.timeline) timeline_ = add_recorder<Timeline>(folder_);
+  if (options.report) {
+    ladder_ = add_recorder<Ladder>();
+    history_.emplace(earliest_start(simulation.scenario()), options.series);
+  }
+  for (u32 node = 0; node < simulation.scenario().layout.hosts(); ++node) watch_nic(node, options);
+  for (const FaultTally& tally : simulation.faults().tallies()) {
+    if (timeline_ != nullptr) timeline_->watch(tally);
+    if (ladder_ != nullptr) ladder_->watch(tally);
+  }
+  if (!options.series && !options.report) return;
+  for (Domain* domain : simulation.domains()) sample(*domain, options.series);
+}
+
+void Recordings::watch_nic(u32 node, const RecordingOptions& options) {
+  const FabricLayout& layout = simulation_.scenario().layout;
+  Host& host = *simulation_.hosts()[layout.nic_at(node).host];
+  const u32 index = layout.nic_at(node).index;
+  const std::string name = fmt::format("{}.nic{}", host.label(), index);
+  std::vector<platform::FrameTap*>& taps = taps_.emplace_back().all;
+  if (options.pcap) taps.push_back(add_recorder<PcapWriter>(folder_ / (name + ".pcap")));
+  if (options.digest) taps.push_back(&digests_.emplace_back(name, FrameDigest{}).second);
+  if (options.report) taps.push_back(&ladder_->watch(name, host.spec().address_of(index).mac));
+  if (LivePort* port = host.live_port()) return port->tap(taps_.back());
+
+  Adapter& adapter = host.adapters()[index];
+  if (options.timeline || options.report) trackers_.emplace_back(timeline_, host, adapter);
+  if (options.report) probes_.try_emplace(&adapter.nic, host, adapter, layout.link_of(node).rate);
+  if (!taps.empty()) adapter.nic.tap(taps_.back());
+}
+
+/// Sampling a limiter clears its news, so the series and the report must share their samples.
+void Recordings::sample(Domain& domain, std::optional<Time> interval) {
+  const std::size_t index = sources_.size();
+  sources_.emplace_back(domain);
+  LoadProbe* probe = probes_.contains(&domain) ? &probes_.at(&domain) : nullptr;
+  History::Track* track = history_ ? &history_->add_track() : nullptr;
+  const auto sampler = [this, index, probe, track, interval](Time now) {
+    const Time length = interval ? *interval : track->interval();
+    std::vector<SeriesRow> rows = sources_[index].rows_at(now, length);
+    if (series_ != nullptr) series_->add(now, index, rows);
+    if (probe != nullptr) probe->sample(now, length, rows);
+    if (track != nullptr) track->add(now, rows);
+    return !rows.empty();
+  };
+  if (interval) return domain.sample_every(*interval, sampler);
+  domain.sample_at([track](Time time) { return track->next_sample(time); }, sampler);
+}
+
+void Recordings::write_before(Time time) {
+  for (Domain* domain : simulation_.domains()) {
+    domain->sample_until(std::min(time, simulation_.end_time()));
+  }
+  if (time == kForever) {
+    for (RequestTracker& tracker : trackers_) tracker.finish(simulation_.end_time());
+  }
+  for (const auto& recorder : recorders_) recorder->write_before(time);
+}
+
+void Recordings::close() {
+  for (const auto& recorder : recorders_) recorder->close();
+}
+
+void Recordings::conclude(const Json& results) const {
+  if (!digests_.empty()) {
+    Json ports;
+    for (const auto& [name, digest] : digests_) {
+      ports[name] = {{"sent", digest_json(digest.outward)},
+                     {"received", digest_json(digest.inward)}};
+    }
+    replace_file(folder_ / kDigestFileName, ports.dump(2) + "\n");
+  }
+  if (!history_) return;
+  Report report{simulation_.scenario(),
+                results,
+                {},
+                history_->summary(simulation_.end_time()),
+                trackers_,
+                *ladder_,
+                first_nic(simulation_),
+                simulation_.end_time(),
+                describe_stall(results)};
+  for (const Simulation::Task& task : simulation_.tasks()) {
+    report.workloads.push_back(&task.workload->result());
+  }
+  replace_file(folder_ / Report::kFileName, std::move(report).html());
+}
+
+void Recordings::Taps::sent(const wire::Frame& frame, Time time) {
+  for (platform::FrameTap* tap : all) tap->sent(frame, time);
+}
+
+void Recordings::Taps::received(const wire::Frame& frame, Time time) {
+  for (platform::FrameTap* tap : all) tap->received(frame, time);
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+
+#include "sim/app/run/recording_options.h"
+#include "sim/app/run/simulation.h"
+#include "sim/output/recorders/frame_digest.h"
+#include "sim/output/recorders/series_writer.h"
+#include "sim/output/report/history.h"
+#include "sim/output/report/ladder.h"
+#include "sim/output/report/load_probe.h"
+#include "sim/output/report/request_tracker.h"
+
+namespace qedsim::sim {
+
+/// What watches a run's ports, queues and requests. What is not asked for is not attached, and so
+/// costs nothing. It must outlive the simulation, whose parts still report while they are taken
+/// down.
+class Recordings final : public Recorder {
+ public:
+  /// What it writes.
+  static std::vector<std::string> file_names(const Scenario& scenario,
+                                             const RecordingOptions& options);
+
+  Recordings(const Simulation& simulation, const RecordingOptions& options,
+             std::filesystem::path folder);
+
+  /// With `kForever`, the run has ended.
+  void write_before(Time time) override;
+  void close() override;
+  /// Writes the files that sum the run up.
+  void conclude(const Json& results) const;
+
+ private:
+  /// A NIC has room for one tap.
+  struct Taps final : platform::FrameTap {
+    void sent(const wire::Frame& frame, Time time) override;
+    void received(const wire::Frame& frame, Time time) override;
+
+    std::vector<platform::FrameTap*> all;
+  };
+
+  template <class Kind, class... Arguments>
+  Kind* add_recorder(Arguments&&... arguments);
+  void watch_nic(u32 node, const RecordingOptions& options);
+  void sample(Domain& domain, std::optional<Time> interval);
+
+  const Simulation& simulation_;
+  std::filesystem::path folder_;
+  std::vector<std::unique_ptr<Recorder>> recorders_;
+  SeriesWriter* series_ = nullptr;
+  Timeline* timeline_ = nullptr;
+  Ladder* ladder_ = nullptr;
+  std::optional<History> history_;
+
+  std::deque<Taps> taps_;
+  std::deque<std::pair<std::string, FrameDigest>> digests_;
+  std::deque<RequestTracker> trackers_;
+  std::deque<SeriesSource> sources_;
+  std::map<const Domain*, LoadProbe> probes_;
+};
+
+}  // namespace qedsim::sim

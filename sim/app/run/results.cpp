@@ -1,0 +1,225 @@
+#include "sim/app/run/results.h"
+
+#include "sim/app/run/stall_report.h"
+
+namespace qedsim::sim {
+namespace {
+
+i64 whole_nanoseconds(Time time) {
+  return std::chrono::round<std::chrono::nanoseconds>(time).count();
+}
+
+double rounded(double value) { return std::round(value * 1e4) / 1e4; }
+
+/// An ordered object is a vector. `[]` searches all of it, and growing copies every member.
+Json::object_t& with_room(Json& object, std::size_t members) {
+  auto& list = object.get_ref<Json::object_t&>();
+  list.reserve(members);
+  return list;
+}
+
+Json counters_of(const Component& component) {
+  Json json = Json::object();
+  with_room(json, component.counters().size() + component.parts().size());
+  for (const Counter* counter : component.counters())
+    json[std::string(counter->name())] = **counter;
+  for (const Component* part : component.parts()) json[part->label()] = counters_of(*part);
+  return json;
+}
+
+/// The sum of all counters, anywhere, whose names start with `prefix`.
+u64 total_of(std::span<Component* const> components, std::string_view prefix) {
+  u64 total = 0;
+  for (const Component* component : components) {
+    for (const Counter* counter : component->counters()) {
+      if (counter->name().starts_with(prefix)) total += **counter;
+    }
+    total += total_of(component->parts(), prefix);
+  }
+  return total;
+}
+
+/// Empty unless the flow has ended well.
+std::optional<double> slowdown_of(const FlowResult& flow) {
+  if (flow.status != "ok" || !flow.finish || flow.ideal == Time{}) return std::nullopt;
+  return to_nanoseconds(*flow.finish - *flow.start) / to_nanoseconds(flow.ideal);
+}
+
+Json slowdown_json(const std::vector<FlowResult>& flows) {
+  std::vector<double> sorted;
+  for (const FlowResult& flow : flows) {
+    if (const auto slowdown = slowdown_of(flow)) sorted.push_back(*slowdown);
+  }
+  std::ranges::sort(sorted);
+  const auto percentile = [&](std::size_t percent) {
+    const std::size_t rank = std::max<std::size_t>(1, divide_up(sorted.size() * percent, 100));
+    return sorted.empty() ? Json() : Json(rounded(sorted[rank - 1]));
+  };
+  return {{"min", percentile(0)},
+          {"p50", percentile(50)},
+          {"p95", percentile(95)},
+          {"p99", percentile(99)},
+          {"max", percentile(100)}};
+}
+
+Json workload_json(const Simulation& simulation, const Simulation::Task& task) {
+  const WorkloadResult& result = task.workload->result();
+  Time start = kForever;
+  Time finish{};
+  for (const FlowResult& flow : result.flows) {
+    start = std::min(start, flow.start.value_or(kForever));
+    finish = std::max(finish, flow.finish.value_or(Time{}));
+  }
+  const bool has_span = finish > start;
+  const u64 samples = result.latency.count();
+  const auto statistic = [&](auto compute) {
+    return samples != 0 ? Json(whole_nanoseconds(compute())) : Json();
+  };
+
+  // A message of a protocol above verbs is many work requests, and has no stages.
+  const bool has_stages = result.stage_totals != decltype(result.stage_totals){};
+  Json stages;
+  for (std::size_t stage = 0; stage < kStages; ++stage) {
+    stages[std::string(name_of(static_cast<Stage>(stage)))] = has_stages ? statistic([&] {
+      return Time{static_cast<i64>(result.stage_totals[stage] / samples)};
+    })
+                                                                         : Json();
+  }
+  const double bits = static_cast<double>(result.bytes) * 8;
+  Json json{
+      {"status", simulation.status_of(task, result.status)},
+      {"flows", result.flows.size()},
+      {"messages", result.messages},
+      {"bytes", result.bytes},
+      {"mismatched_bytes", result.mismatched_bytes},
+      {"goodput_gbps", has_span ? Json(rounded(bits / to_nanoseconds(finish - start))) : Json()},
+      {"start_ns", start != kForever ? Json(whole_nanoseconds(start)) : Json()},
+      {"finish_ns", has_span ? Json(whole_nanoseconds(finish)) : Json()},
+      {"latency_ns",
+       {{"min", statistic([&] { return result.latency.min(); })},
+        {"p50", statistic([&] { return result.latency.percentile(50); })},
+        {"p99", statistic([&] { return result.latency.percentile(99); })},
+        {"max", statistic([&] { return result.latency.max(); })}}},
+      {"slowdown", slowdown_json(result.flows)},
+      {"stages_ns", stages}};
+  for (const auto& [name, value] : result.extras) json[name] = value ? Json(*value) : Json();
+  for (const auto& [name, word] : result.extra_words) json[name] = word;
+  return json;
+}
+
+Json fault_json(const FaultTally& tally) {
+  Json json = counters_of(tally);
+  json["first_ns"] = tally.first_fired() ? Json(whole_nanoseconds(*tally.first_fired())) : Json();
+  return json;
+}
+
+void judge_checkers(const std::deque<Checkers>& hosts, std::vector<std::string>& failures) {
+  for (const Checkers& checkers : hosts) {
+    for (const Checker* checker : checkers.all()) {
+      if (checker->violations() == 0) continue;
+      const u64 more = checker->violations() - 1;
+      failures.push_back(fmt::format("{}: {}{}", checker->path(), checker->first_violation(),
+                                     more != 0 ? fmt::format(", and {} more", more) : ""));
+    }
+  }
+}
+
+void judge_faults(const Faults& faults, std::vector<std::string>& failures) {
+  for (const FaultTally& tally : faults.tallies()) {
+    if (tally.first_fired() || *tally.rule().optional) continue;
+    failures.push_back(
+        fmt::format("fault {} never fired, with {} matches; say 'optional: true' to allow that",
+                    tally.label(), tally.matches()));
+  }
+}
+
+}  // namespace
+
+Json collect_results(const Simulation& simulation) {
+  const std::vector<Component*> roots = simulation.roots();
+  const bool is_repeatable = std::ranges::none_of(simulation.scenario().hosts, &HostSpec::is_live);
+  Json results{{"version", kResultsVersion},
+               {"seed", *simulation.scenario().seed},
+               {"repeatable", is_repeatable},
+               {"passed", false},
+               {"interrupted", simulation.ending() == Simulation::Ending::kInterrupted},
+               {"failures", Json::array()},
+               {"sim_time_ns", whole_nanoseconds(simulation.end_time())},
+               {"workloads", Json::object()},
+               {"faults", Json::object()},
+               {"totals",
+                {{"data_packets", total_of(roots, "data_packets")},
+                 {"retransmits", total_of(roots, "retransmits")},
+                 {"drops", total_of(roots, "dropped_")},
+                 {"ecn_marks", total_of(roots, "ecn_marks")},
+                 {"cnps", total_of(roots, "cnps")},
+                 {"pfc_pauses", total_of(roots, "pfc_pauses")}}},
+               {"drops", drops_by_reason(roots)},
+               {"stall", stall_json(simulation)},
+               {"hosts", Json::object()},
+               {"switches", Json::object()}};
+  auto& workloads = with_room(results["workloads"], simulation.tasks().size());
+  for (const Simulation::Task& task : simulation.tasks()) {
+    workloads.emplace_back(*task.spec->name, workload_json(simulation, task));
+  }
+  auto& faults = with_room(results["faults"], simulation.faults().tallies().size());
+  for (const FaultTally& tally : simulation.faults().tallies()) {
+    faults.emplace_back(tally.label(), fault_json(tally));
+  }
+  auto& hosts = with_room(results["hosts"], simulation.hosts().size());
+  for (const auto& host : simulation.hosts()) hosts.emplace_back(host->label(), counters_of(*host));
+  auto& switches = with_room(results["switches"], simulation.fabric().switches().size());
+  for (const auto& hub : simulation.fabric().switches()) {
+    switches.emplace_back(hub->label(), counters_of(*hub));
+  }
+  return results;
+}
+
+void judge(const Simulation& simulation, Json& results) {
+  const std::vector<Expectation>& expectations = simulation.scenario().expectations;
+  std::vector<std::string> failures;
+  for (const Simulation::Task& task : simulation.tasks()) {
+    const std::string& name = *task.spec->name;
+    const WorkloadResult& result = task.workload->result();
+    const std::string status = simulation.status_of(task, result.status);
+    const auto excuses = [&](const Expectation& expectation) {
+      return expectation.excuses(name, status);
+    };
+    if (status != "ok" && std::ranges::none_of(expectations, excuses)) {
+      failures.push_back(fmt::format("workload {} ended with {}", name, status));
+    }
+    if (result.mismatched_bytes != 0) {
+      failures.push_back(
+          fmt::format("workload {} has {} wrong bytes", name, result.mismatched_bytes));
+    }
+  }
+  judge_checkers(simulation.checkers(), failures);
+
+  judge_faults(simulation.faults(), failures);
+
+  results["passed"] = failures.empty();
+  for (const Expectation& expectation : expectations) {
+    if (expectation.holds(results)) continue;
+    failures.push_back(fmt::format("expected {}, but it is {}", expectation.text(),
+                                   expectation.actual(results).dump()));
+  }
+  results["passed"] = failures.empty();
+  results["failures"] = failures;
+}
+
+std::string flows_csv(const Simulation& simulation, const Simulation::Task& task) {
+  const auto cell = [](std::optional<Time> time) {
+    return time ? std::to_string(whole_nanoseconds(*time)) : "";
+  };
+  std::string csv = "from,to,qp,bytes,start_ns,finish_ns,slowdown,status\n";
+  for (const FlowResult& flow : task.workload->result().flows) {
+    const std::optional<double> ratio = slowdown_of(flow);
+    const std::string slowdown = ratio ? fmt::format("{:.4f}", *ratio) : "";
+    csv += fmt::format("{},{},{},{},{},{},{},{}\n", flow.from, flow.to, flow.qp, flow.bytes,
+                       cell(flow.start), cell(flow.finish), slowdown,
+                       simulation.status_of(task, flow.status));
+  }
+  return csv;
+}
+
+}  // namespace qedsim::sim

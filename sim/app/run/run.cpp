@@ -1,0 +1,137 @@
+#include "sim/app/run/run.h"
+
+#include <sys/resource.h>
+
+#include "sim/app/run/cosimulation.h"
+#include "sim/app/run/output_folder.h"
+#include "sim/app/run/recordings.h"
+#include "sim/output/recorders/log_writer.h"
+
+namespace qedsim::sim {
+namespace {
+
+/// A received frame is reported after the MAC's latency, with the time of its arrival. Recorders
+/// stay this far behind SystemC time, which is more than that latency can be.
+constexpr Time kRecorderLag = 4us;
+
+void check_expectations(const Simulation& simulation) {
+  if (simulation.scenario().expectations.empty()) return;
+  const Json shape = collect_results(simulation);
+  for (const Expectation& expectation : simulation.scenario().expectations) {
+    expectation.check_against(shape);
+  }
+}
+
+constexpr const char* kResolvedName = "scenario.yaml";
+
+OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& options,
+                               const rtl::Cosimulation& twins) {
+  OutputFolder::Names names = scenario.sinks;
+  names.insert(kResolvedName);
+  if (options.vcd) names.insert({VcdWriter::kFileName, VcdWriter::kViewName});
+  for (const auto& workload : scenario.workloads) names.insert(*workload->name + ".flows.csv");
+  for (const auto& name : Recordings::file_names(scenario, options.recording)) names.insert(name);
+  for (const auto& name : twins.file_names()) names.insert(name);
+  return names;
+}
+
+/// A run's own scenario.yaml may be run again in place, since that changes nothing in it.
+std::vector<InputFile> inputs_to_keep(const Scenario& scenario, const std::string& resolved) {
+  const ByteView bytes(reinterpret_cast<const u8*>(resolved.data()), resolved.size());
+  const u64 digest = InputFile::of(kResolvedName, bytes).crc64;
+  std::vector<InputFile> inputs = scenario.inputs;
+  std::erase_if(inputs, [&](const InputFile& input) {
+    return input.crc64 == digest && input.path.filename() == kResolvedName;
+  });
+  return inputs;
+}
+
+Json run_record(const Scenario& scenario, const rtl::Cosimulation& twins) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  Json inputs = Json::object();
+  for (const InputFile& input : scenario.inputs) {
+    inputs[input.path.string()] = {{"bytes", input.size},
+                                   {"crc64", fmt::format("{:016x}", input.crc64)}};
+  }
+  return {{"version", QEDSIM_VERSION},
+          {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
+          {"peak_rss_bytes", peak_memory_bytes()},
+          {"rtl", activity_json(twins)},
+          {"inputs", inputs}};
+}
+
+}  // namespace
+
+void check_scenario(const Scenario& scenario) {
+  const Simulation simulation(scenario, {});
+  check_expectations(simulation);
+  rtl::Cosimulation twins = cosimulation_of(scenario);
+  seat_twins(twins, simulation);
+}
+
+Json run_scenario(
+    const Scenario& scenario, const RunOptions& options,
+    const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor) {
+  // Recorders outlive the simulation, whose parts still report while they are taken down, and the
+  // folder outlives all that write to it.
+  std::optional<OutputFolder> output;
+  LogWriter log(options.log_level, options.log_rules);
+  std::optional<VcdWriter> waves;
+  std::optional<Recordings> recordings;
+  const std::filesystem::path& folder = options.output_folder;
+  Simulation simulation(scenario, folder, options.kernel);
+
+  check_expectations(simulation);
+  const std::vector<Component*> roots = simulation.roots();
+  log.check_scopes(roots);
+  rtl::Cosimulation twins = cosimulation_of(scenario, options.twins);
+  seat_twins(twins, simulation);
+  std::optional<VcdSelection> signals;
+  if (options.vcd) signals.emplace(roots, *options.vcd, signals_of(twins));
+
+  simulation.connect_live_peers();
+  if (options.before_writing) options.before_writing();
+  const std::string resolved = resolved_yaml(scenario);
+  output.emplace(folder, file_names(scenario, options, twins), inputs_to_keep(scenario, resolved),
+                 options.notice);
+  output->write(kResolvedName, resolved);
+  twins.open_files(folder);
+  for (Component* root : roots) root->log_to(log);
+  if (signals) waves.emplace(folder, *signals, *options.vcd);
+  recordings.emplace(simulation, options.recording, folder);
+
+  const auto write_before = [&](Time time) {
+    recordings->write_before(time);
+    log.write_before(time);
+    if (waves) waves->write_before(time);
+  };
+  const auto watch_from = [&, reach = simulation.reach()](Time now) {
+    if (waves) waves->expect_changes(now - kRecorderLag, now + reach);
+  };
+  watch_from(Time{});
+  simulation.run([&](Time now) {
+    watch_from(now);
+    write_before(now - kRecorderLag);
+    return twins.has_failed() ? Simulation::Ending::kRtlFailed : monitor(simulation, now);
+  });
+  write_before(kForever);
+  recordings->close();
+  if (waves) waves->close();
+
+  Json results = collect_results(simulation);
+  judge(simulation, results);
+  finish_twins(twins, simulation, results);
+  for (const Simulation::Task& task : simulation.tasks()) {
+    output->write(*task.spec->name + ".flows.csv", flows_csv(simulation, task));
+  }
+  recordings->conclude(results);
+  output->finish(results, run_record(scenario, twins));
+  results["rtl"] = activity_json(twins);
+  return results;
+}
+
+}  // namespace qedsim::sim

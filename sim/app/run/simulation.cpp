@@ -1,0 +1,189 @@
+#include "sim/app/run/simulation.h"
+
+#include "sim/live_peer/live_port.h"
+
+namespace qedsim::sim {
+namespace {
+
+/// At the end of a run, the time in which the last frames can still reach a live peer.
+constexpr Time kFarewell = 1ms;
+
+/// The simulated time between two calls of the monitor, unless nothing happens for longer. It
+/// shrinks as the fabric grows, so that Ctrl-C is answered as quickly.
+Time slice_for(std::size_t domains) {
+  return std::clamp<Time>(Time{400us} / static_cast<i64>(domains), 100ns, 50us);
+}
+
+u64 later_stack_bytes(const Scenario& scenario) {
+  const bool runs_users_code = std::ranges::any_of(scenario.hosts, &HostSpec::has_own_driver);
+  return runs_users_code ? kLargeStackBytes : kSmallStackBytes;
+}
+
+}  // namespace
+
+Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_folder,
+                       const KernelOptions& options)
+    : scenario_(scenario),
+      runs_ahead_(options.run_ahead),
+      // No host's name starts like this.
+      cpu_("_cpu", later_stack_bytes(scenario)) {
+  const FabricParams& fabric = scenario.fabric;
+  for (const HostSpec& spec : scenario.hosts) {
+    hosts_.push_back(std::make_unique<Host>(spec.name.c_str(), spec, cpu_,
+                                            static_cast<u16>(*fabric.link.mtu), options));
+  }
+  std::vector<Fabric::Station> stations;
+  for (u32 node = 0; node < scenario.layout.hosts(); ++node) {
+    const auto [host, index] = scenario.layout.nic_at(node);
+    stations.push_back(station_of(*hosts_[host], index));
+  }
+  fabric_.emplace(fabric, scenario.layout, stations, *scenario.seed, options);
+  for (const auto& hub : fabric_->switches()) domains_.push_back(hub.get());
+  faults_ = std::make_unique<Faults>(scenario.faults, hosts_, fabric_->strands(), *scenario.seed,
+                                     options);
+  if (Domain* calendar = faults_->calendar()) domains_.push_back(calendar);
+
+  make_tasks({cpu_, hosts_, std::move(output_folder), scenario.layout});
+}
+
+void Simulation::make_tasks(const Site& site) {
+  std::map<std::string_view, std::size_t> by_name;
+  for (const auto& spec : scenario_.workloads) {
+    by_name[*spec->name] = tasks_.size();
+    tasks_.push_back({spec.get(), spec->instantiate(site)});
+  }
+  for (Task& task : tasks_) {
+    if (task.spec->after.has_value()) task.earlier = &tasks_[by_name.at(*task.spec->after)];
+    if (!*task.spec->background) ++foreground_left_;
+    cpu_.spawn([this, &task] { supervise(task); });
+  }
+  tasks_left_ = tasks_.size();
+}
+
+Simulation::~Simulation() { cpu_.halt_threads(); }
+
+Fabric::Station Simulation::station_of(Host& host, u32 nic) {
+  if (LivePort* port = host.live_port()) {
+    pacer_.add(*port);
+    domains_.push_back(port);
+    return {port->path(), port, host.spec().address.mac};
+  }
+  Adapter& adapter = host.adapters()[nic];
+  checkers_.emplace_back(host, nic);
+  domains_.push_back(&adapter.nic);
+  return {adapter.nic.path(), &adapter.nic, adapter.address.mac};
+}
+
+void Simulation::connect_live_peers() {
+  for (const auto& host : hosts_) {
+    if (!host->spec().is_live()) continue;
+    const Param<Text>& socket = host->params().socket;
+    try {
+      host->live_port()->connect(*socket);
+    } catch (const InputError& error) {
+      socket.refuse(error.what());
+    }
+  }
+}
+
+void Simulation::run(const Monitor& monitor) {
+  const sc_core::sc_time slice = to_systemc(slice_for(domains_.size()));
+  stop_at(*scenario_.stop);
+  sc_core::sc_start(to_systemc(Time{1}));
+  cpu_.rethrow_failure();
+  while (systemc_now() < end_time_) {
+    if (tasks_left_ != 0 && !pacer_.has_peer() && !sc_core::sc_pending_activity() &&
+        std::ranges::none_of(domains_, &Domain::has_work_beyond_stop)) {
+      ending_ = Ending::kStalled;
+      end_time_ = cpu_.last_activity();
+      break;
+    }
+    const sc_core::sc_time step = std::min(to_systemc(end_time_ - systemc_now()),
+                                           std::max(slice, sc_core::sc_time_to_pending_activity()));
+    advance(pacer_.wait(from_systemc(step)));
+    cpu_.rethrow_failure();
+    pacer_.exchange();
+    if (const auto ending = monitor ? monitor(systemc_now()) : std::nullopt;
+        ending && tasks_left_ != 0) {
+      ending_ = *ending;
+      end_time_ = systemc_now();
+    }
+  }
+  for (Task& task : tasks_) task.workload->close_files();
+  if (ending_ != Ending::kFinished) return;
+  for (Checkers& checkers : checkers_) checkers.audit();
+}
+
+void Simulation::advance(Time duration) const {
+  runs_ahead_ ? agenda::run_for(duration) : sc_core::sc_start(to_systemc(duration));
+}
+
+Time Simulation::reach() const { return slice_for(domains_.size()) + longest_delay(); }
+
+Time Simulation::longest_delay() const {
+  Time longest{};
+  for (const Domain* domain : domains_)
+    longest = std::max(longest, domain->longest_inbound_delay());
+  return longest;
+}
+
+std::vector<Component*> Simulation::roots() const {
+  std::vector<Component*> roots;
+  for (const auto& host : hosts_) roots.push_back(host.get());
+  for (const auto& hub : fabric_->switches()) roots.push_back(hub.get());
+  if (!scenario_.faults.empty()) roots.push_back(faults_.get());
+  return roots;
+}
+
+std::string Simulation::status_of(const Task& task, const std::string& own) const {
+  if (!own.empty()) return own;
+  if (task.skipped) return "skipped";
+  const std::string& whole = task.workload->result().status;
+  return whole.empty() ? std::string(name_of(ending_)) : whole;
+}
+
+void Simulation::supervise(Task& task) {
+  if (cpu_.halted()) return;
+  task.workload->set_up();
+  if (await_turn(task)) task.workload->run();
+  if (cpu_.halted()) return;
+  task.ended = true;
+  on_task_ended(task);
+
+  task.workload->tear_down();
+  if (cpu_.halted() || --tasks_left_ != 0) return;
+  // No domain has run further ahead than this, so all can still stop at the one instant.
+  const Time grace = std::max(longest_delay(), pacer_.has_peer() ? kFarewell : Time{});
+  ending_ = Ending::kFinished;
+  stop_at(std::min(end_time_, cpu_.now() + grace));
+  agenda::pause();
+}
+
+/// Whether the task is to run.
+bool Simulation::await_turn(Task& task) {
+  if (Task* earlier = task.earlier) {
+    if (!cpu_.wait_until(earlier->changed, [&] { return earlier->ended; })) return false;
+    task.skipped = earlier->workload->result().status != "ok";
+    if (task.skipped) return false;
+  }
+  std::ignore = cpu_.wait_until(
+      task.changed, [&] { return foreground_left_ == 0; }, *task.spec->start);
+  return !cpu_.halted();
+}
+
+void Simulation::on_task_ended(Task& task) {
+  cpu_.wake_all(task.changed);
+  if (*task.spec->background || --foreground_left_ != 0) return;
+  for (Task& other : tasks_) {
+    if (other.ended) continue;
+    other.workload->wind_down();
+    cpu_.wake_all(other.changed);
+  }
+}
+
+void Simulation::stop_at(Time end) {
+  end_time_ = end;
+  for (Domain* domain : domains_) domain->stop_at(end);
+}
+
+}  // namespace qedsim::sim

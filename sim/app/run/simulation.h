@@ -1,0 +1,90 @@
+#pragma once
+
+#include "sim/checkers/checkers.h"
+#include "sim/fabric/fabric.h"
+#include "sim/faults/faults.h"
+#include "sim/host/cpu.h"
+#include "sim/host/host.h"
+#include "sim/live_peer/pacer.h"
+#include "sim/scenario/scenario.h"
+
+namespace qedsim::sim {
+
+/// A scenario, built. SystemC elaborates once per process, so there can be only one.
+class Simulation {
+ public:
+  /// Why the run ended. A workload that had not ended by then gets this as its status.
+  enum class Ending : u8 { kFinished, kTimeout, kStalled, kInterrupted, kWallLimit, kRtlFailed };
+
+  /// Called now and then with SystemC's time. It may end the run.
+  using Monitor = std::function<std::optional<Ending>(Time)>;
+
+  struct Task {
+    const WorkloadSpec* spec;
+    std::unique_ptr<Workload> workload;
+    bool skipped = false;
+    bool ended = false;
+    /// The task that this one comes after, if any.
+    Task* earlier = nullptr;
+    /// Woken when it has ended, and when the run winds down.
+    platform::WaitQueue changed;
+  };
+
+  /// Touches no file: sinks are made in `output_folder` when it runs.
+  Simulation(const Scenario& scenario, std::filesystem::path output_folder,
+             const KernelOptions& options = {});
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  /// Must come before `run` if there are live peers. Throws an InputError.
+  void connect_live_peers();
+  void run(const Monitor& monitor = {});
+  /// Between a call of the monitor and the next, nothing happens more than this after the first.
+  [[nodiscard]] Time reach() const;
+
+  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
+  [[nodiscard]] const Fabric& fabric() const { return *fabric_; }
+  [[nodiscard]] const std::deque<Checkers>& checkers() const { return checkers_; }
+  [[nodiscard]] const Faults& faults() const { return *faults_; }
+  [[nodiscard]] const std::vector<Task>& tasks() const { return tasks_; }
+  /// The hosts, the switches, and the faults if there are any.
+  [[nodiscard]] std::vector<Component*> roots() const;
+  [[nodiscard]] const std::vector<Domain*>& domains() const { return domains_; }
+  platform::Cpu& cpu() { return cpu_; }
+
+  [[nodiscard]] Time end_time() const { return end_time_; }
+  /// `own` if it is set, and otherwise what kept the task from ending.
+  [[nodiscard]] std::string status_of(const Task& task, const std::string& own) const;
+  [[nodiscard]] Ending ending() const { return ending_; }
+
+ private:
+  Fabric::Station station_of(Host& host, u32 nic);
+  void advance(Time duration) const;
+  [[nodiscard]] Time longest_delay() const;
+  void make_tasks(const Site& site);
+  void supervise(Task& task);
+  bool await_turn(Task& task);
+  void on_task_ended(Task& task);
+  void stop_at(Time end);
+
+  const Scenario& scenario_;
+  bool runs_ahead_;
+  Cpu cpu_;
+  std::vector<std::unique_ptr<Host>> hosts_;
+  std::deque<Checkers> checkers_;
+  std::optional<Fabric> fabric_;
+  std::unique_ptr<Faults> faults_;
+  std::vector<Domain*> domains_;
+  std::vector<Task> tasks_;
+  Pacer pacer_;
+
+  /// At 0, the tasks in the background wind down.
+  std::size_t foreground_left_ = 0;
+  std::size_t tasks_left_ = 0;
+  Time end_time_{};
+  Ending ending_ = Ending::kTimeout;
+};
+
+}  // namespace qedsim::sim

@@ -1,0 +1,171 @@
+#include "sim/app/run/stall_report.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "hal/base/wait.h"
+
+namespace qedsim::sim {
+namespace {
+
+constexpr std::string_view kDropPrefix = "dropped_";
+constexpr std::size_t kMostWaitsOfOnePart = 8;
+constexpr std::size_t kMostLinesPrinted = 40;
+/// A token that has waited less than this is merely in a busy pipeline.
+constexpr Time kHeldUp = 10us;
+
+template <class Visitor>
+void for_each_part(std::span<Component* const> parts, const Visitor& visit) {
+  for (const Component* part : parts) {
+    visit(*part);
+    for_each_part(part->parts(), visit);
+  }
+}
+
+std::vector<Wait> waits_of(const Component& part, Time end) {
+  std::vector<Wait> waits;
+  if (const auto* waiter = dynamic_cast<const Waiter*>(&part)) waiter->list_waits(waits);
+  if (const auto* block = dynamic_cast<const Block*>(&part)) {
+    for (const auto& [port, since] : block->waiting_tokens()) {
+      if (since + kHeldUp > end) continue;
+      waits.push_back({fmt::format("is held up: a token has waited at {} since {:.0f} ns", port,
+                                   to_nanoseconds(since))});
+    }
+  }
+  return waits;
+}
+
+/// Who waits on whom.
+class WaitGraph {
+ public:
+  void add(const Component& part, const Wait& wait) {
+    if (wait.on.empty()) return;
+    if (!edges_.contains(&part)) order_.push_back(&part);
+    std::ranges::copy(wait.on, std::back_inserter(edges_[&part]));
+  }
+
+  /// The paths of the parts of one cycle; empty if there is none.
+  std::vector<std::string> find_cycle() {
+    std::vector<std::string> paths;
+    if (std::ranges::any_of(order_, [&](const Component* part) { return search(part); })) {
+      for (const Component* part : trail_) paths.push_back(part->path());
+    }
+    return paths;
+  }
+
+ private:
+  /// If it returns true, the trail is a cycle.
+  bool search(const Component* part) {
+    if (const auto again = std::ranges::find(trail_, part); again != trail_.end()) {
+      trail_.erase(trail_.begin(), again);
+      return true;
+    }
+    const auto node = edges_.extract(part);
+    if (!node) return false;
+    trail_.push_back(part);
+    if (std::ranges::any_of(node.mapped(), [&](const Component* next) { return search(next); })) {
+      return true;
+    }
+    trail_.pop_back();
+    return false;
+  }
+
+  std::vector<const Component*> order_;
+  std::map<const Component*, std::vector<const Component*>> edges_;  ///< Of parts not yet visited.
+  std::vector<const Component*> trail_;
+};
+
+Json wait_json(const std::string& who, const std::string& what) {
+  return {{"who", who}, {"what", what}};
+}
+
+void add_waits(const Component& part, std::span<const Wait> waits, Json& list) {
+  for (const Wait& wait : waits.first(std::min(waits.size(), kMostWaitsOfOnePart))) {
+    const std::string object =
+        wait.object ? fmt::format(" {}#{}", name_of(wait.object->kind), wait.object->index) : "";
+    list.push_back(wait_json(part.path() + object, wait.what));
+  }
+  if (waits.size() <= kMostWaitsOfOnePart) return;
+  list.push_back(wait_json(
+      part.path(), fmt::format("has {} more like these", waits.size() - kMostWaitsOfOnePart)));
+}
+
+void add_host_side(const Simulation& simulation, Json& list) {
+  for (const Simulation::Task& task : simulation.tasks()) {
+    if (task.ended) continue;
+    list.push_back(wait_json("workload " + *task.spec->name,
+                             fmt::format("has not ended, and has completed {} messages",
+                                         task.workload->result().messages)));
+  }
+  for (const auto& host : simulation.hosts()) {
+    for (Adapter& adapter : host->adapters()) {
+      for (const auto& [echo, ramrod] : adapter.root_complex.bus().unanswered()) {
+        list.push_back(wait_json(host->label(), fmt::format("waits for the answer to {} for cid {}",
+                                                            name_of(ramrod.id), ramrod.cid)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Json stall_json(const Simulation& simulation) {
+  Json stall{
+      {"reason", nullptr}, {"waits", Json::array()}, {"cycle", Json::array()}, {"cycle_length", 0}};
+  if (!sc_core::sc_start_of_simulation_invoked() ||
+      simulation.ending() == Simulation::Ending::kFinished) {
+    return stall;
+  }
+
+  stall["reason"] = name_of(simulation.ending());
+  add_host_side(simulation, stall["waits"]);
+  WaitGraph graph;
+  for_each_part(simulation.roots(), [&](const Component& part) {
+    const std::vector<Wait> waits = waits_of(part, systemc_now());
+    add_waits(part, waits, stall["waits"]);
+    for (const Wait& wait : waits) graph.add(part, wait);
+  });
+  stall["cycle"] = graph.find_cycle();
+  stall["cycle_length"] = stall["cycle"].size();
+  return stall;
+}
+
+Json drops_by_reason(std::span<Component* const> roots) {
+  std::map<std::string_view, u64> sums;
+  for_each_part(roots, [&](const Component& part) {
+    for (const Counter* counter : part.counters()) {
+      if (!counter->name().starts_with(kDropPrefix)) continue;
+      sums[counter->name().substr(kDropPrefix.size())] += **counter;
+    }
+  });
+  Json drops = Json::object();
+  for (const auto& [reason, count] : sums) drops[std::string(reason)] = count;
+  return drops;
+}
+
+std::string describe_stall(const Json& results) {
+  const Json& stall = results["stall"];
+  if (stall["reason"].is_null()) return {};
+  std::string text = stall["reason"] == "stalled" ? "Nothing can move any more:\n"
+                                                  : fmt::format("The run was stopped at {} ns:\n",
+                                                                results["sim_time_ns"].dump());
+  if (!stall["cycle"].empty()) {
+    text += fmt::format("  deadlock: each of these waits for the next: {}\n",
+                        fmt::join(stall["cycle"].get<std::vector<std::string>>(), ", "));
+  }
+  const Json& waits = stall["waits"];
+  for (std::size_t i = 0; i < std::min(waits.size(), kMostLinesPrinted); ++i) {
+    text += fmt::format("  {} {}\n", waits[i]["who"].get<std::string>(),
+                        waits[i]["what"].get<std::string>());
+  }
+  if (waits.size() > kMostLinesPrinted) {
+    text += fmt::format("  and {} more, in results.json\n", waits.size() - kMostLinesPrinted);
+  }
+  for (const auto& [reason, count] : results["drops"].items()) {
+    if (count != 0) text += fmt::format("  dropped: {} x {}\n", count.dump(), reason);
+  }
+  return text;
+}
+
+}  // namespace qedsim::sim

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace qedsim::guest {
-
-/// Makes every child of `fork` a simulated process too.
-void follow_forks();
-
-}  // namespace qedsim::guest

@@ -1,1 +1,0 @@
-qedsim_library(live USES qedsim::kernel qedsim::transport qedsim::platform)

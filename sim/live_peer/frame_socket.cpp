@@ -1,0 +1,116 @@
+#include "sim/live_peer/frame_socket.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "hal/base/error.h"
+#include "hal/base/units.h"
+
+namespace qedsim::sim {
+namespace {
+
+struct FramePrefix {
+  u32 length;
+
+  static constexpr auto kLayout = wire_layout(field<32>("length", &FramePrefix::length));
+};
+
+/// More than QEMU ever sends, so a greater length means that the peer speaks something else.
+constexpr u32 kLongestFrame = 128_KiB;
+constexpr std::size_t kMostUnsent = 16_MiB;
+constexpr std::size_t kReadBytes = 64_KiB;
+
+bool may_try_again() { return errno == EAGAIN || errno == EINTR; }
+
+/// Returns 0, or the cause of the failure.
+int connect_by_path(int descriptor, const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() < sizeof address.sun_path) {
+    path.copy(address.sun_path, path.size());
+    const auto* general = reinterpret_cast<const sockaddr*>(&address);
+    return connect(descriptor, general, sizeof address) == 0 ? 0 : errno;
+  }
+  // An address holds only 107 bytes, but an open file has a short name under /proc.
+  const int file = open(path.c_str(), O_PATH | O_CLOEXEC);
+  if (file < 0) return errno;
+  const int cause = connect_by_path(descriptor, fmt::format("/proc/self/fd/{}", file));
+  close(file);
+  return cause;
+}
+
+int connect_to(const std::string& path) {
+  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const int cause = descriptor < 0 ? errno : connect_by_path(descriptor, path);
+  if (cause == 0) return descriptor;
+  if (descriptor >= 0) close(descriptor);
+  throw InputError(fmt::format("cannot connect to '{}': {}; the peer must listen there first", path,
+                               std::strerror(cause)));
+}
+
+}  // namespace
+
+FrameSocket::FrameSocket(const std::string& path) : descriptor_(connect_to(path)) {}
+
+FrameSocket::~FrameSocket() { close(descriptor_); }
+
+bool FrameSocket::send(ByteView frame) {
+  if (unsent_.size() + frame.size() > kMostUnsent) return false;
+  const auto prefix = encode(FramePrefix{static_cast<u32>(frame.size())});
+  const bool was_idle = unsent_.empty();
+  unsent_.insert(unsent_.end(), prefix.begin(), prefix.end());
+  unsent_.insert(unsent_.end(), frame.begin(), frame.end());
+  if (was_idle) flush();
+  return true;
+}
+
+void FrameSocket::flush() {
+  if (unsent_.empty()) return;
+  const ssize_t sent = ::send(descriptor_, unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+  if (sent >= 0) {
+    unsent_.erase(unsent_.begin(), unsent_.begin() + sent);
+  } else if (!may_try_again()) {
+    unsent_.clear();  // The peer has gone. What it wrote before that is still to be read.
+  }
+}
+
+std::vector<wire::Frame> FrameSocket::receive() {
+  Bytes<kReadBytes> chunk;
+  const ssize_t count = recv(descriptor_, chunk.data(), chunk.size(), 0);
+  if (count > 0) {
+    unparsed_.insert(unparsed_.end(), chunk.begin(), chunk.begin() + count);
+  } else if (count == 0 || !may_try_again()) {
+    ending_ = unparsed_.empty() ? "it has closed the socket"
+                                : "it has closed the socket in the middle of a frame";
+  }
+  return take_whole_frames();
+}
+
+std::vector<wire::Frame> FrameSocket::take_whole_frames() {
+  std::vector<wire::Frame> frames;
+  ByteView rest = unparsed_;
+  while (const auto prefix = decode<FramePrefix>(rest)) {
+    if (prefix->length > kLongestFrame) {
+      ending_ = fmt::format("it has announced a frame of {} bytes", prefix->length);
+      break;
+    }
+    const ByteView body = rest.subspan(kSizeOf<FramePrefix>);
+    if (body.size() < prefix->length) break;
+    frames.push_back(Buffer::copy_of(body.first(prefix->length)));
+    rest = body.subspan(prefix->length);
+  }
+  unparsed_.erase(unparsed_.begin(), unparsed_.end() - std::ssize(rest));
+  return frames;
+}
+
+pollfd FrameSocket::interest(bool for_input) const {
+  const int events = (for_input ? POLLIN : 0) | (unsent_.empty() ? 0 : POLLOUT);
+  // A hang-up is reported even to one who asks for nothing.
+  return {.fd = events != 0 ? descriptor_ : -1, .events = static_cast<short>(events)};
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "hal/base/ring.h"
+#include "hal/platform/ethernet.h"
+#include "model/kernel/domain.h"
+#include "model/transport/pause.h"
+#include "sim/live_peer/frame_socket.h"
+
+namespace qedsim::sim {
+
+/// Stands in the fabric for a real machine. It is the MAC that the machine's socket lacks: it pads
+/// frames, sends them at the cable's rate, and obeys pauses.
+class LivePort final : public Domain, public platform::EthernetPort {
+ public:
+  LivePort(const sc_core::sc_module_name& name, Component* host, const wire::MacAddress& address,
+           u32 ethernet_mtu, const KernelOptions& options);
+
+  /// Throws an InputError that names the cause.
+  void connect(const std::string& path) { socket_.emplace(path); }
+  [[nodiscard]] bool is_connected() const { return socket_.has_value(); }
+  /// What to wait for before `exchange`.
+  [[nodiscard]] pollfd interest() const;
+  /// Between two steps of the simulation: what the peer has sent leaves from now on.
+  void exchange();
+
+  void tap(platform::FrameTap& tap) { tap_ = &tap; }
+
+  [[nodiscard]] Time local_time() const override { return agenda::now(); }
+  void plug(platform::Cable& outgoing) override;
+  void receive(wire::Frame frame, Time arrival) override;
+
+ private:
+  struct Arrival {
+    Time time;
+    wire::Frame frame;
+  };
+
+  Time run_until(Time horizon) override;
+  void pass_to_peer(const wire::Frame& frame, Time now);
+  void take_from_peer(wire::Frame frame);
+  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] Time next_departure(Time now) const;
+  void depart(Time now);
+
+  wire::MacAddress address_;
+  u32 ethernet_mtu_;
+  std::optional<FrameSocket> socket_;
+  platform::Cable* cable_ = nullptr;
+  platform::FrameTap* tap_ = nullptr;
+  Ring<Arrival> arrivals_;
+  Ring<wire::Frame> departures_;
+  transport::PauseControl pause_;
+  Time wire_free_{};
+  bool has_warned_of_address_ = false;
+
+  Counter frames_sent_{this, "frames_sent", "Frames of a live peer that entered the fabric"};
+  Counter frames_received_{this, "frames_received", "Frames passed to it"};
+  Counter dropped_length_{this, "dropped_length", "Its frames below a header or above the MTU"};
+  Counter dropped_unread_{this, "dropped_unread", "Frames for it when it had gone or did not read"};
+};
+
+}  // namespace qedsim::sim

@@ -1,0 +1,23 @@
+#include "sim/output/recorders/frame_digest.h"
+
+#include "hal/base/crc.h"
+#include "hal/hsi/registers.h"
+
+namespace qedsim::sim {
+namespace {
+
+/// Neither CRC-32 nor CRC32c would do: over a payload and its own ICRC or MPA CRC, they come to the
+/// same whatever the payload is.
+u64 extend_crc(u64 crc, ByteView bytes) { return crc64_of(bytes, crc); }
+
+}  // namespace
+
+void FrameDigest::Direction::add(const wire::Frame& frame, Time time) {
+  ++frames;
+  if (!first) first = time;
+  last = time;
+  content = extend_crc(content, frame.bytes());
+  timing = extend_crc(timing, encode(hsi::Word{static_cast<u64>(time.count())}));
+}
+
+}  // namespace qedsim::sim

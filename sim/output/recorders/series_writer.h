@@ -1,0 +1,33 @@
+#pragma once
+
+#include "hal/base/file.h"
+#include "sim/output/recorders/recorder.h"
+#include "sim/output/recorders/series_source.h"
+
+namespace qedsim::sim {
+
+/// Writes `series.csv`: a row `time_ns,scope,metric,value` for each metric and interval.
+class SeriesWriter final : public Recorder {
+ public:
+  static constexpr std::string_view kFileName = "series.csv";
+
+  explicit SeriesWriter(const std::filesystem::path& folder);
+
+  /// The rows of one instant are written in the order of their `source`.
+  void add(Time time, std::size_t source, std::span<const SeriesRow> rows);
+
+  void write_before(Time time) override;
+  void close() override { file_.close(); }
+
+ private:
+  struct Rows {
+    Time time;
+    std::size_t source;
+    std::string text;
+  };
+
+  OutputFile file_;
+  std::vector<Rows> pending_;
+};
+
+}  // namespace qedsim::sim

@@ -1,0 +1,96 @@
+#include "sim/output/report/history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace qedsim::sim {
+namespace {
+
+bool is_reading(std::string_view metric) { return metric == SeriesRow::kRate; }
+
+float blank(std::string_view metric) { return is_reading(metric) ? NAN : 0; }
+
+/// Takes the `values` of the `narrow` bins into the `wide` ones, each of which covers `ratio`.
+std::vector<float> regrouped(std::string_view metric, std::span<const float> values,
+                             std::span<const i64> narrow, i64 ratio, std::span<const i64> wide) {
+  std::vector<float> result(wide.size(), blank(metric));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto bin = std::ranges::lower_bound(wide, narrow[i] / ratio);
+    if (bin == wide.end() || std::isnan(values[i])) continue;
+    float& value = result[static_cast<std::size_t>(bin - wide.begin())];
+    value = is_reading(metric) ? values[i] : value + values[i] / static_cast<float>(ratio);
+  }
+  return result;
+}
+
+}  // namespace
+
+History::Track::Track(Time origin, std::optional<Time> interval)
+    : origin_(origin), interval_(interval), width_(interval.value_or(kNarrowestBin)) {}
+
+Time History::Track::next_sample(Time time) const {
+  return time < origin_ ? origin_ : time - (time - origin_) % interval() + interval();
+}
+
+void History::Track::add(Time time, std::span<const SeriesRow> rows) {
+  if (time <= origin_ || rows.empty()) return;
+  const i64 bin = (time - Time{1} - origin_) / width_;
+  if (bins_.empty() || bins_.back() != bin) bins_.push_back(bin);
+  const double share = to_nanoseconds(interval()) / to_nanoseconds(width_);
+  for (const auto& [scope, metric, value] : rows) {
+    if (metric == SeriesRow::kAlpha) continue;
+    std::vector<float>& values = series_[{scope, metric}];
+    values.resize(bins_.size(), blank(metric));
+    values.back() = static_cast<float>(is_reading(metric) ? value : values.back() + value * share);
+  }
+  // The interval doubles with the width, and so only where one of the longer kind begins.
+  const bool may_widen = interval_ || (time - origin_) % (2 * interval()) == Time{};
+  if (bins_.size() > kMaxBins && may_widen) widen();
+}
+
+void History::Track::widen() {
+  std::vector<i64> wide;
+  for (const i64 bin : bins_) {
+    if (wide.empty() || wide.back() != bin / 2) wide.push_back(bin / 2);
+  }
+  for (auto& [name, values] : series_) values = regrouped(name.second, values, bins_, 2, wide);
+  bins_ = std::move(wide);
+  width_ *= 2;
+}
+
+History::History(Time origin, std::optional<Time> interval)
+    : origin_(origin - origin % interval.value_or(kNarrowestBin)), interval_(interval) {}
+
+History::Summary History::summary(Time end) const {
+  Time width = interval_.value_or(kNarrowestBin);
+  for (const Track& track : tracks_) width = std::max(width, track.width_);
+  while (bins_to_keep(width, end).size() > kMaxBins) width *= 2;
+
+  Summary summary{origin_, width, bins_to_keep(width, end)};
+  for (const Track& track : tracks_) {
+    for (const auto& [name, values] : track.series_) {
+      const auto& [scope, metric] = name;
+      summary.curves.push_back(
+          {scope, metric,
+           regrouped(metric, values, track.bins_, width / track.width_, summary.bins)});
+    }
+  }
+  return summary;
+}
+
+/// Those in use, and those that frame a gap, so that a line drawn through them stays at zero there.
+std::vector<i64> History::bins_to_keep(Time width, Time end) const {
+  const i64 count = std::max(end - origin_, Time{}) / width;
+  std::set<i64> bins{0, count - 1};
+  for (const Track& track : tracks_) {
+    for (const i64 narrow : track.bins_) {
+      const i64 bin = narrow / (width / track.width_);
+      bins.insert({bin - 1, bin, bin + 1});
+    }
+  }
+  std::erase_if(bins, [&](i64 bin) { return bin < 0 || bin >= count; });
+  return {bins.begin(), bins.end()};
+}
+
+}  // namespace qedsim::sim

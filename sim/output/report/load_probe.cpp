@@ -1,0 +1,87 @@
+#include "sim/output/report/load_probe.h"
+
+namespace qedsim::sim {
+namespace {
+
+double gbps_of(BitRate rate) { return static_cast<double>(rate.bits_per_second) / 1e9; }
+
+bool has_backlog(const Block& block, Time now) {
+  // A token that has just come may have to let a few others go first.
+  constexpr Time kPatience = core_clock::time_of(4);
+  return std::ranges::any_of(block.waiting_tokens(),
+                             [&](const auto& input) { return input.second + kPatience < now; });
+}
+
+}  // namespace
+
+LoadProbe::LoadProbe(const Host& host, const Adapter& adapter, BitRate link)
+    : nic_(adapter.nic),
+      path_(nic_.path()),
+      link_gbps_(gbps_of(link)),
+      paced_bits_{load::kPacing, {{counter("rate_limiter", "charged_bytes"), 8}}} {
+  const double wire_byte = 8 / link_gbps_;
+  for (const auto& [metric, mac] :
+       {std::pair(load::kLinkOut, "tx_mac"), {load::kLinkIn, "rx_mac"}}) {
+    meters_.push_back({metric,
+                       {{counter(mac, "bytes"), wire_byte},
+                        {counter(mac, "frames"), wire::kFramingBytes * wire_byte}}});
+  }
+  const double pcie_byte = 8 / gbps_of(host.params().nic.pcie.rate());
+  meters_.push_back({load::kPcieUp, {{counter("pcie", "upstream_bytes"), pcie_byte}}});
+  meters_.push_back({load::kPcieDown, {{counter("pcie", "downstream_bytes"), pcie_byte}}});
+  if (adapter.device) {
+    // The driver's own count of posts is not on this domain's time.
+    const verbs::CpuCosts& cpu = host.params().cpu;
+    meters_.push_back(
+        {load::kPosting,
+         {{counter("wqe_fetch", "wqes"), to_nanoseconds(*cpu.batched_post)},
+          {counter("requester", "pushed_wqes"), to_nanoseconds(*cpu.batched_post)},
+          {counter("doorbell", "sq"), to_nanoseconds(*cpu.post - *cpu.batched_post)}}});
+  }
+  for (const Component* part : nic_.parts()) {
+    if (const auto* block = dynamic_cast<const Block*>(part)) {
+      blocks_.emplace_back(block, dynamic_cast<const nic::Cache*>(part));
+    }
+  }
+}
+
+void LoadProbe::sample(Time now, Time interval, std::vector<SeriesRow>& rows) {
+  sample_pacing(now, interval, rows);
+  for (Meter& meter : meters_) {
+    const double busy = meter.growth();
+    if (busy != 0) rows.push_back({path_, meter.metric, busy / to_nanoseconds(interval)});
+  }
+  for (const auto& [block, cache] : blocks_) {
+    if (cache != nullptr && cache->is_held_up()) rows.push_back({block->path(), load::kMissing, 1});
+    if (has_backlog(*block, now)) rows.push_back({block->path(), load::kBacklog, 1});
+  }
+}
+
+/// What was sent, over what the limiters in use allow, while that is less than the link's rate.
+void LoadProbe::sample_pacing(Time now, Time interval, std::vector<SeriesRow>& rows) {
+  constexpr Time kInUseFor = 100us;
+  for (const SeriesRow& row : rows) {
+    if (row.metric == SeriesRow::kRate) limiters_[row.scope] = {now, row.value};
+  }
+  std::erase_if(limiters_, [&](const auto& one) { return one.second.last_used + kInUseFor < now; });
+  double allowed = 0;
+  for (const auto& [scope, limiter] : limiters_) allowed += limiter.gbps;
+  const double bits = paced_bits_.growth();
+  if (bits == 0 || allowed == 0 || allowed >= link_gbps_) return;
+  rows.push_back({path_, load::kPacing, bits / allowed / to_nanoseconds(interval)});
+}
+
+const Counter* LoadProbe::counter(std::string_view block, std::string_view name) const {
+  const Component* part = *std::ranges::find(nic_.parts(), block, &Component::label);
+  return *std::ranges::find(part->counters(), name, &Counter::name);
+}
+
+double LoadProbe::Meter::growth() {
+  double total = 0;
+  for (const auto& [counter, weight] : nanoseconds_each) {
+    total += static_cast<double>(**counter) * weight;
+  }
+  return total - std::exchange(reading, total);
+}
+
+}  // namespace qedsim::sim

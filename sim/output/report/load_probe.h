@@ -1,0 +1,61 @@
+#pragma once
+
+#include "model/nic/state/cache.h"
+#include "sim/host/host.h"
+#include "sim/output/recorders/series_source.h"
+
+namespace qedsim::sim {
+
+/// The metrics of a LoadProbe. Each is a share of time, from 0 to 1.
+namespace load {
+
+/// These are of a whole NIC, and say how much of a capacity is used.
+inline constexpr std::string_view kLinkOut = "link_out";
+inline constexpr std::string_view kLinkIn = "link_in";
+inline constexpr std::string_view kPcieUp = "pcie_up";
+inline constexpr std::string_view kPcieDown = "pcie_down";
+inline constexpr std::string_view kPosting = "posting";
+inline constexpr std::string_view kPacing = "pacing";
+/// These are of a block: its oldest request waits for a miss; a token waits at one of its inputs.
+inline constexpr std::string_view kMissing = "missing";
+inline constexpr std::string_view kBacklog = "backlog";
+
+}  // namespace load
+
+/// Samples how loaded the parts of one NIC are.
+class LoadProbe {
+ public:
+  LoadProbe(const Host& host, const Adapter& adapter, BitRate link);
+
+  /// Adds its own to the NIC's `rows` for the `interval` that ends `now`.
+  void sample(Time now, Time interval, std::vector<SeriesRow>& rows);
+
+ private:
+  /// Time in use, as a weighted sum of counters.
+  struct Meter {
+    std::string_view metric;
+    std::vector<std::pair<const Counter*, double>> nanoseconds_each;
+    double reading = 0;
+
+    /// Since it was last asked.
+    double growth();
+  };
+
+  struct Limiter {
+    Time last_used;
+    double gbps;
+  };
+
+  [[nodiscard]] const Counter* counter(std::string_view block, std::string_view name) const;
+  void sample_pacing(Time now, Time interval, std::vector<SeriesRow>& rows);
+
+  const nic::Nic& nic_;
+  std::string path_;
+  double link_gbps_;
+  std::vector<Meter> meters_;
+  Meter paced_bits_;
+  std::map<std::string, Limiter> limiters_;
+  std::vector<std::pair<const Block*, const nic::Cache*>> blocks_;
+};
+
+}  // namespace qedsim::sim

@@ -1,0 +1,118 @@
+#include "sim/output/report/request_tracker.h"
+
+#include <numeric>
+
+#include "hal/hsi/doorbell.h"
+
+namespace qedsim::sim {
+
+RequestTracker::RequestTracker(Timeline* timeline, Host& host, Adapter& adapter)
+    : timeline_(timeline),
+      host_(host),
+      is_first_nic_(adapter.index == 0),
+      totals_{adapter.nic.path()},
+      process_(timeline != nullptr ? timeline->add_process(totals_.nic) : 0) {
+  adapter.root_complex.bus().add(*this);
+  adapter.nic.observe(*this);
+}
+
+void RequestTracker::finish(Time end) {
+  while (!queues_.empty()) abandon(queues_.begin()->first, end);
+  for (const auto& [echo, waiting] : ramrods_) {
+    add_ramrod(waiting.first, waiting.second, end, "unfinished");
+  }
+}
+
+void RequestTracker::bar_written(u64 offset, ByteView bytes) {
+  // A DPM burst starts at 0, with what the doorbell would have said.
+  const u64 operation = offset % hsi::kDpiWindowBytes;
+  const bool is_for_send_queue = offset >= hsi::kDoorbellBar + hsi::kDpiStart &&
+                                 (operation == hsi::kSqDoorbell || operation == 0);
+  const auto doorbell = is_for_send_queue ? decode<hsi::ProducerDoorbell>(bytes) : std::nullopt;
+  if (!doorbell) return;
+
+  SendQueue& queue = queues_[hsi::qp_index_of(doorbell->icid)];
+  const u64 posted = queue.posted + static_cast<u16>(doorbell->wqes_posted - queue.posted);
+  if (posted - queue.ended > hsi::kMaxWqes) return;
+  if (queue.posted == 0) listen_to_workload(doorbell->icid, queue);
+  for (; queue.posted < posted; ++queue.posted) queue.clock.posted(host_.local_time());
+}
+
+void RequestTracker::listen_to_workload(u16 icid, SendQueue& queue) {
+  auto* clock = dynamic_cast<StageClock*>(workload_observer(icid));
+  if (clock == nullptr) return;
+  queue.is_timed_by_workload = true;
+  clock->report_to([this, qp = hsi::qp_index_of(icid)](Time posted, const StageTimes& stages) {
+    SendQueue& own = queues_[qp];
+    // The driver flushes by itself what is posted to a QP that has failed.
+    if (own.ended == own.posted) return;
+    const Time end = std::accumulate(stages.begin(), stages.end(), posted);
+    own.clock.completed(end, std::nullopt);
+    add_request(qp, own.ended++, end, stages, "request");
+  });
+}
+
+void RequestTracker::passed(u16 icid, platform::Milestone milestone, u16 wqes, Time time) {
+  if (auto* observer = workload_observer(icid)) observer->passed(icid, milestone, wqes, time);
+  const u32 qp = hsi::qp_index_of(icid);
+  SendQueue& queue = queues_[qp];
+  queue.clock.passed(icid, milestone, wqes, time);
+  if (milestone != platform::Milestone::kReported || queue.is_timed_by_workload) return;
+
+  const u64 reported = queue.ended + static_cast<u16>(wqes - queue.ended);
+  while (reported <= queue.posted && queue.ended < reported) {
+    const StageTimes stages = queue.clock.completed(time, std::nullopt);
+    add_request(qp, queue.ended++, time, stages, "request");
+    ++totals_.requests;
+    for (std::size_t i = 0; i < kStages; ++i) totals_.nanoseconds[i] += to_nanoseconds(stages[i]);
+  }
+}
+
+void RequestTracker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView /*data*/) {
+  ramrods_[ramrod.echo] = {ramrod, host_.local_time()};
+}
+
+void RequestTracker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView /*data*/, bool ok) {
+  const Time now = host_.local_time();
+  if (const auto posted = ramrods_.extract(ramrod.echo)) {
+    add_ramrod(ramrod, posted.mapped().second, now, ok ? "ok" : "refused");
+  }
+  // A new QP counts its requests from 0 again.
+  if (ok && ramrod.id == hsi::RamrodId::kCreateQp) {
+    abandon(hsi::qp_index_of(static_cast<u16>(ramrod.cid)), now);
+  }
+}
+
+platform::MilestoneObserver* RequestTracker::workload_observer(u16 icid) const {
+  return is_first_nic_ ? host_.observer_of(icid) : nullptr;
+}
+
+void RequestTracker::abandon(u32 qp, Time time) {
+  SendQueue& queue = queues_[qp];
+  while (queue.ended < queue.posted) {
+    add_request(qp, queue.ended++, time, queue.clock.completed(time, std::nullopt), "unfinished");
+  }
+  queues_.erase(qp);
+}
+
+void RequestTracker::add_request(u32 qp, u64 number, Time end, StageTimes stages,
+                                 std::string_view name) {
+  if (timeline_ == nullptr) return;
+  const Time start = end - std::accumulate(stages.begin(), stages.end(), Time{});
+  // A clock gives `cqe` all the time that is left. A request that was never answered has spent it
+  // in the stage that it did not get out of.
+  if (stages[static_cast<u8>(Stage::kWire)] == Time{}) {
+    std::swap(stages[static_cast<u8>(Stage::kCqe)], *std::ranges::find(stages, Time{}));
+  }
+  timeline_->add({end, process_, Timeline::row_of_qp(qp), start, std::string(name),
+                  fmt::format(R"("qp":{},"number":{})", qp, number), stages});
+}
+
+void RequestTracker::add_ramrod(const hsi::Ramrod& ramrod, Time start, Time end,
+                                std::string_view result) {
+  if (timeline_ == nullptr) return;
+  timeline_->add({end, process_, Timeline::kSlowPathRow, start, std::string(name_of(ramrod.id)),
+                  fmt::format(R"("cid":{},"result":"{}")", ramrod.cid, result)});
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "sim/host/host.h"
+#include "sim/output/report/timeline.h"
+
+namespace qedsim::sim {
+
+/// Follows the ramrods and the send requests of one NIC, whichever driver posts them.
+///
+/// It sees a request from its doorbell to its CQE. A workload that times its own requests also
+/// knows when they were posted and polled, and then its word is taken.
+class RequestTracker final : private BusListener, private platform::MilestoneObserver {
+ public:
+  /// Of the completed requests that no workload has timed.
+  struct Totals {
+    std::string nic;
+    u64 requests = 0;
+    std::array<double, kStages> nanoseconds{};
+  };
+
+  /// It adds each to the `timeline`, which may be null.
+  RequestTracker(Timeline* timeline, Host& host, Adapter& adapter);
+
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+
+  /// Adds what has not finished by `end`.
+  void finish(Time end);
+
+ private:
+  struct SendQueue {
+    StageClock clock;
+    u64 posted = 0;
+    u64 ended = 0;
+    bool is_timed_by_workload = false;
+  };
+
+  void bar_written(u64 offset, ByteView bytes) override;
+  void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
+  void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
+  void passed(u16 icid, platform::Milestone milestone, u16 wqes, Time time) override;
+
+  [[nodiscard]] platform::MilestoneObserver* workload_observer(u16 icid) const;
+  void listen_to_workload(u16 icid, SendQueue& queue);
+  void abandon(u32 qp, Time time);
+  void add_request(u32 qp, u64 number, Time end, StageTimes stages, std::string_view name);
+  void add_ramrod(const hsi::Ramrod& ramrod, Time start, Time end, std::string_view result);
+
+  Timeline* timeline_;
+  const Host& host_;
+  bool is_first_nic_;
+  Totals totals_;
+  u32 process_;
+  std::map<u32, SendQueue> queues_;                      ///< By QP.
+  std::map<u16, std::pair<hsi::Ramrod, Time>> ramrods_;  ///< By echo.
+};
+
+}  // namespace qedsim::sim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace qedsim::programs {
+
+/// Finds a program as a shell in `folder` would, with `search_path` as its PATH. Throws an
+/// InputError if there is none, or if no library can be preloaded into it.
+std::filesystem::path find_executable(const std::string& name, const std::filesystem::path& folder,
+                                      const std::string& search_path);
+
+}  // namespace qedsim::programs

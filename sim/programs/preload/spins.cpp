@@ -1,0 +1,132 @@
+#include "sim/programs/preload/spins.h"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sim/programs/preload/blocked_calls.h"
+#include "sim/programs/preload/signals.h"
+#include "sim/programs/preload/waiting.h"
+
+namespace qedsim::programs {
+namespace {
+
+// In real time. A thread that has been found spinning is likely to spin again.
+constexpr std::chrono::nanoseconds kShortestInterval = 40us;
+constexpr std::chrono::nanoseconds kUsualInterval = 4ms;
+constexpr std::chrono::nanoseconds kLongestInterval = 128ms;
+
+constexpr u32 kLongestLoop = 96;
+constexpr greg_t kTrapFlag = 0x100;
+
+/// All that a loop is likely to count in.
+struct MachineState {
+  static constexpr std::size_t kRedZone = 128;
+
+  static MachineState of(const ucontext_t& context) {
+    MachineState state{.time = Link::own().now()};
+    std::copy_n(context.uc_mcontext.gregs, state.registers.size(), state.registers.begin());
+    std::memcpy(state.vectors.data(), context.uc_mcontext.fpregs->_xmm, state.vectors.size());
+    // Only the page that the stack pointer is in is sure to exist.
+    const auto* top = std::bit_cast<const u8*>(state.registers[REG_RSP]);
+    const std::size_t in_page = 4_KiB - static_cast<u64>(state.registers[REG_RSP]) % 4_KiB;
+    std::copy(top - kRedZone, top + std::min(in_page, state.stack.size() - kRedZone),
+              state.stack.begin());
+    return state;
+  }
+  bool operator==(const MachineState&) const = default;
+
+  /// A loop that reads the clock makes its own progress, which may show nowhere else.
+  Time time{};
+  std::array<greg_t, REG_RIP + 1> registers{};
+  Bytes<sizeof(_libc_fpstate::_xmm)> vectors{};
+  Bytes<512> stack{};
+};
+
+struct Watch {
+  int timer = -1;
+  std::chrono::nanoseconds interval = kUsualInterval;
+  u32 steps_left = 0;
+  MachineState landmark;
+};
+thread_local constinit Watch watch;
+
+void set_timer(std::chrono::nanoseconds delay) {
+  const itimerspec setting{.it_value = {0, delay.count()}};
+  kernel(SYS_timer_settime, watch.timer, 0, &setting, nullptr);
+}
+
+/// Stepping over a system call could hand the trap flag to a new thread, or block its signal.
+bool is_at_system_call(const ucontext_t& context) {
+  const auto* code = std::bit_cast<const u8*>(context.uc_mcontext.gregs[REG_RIP]);
+  return code[0] == 0x0f && code[1] == 0x05;
+}
+
+void stop_stepping(ucontext_t& context) {
+  context.uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
+  watch.steps_left = 0;
+}
+
+void look_again_later() {
+  watch.interval = std::min(2 * watch.interval, kLongestInterval);
+  set_timer(watch.interval);
+}
+
+void on_timer(int signal, siginfo_t* info, void* interrupted) {
+  if (info->si_code != SI_TIMER) return pass_on_signal(signal, info, interrupted);
+  check_simulator();
+  auto& context = *static_cast<ucontext_t*>(interrupted);
+  if (is_at_system_call(context)) {
+    if (!await_blocked_call(context.uc_mcontext.gregs)) look_again_later();
+    return;
+  }
+  watch.landmark = MachineState::of(context);
+  watch.steps_left = kLongestLoop;
+  context.uc_mcontext.gregs[REG_EFL] |= kTrapFlag;
+}
+
+void on_step(int signal, siginfo_t* info, void* interrupted) {
+  if (info->si_code != TRAP_TRACE) return pass_on_signal(signal, info, interrupted);
+  auto& context = *static_cast<ucontext_t*>(interrupted);
+  if (watch.steps_left <= 1 || is_at_system_call(context)) {
+    stop_stepping(context);
+    return look_again_later();
+  }
+  --watch.steps_left;
+  if (context.uc_mcontext.gregs[REG_RIP] != watch.landmark.registers[REG_RIP]) return;
+  if (MachineState::of(context) != watch.landmark) return;
+  stop_stepping(context);
+  watch.interval = kShortestInterval;
+  park_spinning_thread();
+}
+
+}  // namespace
+
+void install_spin_checks() {
+  claim_signal(kSpinCheckSignal, on_timer);
+  claim_signal(SIGTRAP, on_step);
+}
+
+void begin_watching_spins() {
+  sigevent event{};
+  event.sigev_signo = kSpinCheckSignal;
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event._sigev_un._tid = static_cast<pid_t>(kernel(SYS_gettid));
+  kernel(SYS_timer_create, CLOCK_MONOTONIC, &event, &watch.timer);
+}
+
+void pause_watching_spins() {
+  // Memory may change now, so what has been seen so far proves nothing.
+  watch.steps_left = 0;
+  set_timer(0ns);
+}
+
+void resume_watching_spins() {
+  watch.interval = std::min(watch.interval, kUsualInterval);
+  set_timer(watch.interval);
+}
+
+void end_watching_spins() { kernel(SYS_timer_delete, watch.timer); }
+
+}  // namespace qedsim::programs

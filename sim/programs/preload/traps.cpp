@@ -1,0 +1,120 @@
+#include "sim/programs/preload/traps.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "hal/hsi/limits.h"
+#include "sim/programs/preload/signals.h"
+#include "sim/programs/preload/spins.h"
+#include "sim/programs/preload/waiting.h"
+
+namespace qedsim::programs {
+namespace {
+
+struct DoorbellPage {
+  u64 address;  ///< 0 while the entry is free.
+  int descriptor;
+};
+std::array<DoorbellPage, hsi::kMaxDpis> doorbell_pages;
+
+bool uses_verbs = false;
+
+struct Store {
+  u64 value;
+  u8 size;
+  u8 instruction_bytes;
+};
+
+/// Decodes `mov [memory], register` of 32 or 64 bits (Intel SDM vol. 2, 2.1 and 2.2.1).
+std::optional<Store> decode_store(const u8* code, const greg_t* registers) {
+  constexpr std::array kByNumber{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                 REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                 REG_R12, REG_R13, REG_R14, REG_R15};
+  constexpr u8 kMove = 0x89;
+  constexpr u8 kRexWide = 8;
+  constexpr u8 kRexRegister = 4;
+  const u8* at = code;
+  const u8 rex = (*at & 0xf0) == 0x40 ? *at++ : 0;
+  if (*at++ != kMove) return std::nullopt;
+  const u8 operands = *at++;
+  const unsigned mode = operands >> 6;
+  const unsigned source = (operands >> 3 & 7U) | ((rex & kRexRegister) != 0 ? 8U : 0U);
+  const unsigned base = (operands & 7) == 4 ? *at++ & 7U : operands & 7U;
+  if (mode == 1) at += 1;
+  if (mode == 2 || (mode == 0 && base == 5)) at += 4;
+  return Store{static_cast<u64>(registers[kByNumber[source]]),
+               static_cast<u8>((rex & kRexWide) != 0 ? 8 : 4), static_cast<u8>(at - code)};
+}
+
+bool emulate_doorbell(u64 address, greg_t* registers) {
+  const auto* page = std::ranges::find_if(doorbell_pages, [&](const DoorbellPage& one) {
+    return one.address != 0 && address - one.address < kDoorbellPageBytes;
+  });
+  if (page == doorbell_pages.end()) return false;
+  const auto store = decode_store(std::bit_cast<const u8*>(registers[REG_RIP]), registers);
+  if (!store) return unsupported("this access to a doorbell") == 0;
+  const auto bytes = std::bit_cast<Bytes<sizeof(u64)>>(store->value);
+  Link::own().ring(page->descriptor, static_cast<u16>(address - page->address),
+                   ByteView(bytes).first(store->size));
+  registers[REG_RIP] += store->instruction_bytes;
+  return true;
+}
+
+bool emulate_time_stamp(greg_t* registers) {
+  const auto* code = std::bit_cast<const u8*>(registers[REG_RIP]);
+  const bool is_rdtsc = code[0] == 0x0f && code[1] == 0x31;
+  const bool is_rdtscp = code[0] == 0x0f && code[1] == 0x01 && code[2] == 0xf9;
+  if (!is_rdtsc && !is_rdtscp) return false;
+  const i64 ticks = read_clock() / kTick;
+  registers[REG_RAX] = static_cast<u32>(ticks);
+  registers[REG_RDX] = ticks >> 32;
+  if (is_rdtscp) registers[REG_RCX] = 0;
+  registers[REG_RIP] += is_rdtscp ? 3 : 2;
+  return true;
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  if (info->si_code == SI_KERNEL && emulate_time_stamp(registers)) return;
+  const auto address = reinterpret_cast<u64>(info->si_addr);
+  if (info->si_code == SEGV_ACCERR && emulate_doorbell(address, registers)) return;
+  pass_on_signal(signal, info, context);
+}
+
+}  // namespace
+
+void install_traps() {
+  claim_signal(SIGSEGV, on_fault);
+  install_spin_checks();
+  // Shells and interpreters have no use for the counter, and may start programs in any way.
+  uses_verbs = dlsym(RTLD_NEXT, "ibv_open_device") != nullptr;
+  trap_time_stamps(true);
+}
+
+void trap_time_stamps(bool wanted) {
+  if (uses_verbs) kernel(SYS_prctl, PR_SET_TSC, wanted ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
+}
+
+void* map_doorbells(int descriptor, std::size_t size) {
+  auto* page = std::ranges::find(doorbell_pages, u64{0}, &DoorbellPage::address);
+  if (page == doorbell_pages.end() || size != kDoorbellPageBytes) {
+    errno = EINVAL;
+    return MAP_FAILED;
+  }
+  void* address = REAL(mmap)(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address != MAP_FAILED) *page = {reinterpret_cast<u64>(address), descriptor};
+  return address;
+}
+
+void forget_doorbells(int descriptor) {
+  for (DoorbellPage& page : doorbell_pages) {
+    if (page.descriptor == descriptor) page = {};
+  }
+}
+
+}  // namespace qedsim::programs

@@ -1,0 +1,52 @@
+// Between the C library's socket addresses and the simulator's.
+#pragma once
+
+#include <netinet/in.h>
+
+#include <bit>
+#include <cstring>
+#include <optional>
+
+#include "hal/wire/net/address.h"
+
+namespace qedsim::programs {
+
+struct IpEndpoint {
+  /// Empty unless `address` is of IPv4 or IPv6, and whole.
+  static std::optional<IpEndpoint> of(const void* address, std::size_t size) {
+    sockaddr_in6 six{};
+    sockaddr_in four{};
+    if (address == nullptr || size < sizeof four) return std::nullopt;
+    std::memcpy(&four, address, sizeof four);
+    if (four.sin_family == AF_INET) {
+      return IpEndpoint{wire::gid_of(std::bit_cast<wire::Ipv4Address>(four.sin_addr)),
+                        ntohs(four.sin_port)};
+    }
+    if (four.sin_family != AF_INET6 || size < sizeof six) return std::nullopt;
+    std::memcpy(&six, address, sizeof six);
+    return IpEndpoint{std::bit_cast<wire::Gid>(six.sin6_addr), ntohs(six.sin6_port)};
+  }
+
+  [[nodiscard]] bool is_wildcard() const { return ip == wire::Gid{} || ip == wire::gid_of({}); }
+  /// Whether it means the host that has the address `own`.
+  [[nodiscard]] bool is_local_to(const wire::Gid& own) const {
+    const bool is_loopback = wire::is_ipv4(ip) ? wire::ipv4_of(ip)[0] == IN_LOOPBACKNET
+                                               : ip == std::bit_cast<wire::Gid>(in6addr_loopback);
+    return ip == own || is_wildcard() || is_loopback;
+  }
+
+  /// An IPv4 address takes only the front of the result, unless it is to be `mapped` into IPv6.
+  [[nodiscard]] sockaddr_in6 to_socket_address(bool mapped = false) const {
+    sockaddr_in6 six{AF_INET6, htons(port), 0, std::bit_cast<in6_addr>(ip)};
+    if (mapped || !wire::is_ipv4(ip)) return six;
+    const sockaddr_in four{AF_INET, htons(port), std::bit_cast<in_addr>(wire::ipv4_of(ip))};
+    six = {};
+    std::memcpy(&six, &four, sizeof four);
+    return six;
+  }
+
+  wire::Gid ip;
+  u16 port;
+};
+
+}  // namespace qedsim::programs

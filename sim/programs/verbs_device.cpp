@@ -1,0 +1,147 @@
+// What a program is told of the device and its port.
+#include <rdma/qedr-abi.h>
+
+#include "sim/programs/program.h"
+#include "sim/programs/verbs_file.h"
+
+namespace qedsim::programs {
+namespace {
+
+// Of `enum ibv_event_type`.
+constexpr u32 kPortActiveEvent = 9;
+constexpr u32 kPortErrorEvent = 10;
+
+/// Verbs give a rate as a number of lanes and a speed of each.
+struct LinkRate {
+  int megabits;
+  u8 width;
+  u8 speed;
+};
+
+/// The fastest that is not above the port's.
+LinkRate link_rate_of(int megabits) {
+  constexpr u8 kOneLane = 1;
+  constexpr u8 kFourLanes = 2;
+  constexpr auto kRates = std::to_array<LinkRate>({{100'000, kFourLanes, 32},
+                                                   {50'000, kOneLane, 64},
+                                                   {40'000, kFourLanes, 4},
+                                                   {25'000, kOneLane, 32},
+                                                   {20'000, kFourLanes, 2},
+                                                   {10'000, kOneLane, 4},
+                                                   {0, kOneLane, 1}});
+  return *std::ranges::find_if(kRates, [&](LinkRate rate) { return rate.megabits <= megabits; });
+}
+
+}  // namespace
+
+const ecore_rdma_device& VerbsFile::limits() const {
+  return *ecore_rdma_query_device(device_.hwfn());
+}
+
+void VerbsFile::get_context(Command& command) {
+  const auto request = command.take<ib_uverbs_get_context>();
+  if (user_) throw Refusal(EINVAL);
+  async_events_ = process_.file<EventFile>(command.new_descriptor());
+  user_.emplace(device_);
+  port_events_ = std::make_shared<EventFile::Source>(async_events_);
+  device_.on_event([weak = std::weak_ptr(port_events_)](hsi::DeviceEvent event) {
+    using enum hsi::DeviceEvent;
+    const auto source = weak.lock();
+    if (!source || (event != kPortUp && event != kPortDown)) return;
+    source->post(bytes_of(ib_uverbs_async_event_desc{
+        .element = 1, .event_type = event == kPortUp ? kPortActiveEvent : kPortErrorEvent}));
+  });
+
+  constexpr u8 kAllDpm = QEDR_DPM_TYPE_ROCE_ENHANCED | QEDR_DPM_TYPE_ROCE_LEGACY |
+                         QEDR_DPM_TYPE_IWARP_LEGACY | QEDR_DPM_TYPE_ROCE_EDPM_MODE;
+  command.answer(
+      request.response, ib_uverbs_get_context_resp{static_cast<u32>(command.new_descriptor()), 1},
+      qedr_alloc_ucontext_resp{.db_size = hsi::kDpiBytes,
+                               .max_send_wr = limits().max_wqe,
+                               .max_recv_wr = limits().max_wqe,
+                               .max_srq_wr = limits().max_srq_wqe,
+                               // It sizes its rings by these, so they count all elements.
+                               .sges_per_send_wr = hsi::kMaxSendElements,
+                               .sges_per_recv_wr = hsi::kMaxReceiveElements,
+                               .sges_per_srq_wr = hsi::kMaxSges,
+                               .max_cqes = verbs::CompletionQueue::kMaxEntries,
+                               .dpm_flags = process_.program().options().dpm ? kAllDpm : u8{0}});
+}
+
+ib_uverbs_query_device_resp VerbsFile::device_attributes() const {
+  constexpr u32 kAtomicsAreGlobal = 2;
+  const ecore_rdma_device& device = limits();
+  // Programs give one figure for both directions. Linux, too, reports a power of two.
+  const u32 reads = std::bit_floor(
+      u32{std::min(device.max_qp_req_rd_atomic_resc, device.max_qp_resp_rd_atomic_resc)});
+  return {.fw_ver = device.fw_ver,
+          .node_guid = device.node_guid,
+          .sys_image_guid = device.sys_image_guid,
+          .max_mr_size = device.max_mr_size,
+          .page_size_cap = device.page_size_caps,
+          .vendor_id = device.vendor_id,
+          .vendor_part_id = device.vendor_part_id,
+          .hw_ver = device.hw_ver,
+          .max_qp = device.max_qp,
+          .max_qp_wr = device.max_wqe,
+          .device_cap_flags = IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT | IB_UVERBS_DEVICE_SYS_IMAGE_GUID |
+                              IB_UVERBS_DEVICE_RC_RNR_NAK_GEN,
+          .max_sge = device.max_sge,
+          .max_sge_rd = device.max_sge,
+          .max_cq = device.max_cq,
+          .max_cqe = verbs::CompletionQueue::kMaxEntries,
+          .max_mr = device.max_mr,
+          .max_pd = device.max_pd,
+          .max_qp_rd_atom = reads,
+          .max_res_rd_atom = static_cast<u32>(device.max_dev_resp_rd_atomic_resc),
+          .max_qp_init_rd_atom = reads,
+          .atomic_cap = device_.address().is_iwarp ? 0 : kAtomicsAreGlobal,
+          .max_srq = device.max_srq,
+          .max_srq_wr = device.max_srq_wqe,
+          .max_srq_sge = device.max_srq_sge,
+          .max_pkeys = device.max_pkey,
+          .local_ca_ack_delay = device.dev_ack_delay,
+          .phys_port_cnt = 1};
+}
+
+void VerbsFile::query_device(Command& command) {
+  command.answer(command.take<ib_uverbs_query_device>().response, device_attributes());
+}
+
+void VerbsFile::query_device_extended(Command& command, u64 response) {
+  ib_uverbs_ex_query_device_resp answer{.base = device_attributes()};
+  answer.response_length = static_cast<u32>(std::min(sizeof answer, command.room()));
+  answer.device_cap_flags_ex = answer.base.device_cap_flags;
+  command.answer(response, answer);
+}
+
+void VerbsFile::query_port(Command& command) {
+  constexpr u8 kDown = 1;
+  constexpr u8 kActive = 4;
+  constexpr u8 kDisabled = 3;
+  constexpr u8 kLinkUp = 5;
+  constexpr u8 kEthernet = 2;
+  constexpr u32 kHasCm = 1 << 16;
+  constexpr u32 kHasIpBasedGids = 1 << 26;
+  const auto request = command.take<ib_uverbs_query_port>();
+  if (request.port_num != 1) throw Refusal(EINVAL);
+  const ecore_rdma_port* port = ecore_rdma_query_port(device_.hwfn());
+  if (port == nullptr) throw Refusal(EIO);
+  const bool is_up = port->port_state == ECORE_RDMA_PORT_UP;
+  const LinkRate rate = link_rate_of(port->link_speed);
+  command.answer(request.response,
+                 ib_uverbs_query_port_resp{.port_cap_flags = kHasCm | kHasIpBasedGids,
+                                           .max_msg_sz = static_cast<u32>(port->max_msg_size),
+                                           .gid_tbl_len = kGidTableEntries,
+                                           .pkey_tbl_len = 1,
+                                           .state = is_up ? kActive : kDown,
+                                           .max_mtu = wire::cm_mtu_code(hsi::kMaxPathMtu),
+                                           .active_mtu = wire::cm_mtu_code(device_.path_mtu()),
+                                           .max_vl_num = 1,
+                                           .active_width = rate.width,
+                                           .active_speed = rate.speed,
+                                           .phys_state = is_up ? kLinkUp : kDisabled,
+                                           .link_layer = kEthernet});
+}
+
+}  // namespace qedsim::programs

@@ -1,0 +1,56 @@
+#include "sim/programs/watchdog.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <thread>
+
+#include "hal/base/quantity.h"
+#include "hal/base/text.h"
+#include "sim/programs/interrupts.h"
+
+namespace qedsim::programs {
+
+std::optional<std::string> Watchdog::check() {
+  const State state = state_of(tid_);
+  const bool is_running = state.letter == 'R' || state.letter == 'D';
+  const Time cpu_before = std::exchange(cpu_, state.cpu).value_or(state.cpu);
+  spent_ += is_running ? state.cpu - cpu_before : Time{kInterval};
+  if (spent_ < limit_) return std::nullopt;
+  if (is_running) {
+    return fmt::format("used {} of CPU without letting simulated time pass", format_time(limit_));
+  }
+  std::string call = "unknown";
+  std::ifstream(fmt::format("/proc/{}/task/{}/syscall", pid_, tid_)) >> call;
+  return fmt::format("was blocked for {} in a call that is not simulated (system call {})",
+                     format_time(limit_), call);
+}
+
+void Watchdog::await_end(bool of_process) const {
+  const auto started = std::chrono::steady_clock::now();
+  do {
+    const State state = state_of(of_process ? pid_ : tid_);
+    if (was_interrupted() || (pid_ != 0 && state.letter == 'X')) return;
+    if (state.letter == 'Z' && (!of_process || state.threads <= 1)) return;
+    std::this_thread::sleep_for(50us);
+  } while (std::chrono::steady_clock::now() - started < (pid_ != 0 ? limit_ : Time{kInterval}));
+}
+
+Watchdog::State Watchdog::state_of(int tid) const {
+  // proc(5) counts the fields from 1. The second is a name, which may hold anything.
+  constexpr std::size_t kState = 3;
+  constexpr std::size_t kUserTime = 14;
+  constexpr std::size_t kSystemTime = 15;
+  constexpr std::size_t kThreads = 20;
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/task/{}/stat", pid_, tid)), line);
+  const std::vector<std::string> fields = split(trim(line.substr(line.rfind(')') + 1)), ' ');
+  if (fields.size() < kThreads) return {};
+  const auto number = [&](std::size_t field) { return std::stoll(fields[field - kState]); };
+  return {fields.front().front(),
+          Time{1s} / sysconf(_SC_CLK_TCK) * (number(kUserTime) + number(kSystemTime)),
+          static_cast<u64>(number(kThreads))};
+}
+
+}  // namespace qedsim::programs

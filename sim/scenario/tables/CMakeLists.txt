@@ -1,0 +1,1 @@
+qedsim_library(tables USES qedsim::base PRIVATE PkgConfig::Icu)

@@ -1,0 +1,183 @@
+#include "sim/workloads/flows/flows_spec.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "sim/workloads/flows/flows_workload.h"
+
+namespace qedsim::sim {
+namespace {
+
+const WorkloadKind kFlowsKind("flows", []() -> std::unique_ptr<WorkloadSpec> {
+  return std::make_unique<FlowsSpec>();
+});
+
+constexpr double kRingsPerConnection = 32_KiB;
+/// Its arrival, its result and its row.
+constexpr double kBytesPerFlow = 200;
+constexpr std::string_view kFewerFlows = "lower qps, or the number of hosts or flows";
+
+/// Drawing millions of flows takes seconds. This refuses at once what is far beyond the limits.
+void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan& plan) {
+  constexpr double kMargin = 0.9;
+  const auto senders = static_cast<double>(offer.senders.size());
+  const auto receivers = static_cast<double>(offer.receivers.size());
+  const double places = receivers * *qps;
+  double flows = 0;
+  double connections = 0;
+  for (const u32 sender : offer.senders) {
+    const double own = static_cast<double>(offer.duration.count()) / offer.mean_gap(plan, sender);
+    flows += kMargin * own;
+    // A pool opens at least as many QPs as its flows would hit if each chose one at random.
+    const bool may_receive = std::ranges::binary_search(offer.receivers, sender);
+    const double reachable = may_receive ? places - *qps : places;
+    connections += kMargin * reachable * -std::expm1(-own / reachable);
+  }
+  const double per_host = connections / std::min(senders, receivers);
+  if (per_host > hsi::kMaxQps) {
+    const std::vector<u32>& fewer = senders < receivers ? offer.senders : offer.receivers;
+    plan.claim_qps(fewer.front(), static_cast<u64>(std::ceil(per_host)), qps);
+  }
+  plan.require_memory(qps, kFewerFlows, connections * kRingsPerConnection + flows * kBytesPerFlow);
+}
+
+std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
+  if (name.has_value()) return hosts_named(name, plan.hosts);
+  std::vector<u32> all(plan.hosts.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::erase_if(all, [&](u32 host) { return plan.hosts[host].is_live(); });
+  if (all.empty()) name.refuse("is required, since every host is a live peer");
+  return all;
+}
+
+/// The pieces that a flow keeps outstanding: 4 MiB, or twice what its path holds in a round trip if
+/// that is more, so that only congestion control holds it back.
+u32 window_for(const Arrival& arrival, const FabricLayout& fabric) {
+  constexpr u64 kLeastWindow = 4_MiB / FlowsSpec::kPieceBytes;
+  const u64 pieces = divide_up(arrival.bytes, FlowsSpec::kPieceBytes);
+  if (pieces <= kLeastWindow) return static_cast<u32>(pieces);
+  const FabricLayout::Route route = *fabric.route(arrival.hosts.from, arrival.hosts.to);
+  const u64 wanted = route.bottleneck.bytes_in(4 * route.delay) / FlowsSpec::kPieceBytes;
+  return static_cast<u32>(std::min<u64>({pieces, std::max(wanted, kLeastWindow), hsi::kMaxWqes}));
+}
+
+}  // namespace
+
+void FlowsSpec::validate() const {
+  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  if (file.has_value()) {
+    for (const ParamBase* key :
+         std::initializer_list<const ParamBase*>{&sizes, &load, &duration, &from, &to, &priority}) {
+      if (key == &priority && *priority == 0) continue;
+      if (key->is_given()) key->refuse("cannot stand beside file, which lists each flow");
+    }
+    return;
+  }
+  if (!sizes.has_value()) file.refuse("is required, or else sizes with load and duration");
+  if (!load.has_value()) load.refuse("is required beside sizes");
+  if (!duration.has_value()) duration.refuse("is required beside sizes");
+}
+
+void FlowsSpec::plan(Plan& plan) {
+  seed_ = plan.seed;
+  if (file.has_value()) {
+    const std::vector<u8> bytes = plan.read_input(file, 1_GiB);
+    LineReader reader(*file, bytes);
+    arrivals_ = read_flow_file(reader, plan);
+    plan.count_unread_rows(reader, "flows");
+    for (const Arrival& arrival : arrivals_) hosts_.insert({arrival.hosts.from, arrival.hosts.to});
+  } else {
+    arrivals_ = draw(plan);
+  }
+  std::ranges::stable_sort(arrivals_, {}, &Arrival::time);
+  form_pools(*plan.fabric);
+  claim_resources(plan);
+}
+
+std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
+  const std::vector<u8> bytes = plan.read_input(sizes, 64_MiB);
+  LineReader reader(*sizes, bytes);
+  const SizeDistribution distribution(reader);
+  if (!priority.has_value()) priority = 0;
+  OfferedLoad offer{
+      named_or_all(from, plan), named_or_all(to, plan), distribution, *load, *duration, *priority};
+  if (offer.receivers.size() == 1) std::erase(offer.senders, offer.receivers.front());
+  if (offer.senders.empty()) to.refuse("leaves no host to send from; a flow needs two");
+
+  double expected = 0;
+  for (const u32 sender : offer.senders) {
+    expected += static_cast<double>(duration->count()) / offer.mean_gap(plan, sender);
+  }
+  if (expected > kMaxArrivals) {
+    duration.refuse(fmt::format("about {:.0f} flows would arrive, and the limit is {}", expected,
+                                kMaxArrivals));
+  }
+  for (const std::vector<u32>* hosts : {&offer.senders, &offer.receivers}) {
+    for (const u32 host : *hosts) {
+      const auto cause = mismatch_of(plan.hosts[offer.senders.front()], plan.hosts[host]);
+      if (cause) to.refuse(*cause);
+      hosts_.insert(host);
+    }
+  }
+  check_expected_qps(offer, qps, plan);
+  return draw_arrivals(offer, plan, *name);
+}
+
+void FlowsSpec::form_pools(const FabricLayout& fabric) {
+  std::map<std::tuple<u32, u32, u32>, u32> known;
+  for (const Arrival& arrival : arrivals_) {
+    const auto [found, is_new] =
+        known.try_emplace({arrival.hosts.from, arrival.hosts.to, arrival.priority}, pools_.size());
+    if (is_new) pools_.push_back({arrival.hosts, arrival.priority});
+    pool_of_.push_back(found->second);
+
+    Pool& pool = pools_[found->second];
+    pool.qps = std::min(pool.qps + 1, *qps);
+    pool.depth = std::max(pool.depth, window_for(arrival, fabric));
+    slot_bytes_ =
+        static_cast<u32>(std::clamp<u64>(round_up(arrival.bytes, 64), slot_bytes_, kPieceBytes));
+  }
+}
+
+void FlowsSpec::claim_resources(Plan& plan) const {
+  std::vector<u64> buffer_bytes(plan.hosts.size());
+  for (const Pool& pool : pools_) {
+    for (const u32 host : {pool.hosts.from, pool.hosts.to}) {
+      buffer_bytes[host] += u64{pool.qps} * pool.depth * slot_bytes_;
+      plan.claim_qps(host, pool.qps, qps);
+    }
+    plan.memory_bytes += pool.qps * kRingsPerConnection;
+    plan.priorities.insert(pool.priority);
+    const wire::RoceMode mode = plan.hosts[pool.hosts.from].address.mode;
+    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+  }
+  plan.memory_bytes += static_cast<double>(arrivals_.size()) * kBytesPerFlow;
+  for (u32 host = 0; host < buffer_bytes.size(); ++host) {
+    if (buffer_bytes[host] == 0) continue;
+    ++plan.threads;
+    plan.claim_doorbell_pages(host, 1, false, kind);
+    // Buffers are used again at once, so few of their pages are ever touched.
+    plan.untouched_bytes += static_cast<double>(buffer_bytes[host]);
+  }
+  // Linux grants no single allocation that is larger than all its memory.
+  const auto largest = static_cast<double>(std::ranges::max(buffer_bytes));
+  plan.require_memory(qps, kFewerFlows, largest);
+}
+
+void FlowsSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  const auto is_iwarp = [&](u32 host) { return usage.host(host).address.is_iwarp; };
+  for (const u32 host : hosts_) {
+    usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kPlainRegions});
+    if (is_iwarp(host)) usage.use(host, {kNeighbours, kCm});
+  }
+  if (std::ranges::all_of(hosts_, is_iwarp)) {
+    usage.ignore_on_iwarp(usage.host(*hosts_.begin()), mtu, {&ack_timeout, &retry_count});
+  }
+}
+
+std::unique_ptr<Workload> FlowsSpec::instantiate(const Site& site) const {
+  return std::make_unique<FlowsWorkload>(*this, site);
+}
+
+}  // namespace qedsim::sim

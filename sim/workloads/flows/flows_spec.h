@@ -1,0 +1,86 @@
+#pragma once
+
+#include "hal/base/fraction.h"
+#include "sim/workloads/flows/arrivals.h"
+
+namespace qedsim::sim {
+
+/// The `flows` workload: transfers that arrive over time, each a stream of WRITEs on a QP that it
+/// has to itself.
+class FlowsSpec final : public WorkloadSpec {
+ public:
+  /// A flow is written in pieces.
+  static constexpr u32 kPieceBytes = 64_KiB;
+
+  /// The QPs between two hosts on one priority.
+  struct Pool {
+    HostPair hosts;
+    u32 priority;
+    u32 qps = 0;
+    /// The pieces that its largest flow may have in flight.
+    u32 depth = 1;
+  };
+
+  Param<Text> file{this, "file", std::nullopt, "A list of flows, in the HPCC ns-3 model's format"};
+  Param<Text> sizes{this, "sizes", std::nullopt,
+                    "In place of file: a distribution of flow sizes, in that model's format"};
+  Param<Fraction> load{this,
+                       "load",
+                       std::nullopt,
+                       {1e-6, 1},
+                       "With sizes: offered payload, as a fraction of each sender's link"};
+  Param<Duration> duration{
+      this, "duration", std::nullopt, {1ns, 24h}, "With sizes: for how long flows arrive"};
+  Param<Text> from{this, "from", std::nullopt,
+                   "With sizes: the host or group that sends; by default all"};
+  Param<Text> to{this, "to", std::nullopt,
+                 "With sizes: the host or group that receives; by default all"};
+  Param<Count> priority{
+      this, "priority", std::nullopt, {0, 7}, "With sizes: of all flows; by default 0"};
+  Param<Count> qps{this,
+                   "qps",
+                   64,
+                   {1, hsi::kMaxQps},
+                   "The most QPs from one host to another; a flow waits while all are in use"};
+  Param<Size> mtu{this,
+                  "mtu",
+                  1024,
+                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
+                  "Path MTU: the payload of a full packet"};
+  Param<Duration> ack_timeout{
+      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
+  Param<Count> retry_count{
+      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
+
+  void validate() const override;
+  void plan(Plan& plan) override;
+  void report_usage(Usage& usage) const override;
+  [[nodiscard]] double planned_messages() const override {
+    return static_cast<double>(std::max<std::size_t>(arrivals_.size(), 1));
+  }
+  [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
+
+  // What follows is known once it is planned.
+  /// In order of time.
+  [[nodiscard]] const std::vector<Arrival>& arrivals() const { return arrivals_; }
+  [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
+  [[nodiscard]] u32 pool_of(std::size_t arrival) const { return pool_of_[arrival]; }
+  /// The room that a piece takes in memory.
+  [[nodiscard]] u32 slot_bytes() const { return slot_bytes_; }
+  [[nodiscard]] u64 seed() const { return seed_; }
+
+ private:
+  std::vector<Arrival> draw(Plan& plan);
+  void form_pools(const FabricLayout& fabric);
+  void claim_resources(Plan& plan) const;
+
+  /// Those that a flow may reach, whatever the seed.
+  std::set<u32> hosts_;
+  std::vector<Arrival> arrivals_;
+  std::vector<Pool> pools_;
+  std::vector<u32> pool_of_;
+  u32 slot_bytes_ = 64;
+  u64 seed_ = 0;
+};
+
+}  // namespace qedsim::sim

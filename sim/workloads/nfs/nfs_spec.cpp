@@ -1,0 +1,157 @@
+#include "sim/workloads/nfs/nfs_spec.h"
+
+#include "sim/workloads/nfs/nfs_service.h"
+#include "sim/workloads/nfs/nfs_workload.h"
+
+namespace qedsim::sim {
+namespace {
+
+const WorkloadKind kNfsKind("nfs", []() -> std::unique_ptr<WorkloadSpec> {
+  return std::make_unique<NfsSpec>();
+});
+
+/// Room for the RPC and NFS headers around the data of one call.
+constexpr u32 kNfsHeaderRoom = 4_KiB;
+
+}  // namespace
+
+void NfsSpec::validate() const {
+  if (source_file.has_value() && bytes.has_value()) {
+    bytes.refuse("cannot stand beside source_file, whose length decides it");
+  }
+  if (file.has_value() &&
+      (file->empty() || file->size() > nfs::kMaxNameBytes || *file == "." || *file == ".." ||
+       file->find_first_of({'/', '\0'}) != std::string::npos)) {
+    file.refuse(fmt::format("must be a file's name without a folder, of at most {} bytes",
+                            nfs::kMaxNameBytes));
+  }
+  if (*inline_threshold % 1_KiB != 0) inline_threshold.refuse("must be whole KiB");
+  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  if (segment_size.has_value() && divide_up(*size, *segment_size) > kMaxSegments) {
+    segment_size.refuse(
+        fmt::format("a chunk has at most {} segments, so this size needs {} or more", kMaxSegments,
+                    divide_up(*size, kMaxSegments)));
+  }
+}
+
+void NfsSpec::plan(Plan& plan) {
+  if (is_endless() && !*background) bytes = 1_MiB;
+  // An endless file is long enough that the window is full for most of each pass.
+  payload_ = source_file.has_value() ? Payload(source_file, plan, *size)
+                                     : Payload(plan.seed, *name, *size,
+                                               is_endless() ? u64{4} * *depth * *size : *bytes);
+  for (const HostPair pair : pair_hosts(plan)) {
+    if (pair.from == pair.to) to.refuse("is the same host as 'from', which NFS does not allow");
+    PlannedFlow& flow = flows_.emplace_back(PlannedFlow{pair});
+    if (!sink_file.has_value()) continue;
+    flow.sink = claim_sink(
+        sink_file, fmt::format("{}-{}-0", plan.hosts[pair.from].name, plan.hosts[pair.to].name),
+        plan);
+  }
+  check_ends(plan);
+  claim_resources(plan);
+}
+
+void NfsSpec::check_ends(const Plan& plan) {
+  has_live_client_ = plan.hosts[flows_.front().hosts.from].is_live();
+  has_live_server_ = plan.hosts[flows_.front().hosts.to].is_live();
+  const bool may_share_file = has_live_server_ && *op == Op::kRead;
+  if (file.has_value() && flows_.size() > 1 && !may_share_file) {
+    file.refuse("each of several flows needs a file of its own");
+  }
+  if (!has_live_client_) return;
+  if (flows_.size() > 1) to.refuse("must be one host, since the client is a live peer");
+  if (sink_file.has_value() && *op == Op::kRead) {
+    sink_file.refuse("what a live client reads does not arrive here");
+  }
+}
+
+std::string NfsSpec::file_name(u64 flow) const {
+  return file.has_value() ? *file : fmt::format("file{}", flow);
+}
+
+void NfsSpec::prepare(nfs::FileSystem& files, u64 flow) const {
+  files.expect(file_name(flow), std::bind_front(&Payload::fill_from, &payload_, flow));
+  if (*op == Op::kRead) {
+    files.add_file({nfs::FileSystem::root(), file_name(flow)}, payload_.total_bytes());
+  }
+}
+
+void NfsSpec::claim_resources(Plan& plan) const {
+  std::set<u32> servers;
+  for (const PlannedFlow& flow : flows_) {
+    // A mount has a thread in the workload, one in the client and one in the server.
+    plan.threads += 3;
+    plan.claim_doorbell_pages(flow.hosts.from, 1, true, from);
+    if (servers.insert(flow.hosts.to).second) plan.claim_doorbell_pages(flow.hosts.to, 1, true, to);
+    plan.claim_qps(flow.hosts.from, 1, from);
+    plan.claim_qps(flow.hosts.to, 1, to);
+    const wire::RoceMode mode = plan.hosts[flow.hosts.from].address.mode;
+    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+  }
+  plan.priorities.insert(0);
+  // Of a file that it expects, the server keeps a bit for each 4 KiB. A call is held by its client,
+  // in the client's chunk and in the server's buffer.
+  const u64 file = payload_.total_bytes();
+  const u64 kept = has_live_client_ && !compares() ? file : file / 32_KiB;
+  const u64 per_flow =
+      kept + 3 * std::min(file, u64{*depth} * *size) + u64{2} * *credits * *inline_threshold;
+  plan.memory_bytes += static_cast<double>(flows_.size()) * static_cast<double>(per_flow);
+  plan.require_memory(bytes, "lower bytes or size");
+}
+
+void NfsSpec::report_usage(Usage& usage) const {
+  using enum HostPart;
+  const bool has_live_end = has_live_client_ || has_live_server_;
+  for (const PlannedFlow& flow : flows_) {
+    for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
+      usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kNeighbours, kCm});
+      if (*completion == verbs::WaitMode::kInterrupt) usage.use(host, kInterrupts);
+      if (has_live_end) usage.use(host, kSockets);  // For MOUNT.
+    }
+  }
+
+  if (std::ranges::all_of(flows_, [&](const PlannedFlow& flow) {
+        return usage.host(flow.hosts.from).address.is_iwarp;
+      })) {
+    usage.ignore_on_iwarp(usage.host(flows_.front().hosts.from), mtu, {&ack_timeout, &retry_count});
+  }
+  if (!has_live_end) {
+    usage.ignore({&export_path, &mount_port},
+                 "unless one end is a live peer, as nothing is mounted");
+  }
+  if (has_live_client_) {
+    usage.ignore({&depth, &timeout, &attempts}, "with a live client, which decides this itself");
+  }
+  if (has_live_server_) usage.ignore(service_time, "with a live server, which takes its own time");
+}
+
+double NfsSpec::planned_messages() const {
+  return static_cast<double>(flows_.size()) *
+         static_cast<double>(is_endless() ? ~u64{0} : payload_.file_messages());
+}
+
+rpc::Settings NfsSpec::settings_for(const HostParams& host) const {
+  const u32 usual_segment = std::max(rpc::Settings{}.segment_bytes, divide_up(*size, kMaxSegments));
+  return {.dialect = *dialect,
+          .inline_threshold = *inline_threshold,
+          .credits = *credits,
+          .remote_invalidation = *remote_invalidation,
+          .segment_bytes = segment_size.has_value() ? *segment_size : usual_segment,
+          .max_message = *size + kNfsHeaderRoom,
+          .page_shift = static_cast<u32>(std::countr_zero(*host.page_size)),
+          .qp = {.mtu = static_cast<u16>(*mtu),
+                 .ack_timeout_ms = static_cast<u32>(*ack_timeout / 1ms),
+                 .retry_count = static_cast<u8>(*retry_count)},
+          .completion = *completion,
+          .timeout = *timeout,
+          .attempts = *attempts,
+          .service_time = *service_time};
+}
+
+std::unique_ptr<Workload> NfsSpec::instantiate(const Site& site) const {
+  if (has_live_client_) return std::make_unique<NfsService>(*this, site);
+  return std::make_unique<NfsWorkload>(*this, site);
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "hal/wire/ulp/mount3.h"
+#include "sim/drivers/nfs/file_system.h"
+#include "sim/drivers/rpc/settings.h"
+#include "sim/workloads/pairing.h"
+#include "sim/workloads/payload.h"
+
+namespace qedsim::sim {
+
+/// The `nfs` workload: each client reads or writes one file of its server's.
+class NfsSpec final : public PairedSpec {
+ public:
+  enum class Op : u8 { kRead, kWrite };
+
+  struct PlannedFlow {
+    HostPair hosts;
+    std::filesystem::path sink;  ///< Empty for none.
+  };
+
+  /// As many as Linux's client puts in one chunk. Their list fits the smallest inline threshold.
+  static constexpr u32 kMaxSegments = 16;
+
+  Param<Choice<Op>> op{this, "op", Op::kWrite, "What the client does with the file"};
+  Param<LargeSize> bytes{this,
+                         "bytes",
+                         std::nullopt,
+                         {0, 1024_GiB},
+                         "Of each flow's file; by default 1MiB, or in the background no limit"};
+  Param<Size> size{this, "size", 1_MiB, {1, 64_MiB}, "Of each READ or WRITE"};
+  Param<Count> depth{
+      this, "depth", 16, {1, rpc::Settings::kMaxCredits}, "Calls that a client keeps started"};
+  Param<Count> credits{this,
+                       "credits",
+                       32,
+                       {1, rpc::Settings::kMaxCredits},
+                       "Calls that the server lets each client have unanswered"};
+  Param<Size> inline_threshold{
+      this, "inline_threshold", 4_KiB, {1_KiB, 256_KiB}, "The longest SEND, in whole KiB"};
+  Param<Size> segment_size{this,
+                           "segment_size",
+                           std::nullopt,
+                           {1, 64_MiB},
+                           "The most in one registration; by default 256KiB, or size / 16 if more"};
+  Param<Flag> remote_invalidation{this, "remote_invalidation", true,
+                                  "A reply takes one of its call's keys away"};
+  Param<Choice<rpc::Dialect>> dialect{this, "dialect", rpc::Dialect::kRfc8166,
+                                      "rfc5666 has RDMA_MSGP, and RDMA_DONE after a long reply"};
+  Param<Duration> timeout{
+      this, "timeout", 2s, {1us, 1h}, "A client connects anew if its oldest call waits this long"};
+  Param<Count> attempts{this,
+                        "attempts",
+                        8,
+                        {1, 1'000'000},
+                        "Connections in a row without a reply before a client gives up"};
+  Param<Duration> service_time{
+      this, "service_time", 1us, {0ns, 1s}, "The server's CPU time for each call"};
+  Param<Size> mtu{this,
+                  "mtu",
+                  1024,
+                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
+                  "Path MTU: the payload of a full packet"};
+  Param<Choice<verbs::WaitMode>> completion{this, "completion", verbs::WaitMode::kPoll,
+                                            "How both ends learn of completions"};
+  Param<Duration> ack_timeout{
+      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
+  Param<Count> retry_count{
+      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
+  Param<Text> file{this, "file", std::nullopt,
+                   "The name of the file on the server; by default file0, file1 and so on by flow"};
+  Param<Text> export_path{this, "export", "/export",
+                          "The directory that is mounted, if one end is a live peer"};
+  Param<Count> mount_port{
+      this, "mount_port", wire::mount::kTcpPort, {1, 65535}, "The TCP port on which it is mounted"};
+  Param<Text> source_file{this, "source_file", std::nullopt,
+                          "Each flow moves this file, in pieces of size, in place of a pattern"};
+  Param<Text> sink_file{this, "sink_file", std::nullopt,
+                        "Written in the output folder from what arrived; @flow@ is FROM-TO-0"};
+
+  void validate() const override;
+  void plan(Plan& plan) override;
+  void report_usage(Usage& usage) const override;
+  [[nodiscard]] double planned_messages() const override;
+  [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
+
+  /// Whether it moves its file again and again, until it is wound down.
+  [[nodiscard]] bool is_endless() const { return !bytes.has_value() && !source_file.has_value(); }
+  [[nodiscard]] rpc::Settings settings_for(const HostParams& host) const;
+
+  // What follows is known once it is planned.
+  [[nodiscard]] const std::vector<PlannedFlow>& flows() const { return flows_; }
+  [[nodiscard]] const Payload& payload() const { return payload_; }
+  [[nodiscard]] std::string file_name(u64 flow) const;
+  /// Gives a server the file that a flow is to read, or says what the flow will write.
+  void prepare(nfs::FileSystem& files, u64 flow) const;
+  /// A live peer that supplies the data cannot know the seeded pattern.
+  [[nodiscard]] bool compares() const {
+    return source_file.has_value() || !(*op == Op::kRead ? has_live_server_ : has_live_client_);
+  }
+
+ private:
+  [[nodiscard]] bool meets_live_peers() const override { return true; }
+  void check_ends(const Plan& plan);
+  void claim_resources(Plan& plan) const;
+
+  std::vector<PlannedFlow> flows_;
+  Payload payload_;
+  bool has_live_client_ = false;
+  bool has_live_server_ = false;
+};
+
+}  // namespace qedsim::sim
