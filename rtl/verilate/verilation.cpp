@@ -28,7 +28,12 @@ Verilation::Verilation(std::string block, const Recipe& recipe, const fs::path& 
   for (const fs::path& file : design.files)
     source_words_.push_back(paths_.name_for(absolute(file)));
   if (design.files.empty()) {
-    source_words_.push_back(paths_.name_for(ours / (module_of(block_) + ".sv")));
+    // The user's copy of the top module wins, as that of any other module does.
+    const std::string top = module_of(block_) + ".sv";
+    const auto place =
+        std::ranges::find_if(folders.begin(), folders.end() - 1,
+                             [&](const fs::path& folder) { return exists(folder / top); });
+    source_words_.push_back(paths_.name_for(absolute(*place / top)));
   }
 }
 

@@ -193,6 +193,11 @@ void apply_rtl_option(Scenario& scenario, const std::string& option) {
       if (choice == choices.end()) choice = choices.insert(choice, {block, {}, {}, origin});
       if (equals == std::string::npos) continue;
       if (blocks.size() != 1) throw InputError(origin, "a file stands for one block, not for all");
+      if (choice->origin.starts_with("--rtl ") && !choice->design.files.empty()) {
+        throw InputError(
+            origin,
+            fmt::format("'{0}' has a file already; list several under rtl.{0}.files", block));
+      }
       choice->design.files = {existing(item.substr(equals + 1), fs::file_type::regular, origin)};
       choice->origin = "--rtl " + item;
     }

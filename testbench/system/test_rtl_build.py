@@ -140,3 +140,16 @@ def test_a_path_that_climbs_out_of_a_link_leads_where_the_system_says(qedsim):
     ({"initial": "ones"}, "random")])
 def test_what_would_not_reach_the_block_is_refused(qedsim, keys, words):
     assert words in qedsim.run(pair(top={"rtl": {"cnq": keys}}), status=2).stderr
+
+
+def test_an_edited_top_module_in_include_dirs_is_the_one_built(qedsim):
+    top = export(qedsim, "qp_context")
+    top.write_text("this is not Verilog\n")
+    scenario = pair(size=100, top={"rtl": {"qp_context": {"include_dirs": ["mine"]}}})
+    assert f"{top}:1" in qedsim.run(scenario, status=2).stderr
+
+
+def test_a_second_file_for_a_block_does_not_replace_the_first(qedsim):
+    top = export(qedsim, "qp_context")
+    run = qedsim.run("hello", "--rtl", f"qp_context={top}", "--rtl", f"qp_context={top}", status=2)
+    assert "'qp_context' has a file already" in run.stderr
