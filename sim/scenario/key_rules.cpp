@@ -112,7 +112,6 @@ void check_cm(const HostParams& host, Usage& usage) {
   if (*cm.ece.vendor_id == 0) {
     usage.ignore({&cm.ece.dcqcn, &cm.ece.flush, &cm.ece.policy}, "on a host without ECE");
   }
-  if (!host.nic.dcqcn.enabled.is_given()) usage.ignore(cm.ece.dcqcn, "without nic.dcqcn.enabled");
 }
 
 void check_sockets(const HostParams& host, Usage& usage) {

@@ -204,7 +204,7 @@ def test_what_ece_agrees_on_takes_effect(qedsim, a, b, dcqcn, flush):
     packets = [Ether(data) for data in frames(run.folder / "a.nic0.pcap") if len(data) > 900]
     assert [packet[IP].tos & 3 != 0 for packet in packets] == [bool(dcqcn)] * 3
 
-    qedsim.run(by_cm(**ends, op="flush", top=top | ending("ok" if flush else "option_not_agreed")))
+    qedsim.run(by_cm(**ends, op="flush", top=ending("ok" if flush else "option_not_agreed")))
 
 
 def test_ece_lies_where_linux_puts_it(qedsim):

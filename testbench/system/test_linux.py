@@ -179,6 +179,8 @@ class Rping:
         # siw sends its MPA reply before it watches the socket, and overlooks what comes at once.
         slow_reply = {"link": "linux", "direction": "tx", "action": "delay", "by": "500ms",
                       "match": {"type": "mpa_reply"}, "optional": True}
+        if self.protocol == "iwarp":  # TCP has its own timeout, and the key would be refused.
+            workload = {key: value for key, value in workload.items() if key not in SLACK}
         return linux.scenario(workload, protocol=self.protocol, faults=[*faults, slow_reply])
 
     def test_our_rping_calls_its(self, qedsim, linux):

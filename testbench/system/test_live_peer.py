@@ -83,13 +83,14 @@ def meet(tmp_path, start):
     """
     def run_both(client=None, server=None, statuses=(0, 0), top=None, then=None, **load):
         started = []
+        slack = {} if (top or {}).get("nic", {}).get("protocol") == "iwarp" else SLACK
         for name, hosts, own, status in (("server", (live(A), B), server, statuses[1]),
                                          ("client", (A, live(B)), client, statuses[0])):
             folder = Path(mkdtemp(prefix=name, dir=tmp_path))
-            scenario = between(*hosts, top, **{**SLACK, **load, **(own or {})})
+            scenario = between(*hosts, top, **{**slack, **load, **(own or {})})
             if then:
                 order = {"after": "load"} if name == "client" else {}
-                scenario["workloads"].append({"from": "a", "to": "b", **SLACK, **order, **then})
+                scenario["workloads"].append({"from": "a", "to": "b", **slack, **order, **then})
             if name == "client":
                 scenario.pop("faults", None)
             started.append(start(Qedsim(folder), scenario, "--pcap", status=status))
@@ -278,7 +279,7 @@ def test_a_background_server_judges_a_client_that_stays(tmp_path, meet, sent, st
     (tmp_path / "part").write_text(sent)
     # The run may end before the client's DREQ comes.
     deaf = {"host": "b", "action": "ignore", "match": {"type": "cm_dreq"}, "optional": True}
-    _, server = meet(kind="nfs", timeout="60s", client={"source_file": "../part"},
+    _, server = meet(kind="nfs", client={"source_file": "../part", "timeout": "60s"},
                      server={"source_file": "../whole", "sink_file": "copy", "background": True},
                      top={"faults": [deaf]}, then={"kind": "smc", "bytes": 1},
                      statuses=(0, wrong))

@@ -106,6 +106,8 @@ def test_ambiguous_distribution_is_refused(qedsim, text, message):
     ("h0 h1 high web big 0\n0 1 3 100 2 1", ":1:7: 'high' is not a number"),
     ("g0 g1 high 100 4000 0\n0 1 3 100 2 1", ":1:1: unknown host 'g0'"),
     ("h0 h1\n0 1 3 100 2 1", ":1:1: expected 'FROM TO"),
+    ("g0 g1 3 - 1KB now\n0 1 3 100 2 1", ":1:1: unknown host 'g0'"),
+    ("0 1 3 100 4000 0\n0 2 3 1000 2.0 2.0", ":2:12: these look like ns3-rdma's columns"),
     ("1\n0 2 3 100 2.0 9.5", ":2:11: these look like ns3-rdma's columns"),
     ("0 2 3 5000 2 10\n1 2 3 5000 2 10", ":1:12: these look like ns3-rdma's columns"),
 ])

@@ -119,6 +119,10 @@ bool LineReader::next_below_headings(std::span<const std::string_view> columns,
   // Once the columns have their names, only a line without any number is not a row.
   const auto is_passed_over = [&] {
     if (is_value && is_value(words_.front()) && !names_a_column(words_.back())) return false;
+    if (words() == columns.size() && std::ranges::any_of(words_, is_number) &&
+        std::ranges::none_of(words_, names_a_column)) {
+      return false;
+    }
     return heading_ ? std::ranges::none_of(words_, is_number) : is_title_or_heading(words_);
   };
   while (read_line() && is_passed_over()) {

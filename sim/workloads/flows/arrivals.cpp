@@ -61,32 +61,36 @@ Arrival read_flow(const LineReader& file, const Plan& plan, const HostsByName& b
 }
 
 /// The older ns3-rdma model has six columns too, of which the last three are PACKETS START END.
-/// Read as ours, each of its rows would have fewer bytes than seconds.
+/// Read as ours, each of its rows would have no more bytes than seconds.
 class PacketListDetector {
  public:
   void see(const LineReader& file, const Arrival& flow) {
     constexpr u64 kPortOfHpccLists = 100;
     const auto bytes = file.read(4, [](std::string_view word) { return word; });
-    all_rows_fit_ &= std::isdigit(static_cast<u8>(bytes.back())) != 0 &&
-                     static_cast<double>(flow.bytes) * 1e9 < to_nanoseconds(flow.time);
-    if (all_rows_fit_ && origin_.empty() &&
-        (bytes.find('.') != std::string_view::npos ||
-         file.read(3, parse_count) != kPortOfHpccLists)) {
+    const bool fits = std::isdigit(static_cast<u8>(bytes.back())) != 0 && flow.time != Time{} &&
+                      static_cast<double>(flow.bytes) * 1e9 <= to_nanoseconds(flow.time);
+    if (fits && bytes.find('.') != std::string_view::npos) refuse(file.origin(4));
+    all_rows_fit_ &= fits;
+    if (fits && origin_.empty() && file.read(3, parse_count) != kPortOfHpccLists) {
       origin_ = file.origin(4);
     }
   }
 
-  void refuse_if_found() const {
-    if (!all_rows_fit_ || origin_.empty()) return;
+  void refuse_if_all_rows_fit() const {
+    if (all_rows_fit_ && !origin_.empty()) refuse(origin_);
+  }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& origin) {
     throw InputError(
-        origin_,
+        origin,
         "these look like ns3-rdma's columns PACKETS START END, and a flow list has "
         "PORT BYTES SECONDS; convert it, or if this is a size, write it with its unit B");
   }
 
- private:
   bool all_rows_fit_ = true;
-  std::string origin_;  ///< Of the first size that the HPCC model's scripts would not write.
+  std::string
+      origin_;  ///< Of the first row with a port that the HPCC model's scripts do not write.
 };
 
 }  // namespace
@@ -116,7 +120,7 @@ std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
     file.require_form("FROM TO PRIORITY PORT BYTES SECONDS");
     packet_list.see(file, arrivals.emplace_back(read_flow(file, plan, by_name)));
   } while (arrivals.size() != count && file.next());
-  packet_list.refuse_if_found();
+  packet_list.refuse_if_all_rows_fit();
   if (count > arrivals.size()) {
     throw InputError(count_origin, fmt::format("{} flows are announced, and only {} follow", *count,
                                                arrivals.size()));
