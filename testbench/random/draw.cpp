@@ -4,6 +4,7 @@
 
 #include "hal/base/random.h"
 #include "model/transport/congestion.h"
+#include "sim/scenario/ignored_keys.h"
 
 namespace qedsim::sim {
 namespace {
@@ -44,7 +45,7 @@ class Draw {
   Trial trial() {
     protocol_ = pick({"roce-v1", "roce-v2", "roce-v2", "iwarp", "iwarp"});
     hosts_ = one_in(3) ? 3 : 2;
-    trial_ = {{{"version", 1}, {"seed", seed_}, {"stop", "86400s"}}};
+    trial_ = {{{"seed", seed_}, {"stop", "86400s"}}};
     Json& scenario = trial_.scenario;
     scenario["nic"] = {{"protocol", protocol_}};
     if (protocol_ != "roce-v1") scenario["nic"]["ip_version"] = pick({"4", "4", "6"});
@@ -56,6 +57,7 @@ class Draw {
     for (u32 index = 0; index < hosts_; ++index) scenario["hosts"].push_back(host(index));
     for (u32 left = pick({1U, 2U, 2U, 3U, 4U}); left > 0; --left) add("workloads", "w", workload());
     for (u32 left = pick({0U, 0U, 1U, 2U}); left > 0; --left) add("faults", "f", link_fault());
+    if (is_iwarp() && one_in(8)) corrupt_twice();
     for (u32 left = pick({0U, 0U, 0U, 1U, 3U}); left > 0; --left)
       add("faults", "f", ramrod_fault());
     trial_.is_cut_short = one_in(25);
@@ -212,11 +214,15 @@ class Draw {
 
   Json link_fault() {
     std::string action = pick({"drop", "drop", "corrupt", "duplicate", "delay", "down"});
-    // Two flipped bits in one segment can cancel out in TCP's checksum.
+    // A host's own TCP has no CRC behind its checksum, in which two flipped bits can cancel out.
     if (action == "corrupt" && trial_.scenario.contains("faults")) action = "drop";
-    Json rule{{"action", action}, {"link", host_name(random_.below(hosts_))}, {"optional", true}};
+    const u64 host = random_.below(hosts_);
+    Json rule{{"action", action}, {"link", host_name(host)}, {"optional", true}};
     if (action == "down") {
-      if (one_in(2)) rule["link"] = rule["link"].get<std::string>() + ".nic0";
+      if (one_in(2)) rule["link"] = host_name(host) + ".nic0";
+      if (trial_.scenario["hosts"][host].contains("nics") && !one_in(3)) {
+        rule["link"] = host_name(host) + ".nic1";
+      }
       rule["at"] = fmt::format("{}us", up_to(300));
       // Only keep-alive probes tell a silent iWARP connection that its peer has gone for good.
       const bool may_never_probe = has_any(trial_.scenario.dump(), {"keep_alive"});
@@ -230,6 +236,20 @@ class Draw {
       rule["probability"] = pick({0.003, 0.02});
     }
     return rule;
+  }
+
+  /// Two flipped bits in one segment can pass TCP's checksum, and then only MPA's CRC is left.
+  void corrupt_twice() {
+    if (has_any(trial_.scenario.dump(), {"crc"})) return;
+    for (const u64 host : {0U, 1U}) {
+      add("faults", "f",
+          {{"action", "corrupt"},
+           {"link", host_name(host)},
+           {"match", {{"type", "rdmap_write"}}},
+           {"probability", 0.3},
+           {"optional", true}});
+    }
+    trial_.may_have_bad_fpdus = true;
   }
 
   Json ramrod_fault() {
@@ -255,6 +275,32 @@ class Draw {
   Trial trial_;
 };
 
+/// `path` names the items of lists, as `--set` does.
+void erase_key(Json& scenario, const std::string& path) {
+  std::vector<std::string> keys = split(path, '.');
+  const std::string last = keys.back();
+  keys.pop_back();
+  Json* at = &scenario;
+  for (const std::string& key : keys) {
+    at = at->is_array() ? &*std::find_if(at->begin(), at->end(),
+                                         [&](const Json& item) { return item["name"] == key; })
+                        : &(*at)[key];
+  }
+  at->erase(last);
+}
+
+/// Leaves only keys that take effect, so that no other counts as tried.
+void erase_ignored_keys(Trial& trial) {
+  while (true) {
+    try {
+      parse_trial(trial);
+      return;
+    } catch (const IgnoredKeyError& error) {
+      erase_key(trial.scenario, error.key().path);
+    }
+  }
+}
+
 }  // namespace
 
 const std::vector<Extremes>& nic_extremes() {
@@ -273,7 +319,7 @@ Trial draw_trial(u64 seed) {
   for (int attempt = 1;; ++attempt) {
     Trial trial = draw.trial();
     try {
-      parse_trial(trial);
+      erase_ignored_keys(trial);
       return trial;
     } catch (const InputError&) {
       if (attempt == kMostAttempts) throw;

@@ -27,7 +27,8 @@ bool has_lost_iwarp_doorbells(const Scenario& scenario, const Json& results) {
 
 Mishaps mishaps_of(const Trial& trial, const Scenario& scenario, const Json& results) {
   // iWARP has no RNR NAK, so a Send that overtakes the lost doorbell of its receive is fatal.
-  Mishaps mishaps{.is_fatal = trial.is_impatient || has_lost_iwarp_doorbells(scenario, results),
+  Mishaps mishaps{.is_fatal = trial.is_impatient || trial.may_have_bad_fpdus ||
+                              has_lost_iwarp_doorbells(scenario, results),
                   .has_lost_frames = results["totals"]["drops"] != 0};
   mishaps.is_fatal = mishaps.is_fatal || (trial.is_slow_to_resend && mishaps.has_lost_frames);
   for (const Json& rule : trial.scenario.value("faults", Json::array())) {
@@ -38,6 +39,8 @@ Mishaps mishaps_of(const Trial& trial, const Scenario& scenario, const Json& res
       mishaps.is_fatal = mishaps.is_fatal || rule["action"] == "fail" ||
                          fired * parse_time(rule["by"].get<std::string>()) >= kRamrodPatience / 5;
     } else if (rule["action"] == "down") {
+      // Every workload can do without a further NIC.
+      if (rule["link"].get<std::string>().ends_with(".nic1")) continue;
       mishaps.has_outage = true;
       mishaps.is_fatal = mishaps.is_fatal || !rule.contains("for");
     }

@@ -12,6 +12,8 @@ struct Trial {
   bool is_impatient = false;
   /// TCP waits longer to resend than MPA waits for its handshake, so a lost frame may be fatal.
   bool is_slow_to_resend = false;
+  /// Frames are corrupted twice, so MPA may meet a bad CRC, which can end its connection.
+  bool may_have_bad_fpdus = false;
   /// `stop` comes early, to see that everything can be taken down at any moment.
   bool is_cut_short = false;
 };
