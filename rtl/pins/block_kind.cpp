@@ -265,14 +265,15 @@ const std::vector<BlockKind>& block_kinds() {
   return kKinds;
 }
 
-const BlockKind& block_kind(std::string_view name, const std::string& origin) {
+const BlockKind& block_kind(std::string_view name, std::string_view origin) {
   std::vector<std::string> names;
   for (const BlockKind& kind : block_kinds()) {
     if (kind.name() == name) return kind;
     names.push_back(kind.name());
   }
-  throw InputError(origin, fmt::format("'{}' has no twin; the nearest is '{}', of: {}", name,
-                                       nearest(name, names), fmt::join(names, ", ")));
+  throw InputError(std::string(origin),
+                   fmt::format("'{}' has no twin; the nearest is '{}', of: {}", name,
+                               nearest(name, names), fmt::join(names, ", ")));
 }
 
 }  // namespace qedsim::rtl

@@ -43,6 +43,6 @@ struct BlockKind {
 const std::vector<BlockKind>& block_kinds();
 
 /// Throws an InputError at `origin` that lists the blocks, if this is none of them.
-const BlockKind& block_kind(std::string_view name, const std::string& origin = {});
+const BlockKind& block_kind(std::string_view name, std::string_view origin = {});
 
 }  // namespace qedsim::rtl
