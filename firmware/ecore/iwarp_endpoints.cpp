@@ -25,8 +25,9 @@ constexpr bool are_depths(u8 ord, u8 ird) {
 
 template <class Data>
 std::vector<u8> followed_by(const Data& data, ByteView frame) {
-  std::vector<u8> bytes(kSizeOf<Data> + frame.size());
-  std::ranges::copy(frame, encode_into(bytes, data).begin());
+  std::vector<u8> bytes(kSizeOf<Data>);
+  encode_into(bytes, data);
+  std::ranges::copy(frame, std::back_inserter(bytes));
   return bytes;
 }
 
