@@ -86,7 +86,14 @@ void LogWriter::write(Time time, LogLevel level, std::string scope, std::string 
 
 void LogWriter::write_before(Time time) {
   static_assert(static_cast<int>(LogLevel::kError) == spdlog::level::err);
-  drain_before(lines_, time, &Line::scope, [](const Line& line) {
+  // Several blocks may speak of one object in one cycle. Each such message begins with its block.
+  const auto source_of = [](const Line& line) {
+    const bool is_of_object = line.scope.find('#') != std::string::npos;
+    return std::pair(
+        std::string_view(line.scope),
+        std::string_view(line.message).substr(0, is_of_object ? line.message.find(':') : 0));
+  };
+  drain_before(lines_, time, source_of, [](const Line& line) {
     standard_error().log(static_cast<spdlog::level::level_enum>(line.level), "{:14.3f} ns  {}: {}",
                          to_nanoseconds(line.time), line.scope, line.message);
   });
