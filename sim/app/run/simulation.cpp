@@ -14,9 +14,11 @@ Time slice_for(std::size_t domains) {
   return std::clamp<Time>(Time{400us} / static_cast<i64>(domains), 100ns, 50us);
 }
 
+/// A user's driver, or a user's kind of workload, may keep anything on its stack.
 u64 later_stack_bytes(const Scenario& scenario) {
-  const bool runs_users_code = std::ranges::any_of(scenario.hosts, &HostSpec::has_own_driver);
-  return runs_users_code ? kLargeStackBytes : kSmallStackBytes;
+  const std::set<std::string> known_to_fit{"verbs", "flows", "smc", "nfs", "program"};
+  const auto fits = [&](const auto& spec) { return known_to_fit.contains(*spec->kind); };
+  return std::ranges::all_of(scenario.workloads, fits) ? kSmallStackBytes : kLargeStackBytes;
 }
 
 }  // namespace
