@@ -61,11 +61,17 @@ class HostMemory::Allocation final : public platform::DmaMemory {
 
   ~Allocation() override {
     if (is_remains_) return;
-    Allocation* heir =
-        virtual_address_ < memory_.quarantined_below_ ? new Allocation(this) : nullptr;
-    if (heir != nullptr) memory_.remains_.emplace_back(heir);
+    Allocation* heir = virtual_address_ < memory_.quarantined_below_ ? leave_remains() : nullptr;
     std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_), heir);
     memory_.by_virtual_address_.erase(virtual_address_);
+  }
+
+  /// Hands the pages to an allocation that the memory keeps, so that they stay on the bus.
+  Allocation* leave_remains() {
+    auto remains = std::make_unique<Allocation>(this);
+    Allocation* heir = remains.get();
+    memory_.remains_.push_back(std::move(remains));
+    return heir;
   }
 
   [[nodiscard]] ByteSpan bytes() const override { return {storage_.get(), storage_ ? size_ : 0}; }

@@ -108,7 +108,7 @@ class LinkGroup final : private Equipment, public std::enable_shared_from_this<L
   /// Those that are scheduled, and wait for room on their link.
   std::map<LinkId, Line> blocked_;
   /// Handshakes have been told that the group is ready, and that it is ending.
-  std::pair<bool, bool> announced_{};
+  std::pair<bool, bool> announced_;
   std::map<LinkId, std::shared_ptr<Link>> links_;
 
   TurnLock turn_;

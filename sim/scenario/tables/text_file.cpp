@@ -25,7 +25,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kOtherFor
 /// ICU's best match among the Unicode encodings, which it tells from the structure of the bytes.
 /// The rest it only guesses from the frequency of letters, and it can rate English with one `µ`
 /// higher as Latin-1 than as UTF-8. So those matches all stand for Windows-1252.
-std::string to_utf8(std::string_view raw) {
+std::string to_utf8(std::span<const char> raw) {
   constexpr int kNoEvidence = 10;
   const auto length = static_cast<std::int32_t>(raw.size());
   icu::ErrorCode status;
