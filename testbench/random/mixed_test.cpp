@@ -34,7 +34,9 @@ TEST(RandomDraws, ReachEveryNicParameterAtItsExtremes) {
   ASSERT_GT(unseen.size(), 100);
   for (u64 seed = 1; seed <= 10'000 && !unseen.empty(); ++seed) {
     const Json nic = draw_trial(seed).scenario["nic"].flatten();
-    for (const auto& [key, value] : nic.items()) unseen.erase({key, value});
+    for (const auto& [key, value] : nic.items()) {
+      if (value.is_string()) unseen.erase({key, value});  // An emptied group is null.
+    }
   }
   EXPECT_THAT(unseen, IsEmpty());
 }

@@ -88,6 +88,8 @@ def meet(tmp_path, start):
                                          ("client", (A, live(B)), client, statuses[0])):
             folder = Path(mkdtemp(prefix=name, dir=tmp_path))
             scenario = between(*hosts, top, **{**slack, **load, **(own or {})})
+            if name == "server":  # It is the client that waits, so the key would be refused.
+                scenario["workloads"][0].pop("timeout", None)
             if then:
                 order = {"after": "load"} if name == "client" else {}
                 scenario["workloads"].append({"from": "a", "to": "b", **slack, **order, **then})
@@ -279,7 +281,7 @@ def test_a_background_server_judges_a_client_that_stays(tmp_path, meet, sent, st
     (tmp_path / "part").write_text(sent)
     # The run may end before the client's DREQ comes.
     deaf = {"host": "b", "action": "ignore", "match": {"type": "cm_dreq"}, "optional": True}
-    _, server = meet(kind="nfs", client={"source_file": "../part", "timeout": "60s"},
+    _, server = meet(kind="nfs", timeout="60s", client={"source_file": "../part"},
                      server={"source_file": "../whole", "sink_file": "copy", "background": True},
                      top={"faults": [deaf]}, then={"kind": "smc", "bytes": 1},
                      statuses=(0, wrong))

@@ -129,7 +129,7 @@ def test_a_block_that_is_one_cycle_slower_fails_and_is_named(qedsim, scenario, w
 
 
 def test_a_setting_that_changes_nothing_fails_nothing(qedsim, golden):
-    assert qedsim(*golden, "--set", "nic.dcqcn.fast_steps=2").returncode == 0
+    assert qedsim(*golden, "--set", "workloads.load.retry_count=6").returncode == 0
 
 
 def test_one_other_byte_of_payload_is_noticed(qedsim):
