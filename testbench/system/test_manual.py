@@ -41,6 +41,15 @@ def test_every_command_works_as_shown(qedsim, page):
     assert commands >= 4
 
 
+def test_no_whole_scenario_of_the_manual_has_a_key_without_effect(qedsim):
+    texts = [text for page in (ROOT / "docs").glob("*.md")
+             for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+             if "hosts:" in text and "workloads:" in text and "rtl:" not in text]
+    checks = [qedsim("check", qedsim.write(text)) for text in texts]
+    assert [check.stderr for check in checks if "no effect" in check.stderr] == []
+    assert sum(check.returncode == 0 for check in checks) >= 4
+
+
 def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
             for heading in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
