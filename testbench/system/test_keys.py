@@ -3,10 +3,11 @@
 import functools
 import json
 import operator
+import re
 
 import pytest
 import yaml
-from conftest import pair
+from conftest import ROOT, pair
 from key_trials import ELSEWHERE, SCENES, SIZES, TRIALS, scene
 
 PROTOCOLS = ("roce-v2", "iwarp")
@@ -136,6 +137,15 @@ def test_key_without_effect(qedsim, scenario, path, value, default, reason):
     stored = old.folder / "scenario.yaml"
     assert yaml.safe_load(stored.read_text())["version"] == 2
     assert qedsim("check", stored).stderr == ""
+
+
+def test_scenario_that_an_earlier_release_stored_still_runs(qedsim):
+    run = qedsim.run(ROOT / "testbench/system/stored/version1.yaml")
+    assert run.load["bytes"] == 3 * 5000
+    assert set(re.findall(r"(\S+) is dropped", run.stderr)) == {
+        "nic.requester.ack_interval", "hosts.a.cm.ece.policy", "hosts.b.nic.cnq.coalescing",
+        "fabric.switch.pfc", "workloads.load.ack_timeout"}
+    assert qedsim.run(run.folder / "scenario.yaml").outputs() == run.outputs()
 
 
 def test_an_option_is_refused_even_beside_version_1(qedsim):
