@@ -31,6 +31,14 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
     if (receive_ack(segment, 0, now)) receiver_.owe_ack();
     return follow_fins(now);
   }
+  // A bare ACK of bytes that were never sent gets no answer. A peer that has taken a damaged
+  // sequence number for true would answer that in turn, and the two would never stop.
+  if (has_connected() && header.ack && segment.length() == 0 &&
+      std::cmp_greater(position_of(header.acknowledgment, own_sequence_, sender_.acknowledged()),
+                       sender_.sent_end())) {
+    ++counters_.unacceptable;
+    return;
+  }
   // A SYN in the window is challenged, not believed (RFC 5961, 4).
   if (header.syn || position < 0 || is_stale(segment, now) ||
       !receiver_.accepts(position, segment.length())) {

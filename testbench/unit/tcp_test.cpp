@@ -175,6 +175,18 @@ TEST_F(Tcp, BlindResetsSynsAndAcksAreChallenged) {
   EXPECT_EQ(b->state(), kEstablished);
 }
 
+TEST_F(Tcp, EndsThatDisagreeOnASequenceNumberDoNotAnswerEachOtherForEver) {
+  establish();
+  a.sent.clear();
+  b.sent.clear();
+  const Bytes<16> never_sent{};
+  forge(b, {{.sequence = 1, .acknowledgment = 1, .ack = true, .window = 1000}, {}, never_sent});
+  run(600ms);  // Longer than any ACK may be delayed.
+  ASSERT_EQ(b.sent.size(), 1);
+  EXPECT_EQ(last_of(b).header.acknowledgment, 17);
+  EXPECT_EQ(a.sent.size(), 0);
+}
+
 TEST_F(Tcp, OldTimestampMarksASegmentOfAnEarlierWrap) {
   run(50ms);
   establish();
