@@ -45,15 +45,18 @@ void CompletionChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) 
   }
 }
 
-void CompletionChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView /*data*/, bool ok) {
+void CompletionChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
   using enum hsi::RamrodId;
   if (ramrod.id == kCreateCq || ramrod.id == kResizeCq) {
     drop_rings(ramrod.cid,
                [&](const CqRing& ring) { return (ring.created_by == ramrod.echo) != ok; });
   } else if (ramrod.id == kDestroyCq && ok) {
     drop_rings(ramrod.cid, [](const CqRing& /*ring*/) { return true; });
+  } else if (ramrod.id == kCreateQp && ok) {
+    // When this was posted, the destroy of the icid's last queue may still have been waiting.
+    if (const auto qp = decode<hsi::CreateQpData>(data)) add_queue(ramrod, *qp);
   } else if (const auto queue = queues_.find(ramrod.cid); queue != queues_.end()) {
-    const bool never_was = ramrod.id == kCreateQp && !ok && queue->second.created_by == ramrod.echo;
+    const bool never_was = ramrod.id == kCreateQp && queue->second.created_by == ramrod.echo;
     if (never_was || (ramrod.id == kDestroyQp && ok)) drop_queue(ramrod.cid);
   }
 }

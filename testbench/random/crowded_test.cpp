@@ -44,6 +44,31 @@ TEST_P(Crowded, DoorbellRecoveryEndsHoweverSlowlyTheQueueDrains) {
   }
 }
 
+// The first workload gives up on a late ramrod and frees its icids, while their destroys still
+// wait. Another takes one of them at once.
+TEST(LateRamrod, AnIcidThatIsUsedAgainBeforeItsDestroyIsAnsweredStaysKnown) {
+  Trial trial{Json::parse(R"({
+      "seed": 48478,
+      "nic": {"protocol": "roce-v1", "pbl_walker": {"prefetch": false}, "dma": {"transfers": 1}},
+      "hosts": [{"name": "a", "memory_latency": "0s"},
+                {"name": "b", "nics": 3, "two_level_pbl": true, "page_size": "2MiB"}],
+      "workloads": [
+        {"name": "w0", "kind": "flows", "load": 1, "duration": "2us"},
+        {"name": "w1", "kind": "flows", "load": 0.3, "duration": "6us", "qps": 1},
+        {"name": "w2", "kind": "smc", "from": "b", "to": "a", "bytes": 3, "buffer": "16KiB"},
+        {"name": "w3", "kind": "nfs", "from": "b", "to": "a", "op": "read", "size": 561,
+         "bytes": 264, "credits": 2, "inline_threshold": "4KiB", "timeout": "600s"}],
+      "faults": [{"name": "late", "host": "a", "ramrod": "deregister_mr", "action": "delay",
+                  "by": "5s", "nth": 1},
+                 {"name": "refused", "host": "b", "ramrod": "create_cq", "action": "fail", "nth": 4},
+                 {"name": "kept", "host": "b", "ramrod": "deregister_mr", "action": "fail"}]})")};
+  for (const u32 flows : {0U, 1U}) {
+    trial.scenario["workloads"][flows]["sizes"] = QEDSIM_ROOT "/testbench/random/sizes.cdf";
+  }
+  const Verdict verdict = run_trial(trial);
+  EXPECT_TRUE(verdict.complaints.empty()) << describe(trial, verdict);
+}
+
 INSTANTIATE_TEST_SUITE_P(Protocols, Crowded, testing::Values("roce-v2", "iwarp"),
                          [](const auto& row) { return row.index == 0 ? "Roce" : "Iwarp"; });
 
