@@ -1,4 +1,5 @@
 // Starting and stopping a function, and its users and protection domains.
+#include "firmware/ecore/extensions.h"
 #include "firmware/ecore/hwfn.h"
 #include "hal/hsi/doorbell.h"
 
@@ -98,6 +99,11 @@ using namespace qedsim;
 using namespace qedsim::ecore;
 
 Status ecore_rdma_start(void* p_hwfn, ecore_rdma_start_in_params* params) {
+  return start_extended(p_hwfn, params, {});
+}
+
+Status ecore::start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
+                             const StartExtensions& extensions) {
   auto* hwfn = static_cast<ecore_hwfn*>(p_hwfn);
   if (hwfn == nullptr || params == nullptr || params->desired_cnq > hsi::kMaxCnqs)
     return ECORE_INVAL;
@@ -107,7 +113,7 @@ Status ecore_rdma_start(void* p_hwfn, ecore_rdma_start_in_params* params) {
     return ECORE_INVAL;
   if (value_of(params->roce.cq_mode) > ECORE_RDMA_CQ_MODE_32_BITS) return ECORE_INVAL;
   const std::optional<CongestionSetup> congestion =
-      hwfn->congestion ? hwfn->congestion : setup_of(params->roce.dcqcn_params);
+      extensions.congestion ? extensions.congestion : setup_of(params->roce.dcqcn_params);
   if (!congestion) return ECORE_INVAL;
   const u32 identity = hwfn->host.function.read(hsi::reg::kIdentity.at());
   const bool is_iwarp = identity == hsi::kIwarpIdentityValue;
@@ -119,7 +125,7 @@ Status ecore_rdma_start(void* p_hwfn, ecore_rdma_start_in_params* params) {
   auto resources = std::make_unique<Resources>(hwfn->host, *params, is_iwarp);
   if (congestion->limiters) {
     status = set_limiters(*resources, *congestion->limiters);
-    resources->forces_ecn = !hwfn->driver_chooses_ecn;
+    resources->forces_ecn = !extensions.driver_chooses_ecn;
   }
   if (status == ECORE_SUCCESS)
     status = init_function(*resources, *params, congestion->cnp_interval_us);

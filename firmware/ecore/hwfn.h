@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "firmware/ecore/congestion_setup.h"
 #include "firmware/ecore/resources.h"
 #include "hal/base/component.h"
 
@@ -11,10 +10,6 @@ struct ecore_hwfn {  // NOLINT(readability-identifier-naming): the API's name.
   qedsim::platform::Host host;
   std::unique_ptr<qedsim::ecore::Resources> started;
   const qedsim::Component* logger = nullptr;
-  /// Takes the place of the next start's `dcqcn_params`, for values that those cannot hold.
-  std::optional<qedsim::ecore::CongestionSetup> congestion;
-  /// Otherwise a reaction point makes every RoCEv2 QP ECN-capable, whatever its traffic class says.
-  bool driver_chooses_ecn = false;
   /// What is left of a start or a stop whose ramrods the device may yet work on.
   std::unique_ptr<qedsim::ecore::Resources> unfinished;
 };

@@ -68,7 +68,7 @@ void Device::start() {
                                     .roce = {.cq_mode = ECORE_RDMA_CQ_MODE_32_BITS}};
   params.cnq_pbl_list[0] = {static_cast<u8>(cnq_->pages()), cnq_->pbl_address()};
   std::ranges::copy(address_.mac, std::begin(params.mac_addr));
-  hwfn_.driver_chooses_ecn = true;
+  ecore::StartExtensions extensions{.driver_chooses_ecn = true};
   if (congestion_.limiters) {
     // Were the ceiling above the link's rate, the first cuts would slow nothing.
     const u32 link_kbps = 1000 * hwfn_.host.function.read(hsi::reg::kPortMbps.at());
@@ -77,9 +77,9 @@ void Device::start() {
   if (const auto dcqcn = ecore::api_params_for(congestion_)) {
     params.roce.dcqcn_params = *dcqcn;
   } else {
-    hwfn_.congestion = congestion_;
+    extensions.congestion = congestion_;
   }
-  start_status_ = ecore_rdma_start(&hwfn_, &params);
+  start_status_ = ecore::start_extended(&hwfn_, &params, extensions);
   if (start_status_ != ECORE_SUCCESS) return;
 
   const u32 vector = ecore_rdma_get_sb_id(&hwfn_, 0);

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "firmware/ecore/extensions.h"
 #include "firmware/ecore/hwfn.h"
 #include "hal/base/component.h"
 #include "hal/base/param.h"
