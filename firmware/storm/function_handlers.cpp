@@ -34,7 +34,7 @@ Handler Storm::init_function(hsi::Ramrod ramrod) {
   for (u8 number = 0; number < function->cnqs; ++number) {
     hsi::CnqEntry entry{};
     if (!take(entries, entry) || !is_sound_cnq(entry, number)) co_return kBadData;
-    cnqs.push_back({number, ++last_stamp_, entry});
+    cnqs.push_back({number, next_generation(), entry});
   }
   for (const control::OpenCnq& cnq : cnqs) co_await chip_.order(cnq);
   const control::OpenPort port = port_of(*function);
@@ -70,7 +70,7 @@ Handler Storm::resize_cnq(hsi::Ramrod ramrod) {
   const auto ring = data<hsi::CnqEntry>(co_await read<hsi::CnqEntry>(ramrod));
   if (!ring || ramrod.cid >= function_->cnqs || !is_sound_cnq(*ring, ramrod.cid))
     co_return kBadData;
-  control::OpenCnq cnq{static_cast<u8>(ramrod.cid), ++last_stamp_, *ring, true};
+  control::OpenCnq cnq{static_cast<u8>(ramrod.cid), next_generation(), *ring, true};
   // `pages` is only the most that the list can hold. A 0 ends it.
   co_await chip_.read(ring->pbl_address, std::size_t{ring->pages} * hsi::kPblEntryBytes);
   ByteView list = chip_.outcome.bytes;
@@ -138,7 +138,7 @@ Handler Storm::stop_ll2(hsi::Ramrod ramrod) {
 Handler Storm::register_region(hsi::Ramrod ramrod) {
   const auto region = data<hsi::RegionData>(co_await read<hsi::RegionData>(ramrod));
   if (!region || !region->is_sound()) co_return kBadData;
-  const control::OpenKey key{++last_stamp_, *region};
+  const control::OpenKey key{next_generation(), *region};
   co_await chip_.order(key);
   co_return chip_.outcome.reply.ok ? kOk : kRegisterMrBadState;
 }

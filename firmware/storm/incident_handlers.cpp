@@ -25,17 +25,21 @@ Handler Storm::follow_up(const platform::Incident& incident) {
                       .opcode = static_cast<u8>(incident.device_event),
                       .is_async = true});
     case Kind::kStream:
-      if (!streams_.contains(incident.stamp)) break;
+      if (!streams_.contains(incident.stream)) break;
       return on_stream_incident(incident);
     case Kind::kSrqNotice:
-      if (!srq_stamps_.contains(incident.icid) || srq_stamps_[incident.icid] != incident.stamp)
+      if (!srq_generations_.contains(incident.icid) ||
+          srq_generations_[incident.icid] != incident.generation)
         break;
       return pass_on(affiliated(incident.event, incident.icid));
     case Kind::kCqFailed:
-      if (!cqs_.contains(incident.icid) || cqs_[incident.icid].stamp != incident.stamp) break;
+      if (!cqs_.contains(incident.icid) || cqs_[incident.icid].generation != incident.generation)
+        break;
       return on_cq_failure(incident);
     default:
-      if (!halves_.contains(incident.icid) || halves_[incident.icid].stamp != incident.stamp) break;
+      if (!halves_.contains(incident.icid) ||
+          halves_[incident.icid].generation != incident.generation)
+        break;
       return on_half_incident(incident);
   }
   return refuse(kOk);

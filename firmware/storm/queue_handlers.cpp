@@ -32,9 +32,9 @@ bool Storm::is_sound(const hsi::CreateCqData& cq) const {
 Handler Storm::create_cq(hsi::Ramrod ramrod) {
   const auto ring = data<hsi::CreateCqData>(co_await read<hsi::CreateCqData>(ramrod));
   if (!ring || !is_sound(*ring) || ring->cnq >= function_->cnqs) co_return kBadData;
-  const control::OpenCq cq{static_cast<u16>(ramrod.cid), ++last_stamp_, *ring,
+  const control::OpenCq cq{static_cast<u16>(ramrod.cid), next_generation(), *ring,
                            function_->narrow_cq_doorbells};
-  cqs_[cq.icid] = {cq.stamp, ring->handle};
+  cqs_[cq.icid] = {cq.generation, ring->handle};
   co_await chip_.order(cq);
   co_return kOk;
 }
@@ -42,7 +42,7 @@ Handler Storm::create_cq(hsi::Ramrod ramrod) {
 Handler Storm::resize_cq(hsi::Ramrod ramrod) {
   const auto ring = data<hsi::CreateCqData>(co_await read<hsi::CreateCqData>(ramrod));
   if (!ring || !is_sound(*ring)) co_return kBadData;
-  const control::ResizeCq cq{static_cast<u16>(ramrod.cid), ++last_stamp_, *ring};
+  const control::ResizeCq cq{static_cast<u16>(ramrod.cid), next_generation(), *ring};
   co_await chip_.order(cq);
   if (!chip_.outcome.reply.ok) co_return kResizeCqError;
   co_await write_output(ramrod, chip_.outcome.reply.output);
@@ -61,9 +61,9 @@ Handler Storm::set_srq(hsi::Ramrod ramrod) {
   const bool is_new = ramrod.id == hsi::RamrodId::kCreateSrq;
   const auto ring = data<hsi::SrqData>(co_await read<hsi::SrqData>(ramrod));
   if (!ring || (is_new && ring->pages == 0) || ring->limit > hsi::kMaxWqes) co_return kBadData;
-  if (is_new) srq_stamps_[ramrod.cid] = ++last_stamp_;
+  if (is_new) srq_generations_[ramrod.cid] = next_generation();
   const control::Srq srq{is_new ? control::Srq::Verb::kCreate : control::Srq::Verb::kSetLimit,
-                         static_cast<u16>(ramrod.cid), srq_stamps_[ramrod.cid], *ring};
+                         static_cast<u16>(ramrod.cid), srq_generations_[ramrod.cid], *ring};
   co_await chip_.order(srq);
   co_return kOk;
 }
@@ -72,7 +72,7 @@ Handler Storm::destroy_srq(hsi::Ramrod ramrod) {
   for (const auto& [icid, half] : halves_) {
     if (half.srq == ramrod.cid) co_return kBusy;
   }
-  srq_stamps_.erase(ramrod.cid);
+  srq_generations_.erase(ramrod.cid);
   const control::Srq srq{control::Srq::Verb::kDestroy, static_cast<u16>(ramrod.cid)};
   co_await chip_.order(srq);
   co_return kOk;
@@ -81,14 +81,17 @@ Handler Storm::destroy_srq(hsi::Ramrod ramrod) {
 Handler Storm::create_half(hsi::Ramrod ramrod) {
   const auto qp = data<hsi::CreateQpData>(co_await read<hsi::CreateQpData>(ramrod));
   if (!qp || !is_sound_for(ramrod.cid, *qp) || !cqs_.contains(qp->cq) || cqs_[qp->cq].has_failed ||
-      (qp->uses_srq && !srq_stamps_.contains(qp->srq))) {
+      (qp->uses_srq && !srq_generations_.contains(qp->srq))) {
     co_return kBadData;
   }
-  // The stamps of a QP's halves differ only in their lowest bit, so that either names the QP.
+  // The first half of a QP sets a pair of generations aside, one for each ring.
   const auto other = halves_.find(ramrod.cid ^ 1U);
-  if (other == halves_.end()) last_stamp_ = (last_stamp_ + 2) | 1;
-  halves_[ramrod.cid] = {other == halves_.end() ? last_stamp_ : other->second.stamp ^ 1U,
-                         qp->async_handle, qp->cq,
+  const bool is_first = other == halves_.end();
+  if (is_first) last_generation_ = (last_generation_ + 2) | 1;
+  const QpInstance instance = is_first ? QpInstance{last_generation_} : other->second.qp;
+  halves_[ramrod.cid] = {is_first ? Generation{last_generation_}
+                                  : Generation{static_cast<u32>(other->second.generation) ^ 1U},
+                         instance, qp->async_handle, qp->cq,
                          qp->uses_srq ? std::optional(qp->srq) : std::nullopt};
   co_await order_half(Verb::kCreate, ramrod.cid, *qp);
   co_return kOk;

@@ -35,7 +35,7 @@ Handler Storm::dispatch(const hsi::Ramrod& ramrod) {
   if (ramrod.cid > 0xffff) return refuse(kBadData);
   if (function_.has_value() == (ramrod.id == kFunctionInit)) return refuse(kBadState);
 
-  const bool is_idle = halves_.empty() && cqs_.empty() && srq_stamps_.empty() &&
+  const bool is_idle = halves_.empty() && cqs_.empty() && srq_generations_.empty() &&
                        datagram_qps_.empty() && ll2_queues_.empty();
   switch (ramrod.id) {
     case kFunctionInit: return init_function(ramrod);
@@ -55,7 +55,7 @@ Handler Storm::dispatch(const hsi::Ramrod& ramrod) {
 Handler Storm::dispatch_to_queue(const hsi::Ramrod& ramrod) {
   using enum hsi::RamrodId;
   const bool cq = cqs_.contains(ramrod.cid);
-  const bool srq = srq_stamps_.contains(ramrod.cid);
+  const bool srq = srq_generations_.contains(ramrod.cid);
   const bool half = halves_.contains(ramrod.cid);
   const bool datagram_qp = datagram_qps_.contains(ramrod.cid);
   const auto only_if = [&](bool state_suits, Handler (Storm::*handler)(hsi::Ramrod)) {
@@ -88,8 +88,9 @@ Chip::Awaited Storm::write_output(const hsi::Ramrod& ramrod, const hsi::RamrodOu
 
 Chip::Awaited Storm::order_half(Verb verb, u32 icid, const hsi::CreateQpData& data,
                                 const platform::Incident& cause) {
-  const u32 stamp = verb >= Verb::kFence ? 0 : halves_.at(icid).stamp;
-  return chip_.order(control::Half{verb, static_cast<u16>(icid), stamp, data, cause});
+  const Half half = verb >= Verb::kFence ? Half{} : halves_.at(icid);
+  return chip_.order(
+      control::Half{verb, static_cast<u16>(icid), half.generation, half.qp, data, cause});
 }
 
 }  // namespace qedsim::storm

@@ -8,6 +8,9 @@
 namespace qedsim::storm {
 
 namespace control = platform::control;
+using platform::Generation;
+using platform::QpInstance;
+using platform::StreamId;
 
 /// The on-chip firmware. It judges each ramrod, so the data path is only ever given orders that
 /// make sense, and it follows up the incidents that the data path reports.
@@ -24,13 +27,14 @@ class Storm final : public platform::StormFirmware {
   using enum hsi::FirmwareResult;
 
   struct Half {
-    u32 stamp;
+    Generation generation;
+    QpInstance qp;
     u64 async_handle;
     u16 cq;
     std::optional<u16> srq;
   };
   struct Cq {
-    u32 stamp;
+    Generation generation;
     u64 handle;
     bool has_failed = false;
   };
@@ -90,6 +94,7 @@ class Storm final : public platform::StormFirmware {
   Chip::Awaited write_output(const hsi::Ramrod& ramrod, const hsi::RamrodOutput& output);
   Chip::Awaited order_half(Verb verb, u32 icid, const hsi::CreateQpData& data = {},
                            const platform::Incident& cause = {});
+  Generation next_generation() { return Generation{++last_generation_}; }
 
   Chip chip_;
   Handler handler_;
@@ -97,13 +102,13 @@ class Storm final : public platform::StormFirmware {
 
   std::optional<hsi::FunctionInitData> function_;
   bool port_is_up_ = true;
-  u32 last_stamp_ = 0;
+  u32 last_generation_ = 0;
   std::map<u32, Half> halves_;
   std::map<u32, Cq> cqs_;
-  std::map<u32, u32> srq_stamps_;
+  std::map<u32, Generation> srq_generations_;
   std::set<u32> datagram_qps_;
   std::set<u32> ll2_queues_;
-  std::map<u32, u64> streams_;  ///< Where each one's MPA frame goes in host memory.
+  std::map<StreamId, u64> streams_;  ///< Where each one's MPA frame goes in host memory.
 };
 
 }  // namespace qedsim::storm

@@ -12,6 +12,7 @@
 #include "hal/hsi/ll2.h"
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/slow_path.h"
+#include "hal/platform/identities.h"
 
 namespace qedsim::platform {
 
@@ -25,15 +26,16 @@ struct Incident {
     kSrqNotice,
     kCqFailed,  ///< A CQ has overflowed or cannot be written.
     kDevice,
-    kStream,  ///< Of an iWARP connection, whose number is in `stamp`.
+    kStream,  ///< Of an iWARP connection.
   };
 
   Kind kind;
   u16 icid;
-  u32 stamp;  ///< Tells the object from a later one with the same icid.
+  Generation generation;  ///< Of the queue that `icid` names.
   hsi::AsyncEvent event;
   u16 request;  ///< For failed payload of a requester: whose it was.
   hsi::DeviceEvent device_event;
+  StreamId stream;
   hsi::StreamEvent stream_event;
   hsi::StreamCause cause;
   Buffer frame;  ///< The peer's MPA frame.
@@ -41,15 +43,14 @@ struct Incident {
   static Incident of_device(hsi::DeviceEvent event) {
     return {.kind = Kind::kDevice, .device_event = event};
   }
-  static Incident of_stream(u32 stream, hsi::StreamEvent event, hsi::StreamCause cause = {}) {
-    return {.kind = Kind::kStream, .stamp = stream, .stream_event = event, .cause = cause};
+  static Incident of_stream(StreamId stream, hsi::StreamEvent event, hsi::StreamCause cause = {}) {
+    return {.kind = Kind::kStream, .stream = stream, .stream_event = event, .cause = cause};
   }
 };
 
 using StormJob = std::variant<hsi::Ramrod, Incident>;
 
-/// Orders to the data path. A `stamp` is unique to one creation of one object; on-chip caches
-/// are tagged with it, so they need no flushing when the object goes.
+/// Orders to the data path.
 namespace control {
 
 struct OpenPort {
@@ -67,7 +68,7 @@ struct SetLimiters {
 };
 struct OpenCnq {
   u8 cnq;
-  u32 stamp;
+  Generation generation;
   hsi::CnqEntry data;
   bool is_resize;
 };
@@ -75,20 +76,20 @@ struct OpenCnq {
 struct CloseCnqs {};
 struct OpenCq {
   u16 icid;
-  u32 stamp;
+  Generation generation;
   hsi::CreateCqData data;
   bool narrow_doorbells;
 };
 struct ResizeCq {
   u16 icid;
-  u32 ring_stamp;
+  Generation ring_generation;
   hsi::CreateCqData data;
 };
 struct CloseCq {
   u16 icid;
 };
 struct OpenKey {
-  u32 stamp;
+  Generation generation;
   hsi::RegionData data;
 };
 struct CloseKey {
@@ -99,7 +100,7 @@ struct Srq {
 
   Verb verb;
   u16 id;
-  u32 stamp;
+  Generation generation;
   hsi::SrqData data;
 };
 /// Without `data` it stops the queue, and is answered once the queue's DMA has ended.
@@ -130,7 +131,8 @@ struct Half {
 
   Verb verb;
   u16 icid;
-  u32 stamp;
+  Generation generation;
+  QpInstance qp;
   /// All for `kCreate`, the attributes for `kModify`, the queue for `kReadStatistics`.
   hsi::CreateQpData data;
   Incident cause;
@@ -148,10 +150,10 @@ struct Stream {
   };
 
   Verb verb;
-  u32 stream;
+  StreamId stream;
   hsi::TcpOffloadData tcp;
   hsi::MpaOffloadData mpa;
-  u32 qp_stamp;
+  QpInstance qp;
   Buffer frame;                ///< The peer's SYN, or our MPA frame. It may be null.
   hsi::Statistics statistics;  ///< What `mpa` has to add.
 };

@@ -69,4 +69,13 @@ u32 Block::add_input(InputState& input) {
   return 1U << input_count_++;
 }
 
+void InputState::accept_sender(const Block& sender, bool output_is_connected) {
+  if (output_is_connected || has_sender_) {
+    throw std::logic_error(fmt::format("cannot connect {} to {}.{}: the {} is connected already",
+                                       sender.path(), owner_.path(), name(),
+                                       output_is_connected ? "output" : "input"));
+  }
+  has_sender_ = true;
+}
+
 }  // namespace qedsim

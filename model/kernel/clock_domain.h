@@ -134,6 +134,8 @@ class InputState : public Signal {
   template <class>
   friend class Output;
 
+  void accept_sender(const Block& sender, bool output_is_connected);
+
   /// Returns the block, which must be woken then.
   Block& expect_front(Cycle due) {
     front_due_ = due;
@@ -150,6 +152,7 @@ class InputState : public Signal {
   u32 taken_at_last_ = 0;
   Cycle last_taken_ = kNever;
   Block* waiting_sender_ = nullptr;
+  bool has_sender_ = false;
 };
 
 /// Is stepped in place of a block, for the rest of the run, and works that block's ports.

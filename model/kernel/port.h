@@ -55,9 +55,15 @@ class Output {
  public:
   explicit Output(Block* owner) : owner_(*owner) {}
 
-  /// At most `depth` tokens are on their way or waiting.
+  /// At most `depth` tokens are on their way or waiting. Throws `std::logic_error` if either end is
+  /// connected already.
   void connect(Input<T>& input, u32 depth) {
+    input.accept_sender(owner_, input_ != nullptr);
     input_ = &input;
+    depth_ = depth;
+  }
+  /// For a receiver whose room changes from cycle to cycle.
+  void set_depth(u32 depth) {
     depth_ = depth;
     credits_ = 0;
   }

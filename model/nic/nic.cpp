@@ -1,3 +1,4 @@
+// The NIC's blocks, and every wire between them.
 #include "model/nic/nic.h"
 
 #include "model/nic/completion/cnq_writer.h"
@@ -8,39 +9,31 @@
 #include "model/nic/queues/gather.h"
 #include "model/nic/queues/scatter.h"
 #include "model/nic/roce/icrc.h"
+#include "model/nic/roce/requester.h"
 #include "model/nic/roce/responder.h"
 
 namespace qedsim::nic {
 
-/// The blocks and the wires between them.
-struct Nic::Blocks {
-  Blocks(Nic& owner, const NicParams& parameters, platform::StormFirmware& storm, DmaTarget target)
-      : nic(owner), params(parameters), firmware(storm), dma_target(target) {
+/// Enough to pass a token on every cycle, with the credit's round trip.
+constexpr u32 kShallow = 4;
+/// Turns, send WQEs and drains close loops. So their ports hold all that the scheduler lets loose,
+/// and can never fill.
+constexpr u32 kScheduled = Scheduler::kMaxOutstanding;
+
+/// The blocks that both transports have.
+struct CommonBlocks {
+  void connect() {
     connect_host_side();
-    connect_engine(responder, 0);
-    connect_engine(requester, 1);
-    connect_transmit();
-    connect_receive();
-    connect_completion();
+    connect_port();
     connect_ll2();
+    connect_completion();
     connect_slow_path();
     connect_reports();
-    if (params.is_iwarp()) connect_iwarp(iwarp.emplace(nic, params, context_memory));
   }
 
-  struct IwarpBlocks {
-    IwarpBlocks(Nic& nic, const NicParams& params, ContextMemory& contexts)
-        : tcp_offload("tcp_offload", nic, params.tcp_offload),
-          mpa("mpa", nic, params.mpa),
-          rdmap("rdmap", nic, contexts) {}
-
-    TcpOffload tcp_offload;
-    Mpa mpa;
-    Rdmap rdmap;
-  };
-
-  /// Enough to pass a token on every cycle, with the credit's round trip.
-  static constexpr u32 kShallow = 4;
+  // These ports also hold the tokens that are still within the sender's latency.
+  [[nodiscard]] u32 in_doorbell() const { return *params.doorbell.latency + kShallow; }
+  [[nodiscard]] u32 in_parser() const { return *params.parser.latency + kShallow; }
 
   void connect_host_side() {
     constexpr u32 kPostedWrites = 64;
@@ -76,11 +69,8 @@ struct Nic::Blocks {
       dif.clients[client].done.connect(port->dif_done, kShallow);
     }
 
-    const u32 in_doorbell = *params.doorbell.latency + kShallow;
-    doorbell.send_queues.connect(requester.doorbells, in_doorbell);
-    doorbell.receive_queues.connect(responder.doorbells, in_doorbell);
-    doorbell.completion_queues.connect(cq_writer.doorbells, in_doorbell);
-    doorbell.ramrods.connect(slow_path.doorbells, in_doorbell);
+    doorbell.completion_queues.connect(cq_writer.doorbells, in_doorbell());
+    doorbell.ramrods.connect(slow_path.doorbells, in_doorbell());
 
     registers.slow_path.connect(slow_path.host_writes, kShallow);
     registers.cnq.connect(cnq.host_writes, kShallow);
@@ -89,68 +79,16 @@ struct Nic::Blocks {
     registers.tid_pages.connect(key_table.page_writes, kShallow);
   }
 
-  /// `side` is the parity of the engine's icids.
-  template <class Engine>
-  void connect_state(Engine& engine, u32 side) {
-    engine.acquires.connect(qp_context.clients[side].acquires, kShallow);
-    qp_context.clients[side].grants.connect(engine.grants, kShallow);
-    engine.releases.connect(qp_context.clients[side].releases, kShallow);
-
-    engine.keys.checks.connect(key_table.clients[side].checks, hsi::kMaxSges);
-    engine.keys.changes.connect(key_table.clients[side].changes, 1);
-    key_table.clients[side].results.connect(engine.keys.results, hsi::kMaxSges);
-
-    // The turns, and the WQEs below, close loops. So their ports hold all that the scheduler lets
-    // loose, and can never fill.
-    scheduler.engines[side].turns.connect(engine.turns, Scheduler::kMaxOutstanding);
-    engine.reports.connect(scheduler.engines[side].reports, kShallow);
-  }
-
-  void connect_engine(QpEngine& engine, u32 side) {
-    connect_state(engine, side);
-    WqeFetch::Lane& lane = side == 1 ? wqe_fetch.send : wqe_fetch.receive;
-    engine.wqe_requests.connect(lane.requests, Scheduler::kMaxOutstanding);
-    lane.wqes.connect(engine.wqes, Scheduler::kMaxOutstanding);
-
-    engine.work.connect(scatter.in[side], 2 * kShallow);
-    engine.marks.connect(notifier.marks[side], kShallow);
-    slow_path.to_engines[side].connect(engine.controls, kShallow);
-  }
-
-  void connect_transmit() {
+  void connect_port() {
     scheduler.charges.connect(rate_limiter.charges, kShallow);
     rate_limiter.releases.connect(scheduler.releases, kShallow);
-    requester.timer_settings.connect(timers.settings, kShallow);
-    timers.expiries.connect(requester.timer_expiries, kShallow);
-
     // Answers wait in this port for the writes before them to land.
     scatter.out.connect(gather.in, 2 * Responder::kUnscheduledAcks);
     gather.window_freed.connect(scheduler.window_freed, kShallow);
-    gather.acks_sent.connect(responder.acks_sent, kShallow);
-    requester.drain_requests.connect(responder.drain_requests, Scheduler::kMaxOutstanding);
-    gather.drained.connect(requester.drains, Scheduler::kMaxOutstanding);
-    gather.loopback.connect(parser.loopback, 2);
-    gather.out.connect(icrc.in, 2);
-    icrc.out.connect(tx_mac.in, kShallow);
-    gather.tags.connect(tx_mac.tags, kShallow);
-    tx_mac.departures.connect(requester.departures, kShallow);
-    notifier.out.connect(tx_mac.cnps, kShallow);
     tx_mac.pauses.connect(scheduler.pauses, kShallow);
-  }
-
-  void connect_receive() {
     rx_mac.peer_pauses.connect(tx_mac.peer_pauses, kShallow);
     rx_mac.congestion.connect(tx_mac.congestion, kShallow);
     rx_mac.out.connect(parser.in, kShallow);
-    const u32 in_parser = *params.parser.latency + kShallow;
-    parser.requests.connect(responder.packets, in_parser);
-    parser.responses.connect(requester.packets, in_parser);
-    parser.cnps.connect(rate_limiter.cnps, in_parser);
-    parser.to_ll2.connect(ll2.in, in_parser);
-
-    responder.srq_requests.connect(srq.requests, 1);
-    srq.claims.connect(responder.srq_claims, 1);
-    scatter.originals.connect(responder.originals, 1);
   }
 
   void connect_ll2() {
@@ -159,7 +97,6 @@ struct Nic::Blocks {
     dma.attach(ll2.send_dma, "in_ll2_send", Dma::Route::kOrdered, kTransfersOfAFrame);
     registers.ll2_buffers.connect(ll2.buffers_posted, kShallow);
     registers.ll2_descriptors.connect(ll2.descriptors_posted, kShallow);
-    ll2.out.connect(gather.raw, kShallow);
   }
 
   void connect_completion() {
@@ -171,7 +108,6 @@ struct Nic::Blocks {
 
   void connect_slow_path() {
     slow_path.to_parser.connect(parser.controls, kShallow);
-    slow_path.to_notifier.connect(notifier.interval, kShallow);
     slow_path.to_tx_mac.connect(tx_mac.address, kShallow);
     slow_path.to_rate_limiter.connect(rate_limiter.settings, kShallow);
     slow_path.to_cnq_writer.connect(cnq_writer.controls, kShallow);
@@ -203,8 +139,6 @@ struct Nic::Blocks {
     const auto incidents = [&](Output<platform::Incident>& source, std::string_view name) {
       source.connect(slow_path.add_incident_source(name), kShallow);
     };
-    incidents(responder.incidents, "in_responder_incident");
-    incidents(requester.incidents, "in_requester_incident");
     incidents(scatter.incidents, "in_scatter_incident");
     incidents(gather.incidents, "in_gather_incident");
     incidents(cq_writer.incidents, "in_cq_incident");
@@ -213,46 +147,35 @@ struct Nic::Blocks {
     incidents(carrier.incidents, "in_carrier_incident");
   }
 
-  /// These take over the wires of the requester, the responder and `icrc`, which are left idle.
-  void connect_iwarp(IwarpBlocks& blocks) {
-    auto& [tcp, mpa, rdmap] = blocks;
-    bridge.set_iwarp();
-    connect_rdmap(rdmap);
-    gather.ulpdus.connect(mpa.ulpdus, 2);
-    mpa.writes.connect(tcp.writes, 2);
-    ll2.out.connect(tcp.from_ll2, kShallow);
-    tcp.out.connect(tx_mac.in, kShallow);
-    tcp.loopback.connect(parser.loopback, 2);
-
-    parser.to_ll2.connect(tcp.in, *params.parser.latency + kShallow);
-    tcp.to_ll2.connect(ll2.in, kShallow);
-    tcp.reports.connect(mpa.reports, kShallow);
-    mpa.news.connect(rdmap.news, 2 * kShallow);
-    mpa.consumed.connect(tcp.placed[0], kShallow);
-    gather.placed.connect(tcp.placed[1], kShallow);
-
-    slow_path.to_mpa.connect(mpa.controls, kShallow);
-    mpa.tcp_controls.connect(tcp.controls, kShallow);
-    tcp.replies.connect(slow_path.add_reply_source("in_tcp_reply"), kShallow);
-    mpa.incidents.connect(slow_path.add_incident_source("in_mpa_incident"), 2 * kShallow);
-    rdmap.incidents.connect(slow_path.add_incident_source("in_rdmap_incident"),
-                            Rdmap::kMaxIncidentsPerCycle + kShallow);
+  /// `side` is the parity of the icids of the engine's contexts.
+  void connect(QpEngine& engine, u32 side, std::string_view incident_port, u32 slack) {
+    engine.acquires.connect(qp_context.clients[side].acquires, kShallow);
+    qp_context.clients[side].grants.connect(engine.grants, kShallow);
+    engine.releases.connect(qp_context.clients[side].releases, kShallow);
+    engine.keys.checks.connect(key_table.clients[side].checks, hsi::kMaxSges);
+    engine.keys.changes.connect(key_table.clients[side].changes, 1);
+    key_table.clients[side].results.connect(engine.keys.results, hsi::kMaxSges);
+    scheduler.engines[side].turns.connect(engine.turns, kScheduled);
+    engine.reports.connect(scheduler.engines[side].reports, kShallow);
+    engine.work.connect(scatter.in[side], QpEngine::kMaxWorkPerCycle + slack);
+    slow_path.to_engines[side].connect(engine.controls, kShallow);
+    engine.incidents.connect(slow_path.add_incident_source(incident_port),
+                             QpEngine::kMaxIncidentsPerCycle + kShallow);
   }
 
-  void connect_rdmap(Rdmap& rdmap) {
-    connect_state(rdmap, 0);
-    for (const u32 side : {0U, 1U}) {
-      WqeFetch::Lane& lane = side == 1 ? wqe_fetch.send : wqe_fetch.receive;
-      rdmap.wqe_requests[side].connect(lane.requests, Scheduler::kMaxOutstanding);
-      lane.wqes.connect(rdmap.wqes[side], Scheduler::kMaxOutstanding);
-      (side == 1 ? doorbell.send_queues : doorbell.receive_queues)
-          .connect(rdmap.doorbells[side], *params.doorbell.latency + kShallow);
-      slow_path.to_engines[side].connect(rdmap.controls[side], kShallow);
-    }
-    rdmap.work.connect(scatter.in[0], Rdmap::kMaxWorkPerCycle + kShallow);
-    gather.drained.connect(rdmap.drains, Scheduler::kMaxOutstanding);
-    rdmap.srq_requests.connect(srq.requests, 1);
-    srq.claims.connect(rdmap.srq_claims, 1);
+  void connect(SendQueue& queue) {
+    doorbell.send_queues.connect(queue.doorbells, in_doorbell());
+    queue.wqe_requests.connect(wqe_fetch.send.requests, kScheduled);
+    wqe_fetch.send.wqes.connect(queue.wqes, kScheduled);
+    gather.drained.connect(queue.drains, kScheduled);
+  }
+
+  void connect(ReceiveQueue& queue) {
+    doorbell.receive_queues.connect(queue.doorbells, in_doorbell());
+    queue.wqe_requests.connect(wqe_fetch.receive.requests, kScheduled);
+    wqe_fetch.receive.wqes.connect(queue.wqes, kScheduled);
+    queue.srq_requests.connect(srq.requests, 1);
+    srq.claims.connect(queue.srq_claims, 1);
   }
 
   Nic& nic;
@@ -273,17 +196,13 @@ struct Nic::Blocks {
 
   Scheduler scheduler{"scheduler", nic, params.scheduler, *params.dcqcn.limiters};
   WqeFetch wqe_fetch{"wqe_fetch", nic, params.wqe_fetch};
-  Requester requester{"requester", nic, params.requester, context_memory};
   RateLimiter rate_limiter{"rate_limiter", nic, params.rate_limiter, *params.dcqcn.limiters};
   Gather gather{"gather", nic};
-  Icrc icrc{"icrc", nic};
   TxMac tx_mac{"tx_mac", nic, params.tx_mac};
 
   RxMac rx_mac{"rx_mac", nic, params.rx_mac};
   Parser parser{"parser", nic, params.parser, params.is_iwarp()};
-  Responder responder{"responder", nic, context_memory};
   Srq srq{"srq", nic};
-  Notifier notifier{"notifier", nic};
   Scatter scatter{"scatter", nic};
   Dif dif{"dif", nic};
   Ll2 ll2{"ll2", nic};
@@ -294,8 +213,110 @@ struct Nic::Blocks {
   CnqWriter cnq_writer{"cnq_writer", nic};
 
   SlowPath slow_path{"slow_path", nic, firmware, params.is_iwarp()};
-  Timers timers{"timers", nic};
+};
 
+struct RoceBlocks {
+  explicit RoceBlocks(CommonBlocks& others) : common(others) {
+    common.connect(responder, 0, "in_responder_incident", 3);
+    common.connect(requester, 1, "in_requester_incident", 3);
+    common.connect(requester.sq);
+    common.connect(responder.rq);
+    requester.timer_settings.connect(timers.settings, kShallow);
+    timers.expiries.connect(requester.timer_expiries, kShallow);
+    requester.drain_requests.connect(responder.drain_requests, kScheduled);
+    common.scatter.originals.connect(responder.originals, 1);
+
+    Gather& gather = common.gather;
+    common.ll2.out.connect(gather.raw, kShallow);
+    gather.acks_sent.connect(responder.acks_sent, kShallow);
+    gather.loopback.connect(common.parser.loopback, 2);
+    gather.out.connect(icrc.in, 2);
+    icrc.out.connect(common.tx_mac.in, kShallow);
+    gather.tags.connect(common.tx_mac.tags, kShallow);
+    common.tx_mac.departures.connect(requester.departures, kShallow);
+
+    Parser& parser = common.parser;
+    parser.requests.connect(responder.packets, common.in_parser());
+    parser.responses.connect(requester.packets, common.in_parser());
+    parser.cnps.connect(common.rate_limiter.cnps, common.in_parser());
+    parser.to_ll2.connect(common.ll2.in, common.in_parser());
+
+    responder.marks.connect(notifier.marks[0], kShallow);
+    requester.marks.connect(notifier.marks[1], kShallow);
+    common.slow_path.to_notifier.connect(notifier.interval, kShallow);
+    notifier.out.connect(common.tx_mac.cnps, kShallow);
+  }
+
+  CommonBlocks& common;
+  Requester requester{"requester", common.nic, common.params.requester, common.context_memory};
+  Responder responder{"responder", common.nic, common.context_memory};
+  Icrc icrc{"icrc", common.nic};
+  Notifier notifier{"notifier", common.nic};
+  Timers timers{"timers", common.nic};
+};
+
+/// Only the counters of a block that is not built.
+template <class... Groups>
+struct ZeroCounters : Component, Groups... {
+  ZeroCounters(Nic& nic, const char* name) : Component(&nic, name), Groups{this}... {}
+};
+
+struct IwarpBlocks {
+  explicit IwarpBlocks(CommonBlocks& others) : common(others) {
+    common.connect(rdmap, 0, "in_rdmap_incident", 4);
+    common.connect(rdmap.sq);
+    common.connect(rdmap.rq);
+
+    common.gather.ulpdus.connect(mpa.ulpdus, 2);
+    mpa.writes.connect(tcp.writes, 2);
+    common.ll2.out.connect(tcp.from_ll2, kShallow);
+    tcp.out.connect(common.tx_mac.in, kShallow);
+    tcp.loopback.connect(common.parser.loopback, 2);
+
+    common.parser.to_ll2.connect(tcp.in, common.in_parser());
+    tcp.to_ll2.connect(common.ll2.in, kShallow);
+    tcp.reports.connect(mpa.reports, kShallow);
+    mpa.news.connect(rdmap.news, 2 * kShallow);
+    mpa.consumed.connect(tcp.placed[0], kShallow);
+    common.gather.placed.connect(tcp.placed[1], kShallow);
+
+    SlowPath& slow_path = common.slow_path;
+    slow_path.to_mpa.connect(mpa.controls, kShallow);
+    mpa.tcp_controls.connect(tcp.controls, kShallow);
+    tcp.replies.connect(slow_path.add_reply_source("in_tcp_reply"), kShallow);
+    mpa.incidents.connect(slow_path.add_incident_source("in_mpa_incident"), 2 * kShallow);
+    common.bridge.set_iwarp();
+  }
+
+  CommonBlocks& common;
+  TcpOffload tcp{"tcp_offload", common.nic, common.params.tcp_offload};
+  Mpa mpa{"mpa", common.nic, common.params.mpa};
+  Rdmap rdmap{"rdmap", common.nic, common.context_memory};
+
+  // The results of every NIC have RoCE's counters, so that one script can read both kinds.
+  ZeroCounters<QpEngine::Counters, RcEngine::Counters, SendQueue::Counters, Requester::Counters>
+      requester{common.nic, "requester"};
+  ZeroCounters<QpEngine::Counters, RcEngine::Counters, Responder::Counters> responder{common.nic,
+                                                                                      "responder"};
+  ZeroCounters<Icrc::Counters> icrc{common.nic, "icrc"};
+  ZeroCounters<Notifier::Counters> notifier{common.nic, "notifier"};
+  ZeroCounters<Timers::Counters> timers{common.nic, "timers"};
+};
+
+/// A NIC has the data path of one transport.
+struct Nic::Blocks {
+  Blocks(Nic& nic, const NicParams& params, platform::StormFirmware& firmware, DmaTarget target)
+      : common{nic, params, firmware, target} {
+    common.connect();
+    if (params.is_iwarp()) {
+      iwarp.emplace(common);
+    } else {
+      roce.emplace(common);
+    }
+  }
+
+  CommonBlocks common;
+  std::optional<RoceBlocks> roce;
   std::optional<IwarpBlocks> iwarp;
 };
 
@@ -303,37 +324,36 @@ Nic::Nic(const sc_core::sc_module_name& name, Component* parent, const NicParams
          platform::StormFirmware& firmware, const KernelOptions& options, DmaTarget target)
     : ClockDomain(name, parent, options),
       blocks_(std::make_unique<Blocks>(*this, params, firmware, target)) {
-  bars.bind(blocks_->bridge);
-  dma.bind(blocks_->bridge);
+  bars.bind(blocks_->common.bridge);
+  dma.bind(blocks_->common.bridge);
 }
 
 Nic::~Nic() = default;
 
 void Nic::plug(platform::Cable& outgoing) {
   add_inbound_delay(outgoing.delay());
-  blocks_->tx_mac.plug(outgoing);
-  blocks_->rx_mac.fit_to(outgoing, blocks_->tx_mac.latency());
-  blocks_->bridge.set_port_rate(outgoing.rate());
+  blocks_->common.tx_mac.plug(outgoing);
+  blocks_->common.rx_mac.fit_to(outgoing, blocks_->common.tx_mac.latency());
+  blocks_->common.bridge.set_port_rate(outgoing.rate());
 }
 
 void Nic::receive(wire::Frame frame, Time arrival) {
-  blocks_->rx_mac.receive(std::move(frame), arrival);
+  blocks_->common.rx_mac.receive(std::move(frame), arrival);
 }
 
 void Nic::set_carrier(bool up, Time arrival) {
-  blocks_->carrier.changes.deliver(up, arrival);
-  blocks_->rx_mac.note_carrier_change(arrival);
+  blocks_->common.carrier.changes.deliver(up, arrival);
+  blocks_->common.rx_mac.note_carrier_change(arrival);
 }
 
 void Nic::tap(platform::FrameTap& tap) {
-  blocks_->tx_mac.tap(tap);
-  blocks_->rx_mac.tap(tap);
+  blocks_->common.tx_mac.tap(tap);
+  blocks_->common.rx_mac.tap(tap);
 }
 
 void Nic::observe(platform::MilestoneObserver& observer) {
-  blocks_->requester.observe(observer);
-  blocks_->cq_writer.observe(observer);
-  if (blocks_->iwarp) blocks_->iwarp->rdmap.observe(observer);
+  (blocks_->roce ? blocks_->roce->requester.sq : blocks_->iwarp->rdmap.sq).observe(observer);
+  blocks_->common.cq_writer.observe(observer);
 }
 
 }  // namespace qedsim::nic

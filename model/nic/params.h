@@ -6,10 +6,15 @@
 #include "model/nic/host_if/pcie_link.h"
 #include "model/nic/iwarp/mpa.h"
 #include "model/nic/iwarp/tcp_offload.h"
+#include "model/nic/port/parser.h"
 #include "model/nic/port/rx_mac.h"
 #include "model/nic/port/tx_mac.h"
+#include "model/nic/queues/scheduler.h"
+#include "model/nic/queues/wqe_fetch.h"
 #include "model/nic/roce/dcqcn_params.h"
-#include "model/nic/roce/requester.h"
+#include "model/nic/roce/requester_params.h"
+#include "model/nic/state/key_table.h"
+#include "model/nic/state/qp_context.h"
 
 namespace qedsim::nic {
 
@@ -25,7 +30,7 @@ struct NicParams : ParamGroup {
   PblWalker::Params pbl_walker{this, "pbl_walker"};
   Scheduler::Params scheduler{this, "scheduler"};
   WqeFetch::Params wqe_fetch{this, "wqe_fetch"};
-  Requester::Params requester{this, "requester"};
+  RequesterParams requester{this, "requester"};
   RateLimiter::Params rate_limiter{this, "rate_limiter"};
   DcqcnParams dcqcn{this, "dcqcn"};
   TxMac::Params tx_mac{this, "tx_mac"};

@@ -1,6 +1,5 @@
 #include "model/transport/rc_requester.h"
 
-#include "hal/hsi/limits.h"
 #include "model/transport/credits.h"
 
 namespace qedsim::transport {
@@ -35,32 +34,17 @@ RcRequester RcRequester::starting_at(Psn first) {
   return rc;
 }
 
-bool RcRequester::post(u16 posted) {
-  const auto queued = static_cast<u16>(posted - completed_);
-  if (queued > hsi::kMaxWqes || queued < static_cast<u16>(posted_ - completed_)) return false;
-  posted_ = posted;
-  return true;
-}
-
-bool RcRequester::may_send(RequestShape shape, bool fenced, u8 max_reads) const {
-  if (probing_ && next_ != unacknowledged_) return false;
-  if (recovering_ && has_timed_out_ && next_ - unacknowledged_ >= kRetryWindow) return false;
-  if (!cursor_is_new()) return shape.draws_response() || next_ - unacknowledged_ < Psn::kWindow;
-  if (fenced && reads_ != 0) return false;
-  if (shape.draws_response() && reads_ >= max_reads) return false;
+bool RcRequester::may_send(const SendQueueState& queue, RequestShape shape) const {
+  const u32 in_flight = next_ - unacknowledged_;
+  if ((probing_ && in_flight != 0) || !recovery_.may_send(in_flight)) return false;
+  if (!queue.cursor_is_new()) return shape.draws_response() || in_flight < Psn::kWindow;
   // Answers to earlier requests may bring credit. After the last, only a probe can (9.7.7.2.5).
-  if (lacks_credit(shape) && !is_drained()) return false;
-  const u32 needed = shape.draws_response() ? shape.packets : 1;
-  return (next_ - unacknowledged_) + needed <= Psn::kWindow;
+  if (lacks_credit(shape) && !queue.is_drained()) return false;
+  return in_flight + (shape.draws_response() ? shape.packets : 1) <= Psn::kWindow;
 }
 
-bool RcRequester::is_unchanged(const RequestsInFlight& requests, RequestShape shape) const {
-  return cursor_is_new() || shape == requests[static_cast<u16>(cursor_ - completed_)];
-}
-
-void RcRequester::begin(RequestsInFlight& requests, RequestShape shape) {
-  requests.push(shape);
-  ++begun_;
+void RcRequester::begin(SendQueueState& queue, RequestShape shape) {
+  queue.begin(shape);
   probing_ = lacks_credit(shape);
   if (shape.draws_response()) ++reads_;
   if (shape.kind != RequestKind::kNeedsReceive) return;
@@ -68,91 +52,79 @@ void RcRequester::begin(RequestsInFlight& requests, RequestShape shape) {
   if (credits_ > 0) --credits_;
 }
 
-Reaction RcRequester::pass_local(RequestsInFlight& requests, RequestShape shape) {
-  if (cursor_is_new()) begin(requests, shape);
-  ++cursor_;
-  cursor_position_ += shape.elements;
+Reaction RcRequester::pass_local(SendQueueState& queue, RequestShape shape) {
+  if (queue.cursor_is_new()) begin(queue, shape);
+  queue.advance(shape);
   Reaction reaction;
-  retire_locals(requests, reaction);
+  retire_locals(queue, reaction);
   return reaction;
 }
 
-PacketPlan RcRequester::send(RequestsInFlight& requests, RequestShape shape, u32 ack_interval) {
-  if (cursor_is_new()) begin(requests, shape);
+PacketPlan RcRequester::send(SendQueueState& queue, RequestShape shape, u32 ack_interval) {
+  if (queue.cursor_is_new()) begin(queue, shape);
   PacketPlan plan{.psn = next_, .index = next_ - cursor_psn_, .is_resend = next_ != never_sent_};
   plan.last = shape.draws_response() || plan.index + 1 == shape.packets;
-  plan.ack_request = plan.last || probing_ || recovering_ || (plan.index + 1) % ack_interval == 0;
+  plan.ack_request =
+      plan.last || probing_ || recovery_.wants_every_ack() || (plan.index + 1) % ack_interval == 0;
 
   plan.end = next_ = plan.last ? cursor_psn_ + shape.packets : next_ + 1;
   if (!plan.is_resend) never_sent_ = next_;
   if (plan.ack_request) answer_due_ = next_;
   if (plan.last) {
-    ++cursor_;
-    cursor_position_ += shape.elements;
+    queue.advance(shape);
     cursor_psn_ = next_;
   }
   return plan;
 }
 
-bool RcRequester::awaits_answer() const { return answer_due_ != unacknowledged_; }
-
 bool RcRequester::is_outstanding(Psn psn) const {
   return psn - unacknowledged_ < never_sent_ - unacknowledged_;
 }
 
-Reaction RcRequester::on_ack(RequestsInFlight& requests, Psn psn, const wire::Aeth& aeth,
+Reaction RcRequester::on_ack(SendQueueState& queue, Psn psn, const wire::Aeth& aeth,
                              RetryLimits limits) {
   Reaction reaction;
   if (!is_outstanding(psn) || !is_named(aeth.kind)) return reaction;
 
   // A NAK acknowledges everything before its PSN (9.7.5.1.2).
-  if (!acknowledge_until(requests, aeth.kind == wire::AckKind::kAck ? psn + 1 : psn, reaction)) {
-    retry_once(limits, reaction);
+  const Psn end = aeth.kind == wire::AckKind::kAck ? psn + 1 : psn;
+  const bool is_nak = aeth.kind == wire::AckKind::kNak;
+  const auto code = static_cast<wire::NakCode>(aeth.code);
+  if (!acknowledge_until(queue, end, reaction) || (is_nak && code == wire::NakCode::kSequence)) {
+    recover(queue, recovery_.on_gap(limits.transport), reaction);
   } else if (aeth.kind == wire::AckKind::kRnrNak) {
-    back_off(aeth.code, limits, reaction);
-  } else if (aeth.kind == wire::AckKind::kNak) {
-    const auto code = static_cast<wire::NakCode>(aeth.code);
-    if (code == wire::NakCode::kSequence) {
-      retry_once(limits, reaction);
-    } else {
-      reaction.failure = status_of(code);
-    }
+    back_off(queue, aeth.code, limits, reaction);
+  } else if (is_nak) {
+    reaction.failure = status_of(code);
   }
   return reaction;
 }
 
-void RcRequester::take_credits(const RequestsInFlight& requests, Psn psn, const wire::Aeth& aeth) {
+void RcRequester::take_credits(const SendQueueState& queue, Psn psn, const wire::Aeth& aeth) {
   // Only the count in the latest ACK says how things stand with what is still outstanding.
   if (aeth.kind != wire::AckKind::kAck || psn + 1 != unacknowledged_) return;
   has_credit_count_ = aeth.code != wire::kNoCreditCount;
   credits_ = has_credit_count_ ? static_cast<i32>(credits_of(aeth.code)) - receives_needed_ : 0;
   // A message that is partly acknowledged has its WQE already.
   if (has_credit_count_ && unacknowledged_ != oldest_psn_ &&
-      requests.front().kind == RequestKind::kNeedsReceive) {
+      queue.oldest().kind == RequestKind::kNeedsReceive) {
     ++credits_;
   }
 }
 
-Reaction RcRequester::on_timeout(RetryLimits limits) {
+Reaction RcRequester::on_timeout(SendQueueState& queue, RetryLimits limits) {
   Reaction reaction;
-  has_timed_out_ = true;
-  retry(limits, reaction);
+  recover(queue, recovery_.on_timeout(limits.transport), reaction);
   return reaction;
 }
 
-Cycle RcRequester::longest_backoff(Cycle timeout) const {
-  // It grows by half a timeout with each retry, until the whole wait is four timeouts.
-  constexpr u8 kMostHalves = 6;
-  return has_seen_gap_ ? timeout * std::min(retries_, kMostHalves) / 2 : 0;
-}
-
-Reaction RcRequester::on_read_response(RequestsInFlight& requests, Psn psn, RetryLimits limits,
+Reaction RcRequester::on_read_response(SendQueueState& queue, Psn psn, RetryLimits limits,
                                        std::optional<u32>& index) {
   Reaction reaction;
   if (!is_outstanding(psn)) return reaction;
-  if (!acknowledge_until(requests, psn, reaction)) {
-    retry_once(limits, reaction);
-  } else if (!requests.front().draws_response()) {
+  if (!acknowledge_until(queue, psn, reaction)) {
+    recover(queue, recovery_.on_gap(limits.transport), reaction);
+  } else if (!queue.oldest().draws_response()) {
     reaction.failure = RequesterStatus::kBadResponse;
   } else {
     index = psn - oldest_psn_;
@@ -160,87 +132,75 @@ Reaction RcRequester::on_read_response(RequestsInFlight& requests, Psn psn, Retr
   return reaction;
 }
 
-void RcRequester::accept_read_response(RequestsInFlight& requests, Reaction& reaction) {
-  advance(requests, 1, reaction);
+void RcRequester::accept_read_response(SendQueueState& queue, Reaction& reaction) {
+  advance(queue, 1, reaction);
 }
 
 /// False if a READ is in the way: only its own responses complete it, so they were lost.
-bool RcRequester::acknowledge_until(RequestsInFlight& requests, Psn end, Reaction& reaction) {
+bool RcRequester::acknowledge_until(SendQueueState& queue, Psn end, Reaction& reaction) {
   while (unacknowledged_ != end) {
-    if (requests.front().draws_response()) return false;
-    const u32 left = requests.front().packets - (unacknowledged_ - oldest_psn_);
-    advance(requests, std::min(left, end - unacknowledged_), reaction);
+    if (queue.oldest().draws_response()) return false;
+    const u32 left = queue.oldest().packets - (unacknowledged_ - oldest_psn_);
+    advance(queue, std::min(left, end - unacknowledged_), reaction);
   }
   return true;
 }
 
-void RcRequester::advance(RequestsInFlight& requests, u32 packets, Reaction& reaction) {
+void RcRequester::advance(SendQueueState& queue, u32 packets, Reaction& reaction) {
   // An answer to an earlier attempt can cover packets that were about to be sent again.
   const bool overtakes_cursor = next_ - unacknowledged_ < packets;
   if (answer_due_ - unacknowledged_ < packets) answer_due_ = unacknowledged_ + packets;
   unacknowledged_ = unacknowledged_ + packets;
-  retries_ = rnr_retries_ = 0;
-  recovering_ = probing_ = has_seen_gap_ = false;
+  recovery_.on_progress();
+  rnr_retries_ = 0;
+  probing_ = false;
   reaction.progressed = true;
 
-  if (unacknowledged_ - oldest_psn_ == requests.front().packets) retire_oldest(requests, reaction);
-  if (overtakes_cursor) seek_to_unacknowledged(reaction);
-  retire_locals(requests, reaction);
+  if (unacknowledged_ - oldest_psn_ == queue.oldest().packets) retire_oldest(queue);
+  if (overtakes_cursor) seek_to_unacknowledged(queue, reaction);
+  retire_locals(queue, reaction);
 }
 
-void RcRequester::retire_oldest(RequestsInFlight& requests, Reaction& reaction) {
-  const RequestShape shape = requests.pop();
-  if (++completed_ == posted_) has_timed_out_ = false;
-  completed_position_ += shape.elements;
+void RcRequester::retire_oldest(SendQueueState& queue) {
+  const RequestShape shape = queue.complete_oldest();
+  if (queue.outstanding() == 0) recovery_.on_queue_empty();
   oldest_psn_ = unacknowledged_;
   if (shape.draws_response()) --reads_;
   if (shape.kind == RequestKind::kNeedsReceive) --receives_needed_;
-  reaction.report = reaction.report || shape.signalled != 0;
 }
 
-void RcRequester::retire_locals(RequestsInFlight& requests, Reaction& reaction) {
-  while (!is_drained() && requests.front().kind == RequestKind::kLocal) {
+void RcRequester::retire_locals(SendQueueState& queue, Reaction& reaction) {
+  while (!queue.is_drained() && queue.oldest().kind == RequestKind::kLocal) {
     // After going back, the cursor may not have passed it again yet.
-    const bool at_cursor = cursor_ == completed_;
-    retire_oldest(requests, reaction);
-    if (at_cursor) seek_to_unacknowledged(reaction);
+    const bool at_cursor = queue.cursor() == queue.completed();
+    retire_oldest(queue);
+    if (at_cursor) seek_to_unacknowledged(queue, reaction);
   }
 }
 
-void RcRequester::seek_to_unacknowledged(Reaction& reaction) {
-  reaction.cursor_moved = reaction.cursor_moved || cursor_ != completed_;
-  cursor_ = completed_;
-  cursor_position_ = completed_position_;
+void RcRequester::seek_to_unacknowledged(SendQueueState& queue, Reaction& reaction) {
+  if (queue.rewind()) reaction.cursor_moved = true;
   cursor_psn_ = oldest_psn_;
   next_ = answer_due_ = unacknowledged_;
 }
 
-void RcRequester::retry(RetryLimits limits, Reaction& reaction) {
-  if (retries_ >= limits.transport) {
-    reaction.failure = RequesterStatus::kRetryExceeded;
-    return;
-  }
-  ++retries_;
-  recovering_ = true;
+void RcRequester::recover(SendQueueState& queue, RetryAction action, Reaction& reaction) {
+  if (action == RetryAction::kGiveUp) reaction.failure = RequesterStatus::kRetryExceeded;
+  if (action != RetryAction::kGoBack) return;
   reaction.retried = true;
-  seek_to_unacknowledged(reaction);
+  seek_to_unacknowledged(queue, reaction);
 }
 
-/// One loss is followed by many answers out of sequence, which must not each use up a retry.
-void RcRequester::retry_once(RetryLimits limits, Reaction& reaction) {
-  has_seen_gap_ = true;
-  if (!recovering_) retry(limits, reaction);
-}
-
-void RcRequester::back_off(u8 timer, RetryLimits limits, Reaction& reaction) {
+void RcRequester::back_off(SendQueueState& queue, u8 timer, RetryLimits limits,
+                           Reaction& reaction) {
   if (limits.rnr != kUnlimitedRnrRetries && rnr_retries_++ >= limits.rnr) {
     reaction.failure = RequesterStatus::kRnrRetryExceeded;
     return;
   }
-  retries_ = 0;  // The responder is evidently there.
+  recovery_.on_rnr_nak();
   reaction.rnr_delay = rnr_delay_of(timer);
   reaction.retried = true;
-  seek_to_unacknowledged(reaction);
+  seek_to_unacknowledged(queue, reaction);
 }
 
 }  // namespace qedsim::transport

@@ -28,6 +28,10 @@ bool is_payload_legal(wire::OperationTraits packet, u32 payload, u32 mtu) {
   return payload <= mtu && (packet.first || payload != 0);
 }
 
+RcResponder::Objection unless(bool passes, ResponderState error) {
+  return passes ? std::nullopt : std::optional(error);
+}
+
 }  // namespace
 
 std::optional<hsi::Sge> Request::range() const {
@@ -52,30 +56,33 @@ RcResponder RcResponder::expecting(Psn first) {
   return rc;
 }
 
-ResponderState RcResponder::check(ResponderState state, const Request& request,
-                                  const ResponderResources& resources) const {
+RcResponder::Objection RcResponder::check_psn(const Request& request) const {
   using enum ResponderState;
-  const wire::OperationTraits packet = request.traits();
-  switch (state) {
-    case kChkPsn:
-      if (request.psn() == expected_) return kChkOpSeq;
-      return request.psn().precedes(expected_) ? kDuplicateRequest : kErrPsnOutOfSeq;
-
-    case kChkOpSeq:
-      if (open_ == Message::kNone) return packet.first ? kChkOpValid : kErrMissingOpcodeFirst;
-      return !packet.first && packet.message == open_ ? kChkOpValid : kErrMissingOpcodeLastC;
-
-    case kChkOpValid: return is_allowed(request, resources) ? kChkResource : kErrUnsupportedOpcode;
-
-    case kChkResource:
-      if (packet.draws_response() && !resources.has_read_slot) return kErrTooManyRdmaAtmReq;
-      return request.claims_receive() && !resources.has_receive ? kErrRnr : kChkLength;
-
-    default: return state;
-  }
+  if (request.psn() == expected_) return std::nullopt;
+  return request.psn().precedes(expected_) ? kDuplicateRequest : kErrPsnOutOfSeq;
 }
 
-ResponderState RcResponder::check_length(const Request& request, u64 capacity, u32 mtu) const {
+RcResponder::Objection RcResponder::check_opcode_sequence(const Request& request) const {
+  using enum ResponderState;
+  const wire::OperationTraits packet = request.traits();
+  if (open_ == Message::kNone) return unless(packet.first, kErrMissingOpcodeFirst);
+  return unless(!packet.first && packet.message == open_, kErrMissingOpcodeLastC);
+}
+
+RcResponder::Objection RcResponder::check_opcode_allowed(const Request& request,
+                                                         const ResponderResources& resources) {
+  return unless(is_allowed(request, resources), ResponderState::kErrUnsupportedOpcode);
+}
+
+RcResponder::Objection RcResponder::check_resources(const Request& request,
+                                                    const ResponderResources& resources) {
+  using enum ResponderState;
+  if (request.traits().draws_response() && !resources.has_read_slot) return kErrTooManyRdmaAtmReq;
+  return unless(!request.claims_receive() || resources.has_receive, kErrRnr);
+}
+
+RcResponder::Objection RcResponder::check_length(const Request& request, u64 capacity,
+                                                 u32 mtu) const {
   using enum ResponderState;
   const wire::OperationTraits packet = request.traits();
   const u32 payload = request.payload_bytes;
@@ -84,20 +91,20 @@ ResponderState RcResponder::check_length(const Request& request, u64 capacity, u
   if (packet.message == Message::kAtomic || packet.message == Message::kAtomicWrite) {
     const u32 expected = packet.message == Message::kAtomic ? 0 : wire::kAtomicBytes;
     if (payload != expected || capacity != wire::kAtomicBytes) return kErrLength;
-    return request.range()->address % wire::kAtomicBytes == 0 ? kChkRkey : kErrMisalignedAtomic;
+    return unless(request.range()->address % wire::kAtomicBytes == 0, kErrMisalignedAtomic);
   }
-  if (packet.draws_response()) return payload == 0 ? kChkRkey : kErrLength;
+  if (packet.draws_response()) return unless(payload == 0, kErrLength);
   const u64 total = u64{received_} + payload;
   const bool fits = is_payload_legal(packet, payload, mtu) &&
                     total <= std::min<u64>(capacity, hsi::kMaxMessageBytes);
   const bool ends_early = packet.message == Message::kWrite && packet.last && total != capacity;
-  return fits && !ends_early ? kChkRkey : kErrLength;
+  return unless(fits && !ends_early, kErrLength);
 }
 
 void RcResponder::execute(const Request& request, u32 mtu) {
   const wire::OperationTraits packet = request.traits();
   expected_ = expected_ + request.psns(mtu);
-  awaiting_resend_ = false;
+  recovery_.on_progress();
   open_ = packet.last ? Message::kNone : packet.message;
   received_ = packet.last ? 0 : received_ + request.payload_bytes;
   if (packet.last) msn_ = (msn_ + 1) & Psn::kMask;
@@ -126,11 +133,10 @@ Refusal RcResponder::refuse(ResponderState error, Psn psn, u8 rnr_timer) {
 
   switch (error) {
     case kErrPsnOutOfSeq:
-      // One NAK per gap: each further one would rewind the requester again.
-      if (std::exchange(awaiting_resend_, true)) return {};
+      if (recovery_.on_gap() == GapAction::kDrop) return {};
       return {nak(expected_, NakCode::kSequence)};
     case kErrRnr:
-      awaiting_resend_ = true;
+      recovery_.on_rnr_nak();
       return {Answer{psn, {wire::AckKind::kRnrNak, rnr_timer, msn_}}};
     case kErrLength:
       return fatal(NakCode::kInvalidRequest, ResponderStatus::kLocalLengthError,

@@ -1,15 +1,17 @@
-// The responder of a reliable connection (IBTA vol. 1, 9.7.4): the checks that a request passes,
-// in order, and what follows from each. It is plain data, so that it can live in a QP context.
+// The responder of a reliable connection (IBTA vol. 1, 9.7.4): what makes a request invalid, and
+// how each fault is answered. It is plain data, so that it can live in a QP context.
 #pragma once
 
 #include "hal/hsi/cqe.h"
 #include "hal/hsi/slow_path.h"
 #include "hal/hsi/wqe.h"
 #include "hal/wire/roce/roce.h"
+#include "model/transport/loss_recovery.h"
 #include "model/transport/psn.h"
 
 namespace qedsim::transport {
 
+/// `model/nic/roce/responder_states.cpp` has every transition between these.
 enum class ResponderState : u8 {
   kNone,
   kGetReq,
@@ -102,11 +104,15 @@ class RcResponder {
   /// The bytes of the open message that have been placed.
   [[nodiscard]] u32 received() const { return received_; }
 
-  /// Makes one of the checks from `kChkPsn` to `kChkResource`, and returns the next state.
-  [[nodiscard]] ResponderState check(ResponderState state, const Request& request,
-                                     const ResponderResources& resources) const;
+  /// The outcome of a check: empty if the request passes, else the state that deals with it.
+  using Objection = std::optional<ResponderState>;
+  [[nodiscard]] Objection check_psn(const Request& request) const;
+  [[nodiscard]] Objection check_opcode_sequence(const Request& request) const;
+  static Objection check_opcode_allowed(const Request& request,
+                                        const ResponderResources& resources);
+  static Objection check_resources(const Request& request, const ResponderResources& resources);
   /// `capacity` is the length of the message's range or receive WQE.
-  [[nodiscard]] ResponderState check_length(const Request& request, u64 capacity, u32 mtu) const;
+  [[nodiscard]] Objection check_length(const Request& request, u64 capacity, u32 mtu) const;
 
   /// Moves past a request that has passed every check.
   void execute(const Request& request, u32 mtu);
@@ -124,7 +130,7 @@ class RcResponder {
   u32 msn_;
   u32 received_;
   wire::Message open_;
-  bool awaiting_resend_;
+  LossRecovery::Responder recovery_;
 };
 
 }  // namespace qedsim::transport

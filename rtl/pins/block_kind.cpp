@@ -77,7 +77,7 @@ struct PblWalkerPorts {
     port("walk", &B::walks, [](B::Walk& walk, auto&& field) {
       field("pbl_address", 64, walk.mapping.pbl_address);
       field("origin", 64, walk.mapping.origin);
-      field("stamp", 32, walk.mapping.stamp);
+      field("stamp", 32, walk.mapping.generation);
       field("last_page", 32, walk.mapping.last_page);
       field("levels", 2, walk.mapping.levels);
       field("page_shift", 6, walk.mapping.page_shift);

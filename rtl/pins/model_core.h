@@ -57,10 +57,12 @@ template <class T, class Fields>
 class Receiver final : public Neighbour {
  public:
   Receiver(Block& owner, Output<T>& port, const Stream& stream, Fields fields)
-      : input_(&owner, stream.name), port_(port), stream_(stream), fields_(fields) {}
+      : input_(&owner, stream.name), port_(port), stream_(stream), fields_(fields) {
+    port_.connect(input_, 0);
+  }
 
   void before(const Levels& levels) override {
-    port_.connect(input_, levels[stream_.ready] != 0 ? kNeighbourDepth : 0);
+    port_.set_depth(levels[stream_.ready] != 0 ? kNeighbourDepth : 0);
   }
 
   void after(Levels& levels) override {

@@ -42,6 +42,19 @@ TEST_F(Kernel, TokenAndCreditEachTakeACycle) {
   EXPECT_EQ(seen, (Timeline<int>{{11, 1}, {13, 2}, {15, 3}}));
 }
 
+TEST_F(Kernel, PortIsConnectedOnce) {
+  Relay first("first", domain);
+  Relay second("second", domain);
+  Relay third("third", domain);
+  first.out.connect(second.in, 1);
+  EXPECT_THAT([&] { first.out.connect(third.in, 1); },
+              testing::ThrowsMessage<std::logic_error>(testing::HasSubstr(
+                  "bench.first to bench.third.in: the output is connected already")));
+  EXPECT_THAT([&] { third.out.connect(second.in, 1); },
+              testing::ThrowsMessage<std::logic_error>(
+                  testing::HasSubstr("the input is connected already")));
+}
+
 TEST_F(Kernel, DepthOfTwoPassesATokenEveryCycle) {
   Relay first("first", domain);
   Relay second("second", domain);

@@ -13,8 +13,8 @@ class WalkerBench : public Bench {
   static constexpr u64 kTable = 0x9000;
   static constexpr u64 kStart = 0x7f00'0000'0000;
 
-  static Mapping region(u8 page_shift = 12, u32 stamp = 1) {
-    return {kTable, kStart, stamp, 0xfffff, 1, page_shift};
+  static Mapping region(u8 page_shift = 12, u32 generation = 1) {
+    return {kTable, kStart, Generation{generation}, 0xfffff, 1, page_shift};
   }
   /// Entry i of the line is page `first + i * step`.
   static PblWalker::TableLine line(u8 miss, u64 first, u64 step = 0x10000) {

@@ -85,7 +85,7 @@ class WalkerStimulus final : public Stimulus {
                        low_bits(32);
     field("pbl_address") = mapping.pbl_address;
     field("origin") = mapping.origin;
-    field("stamp") = mapping.stamp;
+    field("stamp") = static_cast<u32>(mapping.generation);
     field("last_page") = mapping.last_page;
     field("levels") = mapping.levels;
     field("page_shift") = mapping.page_shift;
@@ -101,7 +101,7 @@ class WalkerStimulus final : public Stimulus {
   Region new_region() {
     return {{.pbl_address = random.next(),
              .origin = random.next(),
-             .stamp = static_cast<u32>(random.next()),
+             .generation = static_cast<nic::Generation>(random.next()),
              .last_page = static_cast<u32>(one_of({0, 7, 8, random.below(80), 2000, low_bits(32)})),
              .levels = static_cast<u8>(one_of({0, 1, 1, 2, 2})),
              .page_shift = static_cast<u8>(one_of({12, 12, 12, 21, 31})),

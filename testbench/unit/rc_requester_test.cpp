@@ -26,12 +26,12 @@ constexpr RequestShape send_of(u32 packets) {
 
 struct Sender {
   RcRequester rc;
-  RequestsInFlight requests;
+  SendQueueState requests;
 };
 
 Sender having_sent(const std::vector<RequestShape>& shapes, Psn first = {0}) {
   Sender sender{RcRequester::starting_at(first)};
-  sender.rc.post(static_cast<u16>(shapes.size()));
+  sender.requests.post(static_cast<u16>(shapes.size()));
   for (const RequestShape shape : shapes) {
     while (!sender.rc.send(sender.requests, shape, 16).last) {
     }
@@ -41,8 +41,9 @@ Sender having_sent(const std::vector<RequestShape>& shapes, Psn first = {0}) {
 
 TEST(RcRequester, OneAckCompletesAllBeforeItAcrossTheWrap) {
   auto [rc, requests] = having_sent({write_of(2), write_of(3), write_of(1)}, {0xfffffe});
-  EXPECT_TRUE(rc.on_ack(requests, {2}, kPlainAck, kLimits).report);
-  EXPECT_EQ(rc.completed(), 2);
+  rc.on_ack(requests, {2}, kPlainAck, kLimits);
+  EXPECT_TRUE(requests.take_signalled());
+  EXPECT_EQ(requests.completed(), 2);
   EXPECT_TRUE(rc.awaits_answer());
   EXPECT_FALSE(rc.on_ack(requests, {0xffffff}, kPlainAck, kLimits).progressed);  // Old.
   EXPECT_FALSE(rc.on_ack(requests, {4}, kPlainAck, kLimits).progressed);         // Never sent.
@@ -60,7 +61,7 @@ TEST(RcRequester, SequenceNakGoesBackToItsPsn) {
 TEST(RcRequester, AckNeverCompletesARead) {
   auto [rc, requests] = having_sent({write_of(1), read_of(1), write_of(1)});
   EXPECT_TRUE(rc.on_ack(requests, {2}, kPlainAck, kLimits).retried);
-  EXPECT_EQ(rc.completed(), 1);
+  EXPECT_EQ(requests.completed(), 1);
   EXPECT_EQ(rc.send(requests, read_of(1), 16).psn, Psn{1});
 }
 
@@ -81,12 +82,12 @@ TEST(RcRequester, OneLostResponseCostsOneRetryAndAsksForTheTail) {
 
 TEST(RcRequester, RetriesRunOutOnlyWithoutProgress) {
   auto [rc, requests] = having_sent({write_of(1), write_of(1)});
-  rc.on_timeout(kLimits);
-  rc.on_timeout(kLimits);
+  rc.on_timeout(requests, kLimits);
+  rc.on_timeout(requests, kLimits);
   rc.on_ack(requests, {0}, kPlainAck, kLimits);
-  EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kOk);
-  EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kOk);
-  EXPECT_EQ(rc.on_timeout(kLimits).failure, RequesterStatus::kRetryExceeded);
+  EXPECT_EQ(rc.on_timeout(requests, kLimits).failure, RequesterStatus::kOk);
+  EXPECT_EQ(rc.on_timeout(requests, kLimits).failure, RequesterStatus::kOk);
+  EXPECT_EQ(rc.on_timeout(requests, kLimits).failure, RequesterStatus::kRetryExceeded);
 }
 
 TEST(RcRequester, RnrNakGivesItsDelayAndSpendsItsOwnCount) {
@@ -103,21 +104,26 @@ TEST(RcRequester, RnrDelaysAreThoseOfTheSpecification) {
 }
 
 TEST(RcRequester, ReadsWaitForTheirLimitAndFencesForReads) {
+  using enum hsi::RequestType;
   const auto [rc, requests] = having_sent({read_of(1), read_of(1)});
-  EXPECT_FALSE(rc.may_send(read_of(1), false, 2));
-  EXPECT_TRUE(rc.may_send(read_of(1), false, 3));
-  EXPECT_TRUE(rc.may_send(write_of(1), false, 2));
-  EXPECT_FALSE(rc.may_send(write_of(1), true, 2));
+  EXPECT_TRUE(requests.must_wait({.type = kRead}, rc.reads(), 2));
+  EXPECT_FALSE(requests.must_wait({.type = kRead}, rc.reads(), 3));
+  EXPECT_FALSE(requests.must_wait({.type = kWrite}, rc.reads(), 2));
+  EXPECT_TRUE(requests.must_wait({.type = kWrite, .read_fence = true}, rc.reads(), 2));
 }
 
 TEST(RcRequester, AtMostHalfThePsnSpaceIsOutstanding) {
-  EXPECT_TRUE(having_sent({read_of(Psn::kWindow - 1)}).rc.may_send(write_of(1), false, 2));
-  EXPECT_FALSE(having_sent({read_of(Psn::kWindow)}).rc.may_send(write_of(1), false, 2));
+  const auto may_write_after = [](RequestShape read) {
+    const auto [rc, requests] = having_sent({read});
+    return rc.may_send(requests, write_of(1));
+  };
+  EXPECT_TRUE(may_write_after(read_of(Psn::kWindow - 1)));
+  EXPECT_FALSE(may_write_after(read_of(Psn::kWindow)));
 }
 
 TEST(RcRequester, EveryPacketAsksForAnAckFromARetryUntilProgress) {
   auto [rc, requests] = having_sent({write_of(100)});
-  rc.on_timeout(kLimits);
+  rc.on_timeout(requests, kLimits);
   for (int packet = 0; packet < 3; ++packet)
     EXPECT_TRUE(rc.send(requests, write_of(100), 16).ack_request);
   rc.on_ack(requests, {0}, kPlainAck, kLimits);
@@ -130,29 +136,29 @@ TEST(RcRequester, EveryPacketAsksForAnAckFromARetryUntilProgress) {
 TEST(RcRequester, BacksOffOnlyWhileAGapIsOpen) {
   constexpr RetryLimits kMost{7, 7};
   auto [rc, requests] = having_sent({write_of(100)});
-  rc.on_timeout(kMost);
-  EXPECT_EQ(rc.longest_backoff(100), 0);
+  rc.on_timeout(requests, kMost);
+  EXPECT_EQ(rc.recovery().longest_backoff(100), 0);
   rc.on_ack(requests, {2}, kSequenceNak, kMost);
   for (const Cycle longest : {50, 100, 150, 200, 250, 300, 300}) {
-    EXPECT_EQ(rc.longest_backoff(100), longest);
-    rc.on_timeout(kMost);
+    EXPECT_EQ(rc.recovery().longest_backoff(100), longest);
+    rc.on_timeout(requests, kMost);
   }
   rc.on_ack(requests, {2}, kPlainAck, kMost);
-  rc.on_timeout(kMost);
-  EXPECT_EQ(rc.longest_backoff(100), 0);
+  rc.on_timeout(requests, kMost);
+  EXPECT_EQ(rc.recovery().longest_backoff(100), 0);
 }
 
 TEST(RcRequester, RetriesAreShortOnceItHasTimedOut) {
   auto [rc, requests] = having_sent({write_of(1000)});
-  const auto burst = [](RcRequester& sender, RequestsInFlight& sent) {
+  const auto burst = [](RcRequester& sender, SendQueueState& sent) {
     u32 packets = 0;
-    for (; sender.cursor() == 0 && sender.may_send(write_of(1000), false, 1); ++packets)
+    for (; sent.cursor() == 0 && sender.may_send(sent, write_of(1000)); ++packets)
       sender.send(sent, write_of(1000), 16);
     return packets;
   };
   rc.on_ack(requests, {10}, kSequenceNak, kLimits);
   EXPECT_EQ(burst(rc, requests), 990);
-  rc.on_timeout(kLimits);
+  rc.on_timeout(requests, kLimits);
   EXPECT_EQ(burst(rc, requests), 256);
   EXPECT_TRUE(rc.awaits_answer());
   rc.on_ack(requests, {10}, kPlainAck, kLimits);
@@ -161,14 +167,14 @@ TEST(RcRequester, RetriesAreShortOnceItHasTimedOut) {
 
 TEST(RcRequester, AWholeSendQueueMayBeInFlight) {
   auto [rc, requests] = having_sent(std::vector(hsi::kMaxWqes - 1, write_of(2)));
-  EXPECT_TRUE(rc.may_send(write_of(2), false, 2));
+  EXPECT_TRUE(rc.may_send(requests, write_of(2)));
   rc.on_ack(requests, {2001}, kSequenceNak, kLimits);
-  EXPECT_EQ(rc.completed(), 1000);
-  EXPECT_EQ(rc.cursor_position(), 3000);
-  EXPECT_TRUE(rc.is_unchanged(requests, write_of(2)));
-  EXPECT_FALSE(rc.is_unchanged(requests, write_of(3)));
+  EXPECT_EQ(requests.completed(), 1000);
+  EXPECT_EQ(requests.cursor_position(), 3000);
+  EXPECT_TRUE(requests.is_unchanged(write_of(2)));
+  EXPECT_FALSE(requests.is_unchanged(write_of(3)));
   rc.on_ack(requests, {2 * (hsi::kMaxWqes - 1) - 1}, kPlainAck, kLimits);
-  EXPECT_TRUE(rc.is_drained());
+  EXPECT_TRUE(requests.is_drained());
 }
 
 TEST(RcRequester, SendsInFlightUseUpCreditsButForOneThatIsPartlyAcknowledged) {
@@ -177,7 +183,7 @@ TEST(RcRequester, SendsInFlightUseUpCreditsButForOneThatIsPartlyAcknowledged) {
     const wire::Aeth ack{AckKind::kAck, credits};
     rc.on_ack(requests, {1}, ack, kLimits);
     rc.take_credits(requests, {1}, ack);
-    return rc.may_send(send_of(1), false, 2);
+    return rc.may_send(requests, send_of(1));
   };
   EXPECT_FALSE(may_send_after(1));
   EXPECT_TRUE(may_send_after(2));

@@ -114,10 +114,12 @@ TEST_P(ResponderChecks, EndInTheNamedState) {
   const wire::TransportHeaders headers{
       .bth = {.operation = rule.operation, .pad = rule.pad, .psn = rule.psn}};
   const Request request{headers, rule.payload};
-  State state = State::kChkPsn;
-  while (state < State::kChkLength) state = rc.check(state, request, rule.resources);
-  if (state == State::kChkLength) state = rc.check_length(request, rule.capacity, kPathMtu);
-  EXPECT_EQ(name_of(state), name_of(rule.outcome));
+  RcResponder::Objection objection = rc.check_psn(request);
+  if (!objection) objection = rc.check_opcode_sequence(request);
+  if (!objection) objection = RcResponder::check_opcode_allowed(request, rule.resources);
+  if (!objection) objection = RcResponder::check_resources(request, rule.resources);
+  if (!objection) objection = rc.check_length(request, rule.capacity, kPathMtu);
+  EXPECT_EQ(name_of(objection.value_or(State::kChkRkey)), name_of(rule.outcome));
 }
 
 INSTANTIATE_TEST_SUITE_P(Rc, ResponderChecks, testing::ValuesIn(kResponderRules),

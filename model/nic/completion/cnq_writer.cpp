@@ -33,8 +33,9 @@ void CnqWriter::obey() {
     controls.drop_front();
     return replies.push({});
   }
-  const auto [cnq, stamp, data, is_resize] = std::get<platform::control::OpenCnq>(controls.pop());
-  const Mapping ring = Mapping::of_ring(data.pbl_address, data.pages, stamp);
+  const auto [cnq, generation, data, is_resize] =
+      std::get<platform::control::OpenCnq>(controls.pop());
+  const Mapping ring = Mapping::of_ring(data.pbl_address, data.pages, generation);
   Location& location = locations_[cnq];
   if (is_resize) {
     location.wanted_ring = ring;

@@ -39,14 +39,15 @@ void CqWriter::obey(const platform::Control& control) {
     return cq_events.push({EventKind::kClose, close->icid});
   }
   if (const auto* order = std::get_if<platform::control::ResizeCq>(&control)) return resize(*order);
-  const auto& [icid, stamp, data, narrow_doorbells] = std::get<platform::control::OpenCq>(control);
+  const auto& [icid, generation, data, narrow_doorbells] =
+      std::get<platform::control::OpenCq>(control);
   if (icid >= cqs_.size()) cqs_.resize(icid + 1U);
   cqs_[icid] = {.state = Cq::State::kOpen,
                 .toggle = true,
                 .dpi = data.dpi,
                 .capacity = data.max_cqes,
-                .ring = Mapping::of_ring(data.pbl_address, data.pages, stamp),
-                .stamp = stamp,
+                .ring = Mapping::of_ring(data.pbl_address, data.pages, generation),
+                .generation = generation,
                 .narrow_doorbells = narrow_doorbells};
   cq_events.push({.kind = EventKind::kOpen,
                   .cq = icid,
@@ -59,7 +60,7 @@ void CqWriter::obey(const platform::Control& control) {
 void CqWriter::resize(const platform::control::ResizeCq& order) {
   Cq* cq = open_cq(order.icid);
   if (cq == nullptr) return replies.push({.ok = false});
-  cq->ring = Mapping::of_ring(order.data.pbl_address, order.data.pages, order.ring_stamp);
+  cq->ring = Mapping::of_ring(order.data.pbl_address, order.data.pages, order.ring_generation);
   cq->capacity = order.data.max_cqes;
   cq->slot = 0;
   cq->written = 0;
@@ -131,7 +132,7 @@ void CqWriter::fail(u16 index, hsi::AsyncEvent event) {
   if (cq == nullptr) return;
   cq->state = Cq::State::kFailed;
   log(LogLevel::kWarning, {ObjectKind::kCq, index}, "failed: {}", name_of(event));
-  incidents.push({platform::Incident::Kind::kCqFailed, index, cq->stamp, event});
+  incidents.push({platform::Incident::Kind::kCqFailed, index, cq->generation, event});
 }
 
 CqWriter::Cq* CqWriter::open_cq(u16 index) {

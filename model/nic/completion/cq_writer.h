@@ -1,12 +1,21 @@
 #pragma once
 
+#include "hal/hsi/cqe.h"
 #include "hal/hsi/doorbell.h"
 #include "hal/platform/milestones.h"
+#include "hal/platform/storm.h"
 #include "model/nic/completion/cnq.h"
 #include "model/nic/host_if/transfer.h"
-#include "model/nic/queues/work.h"
 
 namespace qedsim::nic {
+
+/// A CQE that is to be written.
+struct Completion {
+  u16 cq;
+  u16 icid;
+  bool solicited;
+  std::variant<hsi::RequesterCqe, hsi::ResponderCqe> cqe;
+};
 
 /// Owns the CQ rings, whose state stays on chip. It writes one CQE a cycle, and tells `cnq` once
 /// the write has left, so that no notification can pass it.
@@ -44,7 +53,7 @@ class CqWriter : public Block {
     u32 produced;
     u32 consumed;
     Mapping ring{};
-    u32 stamp;
+    Generation generation;
     bool narrow_doorbells;
     u64 written;  ///< To this ring. After a resize, earlier CQEs lie in the old one.
 

@@ -1,9 +1,16 @@
 #pragma once
 
 #include "model/nic/completion/cq_writer.h"
-#include "model/nic/queues/qp_engine.h"
 
 namespace qedsim::nic {
+
+/// A doorbell for a send or a receive queue.
+struct QueueDoorbell {
+  u16 icid;
+  u16 dpi;
+  u16 posted;
+  Buffer pushed;  ///< The last WQE, if it came in a DPM burst.
+};
 
 /// Decodes writes to the doorbell BAR, one a cycle and in order. Those that find its queue full are
 /// lost; once it has emptied, the host is told, and must ring again.

@@ -37,7 +37,7 @@ bool Mpa::can_tell() {
          consumed.has_credit();
 }
 
-void Mpa::set_timer(u32 number, Stream& stream, bool runs) {
+void Mpa::set_timer(StreamId number, Stream& stream, bool runs) {
   timers_.set(number, stream.timer, runs ? now() + core_clock::cycle_at(*params_.timeout) : kNever);
 }
 
@@ -45,7 +45,12 @@ void Mpa::obey(platform::control::Stream order) {
   using Verb = platform::control::Stream::Verb;
   const auto stream = streams_.find(order.stream);
   switch (order.verb) {
-    case Verb::kOpen: streams_.try_emplace(order.stream, Stream{!order.frame}); break;
+    case Verb::kOpen: {
+      const wire::TcpPath& path = order.tcp.path;
+      streams_.try_emplace(order.stream,
+                           Stream{!order.frame, path.destination_mac == path.source_mac});
+      break;
+    }
     case Verb::kNegotiate:
       if (stream != streams_.end()) negotiate(order, stream->second);
       return;
@@ -88,8 +93,8 @@ void Mpa::start(const platform::control::Stream& order, Stream& stream) {
   stream.awaits_rtr = terms.peer_to_peer && !terms.is_initiator;
   set_timer(order.stream, stream, stream.awaits_rtr);
   news.push({order.mpa.icid, order.stream,
-             StreamNews::Start{order.qp_stamp, terms, outward.max_ulpdu(stream.mss),
-                               order.mpa.traffic_class},
+             StreamNews::Start{order.qp, terms, outward.max_ulpdu(stream.mss),
+                               order.mpa.traffic_class, stream.loops_back},
              StreamProgress{0, stream.window}});
   if (stream.early.empty()) return;
   in_hand_ = {.stream = order.stream,
@@ -132,7 +137,7 @@ void Mpa::follow_progress(Stream& stream, const StreamProgress& progress) {
 
 void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
   using Reading = transport::MpaFrameReader::State;
-  const u32 number = report.stream;
+  const StreamId number = report.stream;
   if (report.data.size != 0) consumed.push({number, report.data.size});
   stream.consumed += report.data.size;
   if (report.progress) follow_progress(stream, *report.progress);
@@ -176,33 +181,33 @@ void Mpa::send() {
   if (ulpdus.empty()) return;
   if (now() < sending_until_) return wake_at(sending_until_);
   if (!writes.has_credit()) return;
-  const WorkPtr work = ulpdus.pop();
-  const auto found = streams_.find(work->stream);
+  const Ulpdu ulpdu = ulpdus.pop();
+  const auto found = streams_.find(ulpdu.stream);
   if (found == streams_.end()) return;
 
   Stream& stream = found->second;
-  TcpWrite write{work->stream, {}, work->ends_stream};
-  if (work->outgoing.size() != 0) {
-    write.bytes = stream.framer.frame(work->outgoing.bytes());
+  TcpWrite write{ulpdu.stream, {}, ulpdu.closes};
+  if (ulpdu.bytes.size() != 0) {
+    write.bytes = stream.framer.frame(ulpdu.bytes.bytes());
     stream.written.in_stream += write.bytes.size();
-    stream.written.in_ulpdus += work->outgoing.size();
+    stream.written.in_ulpdus += ulpdu.bytes.size();
     stream.unacknowledged.push(stream.written);
     sending_until_ = now() + core_clock::beats(write.bytes.size());
     ++fpdus_sent_;
   }
   if (write.closes) {
     stream.awaits_rtr = false;
-    set_timer(work->stream, stream, true);
+    set_timer(ulpdu.stream, stream, true);
   }
   writes.push(std::move(write), sending_until_);
 }
 
-void Mpa::abort(u32 number, StreamCause cause) {
+void Mpa::abort(StreamId number, StreamCause cause) {
   tcp_controls.push({platform::control::Stream::Verb::kAbort, number});
   end(number, cause);
 }
 
-void Mpa::end(u32 number, StreamCause cause) {
+void Mpa::end(StreamId number, StreamCause cause) {
   Stream& stream = streams_.at(number);
   if (stream.icid) {
     news.push({.icid = *stream.icid, .stream = number, .ended = cause});

@@ -38,7 +38,7 @@ class Mpa : public Block {
   Output<Placed> consumed{this};
   Output<StreamNews> news{this};
 
-  Input<WorkPtr> ulpdus{this, "in_ulpdu"};
+  Input<Ulpdu> ulpdus{this, "in_ulpdu"};
   Output<TcpWrite> writes{this};
 
  private:
@@ -58,6 +58,7 @@ class Mpa : public Block {
 
   struct Stream {
     bool is_active;
+    bool loops_back;
     State state = State::kAwaitingFrame;
     std::optional<u16> icid;
     Cycle timer = kNever;
@@ -98,21 +99,21 @@ class Mpa : public Block {
   void receive_setup(const TcpReport& report, Stream& stream);
   static void follow_progress(Stream& stream, const StreamProgress& progress);
   void send();
-  void abort(u32 number, hsi::StreamCause cause);
-  void end(u32 number, hsi::StreamCause cause);
-  void set_timer(u32 number, Stream& stream, bool runs);
+  void abort(StreamId number, hsi::StreamCause cause);
+  void end(StreamId number, hsi::StreamCause cause);
+  void set_timer(StreamId number, Stream& stream, bool runs);
 
   // mpa_receive.cpp
   void receive_data(Stream& stream, StreamNews& item);
   void receive_fpdu(Stream& stream, StreamNews& item);
-  void await_resend(u32 number, Stream& stream, wire::StreamError error);
+  void await_resend(StreamId number, Stream& stream, wire::StreamError error);
   void take_resent(Stream& stream, ByteView resent, StreamNews& item);
-  void give_up_resend(u32 number);
+  void give_up_resend(StreamId number);
   void refuse(Stream& stream, wire::StreamError error, StreamNews& item);
   void release(Stream& stream, u32 bytes, StreamNews& item) const;
 
   const Params& params_;
-  std::map<u32, Stream> streams_;
+  std::map<StreamId, Stream> streams_;
   StreamTimers timers_;
   StreamTimers resend_timers_;
   Ring<TcpWrite> resend_requests_;

@@ -63,7 +63,7 @@ void Mpa::receive_fpdu(Stream& stream, StreamNews& item) {
   ++fpdus_received_;
 }
 
-void Mpa::await_resend(u32 number, Stream& stream, wire::StreamError error) {
+void Mpa::await_resend(StreamId number, Stream& stream, wire::StreamError error) {
   stream.state = State::kAwaitingResend;
   stream.held_error = error;
   resend_timers_.set(number, stream.resend_timer, now() + core_clock::cycle_at(kResendTimeout));
@@ -88,7 +88,7 @@ void Mpa::take_resent(Stream& stream, ByteView resent, StreamNews& item) {
   resend_timers_.set(item.stream, stream.resend_timer, kNever);
 }
 
-void Mpa::give_up_resend(u32 number) {
+void Mpa::give_up_resend(StreamId number) {
   Stream& stream = streams_.at(number);
   StreamNews item{*stream.icid, number};
   refuse(stream, stream.held_error, item);

@@ -6,52 +6,45 @@ namespace qedsim::nic {
 
 using KeyState = KeyChecker::State;
 
-bool Rdmap::receive(Context& qp, const Buffer& ulpdu) {
+Progress Rdmap::receive(const Buffer& ulpdu) {
   using enum wire::RdmapOpcode;
   const auto segment = wire::parse_ddp(ulpdu.bytes());
   const Error error =
-      segment ? qp.receiver.check(*segment, resources_of(qp)) : Error::kStreamCatastrophic;
-  if (error != Error::kNone) {
-    refuse(qp, error, ulpdu);
-    return true;
-  }
+      segment ? qp_->receiver.check(*segment, resources()) : Error::kStreamCatastrophic;
+  if (error != Error::kNone) return refuse(error, ulpdu);
   if (segment->opcode() == kTerminate) {
-    receive_terminate(qp, *segment);
-    return true;
+    receive_terminate(*segment);
+    return Progress::kDone;
   }
-  if (qp.phase == Phase::kListening && !receive_first(qp, *segment, ulpdu)) return true;
+
+  const wire::MpaTerms& terms = qp_->start.terms;
+  const bool is_first = qp_->phase == Phase::kListening;
+  if (is_first) qp_->phase = Phase::kRunning;
+  if (is_first && terms.peer_to_peer) {
+    if (!transport::is_rtr(*segment, terms.rtr)) return refuse(Error::kNoMatchingRtr, ulpdu);
+    tell(hsi::StreamEvent::kHandshakeComplete);
+    // A Send that is a ready-to-receive message takes an MSN, but no receive WQE.
+    if (terms.rtr == wire::Rtr::kSend) {
+      qp_->receiver.accept(*segment);
+      return Progress::kDone;
+    }
+  }
   switch (segment->opcode()) {
-    case kWrite: return receive_write(qp, *segment, ulpdu);
-    case kReadRequest: return receive_read_request(qp, *segment, ulpdu);
-    case kReadResponse: return receive_response(qp, *segment, ulpdu);
-    default: return receive_send(qp, *segment, ulpdu);
+    case kWrite: return receive_write(*segment, ulpdu);
+    case kReadRequest: return receive_read_request(*segment, ulpdu);
+    case kReadResponse: return receive_response(*segment, ulpdu);
+    default: return receive_send(*segment, ulpdu);
   }
 }
 
-/// Returns whether there is more to do with the segment.
-bool Rdmap::receive_first(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
-  qp.phase = Phase::kRunning;
-  if (!qp.start.terms.peer_to_peer) return true;
-  if (!transport::is_rtr(segment, qp.start.terms.rtr)) {
-    refuse(qp, Error::kNoMatchingRtr, ulpdu);
-    return false;
-  }
-  tell(qp, hsi::StreamEvent::kHandshakeComplete);
-  // As a Send it takes an MSN, but no receive WQE.
-  if (qp.start.terms.rtr == wire::Rtr::kSend) qp.receiver.accept(segment);
-  return qp.start.terms.rtr != wire::Rtr::kSend;
-}
-
-transport::RdmapReceiver::Resources Rdmap::resources_of(const Context& qp) {
-  const Lists& open = lists();
-  const Queue& queue = qp.queues[kReceive];
-  const bool awaits_rtr = qp.phase == Phase::kListening && qp.start.terms.peer_to_peer;
-  return {.has_receive = qp.srq || queue.posted != queue.completed || awaits_rtr,
-          .has_read_slot = open.owed_reads.size() < qp.start.terms.ird,
-          .allow_read = qp.allow_read,
-          .allow_write = qp.allow_write,
-          .awaited = open.own_reads.empty() ? std::nullopt
-                                            : std::optional(open.own_reads.front().request)};
+transport::RdmapReceiver::Resources Rdmap::resources() const {
+  const std::deque<OwnRead>& reads = on_chip_->own_reads;
+  const bool awaits_rtr = qp_->phase == Phase::kListening && qp_->start.terms.peer_to_peer;
+  return {.has_receive = rq.may_have_wqe() || awaits_rtr,
+          .has_read_slot = on_chip_->owed_reads.size() < qp_->start.terms.ird,
+          .allow_read = qp_->allow_read,
+          .allow_write = qp_->allow_write,
+          .awaited = reads.empty() ? std::nullopt : std::optional(reads.front().request)};
 }
 
 /// DDP judges the keys of tagged segments, but has no code for rights (RFC 5041, 7.2).
@@ -68,177 +61,102 @@ wire::StreamError Rdmap::error_for(KeyVerdict verdict, bool by_ddp) {
   }
 }
 
-bool Rdmap::receive_send(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
-  using hsi::ResponderStatus;
-  if (qp.claimed_elements == 0 && !claim_receive(qp, ulpdu)) return false;
-  if (drops_segments(qp)) return true;
-  const auto fail = [&](ResponderStatus status, Error error, Cause cause) {
-    refuse(qp, {error, cause, ulpdu, status});
-    return true;
-  };
+Progress Rdmap::receive_send(const wire::DdpSegment& segment, const Buffer& ulpdu) {
+  using enum hsi::ResponderStatus;
+  using Outcome = ReceiveQueue::Outcome;
+  const Outcome claim = rq.has_claim() ? Outcome::kClaimed : rq.claim();
+  if (claim == Outcome::kPending) return Progress::kBlocked;
+  if (claim == Outcome::kEmpty) return refuse(Error::kNoBuffer, ulpdu);
+  if (claim == Outcome::kMalformed)
+    return refuse({Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu, kLocalQpOperationError});
+
   const wire::UntaggedPlace& header = segment.header.untagged;
   const u64 end = u64{header.offset} + segment.payload.size();
-  if (end > std::min<u64>(qp.target.total_length(), hsi::kMaxMessageBytes))
-    return fail(ResponderStatus::kLocalLengthError, Error::kMessageTooLong,
-                Cause::kRemoteOperation);
+  if (end > std::min<u64>(rq.capacity(), hsi::kMaxMessageBytes))
+    return refuse({Error::kMessageTooLong, Cause::kRemoteOperation, ulpdu, kLocalLengthError});
 
-  KeyUser user = key_user(qp);
-  if (qp.srq) user.pd = qp.srq_pd;
-  KeyState state = keys.check(qp.target, KeyAccess::kLocalWrite, user);
-  if (state == KeyState::kFailed) {
-    return fail(ResponderStatus::kLocalProtectionError, Error::kLocalCatastrophic,
-                Cause::kLocalAccess);
-  }
+  KeyState state = rq.check_keys();
+  if (state == KeyState::kFailed)
+    return refuse({Error::kLocalCatastrophic, Cause::kLocalAccess, ulpdu, kLocalProtectionError});
   const bool invalidates = segment.header.control.last && wire::invalidates(segment.opcode());
   if (state == KeyState::kPassed && invalidates)
-    state = keys.invalidate(header.invalidate_key, key_user(qp));
-  if (state == KeyState::kPending) return false;
+    state = keys.invalidate(header.invalidate_key, rq.key_user());
+  if (state == KeyState::kPending) return Progress::kBlocked;
   if (state == KeyState::kFailed) {
-    return fail(ResponderStatus::kMemoryManagementError, error_for(keys.verdict(), false),
-                Cause::kRemoteProtection);
+    return refuse({error_for(keys.verdict(), false), Cause::kRemoteProtection, ulpdu,
+                   kMemoryManagementError});
   }
 
-  WorkPtr placement = place(qp, kReceive, segment, ulpdu);
+  WorkPtr placement = place(rq.new_work(), segment, ulpdu);
   if (segment.header.control.last) {
     hsi::ResponderCqe cqe{.immediate = invalidates ? header.invalidate_key : 0,
                           .length = static_cast<u32>(end)};
     cqe.flags.invalidated = invalidates;
-    placement->completion = complete_receive(qp, cqe);
-    placement->completion->solicited = wire::is_solicited(segment.opcode());
+    placement->completion = rq.complete(cqe, wire::is_solicited(segment.opcode()));
   }
   work.push(std::move(placement));
-  return true;
+  return Progress::kDone;
 }
 
-/// It ends with a WQE claimed, or the segment refused.
-bool Rdmap::claim_receive(Context& qp, const Buffer& ulpdu) {
-  if (!has_asked_ && (qp.srq ? srq_requests.has_credit() : wqe_requests[kReceive].has_credit())) {
-    qp.srq ? srq_requests.push(*qp.srq) : request_receive(qp, false);
-    has_asked_ = true;
-  }
-  if (qp.srq ? srq_claims.empty() : wqes[kReceive].empty()) return false;
-
-  if (qp.srq) {
-    const Srq::Claim claim = srq_claims.pop();
-    if (claim.outcome == Srq::Claim::Outcome::kEmpty) {
-      refuse(qp, Error::kNoBuffer, ulpdu);
-    } else if (claim.outcome == Srq::Claim::Outcome::kMalformed) {
-      refuse(qp, {Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu});
-    } else {
-      qp.claimed_elements = static_cast<u8>(1 + claim.sges.count);
-      qp.srq_request_id = claim.request_id;
-      qp.srq_pd = claim.pd;
-      qp.target = claim.sges;
-    }
-    return true;
-  }
-  const Buffer wqe = wqes[kReceive].pop().bytes;
-  if (const auto sges = wqe ? hsi::decode_receive(wqe.bytes()) : std::nullopt) {
-    qp.claimed_elements = sges->count;
-    qp.target = *sges;
-  } else {
-    refuse(qp, {Error::kLocalCatastrophic, Cause::kCatastrophic, ulpdu,
-                hsi::ResponderStatus::kLocalQpOperationError});
-  }
-  return true;
-}
-
-bool Rdmap::receive_write(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
+Progress Rdmap::receive_write(const wire::DdpSegment& segment, const Buffer& ulpdu) {
   const wire::TaggedPlace& sink = segment.header.tagged;
   const hsi::Sge range{sink.address, static_cast<u32>(segment.payload.size()), sink.key};
-  const KeyState state = keys.check(hsi::SgeList::of(range), KeyAccess::kRemoteWrite, key_user(qp));
-  if (state == KeyState::kFailed) refuse(qp, error_for(keys.verdict(), true), ulpdu);
-  if (state == KeyState::kPassed) work.push(place(qp, kReceive, segment, ulpdu));
-  return state != KeyState::kPending;
+  const KeyState state =
+      keys.check(hsi::SgeList::of(range), KeyAccess::kRemoteWrite, rq.key_user());
+  if (state == KeyState::kPending) return Progress::kBlocked;
+  if (state == KeyState::kFailed) return refuse(error_for(keys.verdict(), true), ulpdu);
+  work.push(place(rq.new_work(), segment, ulpdu));
+  return Progress::kDone;
 }
 
 /// An empty Read is not checked, whatever its key (RFC 5040, 5.2.1).
-bool Rdmap::receive_read_request(Context& qp, const wire::DdpSegment& segment,
-                                 const Buffer& ulpdu) {
+Progress Rdmap::receive_read_request(const wire::DdpSegment& segment, const Buffer& ulpdu) {
   const auto read = decode_whole<wire::ReadRequest>(segment.payload);
   const KeyState state =
       keys.check(hsi::SgeList::of({read.source_address, read.length, read.source_key}),
-                 KeyAccess::kRemoteRead, key_user(qp));
-  if (state == KeyState::kFailed) refuse(qp, error_for(keys.verdict(), false), ulpdu);
-  if (state == KeyState::kPassed) {
-    qp.receiver.accept(segment);
-    lists().owed_reads.push_back(read);
-    count_received(qp, 0);
-  }
-  return state != KeyState::kPending;
+                 KeyAccess::kRemoteRead, rq.key_user());
+  if (state == KeyState::kPending) return Progress::kBlocked;
+  if (state == KeyState::kFailed) return refuse(error_for(keys.verdict(), false), ulpdu);
+  qp_->receiver.accept(segment);
+  on_chip_->owed_reads.push_back(read);
+  count_received(0);
+  return Progress::kDone;
 }
 
 /// Only the Read that is due can be answered, so its sink needs no right to remote writes.
-bool Rdmap::receive_response(Context& qp, const wire::DdpSegment& segment, const Buffer& ulpdu) {
-  Lists& open = lists();
-  const OwnRead& read = open.own_reads.front();
+Progress Rdmap::receive_response(const wire::DdpSegment& segment, const Buffer& ulpdu) {
+  const std::optional<SendQueue::Sink>& sink = on_chip_->own_reads.front().sink;
   const bool last = segment.header.control.last;
-  KeyState state = keys.check(read.sink, KeyAccess::kLocalWrite, key_user(qp));
-  auto status = hsi::RequesterStatus::kLocalProtectionError;
-  if (state == KeyState::kPassed && last && read.invalidates) {
-    state = keys.invalidate(read.sink.entries[0].key, key_user(qp));
-    status = hsi::RequesterStatus::kMemoryManagementError;
-  }
-  if (state == KeyState::kPending) return false;
-  if (state == KeyState::kFailed) {
-    refuse(
-        qp,
-        {.error = Error::kLocalCatastrophic, .cause = Cause::kLocalAccess, .read_status = status});
-    return true;
+  const auto status = sq.check_sink(sink.value_or(SendQueue::Sink{}), last);
+  if (!status) return Progress::kBlocked;
+  if (status != hsi::RequesterStatus::kOk) {
+    return refuse(
+        {.error = Error::kLocalCatastrophic, .cause = Cause::kLocalAccess, .read_status = *status});
   }
 
-  WorkPtr placement = place(qp, kSend, segment, ulpdu);
-  if (read.wqe) placement->request = *read.wqe;
-  work.push(std::move(placement));
-  if (!last) return true;
-  if (read.wqe) open.sent[static_cast<u16>(*read.wqe - qp.queues[kSend].completed)].end = 0;
-  open.own_reads.pop_front();
-  return true;
+  work.push(place(sq.new_work(sink ? sink->request : no_request()), segment, ulpdu));
+  if (last) {
+    if (sink) on_chip_->ends[static_cast<u16>(sink->request - sq.state().completed())] = 0;
+    on_chip_->own_reads.pop_front();
+  }
+  return Progress::kDone;
 }
 
-WorkPtr Rdmap::place(Context& qp, Side side, const wire::DdpSegment& segment, const Buffer& ulpdu) {
+WorkPtr Rdmap::place(WorkPtr placement, const wire::DdpSegment& segment, const Buffer& ulpdu) {
   const auto length = static_cast<u32>(segment.payload.size());
-  WorkPtr placement = new_work(qp, side);
-  keys.slice(qp.receiver.accept(segment), length, placement->segments);
+  keys.slice(qp_->receiver.accept(segment), length, placement->segments);
   placement->received = ulpdu;
   placement->payload_offset = segment.header.size();
-  count_received(qp, length);
+  count_received(length);
   if (may_log(LogLevel::kTrace))
     log(LogLevel::kTrace, object(), "places {}", *wire::describe_ddp(segment));
   return placement;
 }
 
-void Rdmap::count_received(const Context& qp, u32 payload_bytes) {
-  hsi::Statistics& traffic = traffic_[qp.statistics_queue];
-  ++traffic.received_packets;
-  traffic.received_bytes += payload_bytes;
+void Rdmap::count_received(u32 payload_bytes) {
+  ++traffic().received_packets;
+  traffic().received_bytes += payload_bytes;
   ++segments_;
-}
-
-Completion Rdmap::complete_receive(Context& qp, hsi::ResponderCqe cqe) {
-  Queue& queue = qp.queues[kReceive];
-  const u8 elements = std::exchange(qp.claimed_elements, 0);
-  if (qp.srq) {
-    cqe.flags.type = hsi::CqeType::kResponderSrq;
-    cqe.srq_request_id = qp.srq_request_id;
-  } else {
-    queue.position += elements;
-    cqe.rq_consumer = ++queue.completed;
-  }
-  cqe.qp_handle = queue.handle;
-  return {.cq = queue.cq, .icid = icid(), .cqe = cqe};
-}
-
-void Rdmap::complete_receive_with(Context& qp, hsi::ResponderStatus status) {
-  WorkPtr carrier = new_work(qp, kReceive);
-  carrier->completion = complete_receive(qp, {.status = status});
-  work.push(std::move(carrier));
-}
-
-void Rdmap::request_receive(const Context& qp, bool is_hint) {
-  const Queue& queue = qp.queues[kReceive];
-  wqe_requests[kReceive].push(
-      {icid(), queue.ring(), queue.position, queue.completed, queue.posted, is_hint});
 }
 
 }  // namespace qedsim::nic

@@ -3,10 +3,25 @@
 
 #include <set>
 
-#include "model/nic/queues/work.h"
+#include "hal/platform/storm.h"
 #include "model/transport/tcp_streams.h"
 
 namespace qedsim::nic {
+
+using platform::StreamId;
+
+/// A DDP segment on its way to `mpa`, or else the end of the stream.
+struct Ulpdu {
+  StreamId stream;
+  Buffer bytes;
+  bool closes;
+};
+
+/// Received bytes of a stream whose payload, if they had any, is in host memory.
+struct Placed {
+  StreamId stream;
+  u32 bytes;
+};
 
 /// How far the peer has acknowledged, and how much more may be outstanding.
 struct StreamProgress {
@@ -18,7 +33,7 @@ struct StreamProgress {
 
 /// Its parts are all optional, and count in the order in which they stand here.
 struct TcpReport {
-  u32 stream;
+  StreamId stream;
   /// The handshake is over, and this much payload can always go in one segment.
   std::optional<u32> connected_mss;
   std::optional<StreamProgress> progress;
@@ -32,7 +47,7 @@ struct TcpReport {
 
 /// One FPDU, or none if `bytes` is empty.
 struct TcpWrite {
-  u32 stream;
+  StreamId stream;
   Buffer bytes;
   bool closes;
   /// The received bytes from here on are wanted again.
@@ -42,14 +57,15 @@ struct TcpWrite {
 /// Likewise optional and in order. Progress is counted in the bytes of ULPDUs.
 struct StreamNews {
   struct Start {
-    u32 stamp;  ///< Of the QP's responder.
+    platform::QpInstance qp;
     wire::MpaTerms terms;
     u32 max_ulpdu;
     u8 traffic_class;
+    bool loops_back;
   };
 
   u16 icid;
-  u32 stream;
+  StreamId stream;
   std::optional<Start> start;
   std::optional<StreamProgress> progress;
   Buffer ulpdu;
@@ -65,13 +81,13 @@ struct StreamNews {
 class StreamTimers {
  public:
   /// `slot` is the stream's own record of its deadline, which starts as `kNever`.
-  void set(u32 stream, Cycle& slot, Cycle due) {
+  void set(StreamId stream, Cycle& slot, Cycle due) {
     if (slot != kNever) due_.erase({slot, stream});
     slot = due;
     if (due != kNever) due_.emplace(due, stream);
   }
   [[nodiscard]] Cycle next() const { return due_.empty() ? kNever : due_.begin()->first; }
-  [[nodiscard]] u32 next_stream() const { return due_.begin()->second; }
+  [[nodiscard]] StreamId next_stream() const { return due_.begin()->second; }
   /// When the owner must wake; `kNever` if it has been told that already.
   Cycle take_alarm(Cycle now) {
     const Cycle alarm = std::max(next(), now + 1);
@@ -80,7 +96,7 @@ class StreamTimers {
 
  private:
   Cycle last_alarm_ = kNever;
-  std::set<std::pair<Cycle, u32>> due_;
+  std::set<std::pair<Cycle, StreamId>> due_;
 };
 
 }  // namespace qedsim::nic

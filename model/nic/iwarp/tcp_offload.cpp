@@ -67,7 +67,7 @@ TcpOffload::Tuple TcpOffload::tuple_of(const wire::TcpPath& outward) {
 }
 
 template <class Change>
-void TcpOffload::update(u32 stream, const Change& change) {
+void TcpOffload::update(StreamId stream, const Change& change) {
   const auto found = connections_.find(stream);
   if (found == connections_.end()) return;
   change(found->second);
@@ -88,7 +88,7 @@ void TcpOffload::step(Cycle now) {
   // What has arrived goes up first, so a slow host holds the parser back.
   if (!in.empty() && reporting_.empty() && to_ll2.has_credit()) receive(in.pop());
   if (timers_.next() <= now) {
-    const u32 stream = timers_.next_stream();
+    const StreamId stream = timers_.next_stream();
     update(stream, [&](Connection& connection) {
       timers_.set(stream, connection.timer, kNever);
       connection.tcp.expire(local_time());
@@ -101,7 +101,7 @@ void TcpOffload::step(Cycle now) {
   wake_at(timers_.take_alarm(now));
 }
 
-void TcpOffload::settle(u32 stream, Connection& connection) {
+void TcpOffload::settle(StreamId stream, Connection& connection) {
   const transport::TcpConnection& tcp = connection.tcp;
   if (tcp.has_output() && !std::exchange(connection.is_sending, true)) sending_.push(stream);
   if (connection.has_news() && !std::exchange(connection.is_reporting, true))
@@ -200,7 +200,7 @@ void TcpOffload::receive(Ll2::Inbound inbound) {
 }
 
 void TcpOffload::report() {
-  const u32 stream = reporting_.pop();
+  const StreamId stream = reporting_.pop();
   update(stream, [&](Connection& connection) {
     transport::TcpConnection& tcp = connection.tcp;
     connection.is_reporting = false;

@@ -75,15 +75,15 @@ class TcpOffload : public Block, public Waiter {
   void transmit(wire::Frame frame, bool loops_back);
   /// Calls `change` on the connection, if it still exists, and sees to what that has made due.
   template <class Change>
-  void update(u32 stream, const Change& change);
-  void settle(u32 stream, Connection& connection);
+  void update(StreamId stream, const Change& change);
+  void settle(StreamId stream, Connection& connection);
   static Tuple tuple_of(const wire::TcpPath& outward);
 
   const Params& params_;
-  std::map<u32, Connection> connections_;
-  std::map<Tuple, u32> streams_;
-  Ring<u32> sending_;
-  Ring<u32> reporting_;
+  std::map<StreamId, Connection> connections_;
+  std::map<Tuple, StreamId> streams_;
+  Ring<StreamId> sending_;
+  Ring<StreamId> reporting_;
   StreamTimers timers_;
   Cycle sending_until_ = 0;
   hsi::Statistics statistics_before_{};

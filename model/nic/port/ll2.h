@@ -4,9 +4,15 @@
 
 #include "hal/platform/storm.h"
 #include "model/nic/host_if/transfer.h"
-#include "model/nic/queues/work.h"
 
 namespace qedsim::nic {
+
+/// An outgoing frame that belongs to no QP.
+struct RawFrame {
+  wire::Frame frame;
+  bool loops_back;
+  bool is_declined_syn;  ///< No iWARP listener wants it, so it is for the host's own stack.
+};
 
 /// Moves whole frames between the port and the LL2 queues: UD packets, and all that is not RoCE.
 /// Each direction reads its descriptors in batches, and starts one frame a cycle.

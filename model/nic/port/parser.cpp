@@ -13,8 +13,8 @@ void Parser::step(Cycle now) {
   if (!controls.empty() && replies.has_credit()) obey(controls.pop());
   if (in.empty() && loopback.empty()) return;
   if (now < busy_until_) return wake_at(busy_until_);
-  if (!requests.has_credit() || !responses.has_credit() || !cnps.has_credit() ||
-      !to_ll2.has_credit())
+  if (!to_ll2.has_credit()) return;
+  if (!is_iwarp_ && (!requests.has_credit() || !responses.has_credit() || !cnps.has_credit()))
     return;
 
   const bool is_looped = !loopback.empty() && (favours_loopback_ || in.empty());

@@ -58,10 +58,7 @@ void Gather::send() {
     send_frame(raw.pop().frame, loops_back);
     favours_raw_ = false;
   } else {
-    if (lane.ready.empty() || !has_way(*lane.ready.front()) || !window_freed.has_credit() ||
-        !acks_sent.has_credit()) {
-      return;
-    }
+    if (lane.ready.empty() || !has_way(*lane.ready.front()) || !window_freed.has_credit()) return;
     send_from(lane);
     favoured_lane_ = 1 - number;
     favours_raw_ = true;
@@ -73,13 +70,13 @@ void Gather::send_from(Lane& lane) {
   WorkPtr work = lane.ready.pop();
   if (work->window_bytes != 0) {
     window_freed.push(work->window_bytes);
-  } else if (work->stream == 0) {
+  } else if (work->stream == StreamId::kNone) {
     acks_sent.push({});
   }
   if (work->withheld) {
     ++dropped_dma_failed_;
-  } else if (work->stream != 0) {
-    ulpdus.push(std::move(work));
+  } else if (work->stream != StreamId::kNone) {
+    ulpdus.push({work->stream, std::move(work->outgoing), work->ends_stream});
   } else {
     if (work->departure) tags.push({frames_out_, *work->departure});
     send_frame(std::move(work->outgoing), work->loops_back);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/nic/port/ll2.h"
 #include "model/nic/queues/payload_port.h"
 
 namespace qedsim::nic {
@@ -25,7 +26,7 @@ class Gather : public Block {
   Output<platform::Incident> incidents{this};
   Output<Drained> drained{this};
   /// These two are connected on iWARP, where all that is sent goes to `mpa`.
-  Output<WorkPtr> ulpdus{this};
+  Output<Ulpdu> ulpdus{this};
   Output<Placed> placed{this};
   PayloadPort payload{this};
 
@@ -44,7 +45,9 @@ class Gather : public Block {
   void send_from(Lane& lane);
   void send_frame(wire::Frame frame, bool loops_back);
   bool has_way(const Work& work) {
-    return work.stream != 0 ? ulpdus.has_credit() : way_for(work.loops_back).has_credit();
+    return work.stream != StreamId::kNone
+               ? ulpdus.has_credit()
+               : way_for(work.loops_back).has_credit() && acks_sent.has_credit();
   }
   Output<wire::Frame>& way_for(bool loops_back) { return loops_back ? loopback : out; }
 

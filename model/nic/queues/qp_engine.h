@@ -1,141 +1,188 @@
 #pragma once
 
-#include "model/nic/port/parser.h"
-#include "model/nic/queues/qp_trail.h"
+#include "hal/base/wait.h"
 #include "model/nic/queues/scheduler.h"
-#include "model/nic/queues/wqe_fetch.h"
-#include "model/nic/roce/notifier.h"
+#include "model/nic/queues/work.h"
 #include "model/nic/state/context_memory.h"
 #include "model/nic/state/key_checker.h"
 
 namespace qedsim::nic {
 
-/// A doorbell for a send or a receive queue.
-struct QueueDoorbell {
-  u16 icid;
-  u16 dpi;
-  u16 posted;
-  Buffer pushed;  ///< The last WQE, if it came in a DPM burst.
+/// How far a handler has come with its event.
+enum class Progress {
+  kDone,
+  /// It is called again when a token or a credit arrives, or on the cycle that it has asked for.
+  /// It must not have changed anything that the next call would change again.
+  kBlocked,
 };
 
-struct TimerExpiry {
-  u16 icid;
+/// What every context begins with.
+struct ContextHeader {
+  bool exists;
+  // These two outlast the QP, because the scheduler still counts on what they stand for.
+  bool awaits_turn;
+  bool awaits_fetch;  ///< A send WQE or a drain is on its way.
+  u8 statistics_queue;
+
+  bool operator==(const ContextHeader&) const = default;
 };
 
-/// What the contexts of both halves of a QP begin with.
-struct HalfContext {
-  enum class State : u8 { kAbsent, kReady, kError };
-
-  State state;
-  /// The scheduler owes it a turn. That outlasts the QP, so it is kept when the rest is cleared.
-  bool scheduled;
-  u32 stamp;
-  hsi::CreateQpData config;
-
-  [[nodiscard]] Mapping ring() const {
-    return Mapping::of_ring(config.pbl_address, config.pages, stamp);
-  }
-};
-
-/// What the requester and the responder have in common. Everything that happens to half of a QP is
-/// an event. The engine takes one event a cycle and asks for its context, so that misses overlap.
-/// It handles the events in order, one at a time, and then lets the context go.
+/// The context pipeline, on which RoCE's requester and responder and iWARP's `rdmap` are built.
+///
+/// Everything that happens to a QP is an event: a doorbell, a turn to send, a packet, an order from
+/// the firmware. The engine admits one event a cycle and asks for its context at once, so that
+/// cache misses overlap. It handles the events in order, one at a time, and then gives the context
+/// back.
 class QpEngine : public Block, public Waiter {
  public:
-  QpEngine(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& contexts);
+  struct Counters {
+    Component* owner;
+    Counter ignored_doorbells{owner, "ignored_doorbells",
+                              "Doorbells for no queue, from another DPI, or with a wild count"};
+  };
 
-  void list_waits(std::vector<Wait>& waits) const override;
+  /// The most that a handler may hand on in one cycle.
+  static constexpr u32 kMaxWorkPerCycle = 10;
+  static constexpr u32 kMaxIncidentsPerCycle = 5;
 
   Input<platform::control::Half> controls{this, "in_control"};
   Input<Turn> turns{this, "in_turn"};
-  Input<QueueDoorbell> doorbells{this, "in_doorbell"};
-  Input<Arrival> packets{this, "in_packet"};
-  Input<FetchedWqe> wqes{this, "in_wqe"};
-
+  Output<TurnReport> reports{this};
   Output<u16> acquires{this};
   Input<u16> grants{this, "in_context"};
   Output<QpContext::Release> releases{this};
-
   KeyChecker keys{this};
-  Output<WqeRequest> wqe_requests{this};
-  Output<TurnReport> reports{this};
   Output<WorkPtr> work{this};
-  Output<CongestionMark> marks{this};
   Output<platform::Incident> incidents{this};
 
  protected:
   using Verb = platform::control::Half::Verb;
-  using Event = std::variant<Turn, QueueDoorbell, Arrival, FetchedWqe, TimerExpiry,
-                             platform::control::Half, DrainRequest, Drained>;
 
-  /// The most work that handling may hand on in one cycle.
-  static constexpr u32 kMaxWorkPerCycle = 5;
+  /// An event in the pipeline, with the icid of the context that it needs, if it needs one.
+  template <class... Tokens>
+  struct Event {
+    std::variant<Turn, platform::control::Half, Tokens...> token;
+    std::optional<u16> icid;
+  };
 
-  void step(Cycle now) override;
+  /// Whether each half of a QP has a context of its own, or both share the one at the even icid.
+  enum class Contexts : u16 { kPerHalf = 0xffff, kPerQp = 0xfffe };
 
-  /// The next event from ports that only this engine has.
-  virtual std::optional<Event> take_own_event() { return std::nullopt; }
-  virtual bool own_outputs_ready() { return true; }
+  QpEngine(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory,
+           Contexts contexts);
 
-  /// Returns false to be called again: when an answer that it waits for comes, or when it has asked
-  /// to be woken. It must then change nothing that a further call would change again.
-  virtual bool handle(Event& event) = 0;
+  /// One cycle of the pipeline. `handle` takes a token and returns its `Progress`. Of `inputs`,
+  /// the first that has a token is admitted, so one that can go on without pause must come last.
+  template <class Event, class Handler, class... Inputs>
+  void run_pipeline(Ring<Event>& events, const Handler& handle, Inputs&... inputs) {
+    if (!events.empty()) serve(events, handle);
+    if (!has_waiting(~0U) || events.size() == kPipelineDepth || !acquires.has_credit()) return;
+    (admit(events, controls) || ... || admit(events, inputs));
+  }
+
+  /// The context has been granted, and the first call of the handler is next.
+  virtual void open_context() = 0;
+  /// The handler is done. This sees to whatever any event may have made due.
+  virtual void settle() {}
   [[nodiscard]] virtual bool wants_turn() = 0;
-  /// For the stall report.
-  [[nodiscard]] virtual QpTrail::Progress progress() = 0;
+  /// The priority whose pause holds the QP's packets up, as a bit.
+  [[nodiscard]] virtual transport::Priorities priority() const = 0;
+  /// The context is about to be given back, so the stall report must note what it needs of it.
+  virtual void close_context() = 0;
+  [[nodiscard]] virtual bool own_outputs_ready() { return true; }
 
-  /// The context of the event being handled. `Context` begins with a HalfContext.
-  template <class Context = HalfContext>
+  /// The context of the event being handled. `Context` begins with a ContextHeader.
+  template <class Context = ContextHeader>
   Context& context() {
-    return contexts_.body<Context>(*slot_);
+    return memory_.body<Context>(*slot_);
+  }
+  /// Destroys the QP in it.
+  template <class Context>
+  void clear_context() {
+    const ContextHeader kept{false, context().awaits_turn, context().awaits_fetch};
+    context<Context>() = {};
+    context() = kept;
   }
   [[nodiscard]] u16 icid() const { return *icid_; }
   [[nodiscard]] ObjectId object() const { return {ObjectKind::kQp, hsi::qp_index_of(icid())}; }
-  TurnReport& report() { return report_; }
-  KeyUser key_user();
-  /// This engine's share of the statistics that belong to the whole function.
+
+  /// Counts a packet against the turn. Returns what it holds of the transmit window.
+  u32 charge_turn(u32 payload_bytes, u32 wire_bytes);
+  [[nodiscard]] bool has_room(const Turn& turn, u32 payload_bytes) const {
+    return report_.window_bytes + payload_bytes <= turn.window_bytes;
+  }
+  /// For a handler that has sent a packet, and sends the next one a cycle later.
+  Progress continue_next_cycle() {
+    wake_next();
+    return Progress::kBlocked;
+  }
+  /// Answers the firmware, once all DMA that was begun for this half's engine has ended.
+  void reply(u16 half, const hsi::RamrodOutput& output);
+
+  /// This engine's share of the statistics: of the whole function, and of the QP's queue.
   hsi::Statistics& totals() { return totals_; }
-
-  /// Whether a doorbell or a packet is for a live half of ours. Ask once: either way it is counted.
-  bool accepts(const QueueDoorbell& doorbell);
-  bool accepts(const Arrival& packet);
-
-  WorkPtr new_work();
-  /// Starts `headers`' packet toward the peer, with room for its payload.
-  void build_packet(Work& target, wire::TransportHeaders&& headers, u32 payload_bytes);
-  /// Counts a packet against the turn. Returns whether the turn has room for another.
-  bool charge_turn(Work& target, u32 payload_bytes, const Turn& turn);
-  void reply(platform::ControlReply reply);
-  void announce(hsi::AsyncEvent event);
-  void enter_error_state(hsi::AsyncEvent event);
-  [[nodiscard]] bool loops_back();
+  hsi::Statistics& traffic() { return traffic_[context().statistics_queue]; }
 
  private:
+  friend class WorkQueue;
+  friend class SendQueue;
+  friend class ReceiveQueue;
+
   /// Events whose contexts may have been asked for.
   static constexpr u32 kPipelineDepth = 16;
 
-  QpTrail& trail() { return trails_[hsi::qp_index_of(icid())]; }
-  void admit();
-  void serve();
-  void finish();
-  static bool needs_no_context(const Event& event);
-  WorkPtr serve_without_context(const Event& event);
+  template <class Event, class Token>
+  bool admit(Ring<Event>& events, Input<Token>& input) {
+    if (input.empty()) return false;
+    Event& event = events.extend();
+    event.icid = context_for(input.front());
+    event.token = std::move(input.front());
+    input.drop_front();
+    event.icid ? acquires.push(*event.icid) : wake_next();
+    return true;
+  }
 
-  ContextMemory& contexts_;
-  Ring<Event> events_;
+  template <class Event, class Handler>
+  void serve(Ring<Event>& events, const Handler& handle) {
+    auto& [token, icid] = events.front();
+    if (icid && !slot_) {
+      if (grants.empty()) return;
+      take_context(*icid, std::holds_alternative<Turn>(token));
+    }
+    if (!outputs_ready()) return;
+    if (const auto* order = std::get_if<platform::control::Half>(&token); order && !icid) {
+      obey_engine_order(*order);
+    } else if (std::visit(handle, token) == Progress::kBlocked) {
+      return;
+    }
+    if (icid) release_context();
+    token = Turn{};  // Frees any frame that it holds.
+    events.drop_front();
+    if (!events.empty() && !events.front().icid) wake_next();
+  }
+
+  template <class Token>
+  [[nodiscard]] std::optional<u16> context_for(const Token& token) const {
+    if constexpr (std::is_same_v<Token, DrainRequest>) return std::nullopt;
+    if constexpr (std::is_same_v<Token, platform::control::Half>) {
+      if (token.verb >= Verb::kFence) return std::nullopt;
+    }
+    return static_cast<u16>(token.icid & static_cast<u16>(contexts_));
+  }
+  void take_context(u16 icid, bool is_turn);
+  void release_context();
+  bool outputs_ready();
+  void obey_engine_order(const platform::control::Half& order);
+
+  ContextMemory& memory_;
+  Contexts contexts_;
   std::optional<u16> slot_;
+  ContextHeader header_when_taken_{};
   TurnReport report_;
-  std::vector<QpTrail> trails_;  ///< By QP.
   hsi::Statistics totals_{};
   std::array<hsi::Statistics, hsi::kStatisticsQueues> traffic_{};
 
-  Counter ignored_doorbells_{this, "ignored_doorbells",
-                             "Doorbells for a queue that does not exist, or from another DPI"};
-  Counter dropped_qp_state_{this, "dropped_qp_state",
-                            "Packets for a QP that is absent or in error"};
-  Counter dropped_stranger_{this, "dropped_stranger",
-                            "Packets with the wrong address, VLAN or P_Key"};
-  Counter errors_{this, "errors", "Times that half of a QP entered the error state"};
+  Counters engine_counters_{this};
   Traced<u16> icid_{this, "icid", "Of the event being handled, or the last"};
 };
 

@@ -22,8 +22,8 @@ void Srq::step(Cycle /*now*/) {
 void Srq::obey(const platform::control::Srq& order) {
   using Verb = platform::control::Srq::Verb;
   if (order.verb == Verb::kCreate) {
-    queues_[order.id] = {order.data,
-                         Mapping::of_ring(order.data.pbl_address, order.data.pages, order.stamp)};
+    queues_[order.id] = {
+        order.data, Mapping::of_ring(order.data.pbl_address, order.data.pages, order.generation)};
   } else if (order.verb == Verb::kSetLimit) {
     queues_.at(order.id).data.limit = order.data.limit;
   } else {
@@ -108,7 +108,7 @@ Srq::Claim Srq::claim(u16 id, Queue& queue, u32 bytes) {
 void Srq::tell(u16 id, const Queue& queue, hsi::AsyncEvent event) {
   log(LogLevel::kInfo, {ObjectKind::kSrq, id}, "{} with {} WQEs left", name_of(event),
       queue.wqes_left());
-  incidents.push({platform::Incident::Kind::kSrqNotice, id, queue.ring.stamp, event});
+  incidents.push({platform::Incident::Kind::kSrqNotice, id, queue.ring.generation, event});
 }
 
 }  // namespace qedsim::nic

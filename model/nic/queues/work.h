@@ -3,46 +3,18 @@
 
 #include <memory>
 #include <unordered_map>
-#include <variant>
 
 #include "hal/base/pooled.h"
-#include "hal/hsi/cqe.h"
-#include "hal/platform/storm.h"
+#include "model/nic/completion/cq_writer.h"
+#include "model/nic/iwarp/stream_tokens.h"
 #include "model/nic/port/departure.h"
 #include "model/nic/state/mapping.h"
 
 namespace qedsim::nic {
 
-struct Segments {
-  std::array<Segment, hsi::kMaxSges> entries;  ///< Those beyond `count` hold anything.
-  u32 count = 0;
-
-  [[nodiscard]] std::span<const Segment> view() const { return {entries.data(), count}; }
-};
-
-struct Completion {
-  u16 cq;
-  u16 icid;
-  bool solicited;
-  std::variant<hsi::RequesterCqe, hsi::ResponderCqe> cqe;
-};
-
 struct Atomic {
   wire::Operation operation;
   wire::AtomicEth operands;
-};
-
-/// A frame that belongs to no QP.
-struct RawFrame {
-  wire::Frame frame;
-  bool loops_back;
-  bool is_declined_syn;  ///< No iWARP listener wants it, so it is for the host's own stack.
-};
-
-/// Bytes of an iWARP stream whose payload, if they had any, is in host memory.
-struct Placed {
-  u32 stream;
-  u32 bytes;
 };
 
 // When the requester has taken a key away, it waits until the responder's earlier DMA has ended.
@@ -58,7 +30,7 @@ struct Drained {
 struct Work final : Pooled<Work> {
   u16 icid = 0;
   u16 request = 0;  ///< The WQE that it is for; for a responder, the low bits of the PSN.
-  u32 stamp = 0;
+  Generation generation{};
 
   /// Where the payload lies in host memory: that of `received` if there is one, else of `outgoing`.
   Segments segments;
@@ -79,7 +51,7 @@ struct Work final : Pooled<Work> {
   std::optional<Departure> departure;
 
   /// On iWARP `outgoing` is a ULPDU of this stream, or else empty. A FIN may follow it.
-  u32 stream = 0;
+  StreamId stream{};
   bool ends_stream = false;
   u32 placed_bytes = 0;
 
@@ -93,19 +65,19 @@ using WorkPtr = std::unique_ptr<Work>;
 class FailedHalves {
  public:
   [[nodiscard]] bool contains(const Work& work) const {
-    if (stamps_.empty()) return false;
-    const auto found = stamps_.find(work.icid);
-    return found != stamps_.end() && found->second == work.stamp;
+    if (generations_.empty()) return false;
+    const auto found = generations_.find(work.icid);
+    return found != generations_.end() && found->second == work.generation;
   }
 
   /// Returns what to tell the firmware.
   platform::Incident add(const Work& work, platform::Incident::Kind kind) {
-    stamps_[work.icid] = work.stamp;
-    return {kind, work.icid, work.stamp, hsi::AsyncEvent::kQpCatastrophic, work.request};
+    generations_[work.icid] = work.generation;
+    return {kind, work.icid, work.generation, hsi::AsyncEvent::kQpCatastrophic, work.request};
   }
 
  private:
-  std::unordered_map<u16, u32> stamps_;
+  std::unordered_map<u16, Generation> generations_;
 };
 
 }  // namespace qedsim::nic

@@ -59,14 +59,15 @@ void WqeFetch::Lane::step() {
 /// The host may free the ring next. The engine still counts on an answer to each request.
 void WqeFetch::Lane::close_ring() {
   if (!requests.empty()) return;
-  const auto [icid, stamp] = closings.front();
-  const auto stale = std::ranges::find(waiting_, stamp, [](auto& one) { return one.ring.stamp; });
+  const auto [icid, generation] = closings.front();
+  const auto stale =
+      std::ranges::find(waiting_, generation, [](auto& one) { return one.ring.generation; });
   const Window& window = windows_[hsi::qp_index_of(icid) % windows_.size()];
   if (stale != waiting_.end()) {
     if (!wqes.has_credit()) return;
-    wqes.push({stale->icid, stamp, stale->index});
+    wqes.push({stale->icid, generation, stale->index});
     waiting_.erase(stale);
-  } else if ((window.stamp != stamp || window.reads_left == 0) && closed.has_credit()) {
+  } else if ((window.generation != generation || window.reads_left == 0) && closed.has_credit()) {
     closed.push(closings.pop().icid);
   } else {
     return;
@@ -75,7 +76,7 @@ void WqeFetch::Lane::close_ring() {
 }
 
 void WqeFetch::Lane::answer(const WqeRequest& request, Window& window) {
-  FetchedWqe wqe{request.icid, request.ring.stamp, request.index};
+  FetchedWqe wqe{request.icid, request.ring.generation, request.index};
   const u32 size = window.failed ? 0 : front_bytes(window);
   if (size == 0) {
     window = {};
@@ -109,7 +110,7 @@ bool WqeFetch::Lane::fetch(const WqeRequest& request) {
 
   Window& window = window_of(request);
   const auto tag = static_cast<u32>(&window - windows_.data());
-  window = {request.ring.stamp, request.index, request.posted, 0, Buffer(size), 1};
+  window = {request.ring.generation, request.index, request.posted, 0, Buffer(size), 1};
   dma.start.push({DmaKind::kRead, request.ring, start, before_wrap, window.elements, 0, tag});
   if (before_wrap < size) {
     dma.start.push(
@@ -126,8 +127,8 @@ WqeFetch::Lane::Window& WqeFetch::Lane::window_of(const WqeRequest& request) {
 
 /// Whether the window has an answer for the request, good or bad.
 bool WqeFetch::Lane::holds(const Window& window, const WqeRequest& request) const {
-  if (!window.elements || window.stamp != request.ring.stamp || window.index != request.index ||
-      window.index == window.posted) {
+  if (!window.elements || window.generation != request.ring.generation ||
+      window.index != request.index || window.index == window.posted) {
     return false;
   }
   const u32 left = window.elements.size() - window.offset;

@@ -18,7 +18,7 @@ struct WqeRequest {
 
 struct FetchedWqe {
   u16 icid;
-  u32 stamp;
+  Generation generation;
   u16 index;
   Buffer bytes;  ///< Null if the ring is unreadable or the WQE's size is impossible.
 };
@@ -26,7 +26,7 @@ struct FetchedWqe {
 /// The ring of a send or receive queue that has been destroyed.
 struct ClosedRing {
   u16 icid;
-  u32 stamp;
+  Generation generation;
 };
 
 /// Reads WQEs from their rings, and keeps the elements that came with them for the next request.
@@ -60,7 +60,7 @@ class WqeFetch : public Block {
     friend class WqeFetch;
 
     struct Window {
-      u32 stamp = 0;
+      Generation generation{};
       u16 index = 0;  ///< Of the WQE at `offset`.
       u16 posted = 0;
       u32 offset = 0;

@@ -9,7 +9,7 @@ void Icrc::step(Cycle now) {
   if (now < busy_until_) return wake_at(busy_until_);
 
   wire::Frame frame = in.pop();
-  if (wire::seal_icrc(frame.bytes())) ++frames_;
+  if (wire::seal_icrc(frame.bytes())) ++counters_.frames;
   busy_until_ = now + core_clock::beats(frame.size());
   out.push(std::move(frame), busy_until_);
 }

@@ -9,6 +9,11 @@ namespace qedsim::nic {
 /// beats, and the next starts when it is through.
 class Icrc : public Block {
  public:
+  struct Counters {
+    Component* owner;
+    Counter frames{owner, "frames", "Frames given an ICRC"};
+  };
+
   using Block::Block;
 
   Input<wire::Frame> in{this, "in_frame"};
@@ -18,8 +23,7 @@ class Icrc : public Block {
   void step(Cycle now) override;
 
   Cycle busy_until_ = 0;
-
-  Counter frames_{this, "frames", "Frames given an ICRC"};
+  Counters counters_{this};
 };
 
 }  // namespace qedsim::nic

@@ -38,13 +38,13 @@ void Notifier::step(Cycle now) {
     flow.owes_cnp = false;
     flow.quiet_until = now + interval_us_.value_or(0) * core_clock::kCyclesPerMicrosecond;
     out.push(build_cnp(flow.last));
-    ++cnps_;
+    ++counters_.cnps;
   }
   if (!owed_.empty()) wake_at(std::max(owed_.top().first, now + 1));
 }
 
 void Notifier::on_mark(Cycle now, const CongestionMark& mark) {
-  ++marked_packets_;
+  ++counters_.marked_packets;
   if (!interval_us_) return;
   Flow& flow = flows_[mark.qp_index];
   flow.last = mark;

@@ -24,6 +24,13 @@ class Notifier : public Block {
   /// DSCP 48, and so priority 6, as on other vendors' NICs.
   static constexpr u8 kCnpTrafficClass = 0xc2;
 
+  struct Counters {
+    Component* owner;
+    Counter marked_packets{owner, "marked_packets",
+                           "Packets that came with an ECN mark, other than ACKs"};
+    Counter cnps{owner, "cnps", "CNPs sent"};
+  };
+
   using Block::Block;
 
   /// Indexed by the icid's parity.
@@ -47,10 +54,7 @@ class Notifier : public Block {
   std::optional<u32> interval_us_;
   std::unordered_map<u16, Flow> flows_;  ///< By QP.
   std::priority_queue<Due, std::vector<Due>, std::greater<>> owed_;
-
-  Counter marked_packets_{this, "marked_packets",
-                          "Packets that came with an ECN mark, other than ACKs"};
-  Counter cnps_{this, "cnps", "CNPs sent"};
+  Counters counters_{this};
 };
 
 }  // namespace qedsim::nic

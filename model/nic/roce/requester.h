@@ -1,136 +1,111 @@
 #pragma once
 
-#include <deque>
-
-#include "hal/platform/milestones.h"
-#include "model/nic/queues/qp_engine.h"
+#include "model/nic/queues/send_queue.h"
+#include "model/nic/roce/rc_engine.h"
+#include "model/nic/roce/requester_params.h"
 #include "model/nic/roce/timers.h"
 #include "model/transport/peer_wait.h"
 #include "model/transport/rc_requester.h"
 
 namespace qedsim::nic {
 
-/// Runs the send queues: cuts requests into packets, one a cycle, and takes their answers.
-/// requester_send.cpp has the way out, and requester.cpp the rest.
-class Requester : public QpEngine {
+/// RoCE's transport for the send queue: cuts requests into packets, one a cycle, takes their ACKs
+/// and responses, and runs the ACK and RNR timers. requester_send.cpp has the way out, and
+/// requester.cpp the rest.
+class Requester final : public RcEngine, SendQueue::Transport {
  public:
-  struct Params : ParamGroup {
-    using ParamGroup::ParamGroup;
-    Param<Count> ack_interval{this,
-                              "ack_interval",
-                              16,
-                              {1, 65536},
-                              "Within a message, every this many packets ask for an ACK"};
+  struct Counters {
+    Component* owner;
+    Counter data_packets{owner, "data_packets", "SEND and WRITE packets, resent ones included"};
+    Counter read_requests{owner, "read_requests",
+                          "READ, atomic and FLUSH requests, resent ones included"};
+    Counter retransmits{owner, "retransmits", "Packets sent again"};
+    Counter acks{owner, "acks", "ACKs and NAKs received"};
+    Counter retries{owner, "retries", "Times that a QP went back, for a NAK, a gap or a timeout"};
+    Counter timeouts{owner, "timeouts", "ACK timeouts"};
+    Counter stale_responses{owner, "stale_responses", "Responses that were not the one due"};
   };
 
-  Requester(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
-            ContextMemory& contexts);
+  Requester(const sc_core::sc_module_name& name, ClockDomain& domain, const RequesterParams& params,
+            ContextMemory& memory);
 
-  void observe(platform::MilestoneObserver& observer) { observer_ = &observer; }
-
+  SendQueue sq{*this, *this, "in_doorbell", "in_wqe"};
   Output<Timers::Setting> timer_settings{this};
-  Input<u16> timer_expiries{this, "in_timer"};
+  Input<Timers::Expiry> timer_expiries{this, "in_timer"};
   Output<DrainRequest> drain_requests{this};
-  Input<Drained> drains{this, "in_drained"};
   Input<Departure> departures{this, "in_departure"};
 
  private:
   struct Context {
-    HalfContext half;
+    Half half;
+    SendQueue::Context sq;
     transport::RcRequester rc;
     /// When the ACK timeout or the RNR delay ends, and what the timer is set to; 0 for neither.
     /// Progress only moves the deadline, and the timer is set again when it runs out early.
     Cycle deadline;
     Cycle timer;
-    bool rnr_wait;
-    /// A fetch or a drain is under way. Like `scheduled`, this outlasts the QP.
-    bool fetching;
-    bool has_request;
-    /// What is wrong with the request at the cursor. It is reported once all before it complete.
-    hsi::RequesterStatus fault;
-    /// What has befallen the payload of request number `doomed`, which is reported likewise.
-    hsi::RequesterStatus doom;
-    u16 doomed;
-    bool awaits_drain;
-    bool has_told_drained;
-    /// Of a key operation, `request` holds only the control word.
-    hsi::SendRequest request;
-    hsi::KeyOperation key_operation;
+    bool in_rnr_delay;
+    bool has_announced_drained;
+    /// If not OK, the payload of request number `failed_request` could not be moved. That is
+    /// reported when the requests before it have had the answers that are still due.
+    hsi::RequesterStatus payload_failure;
+    u16 failed_request;
   };
 
-  /// A request that draws a response, and where that goes.
-  struct Target {
-    hsi::SgeList sges;
+  /// A request that awaits its responses.
+  struct Read {
+    SendQueue::Sink sink;
     transport::Psn first_psn;
-    u16 request;
     bool is_atomic;
-    bool invalidates;
   };
 
   /// What stays on chip of each QP. Departures come with no context in hand.
-  struct Flight {
-    transport::RequestsInFlight requests;
+  struct OnChip {
     transport::PeerWait wait;
+    Ring<Read> reads;
   };
 
   void step(Cycle now) override;
-  std::optional<Event> take_own_event() override;
-  bool own_outputs_ready() override { return timer_settings.has_credit(); }
-  bool handle(Event& event) override;
+  void open_context() override;
+  void settle() override;
+  bool own_outputs_ready() override { return marks.has_credit() && timer_settings.has_credit(); }
+  QpTrail::Status status() const override;
+  OnChip& on_chip() { return on_chip_[hsi::qp_index_of(icid())]; }
+
+  Progress on(const auto& queue_event) { return sq.on(queue_event); }
+  Progress on(const Turn& turn) { return wants_turn() ? sq.use(turn) : Progress::kDone; }
+  Progress on(const Arrival& packet);
+  Progress on(const Timers::Expiry& expiry);
+  Progress on(const platform::control::Half& order);
+
+  void take_ack(const Arrival& packet);
+  Progress take_response(const Arrival& packet);
+  void place(const Arrival& packet, u32 index, transport::Reaction& reaction);
+  void react(const transport::Reaction& reaction);
+  void abort(const platform::Incident& cause);
+  void fail(hsi::RequesterStatus status);
+  void settle_timer();
+  Cycle timeout_due();
+  [[nodiscard]] Cycle ack_timeout() const;
+  [[nodiscard]] transport::RetryLimits retry_limits() const;
+
+  // requester_send.cpp
   bool wants_turn() override;
-  QpTrail::Progress progress() override;
+  [[nodiscard]] bool is_sending() const override { return is_ready(); }
+  [[nodiscard]] bool loops_back() const override { return peer_is_this_port(); }
+  bool can_carry_request() override;
+  Progress send_request(const Turn& turn) override;
+  void pass_key_operation() override { react(qp_->rc.pass_local(sq.state(), shape())); }
+  void request_drain() override { drain_requests.push({icid()}); }
+  [[nodiscard]] transport::RequestShape shape() const;
 
-  bool on(Context& qp, const QueueDoorbell& doorbell);
-  bool on(Context& qp, const Turn& turn);
-  bool on(Context& qp, const FetchedWqe& wqe);
-  bool on(Context& qp, Arrival& packet);
-  bool on(Context& qp, const TimerExpiry& expiry);
-  bool on(Context& qp, const platform::control::Half& control);
-  bool on(Context& qp, const Drained& drained);
-  /// Only the responder gets these.
-  static bool on(Context& /*qp*/, const DrainRequest& /*request*/) { return true; }
+  const RequesterParams& params_;
+  Ring<Event<QueueDoorbell, FetchedWqe, Drained, Timers::Expiry, Arrival>> events_;
+  Context* qp_ = nullptr;
+  std::vector<OnChip> on_chip_;       ///< By QP.
+  bool has_accepted_packet_ = false;  ///< The response in hand waits for its keys.
 
-  void fetch_request(Context& qp);
-  void take_request(Context& qp, ByteView wqe);
-  bool serve_request(Context& qp, const Turn& turn);
-  bool operate_on_key(Context& qp);
-  void pass_key_operation(Context& qp);
-  bool send_packet(Context& qp, const Turn& turn);
-  bool take_response(Context& qp, Arrival& packet);
-  KeyChecker::State clear_keys(const Context& qp, const Target& target, const Arrival& packet,
-                               hsi::RequesterStatus& status);
-  void place(Context& qp, Arrival& packet, u32 index, transport::Reaction& reaction);
-  void abort(Context& qp, const platform::Incident& cause);
-  Flight& flight();
-  Cycle timeout_due(const Context& qp);
-  void settle_timer(Context& qp);
-  void react(Context& qp, const transport::Reaction& reaction);
-  void settle(Context& qp);
-  void complete(const Context& qp, hsi::RequesterStatus status);
-  void fail(Context& qp, hsi::RequesterStatus status);
-  void flush(Context& qp);
-  void reached(platform::Milestone milestone, u16 wqes_passed);
-
-  static transport::RequestShape shape_of(const Context& qp);
-  static transport::RetryLimits limits_of(const Context& qp);
-  static Cycle ack_timeout_of(const Context& qp);
-
-  const Params& params_;
-  platform::MilestoneObserver* observer_ = nullptr;
-  /// Each QP's, oldest first. These stay on chip.
-  std::unordered_map<u16, std::deque<Target>> targets_;
-  std::vector<Flight> flights_;   ///< By QP.
-  bool packet_accepted_ = false;  ///< Of a response that waits for its keys.
-
-  Counter data_packets_{this, "data_packets", "SEND and WRITE packets, resent ones included"};
-  Counter read_requests_{this, "read_requests",
-                         "READ, atomic and FLUSH requests, resent ones included"};
-  Counter pushed_wqes_{this, "pushed_wqes", "WQEs taken from a DPM burst, without a fetch"};
-  Counter retransmits_{this, "retransmits", "Packets sent again"};
-  Counter acks_{this, "acks", "ACKs and NAKs received"};
-  Counter retries_{this, "retries", "Times that a QP went back, for a NAK, a gap or a timeout"};
-  Counter timeouts_{this, "timeouts", "ACK timeouts"};
-  Counter stale_responses_{this, "stale_responses", "Responses that were not the one due"};
+  Counters counters_{this};
   Traced<u32, 24> psn_{this, "psn", "Of the last packet sent"};
 };
 

@@ -1,26 +1,42 @@
 #pragma once
 
-#include "model/nic/queues/qp_engine.h"
-#include "model/nic/queues/srq.h"
+#include "model/nic/queues/receive_queue.h"
+#include "model/nic/roce/rc_engine.h"
 #include "model/transport/rc_responder.h"
 #include "model/transport/read_queue.h"
 
 namespace qedsim::nic {
 
-/// Executes incoming requests, runs the receive queues, and answers READs a packet a cycle.
-/// responder_states.cpp takes a request through its states; responder.cpp has the rest.
-class Responder : public QpEngine {
+/// RoCE's transport for the receive queue: checks and executes incoming requests, acknowledges
+/// them, and answers READs a packet a cycle. responder_states.cpp takes a request through its
+/// states, and responder.cpp has the answers and the firmware's orders.
+class Responder final : public RcEngine {
  public:
+  struct Counters {
+    explicit Counters(Component* block);
+
+    Component* owner;
+    Counter packets{owner, "packets", "Request packets executed"};
+    Counter data_packets{owner, "data_packets",
+                         "Response packets other than ACKs, resent ones included"};
+    Counter retransmits{owner, "retransmits", "Response packets sent for a repeated request"};
+    Counter acks{owner, "acks", "ACKs sent"};
+    Counter naks{owner, "naks", "NAKs sent, other than for RNR"};
+    Counter rnr_naks{owner, "rnr_naks", "NAKs sent for want of a receive WQE"};
+    /// Most states take no time, so each has a counter, which is a pulse in waveforms.
+    Component states{owner, "states"};
+    std::vector<std::optional<Counter>> visits;  ///< By state.
+  };
+
   /// ACKs that may be on their way to the wire without a turn. Beyond that, as when the port is
   /// paused, a QP keeps its latest answer and asks for a turn, so that receiving never waits for
   /// sending.
   static constexpr u32 kUnscheduledAcks = 64;
 
-  Responder(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& contexts);
+  Responder(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory);
 
+  ReceiveQueue rq{*this, "in_doorbell", "in_wqe"};
   Input<std::monostate> acks_sent{this, "in_ack_sent"};
-  Output<u16> srq_requests{this};
-  Input<Srq::Claim> srq_claims{this, "in_srq_claim"};
   /// What each atomic found.
   Input<u64> originals{this, "in_original"};
   Input<DrainRequest> drain_requests{this, "in_drain_request"};
@@ -30,84 +46,67 @@ class Responder : public QpEngine {
   using Request = transport::Request;
 
   struct Context {
-    HalfContext half;
+    Half half;
+    ReceiveQueue::Context rq;
     transport::RcResponder rc;
-    /// Where the open message goes: its RETH, or its receive WQE.
-    hsi::SgeList target;
-    u64 receive_position;
-    u64 srq_request_id;
-    u16 srq_pd;
-    u16 receives_posted;
-    u16 receives_completed;
-    /// The size of the receive WQE that the open message has claimed; 0 if it has none.
-    u8 claimed_elements;
-    bool has_reads;
-    bool has_heard;
+    hsi::Sge range;  ///< The remote range that the open message names, unless it is a SEND.
+    bool owes_responses;
+    bool has_had_request;
     /// An answer that must wait for a turn.
     std::optional<transport::Answer> deferred;
   };
 
   void step(Cycle now) override;
-  std::optional<Event> take_own_event() override;
-  bool handle(Event& event) override;
-  bool wants_turn() override;
-  QpTrail::Progress progress() override;
+  void open_context() override;
+  bool wants_turn() override { return qp_->owes_responses || qp_->deferred; }
+  QpTrail::Status status() const override;
 
-  bool on_doorbell(Context& qp, const QueueDoorbell& doorbell);
-  bool on_packet(Context& qp, Arrival& packet);
-  bool on_turn(Context& qp, const Turn& turn);
-  bool on_control(Context& qp, const platform::control::Half& control);
+  Progress on(const QueueDoorbell& doorbell) { return rq.on(doorbell); }
+  Progress on(const Turn& turn);
+  Progress on(const DrainRequest& request);
+  Progress on(const platform::control::Half& order);
 
-  // Each returns the next state: its own while it waits, and `kNone` at the end.
-  State advance(State state, Context& qp, Arrival& packet);
-  State check_resource(Context& qp, const Request& request);
-  State claim_receive(Context& qp, const Request& request);
-  State claim_shared_receive(Context& qp, const Request& request);
-  State check_key(const Context& qp, const Request& request);
-  State execute(Context& qp, Arrival& packet);
-  State reply_to_atomic(Context& qp, const Request& request);
-  State complete(Context& qp, const Request& request);
-  State on_duplicate(Context& qp, const Request& request);
-  void refuse(Context& qp, State error, transport::Psn psn);
+  void owe_response(const Request& request, bool is_replay, std::optional<u64> original = {});
+  Progress send_response(const Turn& turn);
+  void forget_responses();
+  void answer(const transport::Answer& answer, WorkPtr carrier = nullptr);
+  void answer_in_turn(const transport::Answer& answer);
+  void build_answer(Work& carrier, transport::Answer answer);
+  [[nodiscard]] transport::Answer nak(transport::Psn psn, wire::NakCode code) const;
+  [[nodiscard]] u8 credit_code() const;
+  void refuse_failed_transfer(u16 low_psn_bits);
+  void fail(hsi::ResponderStatus status, hsi::AsyncEvent event);
 
+  // responder_states.cpp
+  Progress on(const Arrival& packet);
+  /// Does the work of one state, and returns the next: the same one while it has to wait, and
+  /// `kNone` at the end. The functions below that return a state do likewise.
+  State advance(State state, const Arrival& packet);
+  State claim_receive();
+  State check_key(const Request& request);
+  State execute(const Arrival& packet);
+  State reply_to_atomic(const Request& request);
+  State complete(const Request& request);
+  State on_duplicate(const Request& request);
+  void refuse(State error, transport::Psn psn);
   void enter(State state);
   [[gnu::cold]] void log_state();
-  [[gnu::always_inline]] inline transport::ResponderResources resources_of(const Context& qp);
-  void owe_response(Context& qp, const Request& request, bool is_replay,
-                    std::optional<u64> original = {});
-  bool send_read_response(Context& qp, const Turn& turn);
-  void answer(Context& qp, const transport::Answer& answer, WorkPtr carrier = nullptr);
-  void build_answer(const Context& qp, Work& carrier, transport::Answer answer);
-  static u8 credit_code(const Context& qp);
-  Completion complete_receive(Context& qp, hsi::ResponderCqe cqe);
-  void complete_receive_with(Context& qp, hsi::ResponderStatus status);
-  void refuse_failed_transfer(Context& qp, u16 low_psn_bits);
-  void fail(Context& qp, hsi::ResponderStatus status, hsi::AsyncEvent event);
-  void flush(Context& qp);
-  void forget_reads(Context& qp);
-  void request_wqe(const Context& qp, bool is_hint);
+  [[gnu::always_inline]] inline transport::ResponderResources resources();
 
-  /// Each QP's READs, and the results of its last atomics, stay on chip.
+  Ring<Event<QueueDoorbell, DrainRequest, Arrival>> events_;
+  Context* qp_ = nullptr;
+  /// The responses that each QP owes, and the results of its last atomics, stay on chip.
   std::unordered_map<u16, transport::ReadQueue> reads_;
   u32 unscheduled_acks_ = 0;
 
   // Of the request in hand.
   State waits_in_ = State::kNone;
-  bool has_asked_ = false;  ///< The block that it waits for has been asked.
+  bool has_started_atomic_ = false;
   WorkPtr placement_;
   u32 message_bytes_ = 0;
 
-  Counter packets_{this, "packets", "Request packets executed"};
-  Counter data_packets_{this, "data_packets",
-                        "Response packets other than ACKs, resent ones included"};
-  Counter retransmits_{this, "retransmits", "Response packets sent for a repeated request"};
-  Counter acks_{this, "acks", "ACKs sent"};
-  Counter naks_{this, "naks", "NAKs sent, other than for RNR"};
-  Counter rnr_naks_{this, "rnr_naks", "NAKs sent for want of a receive WQE"};
+  Counters counters_{this};
   Traced<State> state_{this, "state", "The state that a request waits in, or the last one entered"};
-  /// Most states take no time, so each has a counter, which is a pulse in waveforms.
-  Component states_{this, "states"};
-  std::vector<std::optional<Counter>> visits_;  ///< By state.
 };
 
 }  // namespace qedsim::nic

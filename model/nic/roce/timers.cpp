@@ -15,8 +15,8 @@ void Timers::step(Cycle now) {
     if (!expiries.has_credit()) return;
     const u16 icid = by_time_.begin()->second;
     stop(icid);
-    expiries.push(icid);
-    ++expired_;
+    expiries.push({icid});
+    ++counters_.expired;
   }
   if (!by_time_.empty()) wake_at(std::max(by_time_.begin()->first, now + 1));
 }

@@ -16,10 +16,19 @@ class Timers : public Block {
     Cycle due;
   };
 
+  struct Expiry {
+    u16 icid;
+  };
+
+  struct Counters {
+    Component* owner;
+    Counter expired{owner, "expired", "Timers that ran out"};
+  };
+
   using Block::Block;
 
   Input<Setting> settings{this, "in_setting"};
-  Output<u16> expiries{this};
+  Output<Expiry> expiries{this};
 
  private:
   void step(Cycle now) override;
@@ -28,7 +37,7 @@ class Timers : public Block {
   std::set<std::pair<Cycle, u16>> by_time_;
   std::unordered_map<u16, Cycle> by_icid_;
 
-  Counter expired_{this, "expired", "Timers that ran out"};
+  Counters counters_{this};
 };
 
 }  // namespace qedsim::nic

@@ -109,10 +109,10 @@ bool SlowPath::can_act() {
       static_cast<u16>(events_posted_ - events_consumed_) < hsi::kSlowPathRingEntries;
   return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit(3) &&
          to_dif.has_credit() && to_srq.has_credit() && to_ll2.has_credit() &&
-         to_parser.has_credit() && to_tx_mac.has_credit() && to_notifier.has_credit() &&
-         to_rate_limiter.has_credit() && to_cnq_writer.has_credit() && to_cq_writer.has_credit() &&
-         to_key_table.has_credit() && to_engines[0].has_credit() && to_engines[1].has_credit() &&
-         (!is_iwarp_ || to_mpa.has_credit());
+         to_parser.has_credit() && to_tx_mac.has_credit() && to_rate_limiter.has_credit() &&
+         to_cnq_writer.has_credit() && to_cq_writer.has_credit() && to_key_table.has_credit() &&
+         to_engines[0].has_credit() &&
+         (is_iwarp_ ? to_mpa.has_credit() : to_engines[1].has_credit() && to_notifier.has_credit());
 }
 
 void SlowPath::act() {
@@ -145,7 +145,7 @@ void SlowPath::send(const platform::Control& order) {
   std::visit(Overloaded{[&](const control::OpenPort& port) {
                           to_parser.push(order);
                           to_tx_mac.push(port.mac);
-                          to_notifier.push(port.cnp_interval_us);
+                          if (!is_iwarp_) to_notifier.push(port.cnp_interval_us);
                         },
                         [&](const control::ClosePort&) { to_parser.push(order); },
                         [&](const control::QueryPort&) { to_parser.push(order); },
@@ -179,8 +179,8 @@ void SlowPath::send(const platform::Control& order) {
                         },
                         [&](const control::Half& half) {
                           using enum control::Half::Verb;
-                          to_engines[half.icid % 2].push(half);
-                          if (half.verb == kDestroy) closing_ring_ = {half.icid, half.stamp};
+                          to_engines[is_iwarp_ ? 0 : half.icid % 2].push(half);
+                          if (half.verb == kDestroy) closing_ring_ = {half.icid, half.generation};
                           if (half.verb == kDestroy || half.verb == kFence)
                             cqe_checks_left_ = kCqeChecks;
                         }},

@@ -46,7 +46,7 @@ class SlowPath : public Block {
   Output<platform::Control> to_ll2{this};
   /// Connected only on iWARP.
   Output<platform::control::Stream> to_mpa{this};
-  /// Indexed by the icid's parity.
+  /// To the responder and the requester. On iWARP the first goes to `rdmap`.
   std::array<Output<platform::control::Half>, 2> to_engines{Output<platform::control::Half>(this),
                                                             Output<platform::control::Half>(this)};
 

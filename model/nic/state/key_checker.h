@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/nic/queues/work.h"
 #include "model/nic/state/key_table.h"
 
 namespace qedsim::nic {

@@ -19,10 +19,10 @@ bool permits(const hsi::AccessControl& allowed, KeyAccess access) {
 
 }  // namespace
 
-KeyContext KeyContext::registered(const hsi::RegionData& region, u32 stamp) {
+KeyContext KeyContext::registered(const hsi::RegionData& region, Generation generation) {
   const bool is_free =
       region.is_window() || (region.kind == hsi::KeyKind::kFastRegion && region.length == 0);
-  return {is_free ? State::kFree : State::kValid, stamp, region};
+  return {is_free ? State::kFree : State::kValid, generation, region};
 }
 
 KeyVerdict KeyContext::judge_key(u32 key, KeyUser user) const {
@@ -55,7 +55,7 @@ Mapping KeyContext::mapping() const {
   const u64 end = (region.origin & low_bits(region.page_shift)) + bytes;
   return {.pbl_address = region.pbl_address,
           .origin = region.origin,
-          .stamp = stamp,
+          .generation = generation,
           .last_page = static_cast<u32>((std::max<u64>(end, 1) - 1) >> region.page_shift),
           .levels = region.levels,
           .page_shift = region.page_shift,
@@ -77,7 +77,7 @@ KeyVerdict KeyContext::invalidate(u32 key, KeyUser user) {
 }
 
 KeyVerdict KeyContext::register_fast(const hsi::KeyOperation& operation, KeyUser user,
-                                     u32 new_stamp) {
+                                     Generation new_generation) {
   if (state == State::kAbsent) return KeyVerdict::kUnknownKey;
   if (region.kind != hsi::KeyKind::kFastRegion) return KeyVerdict::kWrongKind;
   if (state != State::kFree) return KeyVerdict::kWrongState;
@@ -94,7 +94,7 @@ KeyVerdict KeyContext::register_fast(const hsi::KeyOperation& operation, KeyUser
   fresh.pbl_address = operation.pbl_address;
   fresh.binding_allowed = operation.binding_allowed;
   if (!fresh.is_sound()) return KeyVerdict::kOutOfBounds;
-  *this = {State::kValid, new_stamp, fresh};
+  *this = {State::kValid, new_generation, fresh};
   return KeyVerdict::kAllowed;
 }
 
@@ -134,7 +134,7 @@ KeyVerdict KeyContext::bind(const hsi::KeyOperation& operation, KeyUser user,
   region.origin = operation.address;
   region.length = operation.length;
   parent_key = operation.parent_key;
-  parent_stamp = parent.stamp;
+  parent_generation = parent.generation;
   bound_qp = user.qp;
   return KeyVerdict::kAllowed;
 }

@@ -32,7 +32,7 @@ enum class KeyVerdict : u8 {
 struct KeyUser {
   u16 pd;
   bool privileged;
-  u32 qp;  ///< Unique to one life of one QP.
+  QpInstance qp;
 };
 
 struct KeyCheck {
@@ -47,19 +47,19 @@ struct KeyContext {
   enum class State : u8 { kAbsent, kFree, kValid };
 
   State state;
-  u32 stamp;
+  Generation generation;
   hsi::RegionData region;
   u32 parent_key;
-  u32 parent_stamp;
-  u32 bound_qp;
+  Generation parent_generation;
+  QpInstance bound_qp;
 
   using C = KeyContext;
-  static constexpr auto kLayout =
-      host_layout(field<8>("state", &C::state), field<32>("stamp", &C::stamp),
-                  nested("region", &C::region), field<32>("parent_key", &C::parent_key),
-                  field<32>("parent_stamp", &C::parent_stamp), field<32>("bound_qp", &C::bound_qp));
+  static constexpr auto kLayout = host_layout(
+      field<8>("state", &C::state), field<32>("generation", &C::generation),
+      nested("region", &C::region), field<32>("parent_key", &C::parent_key),
+      field<32>("parent_generation", &C::parent_generation), field<32>("bound_qp", &C::bound_qp));
 
-  static KeyContext registered(const hsi::RegionData& region, u32 stamp);
+  static KeyContext registered(const hsi::RegionData& region, Generation generation);
 
   [[nodiscard]] KeyVerdict judge(const KeyCheck& check) const;
   [[nodiscard]] Mapping mapping() const;
@@ -70,7 +70,8 @@ struct KeyContext {
 
   // Each changes nothing unless it is allowed.
   KeyVerdict invalidate(u32 key, KeyUser user);
-  KeyVerdict register_fast(const hsi::KeyOperation& operation, KeyUser user, u32 new_stamp);
+  KeyVerdict register_fast(const hsi::KeyOperation& operation, KeyUser user,
+                           Generation new_generation);
   KeyVerdict bind(const hsi::KeyOperation& operation, KeyUser user, const KeyContext& parent);
 
  private:

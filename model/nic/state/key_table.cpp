@@ -80,8 +80,8 @@ void KeyTable::serve(u32 key) {
 void KeyTable::check(Client& client, const KeyContext& context) {
   const KeyCheck& wanted = client.checks.front();
   if (const auto window = std::exchange(client.first_look_up, std::nullopt)) {
-    const bool lives =
-        context.state == KeyContext::State::kValid && context.stamp == window->parent_stamp;
+    const bool lives = context.state == KeyContext::State::kValid &&
+                       context.generation == window->parent_generation;
     return answer(client, lives ? KeyVerdict::kAllowed : KeyVerdict::kUnknownKey, context,
                   window->region.origin + window->offset_of(wanted.range.address));
   }
@@ -121,7 +121,8 @@ void KeyTable::change(Client& client, KeyContext& context) {
   if (type == hsi::RequestType::kBind) {
     verdict = context.bind(operation, user, *std::exchange(client.first_look_up, std::nullopt));
   } else if (type == hsi::RequestType::kFastRegister) {
-    verdict = context.register_fast(operation, user, kOwnStamp | ++last_stamp_);
+    verdict =
+        context.register_fast(operation, user, Generation{kOwnGenerations | ++last_generation_});
   } else {
     verdict = context.invalidate(operation.key, user);
   }
@@ -140,7 +141,7 @@ void KeyTable::obey(u32 key, KeyContext& context, bool has_page) {
   const auto* open = std::get_if<platform::control::OpenKey>(&control);
   const bool ok = has_page && (context.state == KeyContext::State::kAbsent) == (open != nullptr);
   if (ok) {
-    context = open != nullptr ? KeyContext::registered(open->data, open->stamp) : KeyContext{};
+    context = open != nullptr ? KeyContext::registered(open->data, open->generation) : KeyContext{};
     store(key, context);
   }
   replies.push({.ok = ok});

@@ -52,8 +52,8 @@ class KeyTable : public Block, public Cache {
   /// The two clients and the control port take turns.
   static constexpr u32 kControlSource = 2;
   static constexpr u32 kSources = 3;
-  /// Sets the stamps of fast registrations apart from those that the firmware gives.
-  static constexpr u32 kOwnStamp = 1U << 31;
+  /// Sets the generations of fast registrations apart from those that the firmware gives.
+  static constexpr u32 kOwnGenerations = 1U << 31;
 
   struct Entry {
     std::optional<u32> tid;
@@ -75,7 +75,7 @@ class KeyTable : public Block, public Cache {
   std::vector<Entry> cache_;
   KeyContext nowhere_{};  ///< Stands for a TID that has no context.
   u32 source_ = 0;
-  u32 last_stamp_ = 0;
+  u32 last_generation_ = 0;
   bool fetching_ = false;
   bool just_fetched_ = false;
 

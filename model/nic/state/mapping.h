@@ -1,16 +1,19 @@
 #pragma once
 
 #include "hal/hsi/limits.h"
+#include "hal/platform/identities.h"
 
 namespace qedsim::nic {
+
+using platform::Generation;
+using platform::QpInstance;
 
 /// How the addresses of a region or a ring become bus addresses. All zeros is no translation.
 struct Mapping {
   u64 pbl_address;
   /// The region's virtual address, or for a zero-based one its first-byte offset.
   u64 origin;
-  /// Unique to one registration. The translation cache is tagged with it.
-  u32 stamp;
+  Generation generation;  ///< The translation cache is tagged with it.
   u32 last_page;
   u8 levels;
   u8 page_shift;
@@ -18,9 +21,9 @@ struct Mapping {
   bool zero_based;
 
   /// A ring is addressed from 0, through a PBL of one level.
-  static constexpr Mapping of_ring(u64 pbl_address, u32 pages, u32 stamp) {
+  static constexpr Mapping of_ring(u64 pbl_address, u32 pages, Generation generation) {
     return {.pbl_address = pbl_address,
-            .stamp = stamp,
+            .generation = generation,
             .last_page = pages - 1,
             .levels = 1,
             .page_shift = hsi::kRingPageShift,
@@ -41,6 +44,14 @@ struct Segment {
   u64 address;
   u32 length;
   u32 dif_tid;  ///< The region's TID if it has DIF, else 0.
+};
+
+/// Where the payload of one packet lies in host memory.
+struct Segments {
+  std::array<Segment, hsi::kMaxSges> entries;  ///< Those beyond `count` hold anything.
+  u32 count = 0;
+
+  [[nodiscard]] std::span<const Segment> view() const { return {entries.data(), count}; }
 };
 
 }  // namespace qedsim::nic

@@ -102,7 +102,7 @@ bool PblWalker::look_up(Queued& queued, bool read_port_free) {
 
 /// False if the lookup must wait for a miss slot or for the read port.
 bool PblWalker::translate(const Mapping& mapping, u32 page, Queued& queued, bool read_port_free) {
-  const LineId id{mapping.stamp, page / kLineEntries};
+  const LineId id{mapping.generation, page / kLineEntries};
   queued.entry = page % kLineEntries;
   const bool is_stream =
       *params_.prefetch && queued.entry == 1 &&
@@ -129,7 +129,7 @@ bool PblWalker::translate(const Mapping& mapping, u32 page, Queued& queued, bool
 /// Starts on the line after `id`, which lies at `address`, if that is needed and can be done now.
 bool PblWalker::read_ahead(LineId id, u64 address, u8 entries) {
   if (entries == 0) return false;
-  const LineId next{id.stamp, id.number + 1};
+  const LineId next{id.generation, id.number + 1};
   const CacheLine& line = cache_line(next);
   const std::optional<u8> slot = free_slot();
   if ((line.valid && line.id == next) || miss_for(next) || !slot || !table_reads.has_credit()) {
@@ -189,7 +189,7 @@ void PblWalker::hand_out(const Piece& piece) {
 PblWalker::CacheLine& PblWalker::cache_line(LineId id) {
   // Regions are made one after another and all start at line 0; the odd factor spreads them.
   constexpr u32 kSpread = 157;
-  return cache_[(id.number + id.stamp * kSpread) & (cache_.size() - 1)];
+  return cache_[(id.number + static_cast<u32>(id.generation) * kSpread) & (cache_.size() - 1)];
 }
 
 }  // namespace qedsim::nic

@@ -75,7 +75,7 @@ class PblWalker : public Block, public Cache {
   static constexpr u32 kNoMiss = ~u32{0};
 
   struct LineId {
-    u32 stamp;
+    Generation generation;
     u32 number;
 
     bool operator==(const LineId&) const = default;

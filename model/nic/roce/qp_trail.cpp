@@ -1,4 +1,4 @@
-#include "model/nic/queues/qp_trail.h"
+#include "model/nic/roce/qp_trail.h"
 
 namespace qedsim::nic {
 namespace {
@@ -15,13 +15,13 @@ std::string describe_packet(const QpTrail::Packet& packet) {
 
 std::string QpTrail::describe() const {
   const std::string unacknowledged =
-      progress.unacknowledged_psn
-          ? fmt::format(", oldest unacknowledged {}", *progress.unacknowledged_psn)
+      status.unacknowledged_psn
+          ? fmt::format(", oldest unacknowledged {}", *status.unacknowledged_psn)
           : "";
   return fmt::format(
       "waits for {}. State {}; {} WQEs outstanding; next PSN {}{}; last sent {}; last saw {}",
-      in_error ? "a reset" : progress.waits_for, in_error ? "error" : "ready",
-      progress.wqes_outstanding, progress.next_psn, unacknowledged, describe_packet(sent),
+      in_error ? "a reset" : status.waits_for, in_error ? "error" : "ready",
+      status.wqes_outstanding, status.next_psn, unacknowledged, describe_packet(sent),
       describe_packet(seen));
 }
 

@@ -20,7 +20,7 @@ struct QpTrail {
   };
 
   /// As the last event left it.
-  struct Progress {
+  struct Status {
     /// Completes "it waits for". Empty if the half has nothing to do.
     std::string_view waits_for;
     u16 wqes_outstanding = 0;
@@ -30,10 +30,10 @@ struct QpTrail {
 
   Packet sent;
   Packet seen;
-  Progress progress;
+  Status status;
   bool in_error = false;
 
-  [[nodiscard]] bool is_worth_reporting() const { return in_error || !progress.waits_for.empty(); }
+  [[nodiscard]] bool is_worth_reporting() const { return in_error || !status.waits_for.empty(); }
   [[nodiscard]] std::string describe() const;
 };
 

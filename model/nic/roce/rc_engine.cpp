@@ -1,0 +1,104 @@
+#include "model/nic/roce/rc_engine.h"
+
+#include "hal/wire/net/traffic.h"
+
+namespace qedsim::nic {
+
+RcEngine::Half RcEngine::Half::created_by(const platform::control::Half& order,
+                                          ContextHeader header) {
+  header.exists = true;
+  header.statistics_queue = order.data.statistics_queue;
+  return {header, false, order.generation, order.data};
+}
+
+RcEngine::RcEngine(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory)
+    : QpEngine(name, domain, memory, Contexts::kPerHalf) {}
+
+void RcEngine::list_waits(std::vector<Wait>& waits) const {
+  for (u32 qp = 0; qp < trails_.size(); ++qp) {
+    if (!trails_[qp].is_worth_reporting()) continue;
+    waits.push_back({trails_[qp].describe(), {}, ObjectId{ObjectKind::kQp, qp}});
+  }
+}
+
+void RcEngine::open_context() {
+  half_ = &context<Half>();
+  if (object().index >= trails_.size()) trails_.resize(object().index + 1);
+}
+
+void RcEngine::close_context() {
+  if (half_->header.exists) {
+    trail().status = status();
+    trail().in_error = half_->in_error;
+  } else {
+    trail() = {};
+  }
+}
+
+transport::Priorities RcEngine::priority() const {
+  if (peer_is_this_port()) return 0;
+  return transport::bit_of(wire::priority_of(attributes().path.traffic_class));
+}
+
+bool RcEngine::accepts(const Arrival& packet) {
+  trail().seen = {packet.headers, now()};
+  if (!is_ready()) {
+    ++rc_counters_.dropped_qp_state;
+    ++totals().silent_drops;
+    return false;
+  }
+  // The top bit of a P_Key is membership, which one side must have (IBTA vol. 1, 10.9.3).
+  constexpr u16 kFullMember = 0x8000;
+  const u16 ours = attributes().partition_key;
+  const u16 theirs = packet.headers.bth.partition_key;
+  const bool same_partition =
+      (ours | kFullMember) == (theirs | kFullMember) && ((ours | theirs) & kFullMember) != 0;
+  const wire::Path& path = attributes().path;
+  if (!same_partition || packet.source != path.destination || packet.destination != path.source ||
+      packet.vlan != path.vlan) {
+    ++rc_counters_.dropped_stranger;
+    ++totals().silent_drops;
+    if (!same_partition) ++totals().bad_partition_keys;
+    return false;
+  }
+  ++traffic().received_packets;
+  traffic().received_bytes += packet.payload_bytes;
+  // ACKs are not paced, so a CNP for one would only slow the peer's other traffic.
+  if (packet.met_congestion && packet.headers.bth.operation != wire::Operation::kAcknowledge) {
+    marks.push({hsi::qp_index_of(icid()), ours, half_->config.remote_qp, path});
+  }
+  return true;
+}
+
+void RcEngine::build_packet(Work& target, wire::TransportHeaders&& headers, u32 payload_bytes) {
+  headers.bth.destination_qp = half_->config.remote_qp;
+  headers.bth.partition_key = attributes().partition_key;
+  headers.bth.migrated = true;  // There is no alternate path to migrate to.
+  if (may_log(LogLevel::kTrace)) {
+    log(LogLevel::kTrace, object(), "sends {}", wire::describe_transport(headers, payload_bytes));
+  }
+  wire::UnsealedFrame packet = wire::build_roce(attributes().path, headers, payload_bytes);
+  target.outgoing = std::move(packet.frame);
+  target.loops_back = peer_is_this_port();
+  if (!target.received) target.payload_offset = packet.payload_offset;
+  ++traffic().sent_packets;
+  traffic().sent_bytes += payload_bytes;
+  trail().sent = {headers, now()};
+}
+
+void RcEngine::send_in_turn(WorkPtr packet, u32 payload_bytes) {
+  packet->window_bytes = charge_turn(payload_bytes, wire::bytes_on_wire(packet->outgoing.size()));
+  work.push(std::move(packet));
+}
+
+void RcEngine::announce(hsi::AsyncEvent event) {
+  incidents.push({platform::Incident::Kind::kQpNotice, icid(), half_->generation, event});
+}
+
+void RcEngine::enter_error_state(hsi::AsyncEvent event) {
+  half_->in_error = true;
+  ++rc_counters_.errors;
+  incidents.push({platform::Incident::Kind::kHalfFailed, icid(), half_->generation, event});
+}
+
+}  // namespace qedsim::nic
