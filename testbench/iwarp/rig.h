@@ -30,7 +30,7 @@ struct Wishes {
 class Station : public Party {
  public:
   explicit Station(Host& machine, const verbs::QpOptions& options = {})
-      : Party(machine), host(machine), answers_arp_(machine.cm()) {
+      : Party(machine), answers_arp_(machine.cm()) {
     add_qp(options);
   }
   Station(const Station&) = delete;
@@ -110,7 +110,6 @@ class Station : public Party {
     return out;
   }
 
-  Host& host;
   /// These two are of the last event.
   void* endpoint = nullptr;
   Wishes told;

@@ -14,13 +14,7 @@ TEST_P(Roce, Case) {
   run([&] { run_case(cases().at(GetParam())); });
 }
 
-std::vector<std::string> case_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, body] : Lab::cases()) names.push_back(name);
-  return names;
-}
-
-INSTANTIATE_TEST_SUITE_P(, Roce, testing::ValuesIn(case_names()),
+INSTANTIATE_TEST_SUITE_P(, Roce, testing::ValuesIn(Lab::case_names()),
                          [](const auto& row) { return row.param; });
 
 template <class Enum>

@@ -1,5 +1,5 @@
-// Cases that each run on two fresh hosts, and once more all together, to see what they have
-// reached.
+// Cases that each run on two fresh hosts. RoCE's run once more all together, to see what they have
+// reached. Those in testbench/queues are linked into the tests of both transports.
 #pragma once
 
 #include <cstring>
@@ -7,6 +7,7 @@
 
 #include "sim/drivers/verbs/datagram_qp.h"
 #include "testbench/driver/rig.h"
+#include "testbench/iwarp/peers.h"
 
 namespace qedsim::sim {
 
@@ -49,8 +50,9 @@ class Lab : public Rig {
 
   /// A user of one host, with a region of 256 KiB that is open to everything.
   struct Party {
-    explicit Party(Host& host, u32 cq_entries = 127)
-        : user(host.device()),
+    explicit Party(Host& machine, u32 cq_entries = 127)
+        : host(machine),
+          user(host.device()),
           domain(user),
           memory(host.memory().allocate(256_KiB, 12, "test")),
           region(
@@ -63,6 +65,14 @@ class Lab : public Rig {
       std::memcpy(region.bytes().data(), words.data(), 16_KiB);
     }
 
+    Party(const Party&) = delete;
+    Party& operator=(const Party&) = delete;
+    ~Party() { drop_qps(); }
+
+    void drop_qps() {
+      for (const auto& link : std::exchange(links, {})) link->reset();
+      qps.clear();
+    }
     verbs::QueuePair& add_qp(const verbs::QpOptions& options = {}) {
       return qps.emplace_back(domain, cq, cq, options);
     }
@@ -107,6 +117,7 @@ class Lab : public Rig {
       return text;
     }
 
+    Host& host;
     verbs::UserContext user;
     verbs::ProtectionDomain domain;
     std::unique_ptr<platform::DmaMemory> memory;
@@ -114,6 +125,8 @@ class Lab : public Rig {
     verbs::CompletionQueue cq;
     std::optional<verbs::SharedReceiveQueue> srq;
     std::deque<verbs::QueuePair> qps;
+    /// On iWARP. Both ends hold each, since it must go before either of its QPs.
+    std::vector<std::shared_ptr<std::optional<CmLink>>> links;
     verbs::Completion last{};
   };
 
@@ -123,18 +136,30 @@ class Lab : public Rig {
     return all;
   }
 
+  static std::vector<std::string> case_names() {
+    std::vector<std::string> names;
+    for (const auto& [name, body] : cases()) names.push_back(name);
+    return names;
+  }
+
   /// Gives each party a new QP, and connects the two.
   static void connect(Party& a, Party& b, const verbs::ConnectOptions& options = {},
                       const verbs::QpOptions& qp = {}) {
     verbs::QueuePair& one = a.add_qp(qp);
-    verbs::QueuePair& other = b.add_qp(qp);
-    one.connect(other.endpoint(), options);
-    other.connect(one.endpoint(), options);
+    join_qps(a, one, b, b.add_qp(qp), options);
+  }
+  /// Two QPs of a, to two of b that share a new SRQ.
+  static void connect_to_srq(Party& a, Party& b, u32 depth) {
+    b.srq.emplace(b.domain, depth);
+    for (int i = 0; i < 2; ++i) {
+      verbs::QueuePair& one = a.add_qp();
+      join_qps(a, one, b, b.add_qp({.srq = &*b.srq}), {});
+    }
   }
   /// Replaces their QPs, as after an error.
   static void reconnect(Party& a, Party& b, const verbs::ConnectOptions& options = {},
                         const verbs::QpOptions& qp = {}) {
-    for (Party* party : {&a, &b}) party->qps.clear();
+    for (Party* party : {&a, &b}) party->drop_qps();
     connect(a, b, options, qp);
   }
 
@@ -147,6 +172,11 @@ class Lab : public Rig {
       reached().insert(fmt::format("event {}", name_of(event)));
     }
     return text;
+  }
+
+  [[nodiscard]] bool is_iwarp() const { return params->nic.is_iwarp(); }
+  u64 pushed_wqes(u8 host) {
+    return count(host, is_iwarp() ? "nic0.rdmap.pushed_wqes" : "nic0.requester.pushed_wqes");
   }
 
   void settle() { cpu.spend(30us); }
@@ -209,6 +239,18 @@ class Lab : public Rig {
   bool is_recording = true;
 
  private:
+  static void join_qps(Party& a, verbs::QueuePair& one, Party& b, verbs::QueuePair& other,
+                       const verbs::ConnectOptions& options) {
+    if (a.host.spec().address.is_iwarp) {
+      a.links.push_back(std::make_shared<std::optional<CmLink>>(std::in_place, a.host, one, b.host,
+                                                                other, options));
+      b.links.push_back(a.links.back());
+    } else {
+      one.connect(other.endpoint(), options);
+      other.connect(one.endpoint(), options);
+    }
+  }
+
   std::array<std::vector<Packet>, 2> sent_;
   std::array<std::deque<std::string>, 2> to_lose_;
 };

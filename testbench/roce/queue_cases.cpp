@@ -16,14 +16,6 @@ LAB_CASE(Q1Q2ErrorFlushesEveryRequestAndAnyPostedLater) {
   EXPECT_EQ(a.qp().query().state, ECORE_ROCE_QP_STATE_ERR);
 }
 
-LAB_CASE(QpThatWasNeverConnectedFlushesToo) {
-  a.add_qp();
-  a.receive(9, a.at(0, 8));
-  a.qp().disconnect();
-  a.post(1, Opcode::kSend, a.at(0, 8));
-  EXPECT_EQ(a.await(2), "9:flushed 1:flushed");
-}
-
 LAB_CASE(Q3RingsOfThreePagesRunPastTheirCountersWrap) {
   constexpr u32 kDepth = 41;
   Lab::connect(a, b, {}, {.send_depth = kDepth, .receive_depth = 150});
@@ -147,33 +139,8 @@ LAB_CASE(FirstRequestInRtrRaisesAnEventAndResetStartsOver) {
   EXPECT_EQ(lab.events(b.qp().events()), "communication_established communication_established");
 }
 
-/// Two QPs of a, to two of b that share an SRQ.
-void connect_to_srq(Party& a, Party& b, u32 depth) {
-  b.srq.emplace(b.domain, depth);
-  for (int i = 0; i < 2; ++i) {
-    verbs::QueuePair& one = a.add_qp();
-    verbs::QueuePair& other = b.add_qp({.srq = &*b.srq});
-    one.connect(other.endpoint());
-    other.connect(one.endpoint());
-  }
-}
-
-LAB_CASE(SrqServesSeveralQpsAroundItsRing) {
-  connect_to_srq(a, b, 8);
-  for (u64 id = 0; id < 200; ++id) {
-    const std::array sges{b.at(100'000, 10), b.at(101'000, 10), b.at(102'000, 1500)};
-    b.srq->post_receive(id, std::span(sges).last(1 + id % 3));
-    const hsi::Sge source = a.at(id, 1100);
-    a.qps[id % 2].post_send({.local = {&source, 1}});
-    a.await(1);
-    ASSERT_EQ(b.await(1), fmt::format("{}:ok", id));
-    ASSERT_EQ(b.last.qp_number, b.qps[id % 2].endpoint().qp_number);
-    ASSERT_EQ(b.bytes(102'000, 1000), a.bytes(id + id % 3 * 10, 1000));
-  }
-}
-
 LAB_CASE(SrqTellsOfItsLimitOnceAndOfRunningEmpty) {
-  connect_to_srq(a, b, 8);
+  Lab::connect_to_srq(a, b, 8);
   for (u64 id = 0; id < 4; ++id) b.srq->post_receive(id, {});
   b.srq->arm_limit(3);
   for (const char* expected : {"", "srq_limit", "srq_limit", "srq_limit", "srq_limit srq_empty"}) {
@@ -185,7 +152,7 @@ LAB_CASE(SrqTellsOfItsLimitOnceAndOfRunningEmpty) {
 }
 
 LAB_CASE(FailedQpGivesBackOnlyTheSrqWqeThatItHolds) {
-  connect_to_srq(a, b, 8);
+  Lab::connect_to_srq(a, b, 8);
   const hsi::Sge buffer = b.at(0, 4000);
   for (const u64 id : {7, 8}) b.srq->post_receive(id, {&buffer, 1});
   lab.forge_request(b, Operation::kSendFirst, 0, 1024);

@@ -159,13 +159,15 @@ LAB_CASE(RequesterKeepsToItsOrdAndResponderToItsIrd) {
   EXPECT_EQ(a.await(2), "1:ok 2:remote_invalid_request");
 }
 
-LAB_CASE(FencedWriteWaitsForTheReadBeforeIt) {
-  Lab::connect(a, b);
-  const std::vector<u8> before = b.bytes(0, 16_KiB);
-  a.post(1, Opcode::kRead, a.at(64_KiB, 16_KiB), b.at(0));
-  a.post(2, Opcode::kWrite, a.at(0, 8), b.at(16_KiB - 8), {.fenced = true});
-  EXPECT_EQ(a.await(2), "1:ok 2:ok");
-  EXPECT_EQ(a.bytes(64_KiB, 16_KiB), before);
+LAB_CASE(FastRegistrationIsNotRepeatedWhenTheQpGoesBack) {
+  Lab::connect(a, b, {}, {.privileged = true});
+  verbs::FastRegion fast(a.domain);
+  lab.lose(0, {"rdma_write_only@0"});
+  a.post(1, Opcode::kWrite, a.at(0, 8), b.at(0));
+  a.qp().post(2, fast.registration(*a.memory));
+  a.post(3, Opcode::kWrite, fast.slice(8, 8), b.at(8));
+  EXPECT_EQ(a.await(3), "1:ok 2:ok 3:ok");
+  EXPECT_EQ(b.bytes(0, 16), a.bytes(0, 16));
 }
 
 LAB_CASE(CreditsHoldSendsBackAndAProbeIsOnePacket) {
@@ -390,18 +392,11 @@ LAB_CASE(Q7PushedWorkGivesTheSameBytesSooner) {
     return std::pair(text, taken);
   };
   send_both(false);  // Warms the caches.
-  const u64 before = lab.count(0, "nic0.requester.pushed_wqes");
   const auto [plain, plain_time] = send_both(false);
   const auto [pushed, pushed_time] = send_both(true);
   EXPECT_EQ(pushed, plain);
   EXPECT_THAT(plain, testing::HasSubstr("immediate=0xa1b2c3d4"));
   EXPECT_LT(pushed_time, plain_time - 1us);
-
-  Party near(*lab.hosts[0]);
-  Lab::reconnect(a, near, {}, {.push = true});
-  a.post(3, Opcode::kWrite, {}, near.at(0), {.inline_data = data});
-  EXPECT_EQ(a.await(1), "3:ok");
-  EXPECT_EQ(lab.count(0, "nic0.requester.pushed_wqes"), before + 2);
 }
 
 }  // namespace

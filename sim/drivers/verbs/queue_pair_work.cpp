@@ -44,8 +44,9 @@ hsi::SendRequest request_of(const SendWork& work) {
                            .read_fence = work.fenced,
                            .solicited = work.solicited,
                            .is_inline = work.inline_data.has_value(),
+                           .dif_on_host = work.dif_flags.has_value(),
                            .read_invalidate = work.invalidate_local}},
-      .remote = {work.remote.address, work.remote.key},
+      .remote = {work.remote.address, work.remote.key, work.dif_flags.value_or(0)},
       .atomic = work.atomic};
   if (work.opcode == Opcode::kFlush) {
     request.head.immediate = decode_whole<wire::ImmDt>(encode(work.flush)).value;

@@ -34,6 +34,8 @@ struct SendWork {
   std::optional<u32> invalidate;
   /// For a read: take the key of the first local SGE away afterwards.
   bool invalidate_local = false;
+  /// Sets DIF_ON_HOST, with these DIF flags: the local SGEs must then lie in regions with DIF.
+  std::optional<u8> dif_flags;
   hsi::AtomicElement atomic{};
   wire::Feth flush{wire::Feth::Scope::kRange, wire::Feth::kGlobalVisibility};
   /// For a UD QP; by default the peer that it was connected to.

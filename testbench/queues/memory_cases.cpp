@@ -1,4 +1,4 @@
-// Fast registration, invalidation, windows, the reserved lkey and DIF.
+// Fast registration, invalidation, windows, the reserved lkey and DIF, on both transports.
 #include "testbench/roce/lab.h"
 
 namespace qedsim::sim {
@@ -22,17 +22,6 @@ LAB_CASE(FastRegionWorksFromItsWqeUntilItIsInvalidated) {
   }
   a.post(4, Opcode::kWrite, fast.slice(0, 8), b.at(0));
   EXPECT_EQ(a.await(1), "4:local_protection_error");
-}
-
-LAB_CASE(FastRegistrationIsNotRepeatedWhenTheQpGoesBack) {
-  Lab::connect(a, b, {}, kKernelQp);
-  verbs::FastRegion fast(a.domain);
-  lab.lose(0, {"rdma_write_only@0"});
-  a.post(1, Opcode::kWrite, a.at(0, 8), b.at(0));
-  a.qp().post(2, fast.registration(*a.memory));
-  a.post(3, Opcode::kWrite, fast.slice(8, 8), b.at(8));
-  EXPECT_EQ(a.await(3), "1:ok 2:ok 3:ok");
-  EXPECT_EQ(b.bytes(0, 16), a.bytes(0, 16));
 }
 
 LAB_CASE(KeyOperationsThatAreNotAllowedFail) {
@@ -91,7 +80,8 @@ LAB_CASE(InvalidationCompletesOnlyWhenTheMemoryIsLeftAlone) {
   b.qp().post(3, lent.invalidation());
   b.await(1);
   memory.reset();
-  EXPECT_EQ(a.await(1), "2:remote_access_error");
+  // On iWARP the send queue waits for the end of the response, with which it shares the stream.
+  EXPECT_EQ(a.await(1), lab.is_iwarp() ? "2:ok" : "2:remote_access_error");
   EXPECT_EQ(lab.count(1, "root_complex.dma_faults"), faults);
 }
 
@@ -211,12 +201,28 @@ LAB_CASE(DifIsAddedOnTheWayInAndCheckedOnTheWayOut) {
   b.post(4, Opcode::kWrite, guarded.slice(0, 4096), a.at(0));
   b.post(5, Opcode::kWrite, guarded.slice(4096, 8), a.at(0));
   b.post(6, Opcode::kWrite, guarded.slice(0, 8), a.at(0));
-  EXPECT_EQ(b.await(3), "4:ok 5:signature_error 6:flushed");
+  // iWARP must reset the connection at once, so the ACK of the first never comes.
+  EXPECT_EQ(b.await(3),
+            fmt::format("4:{} 5:signature_error 6:flushed", lab.is_iwarp() ? "flushed" : "ok"));
   EXPECT_EQ(describe(guarded.dif_error()), " block=8 wrong_guard");
 
   Lab::reconnect(a, b, {.ack_timeout_ms = 0});
   a.post(7, Opcode::kRead, a.at(0, kBytes), guarded.slice(0, 0));
-  EXPECT_EQ(a.await(1), "7:remote_operation_error");
+  EXPECT_EQ(a.await(1), lab.is_iwarp() ? "7:flushed" : "7:remote_operation_error")
+      << "on iWARP the gap in the stream leaves no way to send a Terminate";
+}
+
+LAB_CASE(DifOnHostInsistsOnRegionsWithBlocksOf512) {
+  const verbs::MemoryRegion guarded(a.domain, *a.memory, {.dif = true, .length = 512});
+  const auto status_of = [&](hsi::Sge sink, u8 flags) {
+    Lab::reconnect(a, b);
+    a.post(1, Opcode::kRead, sink, b.at(0), {.dif_flags = flags});
+    return a.await(1);
+  };
+  EXPECT_EQ(status_of(guarded.slice(0, 512), 0), "1:ok");
+  EXPECT_EQ(a.bytes(0, 512), b.bytes(0, 512));
+  EXPECT_EQ(status_of(a.at(0, 512), 0), "1:local_qp_operation_error") << "the region has no DIF";
+  EXPECT_EQ(status_of(guarded.slice(0, 512), 1), "1:local_qp_operation_error") << "blocks of 4096";
 }
 
 }  // namespace

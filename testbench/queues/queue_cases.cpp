@@ -1,0 +1,140 @@
+// Fences, completions, flushes, SRQs and DPM, on both transports.
+#include "testbench/roce/lab.h"
+
+namespace qedsim::sim {
+namespace {
+
+LAB_CASE(FencedWriteWaitsForTheReadBeforeIt) {
+  Lab::connect(a, b);
+  const std::vector<u8> before = b.bytes(0, 16_KiB);
+  a.post(1, Opcode::kRead, a.at(64_KiB, 16_KiB), b.at(0));
+  a.post(2, Opcode::kWrite, a.at(0, 8), b.at(16_KiB - 8), {.fenced = true});
+  EXPECT_EQ(a.await(2), "1:ok 2:ok");
+  EXPECT_EQ(a.bytes(64_KiB, 16_KiB), before);
+}
+
+LAB_CASE(FencedWriteSendsWhatTheReadBeforeItFetched) {
+  Lab::connect(a, b);
+  const std::vector<u8> fetched = b.bytes(0, 16_KiB);
+  a.post(1, Opcode::kRead, a.at(64_KiB, 16_KiB), b.at(0));
+  a.post(2, Opcode::kWrite, a.at(80_KiB - 8, 8), b.at(100'000), {.fenced = true});
+  EXPECT_EQ(a.await(2), "1:ok 2:ok");
+  EXPECT_EQ(b.bytes(100'000, 8), std::vector(fetched.end() - 8, fetched.end()));
+}
+
+LAB_CASE(ReadsBeyondTheOrdWaitTheirTurn) {
+  Lab::connect(a, b, {.outbound_reads = 1, .inbound_reads = 1});
+  for (u64 id = 1; id <= 3; ++id) a.post(id, Opcode::kRead, a.at(id * 64_KiB, 16_KiB), b.at(0));
+  EXPECT_EQ(a.await(3), "1:ok 2:ok 3:ok");
+  EXPECT_EQ(a.bytes(3 * 64_KiB, 16_KiB), b.bytes(0, 16_KiB));
+}
+
+LAB_CASE(RequestsCompleteInOrderAndUnsignalledOnesSilently) {
+  Lab::connect(a, b, {}, {.privileged = true});
+  verbs::FastRegion fast(a.domain);
+  a.post(1, Opcode::kRead, a.at(64_KiB, 64_KiB), b.at(0));
+  a.post(2, Opcode::kWrite, a.at(0, 8), b.at(100'000), {.signalled = false});
+  a.qp().post(3, fast.registration(*a.memory));
+  a.post(4, Opcode::kWrite, a.at(0, 8), b.at(100'008));
+  EXPECT_EQ(a.await(3), "1:ok 3:ok 4:ok");
+}
+
+LAB_CASE(FaultyRequestFailsAfterThoseBeforeItAndFlushesTheRest) {
+  Lab::connect(a, b);
+  hsi::Sge stale = a.at(0, 8);
+  stale.key ^= 1;
+  a.post(1, Opcode::kWrite, a.at(0, 16_KiB), b.at(64_KiB));
+  a.post(2, Opcode::kWrite, stale, b.at(0));
+  a.post(3, Opcode::kWrite, a.at(0, 8), b.at(0), {.signalled = false});
+  EXPECT_EQ(a.await(3), "1:ok 2:local_protection_error 3:flushed");
+  EXPECT_EQ(b.bytes(64_KiB, 16_KiB), a.bytes(0, 16_KiB));
+}
+
+LAB_CASE(FailedQpFlushesBothQueuesAndWhateverIsPostedLater) {
+  Lab::connect(a, b);
+  for (const u64 id : {8, 9}) a.receive(id, a.at(0, 8));
+  a.qp().disconnect();
+  EXPECT_EQ(a.await(2), "8:flushed 9:flushed");
+  a.post(1, Opcode::kSend, a.at(0, 8), {}, {.signalled = false});
+  EXPECT_EQ(a.await(1), "1:flushed");
+  a.receive(10, a.at(0, 8));
+  EXPECT_EQ(a.await(1), "10:flushed");
+}
+
+LAB_CASE(QpThatWasNeverConnectedFlushesToo) {
+  a.add_qp();
+  a.receive(9, a.at(0, 8));
+  a.qp().disconnect();
+  EXPECT_EQ(a.await(1), "9:flushed");
+  a.post(1, Opcode::kSend, a.at(0, 8));
+  EXPECT_EQ(a.await(1), "1:flushed");
+}
+
+LAB_CASE(ReceiveThatIsTooShortFailsAndTheNextIsFlushed) {
+  Lab::connect(a, b);
+  b.receive(7, b.at(0, 8));
+  b.receive(8, b.at(0, 100));
+  a.post(1, Opcode::kSend, a.at(0, 9));
+  EXPECT_EQ(b.await(2), "7:local_length_error 8:flushed");
+  EXPECT_EQ(a.await(1), "1:remote_invalid_request");
+}
+
+LAB_CASE(SrqServesSeveralQpsAroundItsRing) {
+  Lab::connect_to_srq(a, b, 8);
+  for (u64 id = 0; id < 200; ++id) {
+    const std::array sges{b.at(100'000, 10), b.at(101'000, 10), b.at(102'000, 1500)};
+    b.srq->post_receive(id, std::span(sges).last(1 + id % 3));
+    const hsi::Sge source = a.at(id, 1100);
+    a.qps[id % 2].post_send({.local = {&source, 1}});
+    a.await(1);
+    ASSERT_EQ(b.await(1), fmt::format("{}:ok", id));
+    ASSERT_EQ(b.last.qp_number, b.qps[id % 2].endpoint().qp_number);
+    ASSERT_EQ(b.bytes(102'000, 1000), a.bytes(id + id % 3 * 10, 1000));
+  }
+}
+
+LAB_CASE(SrqTellsOfItsLimitOnce) {
+  Lab::connect_to_srq(a, b, 8);
+  for (u64 id = 0; id < 4; ++id) b.srq->post_receive(id, {});
+  b.srq->arm_limit(3);
+  for (const char* expected : {"", "srq_limit", "srq_limit"}) {
+    a.post(0, Opcode::kSend, {});
+    EXPECT_EQ(lab.events(b.srq->events()), expected);
+  }
+}
+
+LAB_CASE(ErrorOfOneQpCostsItsSrqOneWqe) {
+  Lab::connect_to_srq(a, b, 8);
+  const hsi::Sge buffer = b.at(0, 8);
+  for (const u64 id : {7, 8}) b.srq->post_receive(id, {&buffer, 1});
+  a.post(1, Opcode::kSend, a.at(0, 9));
+  EXPECT_EQ(b.await(1), "7:local_length_error");
+  a.qps[1].post_send({});
+  EXPECT_EQ(b.await(1), "8:ok");
+}
+
+LAB_CASE(DpmSavesTheFetchForAnIdleQueue) {
+  const std::vector<u8> data{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+  Lab::connect(a, b, {}, {.push = true});
+  const u64 pushed = lab.pushed_wqes(0);
+  const u64 fetches = lab.count(0, "nic0.wqe_fetch.fetches");
+  a.post(1, Opcode::kWrite, {}, b.at(100), {.inline_data = data});
+  EXPECT_EQ(a.await(1), "1:ok");
+  EXPECT_EQ(b.bytes(100, data.size()), data);
+  EXPECT_EQ(lab.pushed_wqes(0), pushed + 1);
+  EXPECT_EQ(lab.count(0, "nic0.wqe_fetch.fetches"), fetches);
+}
+
+LAB_CASE(DpmOnALoopbackQpIsAPlainDoorbell) {
+  const std::vector<u8> data{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+  Party near(*lab.hosts[0]);
+  Lab::connect(a, near, {}, {.push = true});
+  const u64 pushed = lab.pushed_wqes(0);
+  a.post(1, Opcode::kWrite, {}, near.at(100), {.inline_data = data});
+  EXPECT_EQ(a.await(1), "1:ok");
+  EXPECT_EQ(near.bytes(100, data.size()), data);
+  EXPECT_EQ(lab.pushed_wqes(0), pushed);
+}
+
+}  // namespace
+}  // namespace qedsim::sim
