@@ -89,6 +89,7 @@ struct CommonBlocks {
     rx_mac.peer_pauses.connect(tx_mac.peer_pauses, kShallow);
     rx_mac.congestion.connect(tx_mac.congestion, kShallow);
     rx_mac.out.connect(parser.in, kShallow);
+    parser.to_ll2.connect(ll2.in, in_parser());
   }
 
   void connect_ll2() {
@@ -239,7 +240,6 @@ struct RoceBlocks {
     parser.requests.connect(responder.packets, common.in_parser());
     parser.responses.connect(requester.packets, common.in_parser());
     parser.cnps.connect(common.rate_limiter.cnps, common.in_parser());
-    parser.to_ll2.connect(common.ll2.in, common.in_parser());
 
     responder.marks.connect(notifier.marks[0], kShallow);
     requester.marks.connect(notifier.marks[1], kShallow);
@@ -273,8 +273,8 @@ struct IwarpBlocks {
     tcp.out.connect(common.tx_mac.in, kShallow);
     tcp.loopback.connect(common.parser.loopback, 2);
 
-    common.parser.to_ll2.connect(tcp.in, common.in_parser());
-    tcp.to_ll2.connect(common.ll2.in, kShallow);
+    common.parser.segments.connect(tcp.in, common.in_parser());
+    tcp.to_ll2.connect(common.ll2.from_tcp, kShallow);
     tcp.reports.connect(mpa.reports, kShallow);
     mpa.news.connect(rdmap.news, 2 * kShallow);
     mpa.consumed.connect(tcp.placed[0], kShallow);

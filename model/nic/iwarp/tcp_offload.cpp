@@ -175,27 +175,23 @@ void TcpOffload::open(const platform::control::Stream& order) {
   settle(order.stream, entry->second);
 }
 
-void TcpOffload::receive(Ll2::Inbound inbound) {
-  const auto link = wire::parse_link_layer(inbound.frame.bytes());
-  const auto network = wire::parse_network_layer(*link);
-  if (!network || !wire::is_tcp(*network)) return to_ll2.push(std::move(inbound));
-  if (!wire::transport_checksum_ok(*network)) return ++dropped_checksum_;
-  const auto segment = wire::parse_tcp(network->payload);
+void TcpOffload::receive(TcpArrival arrival) {
+  if (!wire::transport_checksum_ok(arrival.network)) return ++dropped_checksum_;
+  const auto segment = wire::parse_tcp(arrival.network.payload);
   if (!segment) return ++dropped_malformed_;
 
   const bool is_syn = segment->type() == wire::TcpType::kTcpSyn;
-  const wire::TcpPath path = wire::tcp_path_of(*link, *network, segment->header);
+  const wire::TcpPath path = wire::tcp_path_of(arrival.link, arrival.network, segment->header);
   const auto stream = streams_.find(tuple_of(path.reversed()));
   if (stream == streams_.end() || (is_syn && connections_.at(stream->second).has_ended())) {
-    inbound.is_syn = is_syn;
-    if (is_syn && inbound.frame.size() > hsi::kMaxSynBytes)
-      inbound.frame = headers_of(path, *segment);
-    return to_ll2.push(std::move(inbound));
+    if (is_syn && arrival.frame.size() > hsi::kMaxSynBytes)
+      arrival.frame = headers_of(path, *segment);
+    return to_ll2.push({.frame = std::move(arrival.frame), .is_syn = is_syn});
   }
   update(stream->second, [&](Connection& connection) {
     if (connection.tcp.repeats_unconfirmed(*segment))
-      connection.resent = transport::Slice::of(inbound.frame, segment->payload);
-    connection.tcp.receive(*segment, inbound.frame, local_time());
+      connection.resent = transport::Slice::of(arrival.frame, segment->payload);
+    connection.tcp.receive(*segment, arrival.frame, local_time());
   });
 }
 

@@ -4,14 +4,14 @@
 
 #include "hal/base/wait.h"
 #include "model/nic/iwarp/stream_tokens.h"
-#include "model/nic/port/ll2.h"
+#include "model/nic/port/parser.h"
 #include "model/transport/tcp_connection.h"
 #include "model/transport/tcp_params.h"
 
 namespace qedsim::nic {
 
-/// Runs the TCP connections of an iWARP function, one segment at a time in each direction. Frames
-/// of no such connection pass through it, to and from `ll2`.
+/// Runs the TCP connections of an iWARP function, one segment at a time in each direction. A
+/// segment of no such connection goes on to `ll2`, whose outgoing frames share this block's output.
 ///
 /// Bytes are acknowledged only when `mpa` or `rdmap` has confirmed them, so a Write that has
 /// completed is in place, as on RoCE. Receiving never waits for sending.
@@ -28,7 +28,7 @@ class TcpOffload : public Block, public Waiter {
   Input<platform::control::Stream> controls{this, "in_control"};
   Output<platform::ControlReply> replies{this};
 
-  Input<Ll2::Inbound> in{this, "in_frame"};
+  Input<TcpArrival> in{this, "in_frame"};
   Output<Ll2::Inbound> to_ll2{this};
   Output<TcpReport> reports{this};
   /// Received bytes that `mpa` has finished with, and those whose payload has landed.
@@ -68,7 +68,7 @@ class TcpOffload : public Block, public Waiter {
   void step(Cycle now) override;
   void obey(const platform::control::Stream& order);
   void open(const platform::control::Stream& order);
-  void receive(Ll2::Inbound inbound);
+  void receive(TcpArrival arrival);
   void report();
   void send();
   void send_raw();

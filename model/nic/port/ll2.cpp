@@ -39,7 +39,8 @@ void Ll2::step(Cycle /*now*/) {
   finish_frame();
   if (!controls.empty()) return obey();
 
-  if (!in.empty() && !fetching_buffers_) receive();
+  Input<Inbound>& source = from_tcp.empty() ? in : from_tcp;
+  if (!source.empty() && !fetching_buffers_) receive(source);
   for (u32 i = 0; i < hsi::kLl2Queues && outbound_.size() < kFramesInFlight; ++i) {
     const auto number = static_cast<u8>((next_sender_ + i) % hsi::kLl2Queues);
     if (!start_frame(number)) continue;
@@ -120,21 +121,22 @@ void Ll2::end_receive_transfer(const TransferDone& done) {
   }
 }
 
-void Ll2::receive() {
-  const std::optional<u8> number = queue_for(in.front());
+void Ll2::receive(Input<Inbound>& source) {
+  const std::optional<u8> number = queue_for(source.front());
   if (!number) {
     const auto destination =
-        decode_whole<wire::EthernetHeader>(in.front().frame.bytes()).destination;
-    return drop(wire::is_multicast(destination) ? unheard_broadcasts_ : dropped_no_queue_);
+        decode_whole<wire::EthernetHeader>(source.front().frame.bytes()).destination;
+    return drop(source, wire::is_multicast(destination) ? unheard_broadcasts_ : dropped_no_queue_);
   }
   Queue& queue = queues_[*number];
-  if (in.front().frame.size() > queue.data->buffer_bytes) return drop(dropped_too_long_);
-  if (queue.receive.posted == queue.receive.done) return drop(dropped_no_buffer_);
+  if (source.front().frame.size() > queue.data->buffer_bytes)
+    return drop(source, dropped_too_long_);
+  if (queue.receive.posted == queue.receive.done) return drop(source, dropped_no_buffer_);
   if (queue.receive.elements.empty()) {
     if (fetch(receive_dma, queue.receive, queue.data->buffer_ring, queue.data->buffers))
       fetching_buffers_ = number;
   } else if (receive_dma.start.has_credit(4)) {
-    place(*number, in.pop());
+    place(*number, source.pop());
   }
 }
 
@@ -173,8 +175,8 @@ void Ll2::place(u8 number, Inbound inbound) {
   ++received_;
 }
 
-void Ll2::drop(Counter& reason) {
-  in.pop();
+void Ll2::drop(Input<Inbound>& source, Counter& reason) {
+  source.pop();
   ++reason;
   log(LogLevel::kDebug, "{}", reason.name());
 }

@@ -30,6 +30,7 @@ class Ll2 : public Block {
   using Block::Block;
 
   Input<Inbound> in{this, "in_frame"};
+  Input<Inbound> from_tcp{this, "in_tcp"};  ///< On iWARP: segments of no offloaded connection.
   Output<RawFrame> out{this};
   Input<RegisterWrite> buffers_posted{this, "in_buffers_posted"};
   Input<RegisterWrite> descriptors_posted{this, "in_descriptors_posted"};
@@ -75,10 +76,10 @@ class Ll2 : public Block {
   void report(DmaPort& dma, const Queue& queue, u8 number, u32 offset, u16 count);
 
   void end_receive_transfer(const TransferDone& done);
-  void receive();
+  void receive(Input<Inbound>& source);
   [[nodiscard]] std::optional<u8> queue_for(const Inbound& inbound) const;
   void place(u8 number, Inbound inbound);
-  void drop(Counter& reason);
+  void drop(Input<Inbound>& source, Counter& reason);
 
   void end_send_transfer(const TransferDone& done);
   bool start_frame(u8 number);

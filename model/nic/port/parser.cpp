@@ -13,9 +13,7 @@ void Parser::step(Cycle now) {
   if (!controls.empty() && replies.has_credit()) obey(controls.pop());
   if (in.empty() && loopback.empty()) return;
   if (now < busy_until_) return wake_at(busy_until_);
-  if (!to_ll2.has_credit()) return;
-  if (!is_iwarp_ && (!requests.has_credit() || !responses.has_credit() || !cnps.has_credit()))
-    return;
+  if (!can_steer()) return;
 
   const bool is_looped = !loopback.empty() && (favours_loopback_ || in.empty());
   favours_loopback_ = !is_looped;
@@ -23,6 +21,12 @@ void Parser::step(Cycle now) {
   if (is_looped) wire::seal_icrc(frame.bytes());
   busy_until_ = now + core_clock::beats(frame.size());
   parse(std::move(frame), is_looped, busy_until_ + *params_.latency);
+}
+
+bool Parser::can_steer() {
+  if (is_iwarp_) return to_ll2.has_credit() && segments.has_credit();
+  return to_ll2.has_credit() && requests.has_credit() && responses.has_credit() &&
+         cnps.has_credit();
 }
 
 void Parser::obey(const platform::Control& control) {
@@ -46,6 +50,8 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
 
   const auto network = wire::parse_network_layer(*link);
   if (!network || !network->checksum_ok) return drop(dropped_malformed_);
+  if (is_iwarp_ && wire::is_tcp(*network))
+    return segments.push({std::move(frame), *link, *network}, due);
   if (is_iwarp_ || !wire::is_roce(*link, *network)) return to_ll2.push({std::move(frame)}, due);
   if (!is_ours) return drop(dropped_address_);  // There are no multicast groups.
 

@@ -20,6 +20,13 @@ struct Arrival {
   bool met_congestion;
 };
 
+/// A frame that holds a TCP segment. The two layers are views of its bytes.
+struct TcpArrival {
+  wire::Frame frame;
+  wire::LinkLayer link;
+  wire::NetworkLayer network;
+};
+
 /// Decodes each frame, verifies its ICRC and steers it. A frame occupies it for its beats.
 class Parser : public Block {
  public:
@@ -37,6 +44,9 @@ class Parser : public Block {
   Input<platform::Control> controls{this, "in_control"};
   Output<platform::ControlReply> replies{this};
   Output<Ll2::Inbound> to_ll2{this};
+  /// On iWARP.
+  Output<TcpArrival> segments{this};
+  /// These three are for RoCE.
   Output<Arrival> requests{this};
   Output<Arrival> responses{this};
   Output<u8> cnps{this};  ///< The limiter that a CNP is for.
@@ -44,13 +54,14 @@ class Parser : public Block {
  private:
   void step(Cycle now) override;
   void obey(const platform::Control& control);
+  bool can_steer();
   void parse(wire::Frame frame, bool is_looped, Cycle due);
   void steer_datagram(Arrival&& arrival, Cycle due);
   void steer(Arrival&& arrival, Cycle due);
   void drop(Counter& reason);
 
   const Params& params_;
-  bool is_iwarp_;  ///< Then all goes the way of LL2, on which `tcp_offload` lies.
+  bool is_iwarp_;
   std::optional<platform::control::OpenPort> port_;
   Cycle busy_until_ = 0;
   bool favours_loopback_ = false;
