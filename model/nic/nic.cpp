@@ -278,7 +278,8 @@ struct IwarpBlocks {
     tcp.reports.connect(mpa.reports, kShallow);
     mpa.news.connect(rdmap.news, 2 * kShallow);
     mpa.consumed.connect(tcp.placed[0], kShallow);
-    common.gather.placed.connect(tcp.placed[1], kShallow);
+    // Confirmations wait in this port for their payload to land.
+    common.scatter.placed.connect(tcp.placed[1], 2 * Responder::kUnscheduledAcks);
 
     SlowPath& slow_path = common.slow_path;
     slow_path.to_mpa.connect(mpa.controls, kShallow);

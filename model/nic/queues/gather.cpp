@@ -33,7 +33,6 @@ void Gather::promote(Lane& lane) {
     return !lane.fetching.empty() && lane.fetching.front().transfers_left == 0;
   };
   if (!front_is_whole() || !replies.has_credit() || !incidents.has_credit()) return;
-  if (lane.fetching.front().work->placed_bytes != 0 && !placed.has_credit()) return;
 
   WorkInTransfer entry = lane.fetching.pop();
   ++lane.promoted;
@@ -44,7 +43,6 @@ void Gather::promote(Lane& lane) {
   // for each drain.
   if (work.reply) replies.push(*work.reply);
   if (work.ends_drain) drained.push({hsi::requester_of(work.icid)});
-  if (work.placed_bytes != 0) placed.push({work.stream, work.placed_bytes});
   if (work.outgoing) lane.ready.push(std::move(entry.work));
   if (front_is_whole()) wake_next();
 }

@@ -25,9 +25,8 @@ class Gather : public Block {
   Output<platform::ControlReply> replies{this};
   Output<platform::Incident> incidents{this};
   Output<Drained> drained{this};
-  /// These two are connected on iWARP, where all that is sent goes to `mpa`.
+  /// On iWARP, all that is sent goes to `mpa`.
   Output<Ulpdu> ulpdus{this};
-  Output<Placed> placed{this};
   PayloadPort payload{this};
 
  private:

@@ -82,8 +82,9 @@ void Scatter::finish_atomic() {
 void Scatter::retire() {
   if (queue_.empty() || queue_.front().transfers_left != 0 || queue_.front().work->atomic) return;
   const Work& next = *queue_.front().work;
-  const bool goes_on = next.outgoing || next.reply || next.ends_drain || next.placed_bytes != 0;
+  const bool goes_on = next.outgoing || next.reply || next.ends_drain;
   if ((next.completion && !completions.has_credit()) || (goes_on && !out.has_credit()) ||
+      (next.placed_bytes != 0 && !placed.has_credit()) ||
       (queue_.front().failure && !incidents.has_credit())) {
     return;
   }
@@ -98,6 +99,7 @@ void Scatter::retire() {
     work.placed_bytes = 0;
   }
   if (work.completion) completions.push(*work.completion);
+  if (work.placed_bytes != 0) placed.push({work.stream, work.placed_bytes}, landed_at_);
   // A request does not speak of earlier writes, so it need not wait for them.
   const bool is_request = work.outgoing && hsi::is_requester(work.icid);
   if (goes_on) out.push(std::move(entry.work), is_request ? 0 : landed_at_);

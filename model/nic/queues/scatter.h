@@ -18,6 +18,7 @@ class Scatter : public Block {
   Output<Completion> completions{this};
   Output<platform::Incident> incidents{this};
   Output<u64> originals{this};
+  Output<Placed> placed{this};
   PayloadPort payload{this};
 
  private:
