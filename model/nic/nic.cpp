@@ -19,6 +19,8 @@ constexpr u32 kShallow = 4;
 /// Turns, send WQEs and drains close loops. So their ports hold all that the scheduler lets loose,
 /// and can never fill.
 constexpr u32 kScheduled = Scheduler::kMaxOutstanding;
+/// For ports in which answers wait until the writes before them have landed.
+constexpr u32 kAwaitingWrites = 2 * Responder::kUnscheduledAcks;
 
 /// The blocks that both transports have.
 struct CommonBlocks {
@@ -82,8 +84,6 @@ struct CommonBlocks {
   void connect_port() {
     scheduler.charges.connect(rate_limiter.charges, kShallow);
     rate_limiter.releases.connect(scheduler.releases, kShallow);
-    // Answers wait in this port for the writes before them to land.
-    scatter.out.connect(gather.in, 2 * Responder::kUnscheduledAcks);
     gather.window_freed.connect(scheduler.window_freed, kShallow);
     tx_mac.pauses.connect(scheduler.pauses, kShallow);
     rx_mac.peer_pauses.connect(tx_mac.peer_pauses, kShallow);
@@ -149,7 +149,7 @@ struct CommonBlocks {
   }
 
   /// `side` is the parity of the icids of the engine's contexts.
-  void connect(QpEngine& engine, u32 side, std::string_view incident_port, u32 slack) {
+  void connect(QpEngine& engine, u32 side, std::string_view incident_port) {
     engine.acquires.connect(qp_context.clients[side].acquires, kShallow);
     qp_context.clients[side].grants.connect(engine.grants, kShallow);
     engine.releases.connect(qp_context.clients[side].releases, kShallow);
@@ -158,7 +158,10 @@ struct CommonBlocks {
     key_table.clients[side].results.connect(engine.keys.results, hsi::kMaxSges);
     scheduler.engines[side].turns.connect(engine.turns, kScheduled);
     engine.reports.connect(scheduler.engines[side].reports, kShallow);
-    engine.work.connect(scatter.in[side], QpEngine::kMaxWorkPerCycle + slack);
+    engine.to_scatter.connect(scatter.engines[side].in,
+                              QpEngine::kMaxOperationsPerCycle + kShallow);
+    engine.to_gather.connect(gather.lanes[side].in, kAwaitingWrites);
+    scatter.engines[side].barriers.connect(gather.lanes[side].barriers, kAwaitingWrites);
     slow_path.to_engines[side].connect(engine.controls, kShallow);
     engine.incidents.connect(slow_path.add_incident_source(incident_port),
                              QpEngine::kMaxIncidentsPerCycle + kShallow);
@@ -218,8 +221,8 @@ struct CommonBlocks {
 
 struct RoceBlocks {
   explicit RoceBlocks(CommonBlocks& others) : common(others) {
-    common.connect(responder, 0, "in_responder_incident", 3);
-    common.connect(requester, 1, "in_requester_incident", 3);
+    common.connect(responder, 0, "in_responder_incident");
+    common.connect(requester, 1, "in_requester_incident");
     common.connect(requester.sq);
     common.connect(responder.rq);
     requester.timer_settings.connect(timers.settings, kShallow);
@@ -263,7 +266,7 @@ struct ZeroCounters : Component, Groups... {
 
 struct IwarpBlocks {
   explicit IwarpBlocks(CommonBlocks& others) : common(others) {
-    common.connect(rdmap, 0, "in_rdmap_incident", 4);
+    common.connect(rdmap, 0, "in_rdmap_incident");
     common.connect(rdmap.sq);
     common.connect(rdmap.rq);
 
@@ -278,8 +281,7 @@ struct IwarpBlocks {
     tcp.reports.connect(mpa.reports, kShallow);
     mpa.news.connect(rdmap.news, 2 * kShallow);
     mpa.consumed.connect(tcp.placed[0], kShallow);
-    // Confirmations wait in this port for their payload to land.
-    common.scatter.placed.connect(tcp.placed[1], 2 * Responder::kUnscheduledAcks);
+    common.scatter.placed.connect(tcp.placed[1], kAwaitingWrites);
 
     SlowPath& slow_path = common.slow_path;
     slow_path.to_mpa.connect(mpa.controls, kShallow);

@@ -187,7 +187,7 @@ void Mpa::send() {
 
   Stream& stream = found->second;
   TcpWrite write{ulpdu.stream, {}, ulpdu.closes};
-  if (ulpdu.bytes.size() != 0) {
+  if (ulpdu.bytes) {
     write.bytes = stream.framer.frame(ulpdu.bytes.bytes());
     stream.written.in_stream += write.bytes.size();
     stream.written.in_ulpdus += ulpdu.bytes.size();

@@ -68,7 +68,7 @@ Progress Rdmap::on(const platform::control::Half& order) {
     case Verb::kFail: end(Cause::kAborted); break;
     default: break;
   }
-  reply(hsi::requester_of(icid()), {.in_error = qp.phase == Phase::kError});
+  reply({.in_error = qp.phase == Phase::kError});
   return Progress::kDone;
 }
 
@@ -152,11 +152,9 @@ void Rdmap::start(StreamId stream, const StreamNews::Start& terms) {
 /// The FIN follows what has been cut so far. The rest is flushed when the peer has closed too.
 void Rdmap::close() {
   if (std::exchange(qp_->phase, Phase::kClosing) == Phase::kClosing) return;
-  WorkPtr carrier = sq.new_work(no_request());
-  carrier->stream = qp_->stream;
-  carrier->outgoing = Buffer(0);
-  carrier->ends_stream = true;
-  work.push(std::move(carrier));
+  auto fin = std::make_unique<Packet>();
+  fin->destination = Packet::ToStream{qp_->stream, true};
+  send(sq.origin(no_request()), std::move(fin), Barrier::kWritesLanded);
 }
 
 void Rdmap::end(Cause cause) {

@@ -123,7 +123,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   bool can_carry_request() override;
   Progress send_request(const Turn& turn) override;
   void pass_key_operation() override { pass_request(0); }
-  void request_drain() override;
+  void request_drain() override { fence({Drained{icid()}}); }
   Progress on(const Turn& turn);
   [[nodiscard]] bool may_respond() const;
   [[nodiscard]] bool may_serve_request() const;
@@ -147,7 +147,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   Progress receive_read_request(const wire::DdpSegment& segment, const Buffer& ulpdu);
   Progress receive_response(const wire::DdpSegment& segment, const Buffer& ulpdu);
   /// Accepts the segment, and has its payload written to the buffers that `keys` has passed.
-  WorkPtr place(WorkPtr placement, const wire::DdpSegment& segment, const Buffer& ulpdu);
+  void place(WorkQueue& queue, u16 request, const wire::DdpSegment& segment, const Buffer& ulpdu);
   void count_received(u32 payload_bytes);
   static Error error_for(KeyVerdict verdict, bool by_ddp);
 

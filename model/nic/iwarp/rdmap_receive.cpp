@@ -87,14 +87,13 @@ Progress Rdmap::receive_send(const wire::DdpSegment& segment, const Buffer& ulpd
                    kMemoryManagementError});
   }
 
-  WorkPtr placement = place(rq.new_work(), segment, ulpdu);
+  place(rq, 0, segment, ulpdu);
   if (segment.header.control.last) {
     hsi::ResponderCqe cqe{.immediate = invalidates ? header.invalidate_key : 0,
                           .length = static_cast<u32>(end)};
     cqe.flags.invalidated = invalidates;
-    placement->completion = rq.complete(cqe, wire::is_solicited(segment.opcode()));
+    rq.complete(cqe, wire::is_solicited(segment.opcode()));
   }
-  work.push(std::move(placement));
   return Progress::kDone;
 }
 
@@ -105,7 +104,7 @@ Progress Rdmap::receive_write(const wire::DdpSegment& segment, const Buffer& ulp
       keys.check(hsi::SgeList::of(range), KeyAccess::kRemoteWrite, rq.key_user());
   if (state == KeyState::kPending) return Progress::kBlocked;
   if (state == KeyState::kFailed) return refuse(error_for(keys.verdict(), true), ulpdu);
-  work.push(place(rq.new_work(), segment, ulpdu));
+  place(rq, 0, segment, ulpdu);
   return Progress::kDone;
 }
 
@@ -134,7 +133,7 @@ Progress Rdmap::receive_response(const wire::DdpSegment& segment, const Buffer& 
         {.error = Error::kLocalCatastrophic, .cause = Cause::kLocalAccess, .read_status = *status});
   }
 
-  work.push(place(sq.new_work(sink ? sink->request : no_request()), segment, ulpdu));
+  place(sq, sink ? sink->request : no_request(), segment, ulpdu);
   if (last) {
     if (sink) on_chip_->ends[static_cast<u16>(sink->request - sq.state().completed())] = 0;
     on_chip_->own_reads.pop_front();
@@ -142,15 +141,12 @@ Progress Rdmap::receive_response(const wire::DdpSegment& segment, const Buffer& 
   return Progress::kDone;
 }
 
-WorkPtr Rdmap::place(WorkPtr placement, const wire::DdpSegment& segment, const Buffer& ulpdu) {
-  const auto length = static_cast<u32>(segment.payload.size());
-  keys.slice(qp_->receiver.accept(segment), length, placement->segments);
-  placement->received = ulpdu;
-  placement->payload_offset = segment.header.size();
-  count_received(length);
+void Rdmap::place(WorkQueue& queue, u16 request, const wire::DdpSegment& segment,
+                  const Buffer& ulpdu) {
+  queue.place(request, qp_->receiver.accept(segment), ulpdu, segment.payload);
+  count_received(static_cast<u32>(segment.payload.size()));
   if (may_log(LogLevel::kTrace))
     log(LogLevel::kTrace, object(), "places {}", *wire::describe_ddp(segment));
-  return placement;
 }
 
 void Rdmap::count_received(u32 payload_bytes) {

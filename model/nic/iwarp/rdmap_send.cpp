@@ -84,12 +84,6 @@ Progress Rdmap::send_request(const Turn& turn) {
   return continue_message(turn);
 }
 
-void Rdmap::request_drain() {
-  WorkPtr carrier = sq.new_work();
-  carrier->ends_drain = true;
-  work.push(std::move(carrier));
-}
-
 /// The key is checked on every turn, since a region can be taken away in the middle of a message.
 Progress Rdmap::respond(const Turn& turn) {
   const wire::ReadRequest read = on_chip_->owed_reads.front();
@@ -138,23 +132,31 @@ void Rdmap::send_segment(const transport::RdmapMessage& message, std::optional<B
                          bool in_turn) {
   const auto [header, offset, length] =
       qp_->sender.cut(message, qp_->start.max_ulpdu, Scheduler::kTurnBytes);
-  const bool is_response = message.opcode == wire::RdmapOpcode::kReadResponse;
-  WorkPtr segment = sq.new_work(is_response ? no_request() : sq.state().cursor());
-  segment->stream = qp_->stream;
-  segment->outgoing = Buffer(header.size() + length);
+  auto segment = std::make_unique_for_overwrite<Packet>();
+  segment->destination = Packet::ToStream{qp_->stream, false};
+  segment->bytes = Buffer(header.size() + length);
   segment->payload_offset = header.size();
-  const ByteSpan payload = encode_ddp(segment->outgoing.bytes(), header);
+  const ByteSpan payload = encode_ddp(segment->bytes.bytes(), header);
   if (at_hand) {
     copy_bytes(at_hand->subspan(offset, length), payload.begin());
   } else {
     keys.slice(offset, length, segment->segments);
   }
   if (in_turn)
-    segment->window_bytes = charge_turn(length, segment->outgoing.size() + kLowerLayerBytes);
-  qp_->sent += segment->outgoing.size();
+    segment->window_bytes = charge_turn(length, segment->bytes.size() + kLowerLayerBytes);
+  qp_->sent += segment->bytes.size();
   if (may_log(LogLevel::kTrace))
     log(LogLevel::kTrace, object(), "sends {}", *wire::describe_ddp({header, payload}));
-  work.push(std::move(segment));
+  if (message.opcode == wire::RdmapOpcode::kTerminate) {
+    // It must carry TCP's ACK of all that was accepted, or the peer would blame an earlier request.
+    send(sq.origin(no_request()), std::move(segment), Barrier::kWritesLanded);
+  } else if (message.opcode != wire::RdmapOpcode::kReadResponse) {
+    sq.send(sq.state().cursor(), std::move(segment));
+  } else {
+    // A Read must see what the Writes before it have placed.
+    send(sq.origin(no_request()), std::move(segment),
+         offset == 0 ? std::optional(Barrier::kWritesLeft) : std::nullopt);
+  }
 
   ++traffic().sent_packets;
   if (!in_turn || message.opcode == wire::RdmapOpcode::kReadRequest) return;

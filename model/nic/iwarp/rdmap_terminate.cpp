@@ -58,10 +58,7 @@ void Rdmap::confirm(u32 bytes) {
   // `scatter` passes nothing on after a failed transfer, so TCP could never close in good order.
   if (qp_->has_lost_payload) return end(Cause::kCatastrophic);
   if (qp_->unconfirmed == 0) return;
-  WorkPtr carrier = rq.new_work();
-  carrier->stream = qp_->stream;
-  carrier->placed_bytes = std::exchange(qp_->unconfirmed, 0);
-  work.push(std::move(carrier));
+  to_scatter.push({rq.origin(), Placed{qp_->stream, std::exchange(qp_->unconfirmed, 0)}});
 }
 
 void Rdmap::terminate(Error error, Cause cause, ByteView offender) {

@@ -3,87 +3,113 @@
 namespace qedsim::nic {
 
 void Gather::step(Cycle /*now*/) {
-  if (payload.has_done()) end_read(payload.take_done());
+  if (payload.has_done()) {
+    const TransferDone done = payload.take_done();
+    Lane& lane = lanes[done.tag % 2];
+    lane.reading_[(done.tag - 2 * lane.read_) / 2].transfers.count(done);
+  }
   admit();
-  for (Lane& lane : lanes_) promote(lane);
+  for (Lane& lane : lanes) finish_reading(lane);
   send();
 }
 
-void Gather::end_read(const TransferDone& done) {
-  Lane& lane = lanes_[done.tag % 2];
-  lane.fetching[(done.tag - 2 * lane.promoted) / 2].count(done);
-}
-
 void Gather::admit() {
-  if (in.empty() || !payload.can_move(in.front()->segments)) return;
-  WorkPtr work = in.pop();
-  const u32 number = work->icid % 2;
-  Lane& lane = lanes_[number];
-  const u32 reads = work->segments.count;
+  const u32 number = lanes[next_to_admit_].can_admit() ? next_to_admit_ : 1 - next_to_admit_;
+  Lane& lane = lanes[number];
+  if (!lane.can_admit()) return;
+  GatherOperation& operation = lane.in.front();
+  const auto* packet = std::get_if<PacketPtr>(&operation.what);
+  const u32 reads = packet != nullptr ? (*packet)->segments.count : 0;
+  if (!payload.can_move(reads)) return;
+
+  next_to_admit_ = 1 - number;
   if (reads != 0) {
     payload_bytes_ +=
-        payload.move(DmaKind::kRead, work->segments, work->outgoing, work->payload_offset,
-                     2 * (lane.promoted + lane.fetching.size()) + number);
+        payload.move(DmaKind::kRead, (*packet)->segments.view(), (*packet)->bytes,
+                     (*packet)->payload_offset, 2 * (lane.read_ + lane.reading_.size()) + number);
   }
-  lane.fetching.push({std::move(work), reads});
+  const bool follows_failure = operation.has_barrier && !lane.barriers.pop();
+  lane.reading_.extend() = {std::move(operation), {reads}, follows_failure};
+  lane.in.drop_front();
 }
 
-void Gather::promote(Lane& lane) {
-  const auto front_is_whole = [&] {
-    return !lane.fetching.empty() && lane.fetching.front().transfers_left == 0;
+void Gather::finish_reading(Lane& lane) {
+  const auto front_is_read = [&] {
+    return !lane.reading_.empty() && lane.reading_.front().transfers.left == 0;
   };
-  if (!front_is_whole() || !replies.has_credit() || !incidents.has_credit()) return;
+  if (!front_is_read() || !replies.has_credit() || !incidents.has_credit()) return;
 
-  WorkInTransfer entry = lane.fetching.pop();
-  ++lane.promoted;
-  Work& work = *entry.work;
-  if (entry.failure && !failed_.contains(work)) incidents.push(failed_.add(work, *entry.failure));
-  work.withheld = work.withheld || failed_.contains(work);
-  // These need only the DMA to be over, not the port to be sending. The scheduler has kept a place
-  // for each drain.
-  if (work.reply) replies.push(*work.reply);
-  if (work.ends_drain) drained.push({hsi::requester_of(work.icid)});
-  if (work.outgoing) lane.ready.push(std::move(entry.work));
-  if (front_is_whole()) wake_next();
+  Lane::Entry& entry = lane.reading_.front();
+  const Origin& origin = entry.operation.origin;
+  // `scatter` has already told the firmware of a failure that a barrier reports.
+  if (entry.is_withheld) failed_.add(origin);
+  if (entry.transfers.failure && failed_.add(origin))
+    incidents.push(entry.transfers.incident(origin));
+  entry.is_withheld = failed_.find(origin) != nullptr;
+
+  // A fence needs only the DMA to be over, not the port to be sending. The scheduler has kept a
+  // place for each drain.
+  if (const auto* fence = std::get_if<Fence>(&entry.operation.what)) {
+    std::visit(Overloaded{[&](const Drained& answer) { drained.push(answer); },
+                          [&](const platform::ControlReply& answer) { replies.push(answer); }},
+               fence->answer);
+  } else {
+    lane.ready_.extend() = std::move(entry);
+  }
+  lane.reading_.drop_front();
+  ++lane.read_;
+  if (front_is_read()) wake_next();
 }
 
 void Gather::send() {
-  const u32 number = lanes_[favoured_lane_].ready.empty() ? 1 - favoured_lane_ : favoured_lane_;
-  Lane& lane = lanes_[number];
-  if (!raw.empty() && (favours_raw_ || lane.ready.empty())) {
+  const u32 number = lanes[next_to_send_].ready_.empty() ? 1 - next_to_send_ : next_to_send_;
+  Lane& lane = lanes[number];
+  if (!raw.empty() && (favours_raw_ || lane.ready_.empty())) {
     const bool loops_back = raw.front().loops_back;
-    if (!way_for(loops_back).has_credit()) return;
+    if (!(loops_back ? loopback : out).has_credit()) return;
     send_frame(raw.pop().frame, loops_back);
     favours_raw_ = false;
   } else {
-    if (lane.ready.empty() || !has_way(*lane.ready.front()) || !window_freed.has_credit()) return;
+    if (lane.ready_.empty() || !can_send(*std::get<PacketPtr>(lane.ready_.front().operation.what)))
+      return;
     send_from(lane);
-    favoured_lane_ = 1 - number;
+    next_to_send_ = 1 - number;
     favours_raw_ = true;
   }
-  if (!lanes_[0].ready.empty() || !lanes_[1].ready.empty()) wake_next();
+  if (!lanes[0].ready_.empty() || !lanes[1].ready_.empty()) wake_next();
+}
+
+bool Gather::can_send(const Packet& packet) {
+  if (!window_freed.has_credit()) return false;
+  if (std::holds_alternative<Packet::ToStream>(packet.destination)) return ulpdus.has_credit();
+  const bool loops_back = std::holds_alternative<Packet::ToLoopback>(packet.destination);
+  return (loops_back ? loopback : out).has_credit() && acks_sent.has_credit();
 }
 
 void Gather::send_from(Lane& lane) {
-  WorkPtr work = lane.ready.pop();
-  if (work->window_bytes != 0) {
-    window_freed.push(work->window_bytes);
-  } else if (work->stream == StreamId::kNone) {
+  const bool is_withheld = lane.ready_.front().is_withheld;
+  const PacketPtr packet = std::move(std::get<PacketPtr>(lane.ready_.front().operation.what));
+  lane.ready_.drop_front();
+  const auto* port = std::get_if<Packet::ToPort>(&packet->destination);
+  const auto* stream = std::get_if<Packet::ToStream>(&packet->destination);
+  if (packet->window_bytes != 0) {
+    window_freed.push(packet->window_bytes);
+  } else if (stream == nullptr) {
     acks_sent.push({});
   }
-  if (work->withheld) {
+  if (is_withheld) {
     ++dropped_dma_failed_;
-  } else if (work->stream != StreamId::kNone) {
-    ulpdus.push({work->stream, std::move(work->outgoing), work->ends_stream});
+  } else if (stream != nullptr) {
+    ulpdus.push({stream->stream, std::move(packet->bytes), stream->closes});
   } else {
-    if (work->departure) tags.push({frames_out_, *work->departure});
-    send_frame(std::move(work->outgoing), work->loops_back);
+    if (port != nullptr && port->departure) tags.push({frames_out_, *port->departure});
+    send_frame(std::move(packet->bytes), port == nullptr);
   }
 }
 
 void Gather::send_frame(wire::Frame frame, bool loops_back) {
   if (!loops_back) ++frames_out_;
-  way_for(loops_back).push(std::move(frame));
+  (loops_back ? loopback : out).push(std::move(frame));
 }
 
 }  // namespace qedsim::nic

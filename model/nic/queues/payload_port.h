@@ -1,24 +1,27 @@
+// What `scatter` and `gather` share: their way to payload, and their record of failed transfers.
 #pragma once
 
+#include <unordered_map>
+
 #include "model/nic/queues/dif.h"
-#include "model/nic/queues/work.h"
+#include "model/nic/queues/operations.h"
 
 namespace qedsim::nic {
 
-/// How `scatter` and `gather` reach payload: by DMA, or through `dif` for a region that has it.
-/// The two ways may pass each other, so the tag says what a transfer was for.
+/// Reaches payload by DMA, or through `dif` for a region that has it. The two ways may pass each
+/// other, so the tag says what a transfer was for.
 struct PayloadPort {
   explicit PayloadPort(Block* owner) : dma(owner), dif_requests(owner), dif_done(owner, "in_dif") {}
 
-  [[nodiscard]] bool can_move(const Segments& segments) {
-    return segments.count == 0 ||
-           (dma.start.has_credit(segments.count) && dif_requests.has_credit(segments.count));
+  [[nodiscard]] bool can_move(u32 segments) {
+    return segments == 0 || (dma.start.has_credit(segments) && dif_requests.has_credit(segments));
   }
 
   /// Moves the segments to or from `data`, from `offset` on. Returns their bytes.
-  u32 move(DmaKind kind, const Segments& segments, const Buffer& data, u32 offset, u32 tag) {
+  u32 move(DmaKind kind, std::span<const Segment> segments, const Buffer& data, u32 offset,
+           u32 tag) {
     u32 moved = 0;
-    for (const Segment& segment : segments.view()) {
+    for (const Segment& segment : segments) {
       const auto transfer = [&]() -> Transfer {
         return {kind, segment.mapping, segment.address, segment.length, data, offset + moved, tag};
       };
@@ -40,17 +43,46 @@ struct PayloadPort {
   Input<TransferDone> dif_done;
 };
 
-/// Work whose transfers are under way.
-struct WorkInTransfer {
-  WorkPtr work;
-  u32 transfers_left = 0;
+/// The transfers of one operation.
+struct Transfers {
+  u32 left = 0;
   std::optional<platform::Incident::Kind> failure;
 
   void count(const TransferDone& done) {
     using Kind = platform::Incident::Kind;
-    --transfers_left;
+    --left;
     if (!done.ok) failure = done.dif_mismatch ? Kind::kDifFailed : Kind::kDmaFailed;
   }
+  [[nodiscard]] platform::Incident incident(const Origin& origin) const {
+    return {*failure, origin.icid, origin.generation, hsi::AsyncEvent::kQpCatastrophic,
+            origin.request};
+  }
+};
+
+/// The queues for which a transfer has failed. Nothing of theirs may look good afterwards.
+class FailedQueues {
+ public:
+  struct Failure {
+    Origin origin;
+    bool has_cqe = false;  ///< A CQE has reported it.
+  };
+
+  [[nodiscard]] Failure* find(const Origin& origin) {
+    if (failures_.empty()) return nullptr;
+    const auto found = failures_.find(origin.icid);
+    const bool has_failed =
+        found != failures_.end() && found->second.origin.generation == origin.generation;
+    return has_failed ? &found->second : nullptr;
+  }
+  /// Returns whether this is the queue's first failure.
+  bool add(const Origin& origin) {
+    if (find(origin) != nullptr) return false;
+    failures_[origin.icid] = {origin};
+    return true;
+  }
+
+ private:
+  std::unordered_map<u16, Failure> failures_;
 };
 
 }  // namespace qedsim::nic

@@ -32,8 +32,10 @@ void QpEngine::release_context() {
 }
 
 bool QpEngine::outputs_ready() {
-  return work.has_credit(kMaxWorkPerCycle) && reports.has_credit() && releases.has_credit() &&
-         incidents.has_credit(kMaxIncidentsPerCycle) && own_outputs_ready();
+  return to_scatter.has_credit(kMaxOperationsPerCycle) &&
+         to_gather.has_credit(kMaxOperationsPerCycle) && reports.has_credit() &&
+         releases.has_credit() && incidents.has_credit(kMaxIncidentsPerCycle) &&
+         own_outputs_ready();
 }
 
 void QpEngine::obey_engine_order(const platform::control::Half& order) {
@@ -45,7 +47,7 @@ void QpEngine::obey_engine_order(const platform::control::Half& order) {
     output.statistics = totals_;
     output.statistics += traffic_[order.data.statistics_queue];
   }
-  reply(order.icid, output);
+  reply(output);
 }
 
 u32 QpEngine::charge_turn(u32 payload_bytes, u32 wire_bytes) {
@@ -55,11 +57,14 @@ u32 QpEngine::charge_turn(u32 payload_bytes, u32 wire_bytes) {
   return window_bytes;
 }
 
-void QpEngine::reply(u16 half, const hsi::RamrodOutput& output) {
-  auto carrier = std::make_unique_for_overwrite<Work>();
-  carrier->icid = half;
-  carrier->reply = std::make_unique<platform::ControlReply>(platform::ControlReply{true, output});
-  work.push(std::move(carrier));
+void QpEngine::send(const Origin& origin, PacketPtr packet, std::optional<Barrier> barrier) {
+  if (barrier) to_scatter.push({origin, *barrier});
+  to_gather.push({origin, barrier.has_value(), std::move(packet)});
+}
+
+void QpEngine::fence(const Fence& fence) {
+  to_scatter.push({{}, Barrier::kWritesLanded});
+  to_gather.push({{}, true, fence});
 }
 
 }  // namespace qedsim::nic

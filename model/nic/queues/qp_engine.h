@@ -1,8 +1,8 @@
 #pragma once
 
 #include "hal/base/wait.h"
+#include "model/nic/queues/operations.h"
 #include "model/nic/queues/scheduler.h"
-#include "model/nic/queues/work.h"
 #include "model/nic/state/context_memory.h"
 #include "model/nic/state/key_checker.h"
 
@@ -42,7 +42,7 @@ class QpEngine : public Block, public Waiter {
   };
 
   /// The most that a handler may hand on in one cycle.
-  static constexpr u32 kMaxWorkPerCycle = 10;
+  static constexpr u32 kMaxOperationsPerCycle = 12;
   static constexpr u32 kMaxIncidentsPerCycle = 5;
 
   Input<platform::control::Half> controls{this, "in_control"};
@@ -52,7 +52,8 @@ class QpEngine : public Block, public Waiter {
   Input<u16> grants{this, "in_context"};
   Output<QpContext::Release> releases{this};
   KeyChecker keys{this};
-  Output<WorkPtr> work{this};
+  Output<ScatterOperation> to_scatter{this};
+  Output<GatherOperation> to_gather{this};
   Output<platform::Incident> incidents{this};
 
  protected:
@@ -116,8 +117,11 @@ class QpEngine : public Block, public Waiter {
     wake_next();
     return Progress::kBlocked;
   }
-  /// Answers the firmware, once all DMA that was begun for this half's engine has ended.
-  void reply(u16 half, const hsi::RamrodOutput& output);
+  /// Has a packet's payload read and the packet sent. With a barrier, that waits for the payload
+  /// that this engine has placed so far.
+  void send(const Origin& origin, PacketPtr packet, std::optional<Barrier> barrier);
+  void fence(const Fence& fence);
+  void reply(const hsi::RamrodOutput& output) { fence({platform::ControlReply{true, output}}); }
 
   /// This engine's share of the statistics: of the whole function, and of the QP's queue.
   hsi::Statistics& totals() { return totals_; }

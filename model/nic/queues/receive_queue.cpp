@@ -77,7 +77,7 @@ KeyChecker::State ReceiveQueue::check_keys() {
   return engine_.keys.check(context_->claim->sges, KeyAccess::kLocalWrite, user);
 }
 
-Completion ReceiveQueue::complete(hsi::ResponderCqe cqe, bool solicited) {
+void ReceiveQueue::complete(hsi::ResponderCqe cqe, bool solicited) {
   if (is_shared()) {
     cqe.flags.type = hsi::CqeType::kResponderSrq;
     cqe.srq_request_id = context_->claim->srq_request_id;
@@ -87,13 +87,7 @@ Completion ReceiveQueue::complete(hsi::ResponderCqe cqe, bool solicited) {
   }
   context_->claim.reset();
   cqe.qp_handle = queue_->handle;
-  return {queue_->cq, queue_->icid, solicited, cqe};
-}
-
-void ReceiveQueue::fail(hsi::ResponderStatus status) {
-  WorkPtr carrier = new_work();
-  carrier->completion = complete({.status = status}, false);
-  engine_.work.push(std::move(carrier));
+  engine_.to_scatter.push({origin(), Completion{queue_->cq, queue_->icid, solicited, cqe}});
 }
 
 /// One CQE flushes a whole ring. Of an SRQ, only the WQE that this QP holds is given back.

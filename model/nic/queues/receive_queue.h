@@ -53,9 +53,9 @@ class ReceiveQueue : public WorkQueue {
   /// Checks the claimed WQE's keys, and leaves its buffers in the engine's `keys`.
   KeyChecker::State check_keys();
   /// Completes the claimed WQE. The queue fills in the CQE's type, handle and index.
-  Completion complete(hsi::ResponderCqe cqe, bool solicited);
+  void complete(hsi::ResponderCqe cqe, bool solicited);
   /// Completes the claimed WQE with an error.
-  void fail(hsi::ResponderStatus status);
+  void fail(hsi::ResponderStatus status) { complete({.status = status}, false); }
   void flush();
 
  private:

@@ -6,104 +6,107 @@
 namespace qedsim::nic {
 namespace {
 
-/// Keeps a completion from claiming success for data that was not placed.
-void spoil(Completion& completion) {
-  if (auto* cqe = std::get_if<hsi::RequesterCqe>(&completion.cqe)) {
-    if (cqe->status == hsi::RequesterStatus::kOk) {
-      cqe->status = hsi::RequesterStatus::kLocalQpOperationError;
-    }
-  } else if (auto& status = std::get<hsi::ResponderCqe>(completion.cqe).status;
-             status == hsi::ResponderStatus::kOk) {
-    status = hsi::ResponderStatus::kLocalQpOperationError;
-  }
+u32 transfers_of(const ScatterOperation& operation) {
+  if (const auto* placement = std::get_if<std::unique_ptr<Placement>>(&operation.what))
+    return (*placement)->segments.count;
+  return std::holds_alternative<Atomic>(operation.what) ? 1 : 0;
 }
 
 }  // namespace
 
 void Scatter::step(Cycle /*now*/) {
-  if (payload.has_done()) end_transfer(payload.take_done());
-  if (atomic_word_) {
-    finish_atomic();
-  } else {
-    admit();
+  if (payload.has_done()) {
+    const TransferDone done = payload.take_done();
+    queue_[done.tag - retired_].transfers.count(done);
+    landed_at_ = std::max(landed_at_, done.visible_at);
   }
-  retire();
-}
-
-void Scatter::end_transfer(const TransferDone& done) {
-  queue_[done.tag - retired_].count(done);
-  landed_at_ = std::max(landed_at_, done.visible_at);
+  atomic_word_ ? finish_atomic() : admit();
+  while (can_retire()) retire();
 }
 
 void Scatter::admit() {
-  const u32 input = in[favoured_input_].empty() ? 1 - favoured_input_ : favoured_input_;
-  if (in[input].empty() || queue_.size() == kDepth) return;
-  const Work& next = *in[input].front();
-  const bool moves = next.received || next.atomic;
-  if (moves && !payload.can_move(next.segments)) return;
+  const u32 number = engines[favoured_engine_].in.empty() ? 1 - favoured_engine_ : favoured_engine_;
+  Engine& engine = engines[number];
+  const auto has_next = [&] {
+    return !engine.in.empty() && queue_.size() < kDepth && !atomic_word_;
+  };
+  if (!has_next() || !payload.can_move(transfers_of(engine.in.front()))) return;
+  favoured_engine_ = 1 - number;
+  do {
+    start(engine);
+  } while (has_next() && transfers_of(engine.in.front()) == 0);
+}
 
-  favoured_input_ = 1 - input;
-  WorkPtr work = in[input].pop();
-  const u32 transfers = moves ? work->segments.count : 0;
+void Scatter::start(Engine& engine) {
+  ScatterOperation& operation = engine.in.front();
   const u32 tag = retired_ + queue_.size();
-  if (work->atomic) {
+  if (const auto* atomic = std::get_if<Atomic>(&operation.what)) {
     atomic_word_ = Buffer(wire::kAtomicBytes);
-    payload.move(DmaKind::kRead, work->segments, atomic_word_, 0, tag);
-  } else if (work->received) {
-    const u32 bytes =
-        payload.move(DmaKind::kWrite, work->segments, work->received, work->payload_offset, tag);
+    payload.move(DmaKind::kRead, {&atomic->word, 1}, atomic_word_, 0, tag);
+  } else if (const auto* held = std::get_if<std::unique_ptr<Placement>>(&operation.what)) {
+    const Placement& placement = **held;
+    const u32 bytes = payload.move(DmaKind::kWrite, placement.segments.view(), placement.data,
+                                   placement.offset, tag);
     if (bytes != 0) payload_bytes_ += bytes;
-    work->segments.count = 0;
-    work->received = {};
   }
-  queue_.push({std::move(work), transfers});
+  const Transfers transfers{transfers_of(operation)};
+  queue_.extend() = {std::move(operation), &engine, transfers};
+  engine.in.drop_front();
 }
 
 /// The word is in the host's byte order.
 void Scatter::finish_atomic() {
-  WorkInTransfer& entry = queue_.back();
-  Work& work = *entry.work;
-  if (entry.transfers_left != 0 || !originals.has_credit() || !payload.can_move(work.segments))
-    return;
+  Transfers& transfers = queue_.back().transfers;
+  if (transfers.left != 0 || !originals.has_credit() || !payload.can_move(1)) return;
 
+  const auto& atomic = std::get<Atomic>(queue_.back().operation.what);
   const Buffer word = std::exchange(atomic_word_, {});
-  const u64 original = entry.failure ? 0 : decode_whole<hsi::Word>(word.bytes()).value;
-  const u64 result =
-      transport::atomic_result(work.atomic->operation, work.atomic->operands, original);
-  if (!entry.failure && result != original) {
+  const u64 original = transfers.failure ? 0 : decode_whole<hsi::Word>(word.bytes()).value;
+  const u64 result = transport::atomic_result(atomic.operation, atomic.operands, original);
+  if (!transfers.failure && result != original) {
     encode_into(word.bytes(), hsi::Word{result});
-    payload.move(DmaKind::kWrite, work.segments, word, 0, retired_ + queue_.size() - 1);
-    entry.transfers_left = 1;
+    payload.move(DmaKind::kWrite, {&atomic.word, 1}, word, 0, retired_ + queue_.size() - 1);
+    transfers.left = 1;
   }
-  work.atomic.reset();
   originals.push(original);
 }
 
-void Scatter::retire() {
-  if (queue_.empty() || queue_.front().transfers_left != 0 || queue_.front().work->atomic) return;
-  const Work& next = *queue_.front().work;
-  const bool goes_on = next.outgoing || next.reply || next.ends_drain;
-  if ((next.completion && !completions.has_credit()) || (goes_on && !out.has_credit()) ||
-      (next.placed_bytes != 0 && !placed.has_credit()) ||
-      (queue_.front().failure && !incidents.has_credit())) {
-    return;
-  }
+bool Scatter::can_retire() {
+  if (queue_.empty() || (atomic_word_ && queue_.size() == 1)) return false;
+  const auto& [operation, engine, transfers] = queue_.front();
+  if (transfers.left != 0) return false;
+  if (std::holds_alternative<Barrier>(operation.what)) return engine->barriers.has_credit();
+  if (std::holds_alternative<Completion>(operation.what)) return completions.has_credit();
+  if (std::holds_alternative<Placed>(operation.what)) return placed.has_credit();
+  return !transfers.failure || incidents.has_credit();
+}
 
-  WorkInTransfer entry = queue_.pop();
+void Scatter::retire() {
+  const auto [operation, engine, transfers] = queue_.pop();
   ++retired_;
-  Work& work = *entry.work;
-  if (entry.failure && !failed_.contains(work)) incidents.push(failed_.add(work, *entry.failure));
-  if (failed_.contains(work)) {
-    if (work.completion) spoil(*work.completion);
-    work.withheld = true;
-    work.placed_bytes = 0;
+  const Origin& origin = operation.origin;
+  if (transfers.failure && failed_.add(origin)) incidents.push(transfers.incident(origin));
+  FailedQueues::Failure* failure = failed_.find(origin);
+  if (const auto* barrier = std::get_if<Barrier>(&operation.what)) {
+    engine->barriers.push(failure == nullptr, *barrier == Barrier::kWritesLanded ? landed_at_ : 0);
+  } else if (const auto* completion = std::get_if<Completion>(&operation.what)) {
+    complete(*completion, failure);
+  } else if (const auto* bytes = std::get_if<Placed>(&operation.what); bytes && !failure) {
+    placed.push(*bytes, landed_at_);
   }
-  if (work.completion) completions.push(*work.completion);
-  if (work.placed_bytes != 0) placed.push({work.stream, work.placed_bytes}, landed_at_);
-  // A request does not speak of earlier writes, so it need not wait for them.
-  const bool is_request = work.outgoing && hsi::is_requester(work.icid);
-  if (goes_on) out.push(std::move(entry.work), is_request ? 0 : landed_at_);
-  if (!queue_.empty()) wake_next();
+}
+
+/// Keeps a completion from claiming success for data that was not placed.
+void Scatter::complete(Completion completion, FailedQueues::Failure* failure) {
+  if (failure != nullptr) {
+    std::visit(
+        [](auto& cqe) {
+          using Status = decltype(cqe.status);
+          if (cqe.status == Status::kOk) cqe.status = Status::kLocalQpOperationError;
+        },
+        completion.cqe);
+  }
+  completions.push(completion);
 }
 
 }  // namespace qedsim::nic

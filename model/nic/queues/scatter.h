@@ -5,37 +5,53 @@
 namespace qedsim::nic {
 
 /// Writes received payload to host memory, and holds back what follows it. A completion goes on
-/// when the writes before it have left, since PCIe keeps them in order. A packet goes on when they
-/// have landed, so an ACK means that the data is there.
+/// when the writes before it have left, since PCIe keeps them in order. An ACK is released when
+/// they have landed, so that it means that the data is there.
 ///
-/// An atomic is a read and then a write. Nothing is admitted between the two.
+/// Each cycle it admits one operation, and with it those that follow and move no payload. An atomic
+/// is a read and then a write, and nothing is admitted between the two.
 class Scatter : public Block {
  public:
+  struct Engine {
+    Engine(Block* owner, std::string_view name) : in(owner, name), barriers(owner) {}
+
+    Input<ScatterOperation> in;
+    /// For `gather`: a barrier is passed. It is false if a write of its queue has failed.
+    Output<bool> barriers;
+  };
+
   using Block::Block;
 
-  std::array<Input<WorkPtr>, 2> in{{{this, "in_responder"}, {this, "in_requester"}}};
-  Output<WorkPtr> out{this};
+  std::array<Engine, 2> engines{{{this, "in_responder"}, {this, "in_requester"}}};
   Output<Completion> completions{this};
-  Output<platform::Incident> incidents{this};
-  Output<u64> originals{this};
   Output<Placed> placed{this};
+  Output<u64> originals{this};  ///< What each atomic found.
+  Output<platform::Incident> incidents{this};
   PayloadPort payload{this};
 
  private:
   static constexpr u32 kDepth = 64;
 
-  void step(Cycle now) override;
-  void end_transfer(const TransferDone& done);
-  void finish_atomic();
-  void admit();
-  void retire();
+  struct Entry {
+    ScatterOperation operation;
+    Engine* engine;
+    Transfers transfers;
+  };
 
-  Ring<WorkInTransfer> queue_;
-  u32 retired_ = 0;     ///< A transfer's tag is the number of its work.
-  Buffer atomic_word_;  ///< Not null while the newest work is an atomic that has yet to write.
-  u32 favoured_input_ = 0;
+  void step(Cycle now) override;
+  void admit();
+  void start(Engine& engine);
+  void finish_atomic();
+  bool can_retire();
+  void retire();
+  void complete(Completion completion, FailedQueues::Failure* failure);
+
+  Ring<Entry> queue_;
+  u32 retired_ = 0;     ///< A transfer's tag is the number of its operation.
+  Buffer atomic_word_;  ///< Not null while the newest operation is an atomic that has yet to write.
+  u32 favoured_engine_ = 0;
   Cycle landed_at_ = 0;
-  FailedHalves failed_;
+  FailedQueues failed_;
 
   Counter payload_bytes_{this, "payload_bytes", "Payload written to host memory"};
 };

@@ -138,6 +138,7 @@ void SendQueue::forget_request() {
 
 Progress SendQueue::serve_request(const Turn& turn) {
   const hsi::WqeControl& control = request().head.control;
+  if (control.read_fence || control.invalidate_fence) context_->has_met_fence = true;
   if (hsi::is_key_operation(control.type)) return operate_on_key();
 
   KeyChecker& keys = engine_.keys;
@@ -158,6 +159,13 @@ Progress SendQueue::serve_request(const Turn& turn) {
     return transport_.send_request(turn);
   }
   return Progress::kDone;
+}
+
+/// A fence waits for the last response to be received, which may still be on its way to memory.
+void SendQueue::send(u16 request, PacketPtr packet) {
+  const bool is_fenced = std::exchange(context_->has_met_fence, false);
+  engine_.send(origin(request), std::move(packet),
+               is_fenced ? std::optional(Barrier::kWritesLeft) : std::nullopt);
 }
 
 Progress SendQueue::operate_on_key() {
@@ -233,13 +241,9 @@ void SendQueue::write_cqe(RequesterStatus status) {
   const u16 completed = state_->completed();
   engine_.log(LogLevel::kDebug, engine_.object(), "{} WQEs complete: {}", completed,
               name_of(status));
-  WorkPtr carrier = new_work();
-  carrier->completion =
-      Completion{.cq = queue_->cq,
-                 .icid = queue_->icid,
-                 .cqe = hsi::RequesterCqe{
-                     .sq_consumer = completed, .qp_handle = queue_->handle, .status = status}};
-  engine_.work.push(std::move(carrier));
+  const hsi::RequesterCqe cqe{
+      .sq_consumer = completed, .qp_handle = queue_->handle, .status = status};
+  engine_.to_scatter.push({origin(), Completion{queue_->cq, queue_->icid, false, cqe}});
 }
 
 void SendQueue::reached(platform::Milestone milestone, u16 requests) {

@@ -36,7 +36,8 @@ class SendQueue : public WorkQueue {
     bool signal_all;
     bool has_request;
     bool awaits_drain;
-    u16 reported;  ///< The requests that had completed when that was last reported.
+    bool has_met_fence;  ///< Since the last packet was sent.
+    u16 reported;        ///< The requests that had completed when that was last reported.
     /// What is wrong with the request at the cursor. It is reported once all before it complete.
     hsi::RequesterStatus fault;
     /// Of a key operation, `request` holds only the control word.
@@ -85,6 +86,8 @@ class SendQueue : public WorkQueue {
   Progress on(const Drained& drained);
   /// Serves the request if there is one, and then fetches the next.
   Progress use(const Turn& turn);
+  /// For the transport's `send_request`: sends one packet of request number `request`.
+  void send(u16 request, PacketPtr packet);
   /// The cursor has left the request, so another has to be fetched.
   void forget_request();
 

@@ -30,12 +30,12 @@ bool WorkQueue::accepts(const QueueDoorbell& doorbell, u16 posted, u16 completed
   return false;
 }
 
-WorkPtr WorkQueue::new_work(u16 request) const {
-  auto fresh = std::make_unique_for_overwrite<Work>();
-  fresh->icid = queue_->icid;
-  fresh->request = request;
-  fresh->generation = generation();
-  return fresh;
+void WorkQueue::place(u16 request, u64 offset, const Buffer& data, ByteView payload) {
+  auto placement = std::make_unique_for_overwrite<Placement>();
+  placement->data = data;
+  placement->offset = static_cast<u32>(payload.data() - data.bytes().data());
+  engine_.keys.slice(offset, static_cast<u32>(payload.size()), placement->segments);
+  engine_.to_scatter.push({origin(request), std::move(placement)});
 }
 
 }  // namespace qedsim::nic

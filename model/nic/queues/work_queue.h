@@ -29,8 +29,13 @@ class WorkQueue {
   [[nodiscard]] bool exists() const { return generation() != Generation::kNone; }
   [[nodiscard]] Generation generation() const { return queue_->ring.generation; }
   [[nodiscard]] KeyUser key_user() const { return queue_->user; }
+  [[nodiscard]] Origin origin(u16 request = 0) const {
+    return {queue_->icid, request, generation()};
+  }
 
-  [[nodiscard]] WorkPtr new_work(u16 request = 0) const;
+  /// Has `payload`, which lies in `data`, written `offset` bytes into the buffers whose keys the
+  /// engine has just checked.
+  void place(u16 request, u64 offset, const Buffer& data, ByteView payload);
 
  protected:
   WorkQueue(QpEngine& engine, std::string_view doorbell_port, std::string_view wqe_port);

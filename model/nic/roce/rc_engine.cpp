@@ -70,25 +70,27 @@ bool RcEngine::accepts(const Arrival& packet) {
   return true;
 }
 
-void RcEngine::build_packet(Work& target, wire::TransportHeaders&& headers, u32 payload_bytes) {
+PacketPtr RcEngine::build_packet(wire::TransportHeaders&& headers, u32 payload_bytes) {
   headers.bth.destination_qp = half_->config.remote_qp;
   headers.bth.partition_key = attributes().partition_key;
   headers.bth.migrated = true;  // There is no alternate path to migrate to.
   if (may_log(LogLevel::kTrace)) {
     log(LogLevel::kTrace, object(), "sends {}", wire::describe_transport(headers, payload_bytes));
   }
-  wire::UnsealedFrame packet = wire::build_roce(attributes().path, headers, payload_bytes);
-  target.outgoing = std::move(packet.frame);
-  target.loops_back = peer_is_this_port();
-  if (!target.received) target.payload_offset = packet.payload_offset;
+  wire::UnsealedFrame built = wire::build_roce(attributes().path, headers, payload_bytes);
+  auto packet = std::make_unique_for_overwrite<Packet>();
+  packet->bytes = std::move(built.frame);
+  packet->payload_offset = built.payload_offset;
+  if (peer_is_this_port()) packet->destination = Packet::ToLoopback{};
   ++traffic().sent_packets;
   traffic().sent_bytes += payload_bytes;
   trail().sent = {headers, now()};
+  return packet;
 }
 
-void RcEngine::send_in_turn(WorkPtr packet, u32 payload_bytes) {
-  packet->window_bytes = charge_turn(payload_bytes, wire::bytes_on_wire(packet->outgoing.size()));
-  work.push(std::move(packet));
+PacketPtr RcEngine::in_turn(PacketPtr packet, u32 payload_bytes) {
+  packet->window_bytes = charge_turn(payload_bytes, wire::bytes_on_wire(packet->bytes.size()));
+  return packet;
 }
 
 void RcEngine::announce(hsi::AsyncEvent event) {

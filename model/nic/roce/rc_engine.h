@@ -55,8 +55,9 @@ class RcEngine : public QpEngine {
   /// Whether a packet is for a live half, and from its peer. Ask once: either way it is counted.
   bool accepts(const Arrival& packet);
   /// Builds a packet for the peer, with room for its payload.
-  void build_packet(Work& target, wire::TransportHeaders&& headers, u32 payload_bytes);
-  void send_in_turn(WorkPtr packet, u32 payload_bytes);
+  PacketPtr build_packet(wire::TransportHeaders&& headers, u32 payload_bytes);
+  /// Counts it against the turn.
+  PacketPtr in_turn(PacketPtr packet, u32 payload_bytes);
   void announce(hsi::AsyncEvent event);
   void enter_error_state(hsi::AsyncEvent event);
 

@@ -106,15 +106,13 @@ void Requester::place(const Arrival& packet, u32 index, transport::Reaction& rea
     reaction.failure = RequesterStatus::kBadResponse;
     return;
   }
-  WorkPtr placement = sq.new_work(read.sink.request);
-  keys.slice(offset, length, placement->segments);
   if (read.is_atomic) {
-    placement->received = Buffer::copy_of(encode(hsi::Word{packet.headers.atomic_ack.original}));
+    const Buffer word = Buffer::copy_of(encode(hsi::Word{packet.headers.atomic_ack.original}));
+    sq.place(read.sink.request, 0, word, word.bytes());
   } else {
-    placement->received = packet.frame;
-    placement->payload_offset = packet.payload_offset;
+    sq.place(read.sink.request, offset, packet.frame,
+             packet.frame.bytes().subspan(packet.payload_offset, length));
   }
-  work.push(std::move(placement));
   qp_->rc.accept_read_response(sq.state(), reaction);
   if (last) on_chip().reads.drop_front();
 }
@@ -171,7 +169,7 @@ Progress Requester::on(const platform::control::Half& order) {
   }
   const bool is_draining =
       attributes().phase >= hsi::QpPhase::kDraining && is_ready() && !sq.state().is_drained();
-  reply(icid(), {qp.rc.next_new_psn().value, qp.half.in_error, is_draining});
+  reply({qp.rc.next_new_psn().value, qp.half.in_error, is_draining});
   return Progress::kDone;
 }
 

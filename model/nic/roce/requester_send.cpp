@@ -58,7 +58,7 @@ Progress Requester::send_request(const Turn& turn) {
   transport::RcRequester& rc = qp_->rc;
   const hsi::SendRequest& request = sq.request();
   const transport::RequestShape whole = shape();
-  WorkPtr packet = sq.new_work(sq.state().cursor());
+  const u16 number = sq.state().cursor();
   if (whole.draws_response() && sq.state().cursor_is_new()) {
     const bool is_atomic = hsi::traits_of(request.type()).message == wire::Message::kAtomic;
     on_chip().reads.push({sq.sink(), rc.next_new_psn(), is_atomic});
@@ -68,19 +68,19 @@ Progress Requester::send_request(const Turn& turn) {
   const u32 offset = plan.index * mtu();
   const bool has_payload = hsi::carries_payload(request.type());
   const u32 payload_bytes = has_payload ? std::min(request.head.length - offset, mtu()) : 0;
-  build_packet(*packet, headers_for(request, plan, offset), payload_bytes);
+  PacketPtr packet = build_packet(headers_for(request, plan, offset), payload_bytes);
   if (request.head.control.is_inline) {
     std::copy_n(request.inline_data.begin(), payload_bytes,
-                packet->outgoing.bytes().begin() + packet->payload_offset);
+                packet->bytes.bytes().begin() + packet->payload_offset);
   } else {
     keys.slice(offset, payload_bytes, packet->segments);
   }
-  if (plan.ack_request && packet->loops_back) {
+  if (plan.ack_request && loops_back()) {
     on_chip().wait.on_departure(plan.end, now(), now());
   } else if (plan.ack_request) {
-    packet->departure = {icid(), plan.end, now()};
+    packet->destination = Packet::ToPort{Departure{icid(), plan.end, now()}};
   }
-  send_in_turn(std::move(packet), payload_bytes);
+  sq.send(number, in_turn(std::move(packet), payload_bytes));
 
   ++(has_payload ? counters_.data_packets : counters_.read_requests);
   if (plan.is_resend) ++counters_.retransmits;

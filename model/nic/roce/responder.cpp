@@ -45,10 +45,7 @@ QpTrail::Status Responder::status() const {
 
 /// Every request that has passed its key check is ahead of this in the pipeline.
 Progress Responder::on(const DrainRequest& request) {
-  auto carrier = std::make_unique_for_overwrite<Work>();
-  carrier->icid = hsi::responder_of(request.icid);
-  carrier->ends_drain = true;
-  work.push(std::move(carrier));
+  fence({Drained{request.icid}});
   return Progress::kDone;
 }
 
@@ -96,38 +93,35 @@ Progress Responder::send_response(const Turn& turn) {
 
   const transport::ReadQueue::Response response = queue.take_response(mtu());
   qp_->owes_responses = !queue.empty();
-  WorkPtr packet = rq.new_work(static_cast<u16>(response.psn.value));
-  build_packet(*packet,
-               {.bth = {.operation = response.operation, .psn = response.psn.value},
-                .aeth = {wire::AckKind::kAck, credit_code(), response.msn},
-                .atomic_ack = {read.original.value_or(0)}},
-               response.length);
+  PacketPtr packet =
+      build_packet({.bth = {.operation = response.operation, .psn = response.psn.value},
+                    .aeth = {wire::AckKind::kAck, credit_code(), response.msn},
+                    .atomic_ack = {read.original.value_or(0)}},
+                   response.length);
   keys.slice(response.offset, response.length, packet->segments);
-  send_in_turn(std::move(packet), response.length);
+  // The first response acknowledges all earlier requests, and the others follow it.
+  send(rq.origin(static_cast<u16>(response.psn.value)), in_turn(std::move(packet), response.length),
+       read.packets_sent == 0 ? std::optional(Barrier::kWritesLanded) : std::nullopt);
   ++counters_.data_packets;
   if (read.is_replay) ++counters_.retransmits;
   return !response.last && has_room(turn, mtu()) ? continue_next_cycle() : Progress::kDone;
 }
 
 /// Answers leave in PSN order (IBTA vol. 1, 9.7.5.1), so one waits for the READs before it.
-void Responder::answer(const transport::Answer& answer, WorkPtr carrier) {
+void Responder::answer(const transport::Answer& answer) {
   if (qp_->owes_responses || qp_->deferred || unscheduled_acks_ == kUnscheduledAcks) {
     qp_->deferred = answer;
   } else {
-    if (!carrier) carrier = rq.new_work();
-    build_answer(*carrier, answer);
+    send(rq.origin(), build_answer(answer), Barrier::kWritesLanded);
     ++unscheduled_acks_;
   }
-  if (carrier) work.push(std::move(carrier));
 }
 
 void Responder::answer_in_turn(const transport::Answer& answer) {
-  WorkPtr carrier = rq.new_work();
-  build_answer(*carrier, answer);
-  send_in_turn(std::move(carrier), 0);
+  send(rq.origin(), in_turn(build_answer(answer), 0), Barrier::kWritesLanded);
 }
 
-void Responder::build_answer(Work& carrier, transport::Answer answer) {
+PacketPtr Responder::build_answer(transport::Answer answer) {
   if (answer.aeth.kind == wire::AckKind::kAck) {
     answer.aeth.code = credit_code();
     ++counters_.acks;
@@ -138,7 +132,7 @@ void Responder::build_answer(Work& carrier, transport::Answer answer) {
     ++totals().rnr_naks_sent;
   }
   const wire::Bth bth{.operation = wire::Operation::kAcknowledge, .psn = answer.psn.value};
-  build_packet(carrier, {.bth = bth, .aeth = answer.aeth}, 0);
+  return build_packet({.bth = bth, .aeth = answer.aeth}, 0);
 }
 
 transport::Answer Responder::nak(transport::Psn psn, wire::NakCode code) const {
@@ -174,7 +168,7 @@ Progress Responder::on(const platform::control::Half& order) {
     fail(aborts ? ResponderStatus::kLocalQpOperationError : ResponderStatus::kFlushed,
          hsi::AsyncEvent::kNone);
   }
-  reply(icid(), {qp.rc.expected().value, qp.half.in_error});
+  reply({qp.rc.expected().value, qp.half.in_error});
   return Progress::kDone;
 }
 
@@ -184,12 +178,10 @@ void Responder::refuse_failed_transfer(u16 low_psn_bits) {
   if (unscheduled_acks_ == kUnscheduledAcks) return;
   const transport::ReadQueue::Read* read = qp_->owes_responses ? &reads_[icid()].front() : nullptr;
   const transport::Psn next = read != nullptr ? read->psn + read->packets_sent : qp_->rc.expected();
-  WorkPtr carrier = rq.new_work();
-  carrier->generation = Generation::kNone;  // All else of this half is withheld from now on.
-  build_answer(*carrier, nak(next - static_cast<u16>(next.value - low_psn_bits),
-                             wire::NakCode::kRemoteOperation));
+  const transport::Psn failed = next - static_cast<u16>(next.value - low_psn_bits);
+  // It has no origin, because every further packet of this queue is withheld.
+  send({}, build_answer(nak(failed, wire::NakCode::kRemoteOperation)), Barrier::kWritesLanded);
   ++unscheduled_acks_;
-  work.push(std::move(carrier));
 }
 
 void Responder::fail(ResponderStatus status, hsi::AsyncEvent event) {

@@ -69,9 +69,9 @@ class Responder final : public RcEngine {
   void owe_response(const Request& request, bool is_replay, std::optional<u64> original = {});
   Progress send_response(const Turn& turn);
   void forget_responses();
-  void answer(const transport::Answer& answer, WorkPtr carrier = nullptr);
+  void answer(const transport::Answer& answer);
   void answer_in_turn(const transport::Answer& answer);
-  void build_answer(Work& carrier, transport::Answer answer);
+  PacketPtr build_answer(transport::Answer answer);
   [[nodiscard]] transport::Answer nak(transport::Psn psn, wire::NakCode code) const;
   [[nodiscard]] u8 credit_code() const;
   void refuse_failed_transfer(u16 low_psn_bits);
@@ -102,7 +102,6 @@ class Responder final : public RcEngine {
   // Of the request in hand.
   State waits_in_ = State::kNone;
   bool has_started_atomic_ = false;
-  WorkPtr placement_;
   u32 message_bytes_ = 0;
 
   Counters counters_{this};

@@ -56,12 +56,12 @@ Responder::State Responder::advance(State state, const Arrival& packet) {
     case kChkRkey: return check_key(request);
     case kExecute: return execute(packet);
     case kAtomicReply: return reply_to_atomic(request);
-    case kAtomicWriteReply: work.push(std::move(placement_)); [[fallthrough]];
     // A response leaves only when all earlier writes have landed, which is all that a flush needs.
     case kProcessFlush:
+    case kAtomicWriteReply:
     case kReadReply: owe_response(request, false); break;
     case kComplete: return complete(request);
-    case kAcknowledge: answer(qp.rc.ack(), std::move(placement_)); break;
+    case kAcknowledge: answer(qp.rc.ack()); break;
     case kDuplicateRequest: return on_duplicate(request);
     default: refuse(state, request.psn());
   }
@@ -128,10 +128,8 @@ Responder::State Responder::execute(const Arrival& packet) {
   if (traits.message == wire::Message::kAtomic) return State::kAtomicReply;
   if (traits.message == wire::Message::kFlush) return State::kProcessFlush;
 
-  placement_ = rq.new_work(static_cast<u16>(request.psn().value));
-  keys.slice(offset, packet.payload_bytes, placement_->segments);
-  placement_->received = packet.frame;
-  placement_->payload_offset = packet.payload_offset;
+  rq.place(static_cast<u16>(request.psn().value), offset, packet.frame,
+           packet.frame.bytes().subspan(packet.payload_offset, packet.payload_bytes));
   return traits.message == wire::Message::kAtomicWrite ? State::kAtomicWriteReply
                                                        : State::kComplete;
 }
@@ -139,11 +137,11 @@ Responder::State Responder::execute(const Arrival& packet) {
 /// All other QPs wait meanwhile, which is what makes it atomic among them.
 Responder::State Responder::reply_to_atomic(const Request& request) {
   if (!std::exchange(has_started_atomic_, true)) {
-    WorkPtr change = rq.new_work(static_cast<u16>(request.psn().value));
-    keys.slice(0, wire::kAtomicBytes, change->segments);
-    change->atomic =
-        std::make_unique<Atomic>(Atomic{request.headers.bth.operation, request.headers.atomic});
-    work.push(std::move(change));
+    Segments word;
+    keys.slice(0, wire::kAtomicBytes, word);
+    to_scatter.push(
+        {rq.origin(static_cast<u16>(request.psn().value)),
+         Atomic{request.headers.bth.operation, request.headers.atomic, word.entries[0]}});
   }
   if (originals.empty()) return State::kAtomicReply;
   has_started_atomic_ = false;
@@ -163,11 +161,9 @@ Responder::State Responder::complete(const Request& request) {
     cqe.flags.is_write = traits.message == wire::Message::kWrite;
     if (cqe.flags.has_immediate) cqe.immediate = request.headers.immediate.value;
     if (cqe.flags.invalidated) cqe.immediate = request.headers.invalidate.key;
-    placement_->completion = rq.complete(cqe, request.headers.bth.solicited);
+    rq.complete(cqe, request.headers.bth.solicited);
   }
-  if (request.headers.bth.ack_request) return State::kAcknowledge;
-  work.push(std::move(placement_));
-  return State::kNone;
+  return request.headers.bth.ack_request ? State::kAcknowledge : State::kNone;
 }
 
 /// Nothing is executed twice but a READ (IBTA vol. 1, 9.7.5.1.4).

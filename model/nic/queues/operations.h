@@ -1,0 +1,88 @@
+// What an engine has done for it in host memory and on the wire. Operations that follow from
+// received packets go to `scatter`, and outgoing packets go to `gather`. Each keeps its own in
+// order.
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "hal/base/pooled.h"
+#include "model/nic/completion/cq_writer.h"
+#include "model/nic/iwarp/stream_tokens.h"
+#include "model/nic/port/departure.h"
+
+namespace qedsim::nic {
+
+/// The queue on whose behalf an operation is done, and which is blamed if its DMA fails.
+struct Origin {
+  u16 icid;
+  u16 request;  ///< The send WQE that it is for; for a responder, the low bits of the PSN.
+  Generation generation;
+};
+
+/// Received payload, from `offset` in `data` on, that is to be written to `segments`.
+struct Placement final : Pooled<Placement> {
+  Buffer data;
+  u32 offset;
+  Segments segments;
+};
+
+struct Atomic {
+  wire::Operation operation;
+  wire::AtomicEth operands;
+  Segment word;
+};
+
+/// Holds one operation in `gather` back until `scatter` has dealt with all that came before it.
+enum class Barrier : u8 {
+  kWritesLeft,    ///< Enough for a DMA read of the same memory, which PCIe keeps behind them.
+  kWritesLanded,  ///< For an answer that tells the peer or the host that the data is there.
+};
+
+struct ScatterOperation {
+  Origin origin;
+  std::variant<Barrier, std::unique_ptr<Placement>, Atomic, Completion, Placed> what;
+};
+
+/// An outgoing RoCE frame or DDP segment, whose payload is to be read from `segments`.
+struct Packet final : Pooled<Packet> {
+  struct ToPort {
+    /// What the requester is to be told when the frame has left.
+    std::optional<Departure> departure;
+  };
+  struct ToLoopback {};
+  struct ToStream {
+    StreamId stream;
+    bool closes;  ///< It has no bytes, and stands for the FIN.
+  };
+
+  Buffer bytes;
+  u32 payload_offset = 0;
+  Segments segments;
+  /// What it holds of the scheduler's transmit window; 0 if it was sent without a turn.
+  u32 window_bytes = 0;
+  std::variant<ToPort, ToLoopback, ToStream> destination;
+};
+using PacketPtr = std::unique_ptr<Packet>;
+
+// When a send queue has taken a key away, it waits until the DMA that used the key has ended. Both
+// carry the send queue's icid.
+struct DrainRequest {
+  u16 icid;
+};
+struct Drained {
+  u16 icid;
+};
+
+/// It is answered once all the DMA that its engine has asked for so far has ended.
+struct Fence {
+  std::variant<Drained, platform::ControlReply> answer;
+};
+
+struct GatherOperation {
+  Origin origin;
+  bool has_barrier;
+  std::variant<PacketPtr, Fence> what;
+};
+
+}  // namespace qedsim::nic
