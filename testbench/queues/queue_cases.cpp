@@ -4,6 +4,12 @@
 namespace qedsim::sim {
 namespace {
 
+/// Its key passes every check, and then no DMA can be done with it.
+hsi::KeyOperation without_pages(hsi::KeyOperation registration) {
+  registration.pbl_address = 8;  // No memory is there.
+  return registration;
+}
+
 LAB_CASE(FencedWriteWaitsForTheReadBeforeIt) {
   Lab::connect(a, b);
   const std::vector<u8> before = b.bytes(0, 16_KiB);
@@ -20,6 +26,41 @@ LAB_CASE(FencedWriteSendsWhatTheReadBeforeItFetched) {
   a.post(2, Opcode::kWrite, a.at(80_KiB - 8, 8), b.at(100'000), {.fenced = true});
   EXPECT_EQ(a.await(2), "1:ok 2:ok");
   EXPECT_EQ(b.bytes(100'000, 8), std::vector(fetched.end() - 8, fetched.end()));
+}
+
+LAB_CASE(FencedSendIsWithheldIfTheReadBeforeItCouldNotBePlaced) {
+  Lab::connect(a, b, {}, {.privileged = true});
+  verbs::FastRegion sink(a.domain);
+  a.qp().post(1, without_pages(sink.registration(*a.memory)));
+  EXPECT_EQ(a.await(1), "1:ok");
+  b.receive(7, b.at(0, 8));
+  a.post(2, Opcode::kRead, sink.slice(0, 8), b.at(0));
+  a.post(3, Opcode::kSend, {}, {}, {.fenced = true});
+  EXPECT_EQ(a.await(2), "2:local_qp_operation_error 3:flushed");
+  lab.settle();
+  for (const verbs::Completion& done : b.cq.poll()) EXPECT_NE(done.status, "ok");
+}
+
+LAB_CASE(ReadThatCannotBePlacedTakesTheOnlyErrorEvenIfUnsignalled) {
+  Lab::connect(a, b, {}, {.privileged = true});
+  verbs::FastRegion sink(a.domain);
+  a.qp().post(1, without_pages(sink.registration(*a.memory)));
+  a.post(2, Opcode::kRead, a.at(0, 8), b.at(0));
+  a.post(3, Opcode::kRead, sink.slice(0, 8), b.at(0), {.signalled = false});
+  for (const u64 id : {4, 5}) a.post(id, Opcode::kRead, a.at(0, 8), b.at(0));
+  EXPECT_EQ(a.await(5), "1:ok 2:ok 3:local_qp_operation_error 4:flushed 5:flushed");
+}
+
+LAB_CASE(SendThatCannotBePlacedTakesTheOnlyError) {
+  Lab::connect(b, a, {}, {.privileged = true});
+  verbs::FastRegion buffer(b.domain);
+  b.qp().post(6, without_pages(buffer.registration(*b.memory)));
+  EXPECT_EQ(b.await(1), "6:ok");
+  b.receive(7, buffer.slice(0, 8));
+  for (const u64 id : {8, 9}) b.receive(id, b.at(0, 8));
+  for (const u64 id : {1, 2, 3}) a.post(id, Opcode::kSend, a.at(0, 8));
+  EXPECT_EQ(b.await(3), "7:local_qp_operation_error 8:flushed 9:flushed");
+  EXPECT_EQ(a.await(3), "1:remote_operation_error 2:flushed 3:flushed");
 }
 
 LAB_CASE(ReadsBeyondTheOrdWaitTheirTurn) {

@@ -76,37 +76,51 @@ bool Scatter::can_retire() {
   const auto& [operation, engine, transfers] = queue_.front();
   if (transfers.left != 0) return false;
   if (std::holds_alternative<Barrier>(operation.what)) return engine->barriers.has_credit();
-  if (std::holds_alternative<Completion>(operation.what)) return completions.has_credit();
+  if (std::holds_alternative<Completion>(operation.what))
+    return completions.has_credit(failed_.find(operation.origin) != nullptr ? 2 : 1);
   if (std::holds_alternative<Placed>(operation.what)) return placed.has_credit();
   return !transfers.failure || incidents.has_credit();
 }
 
 void Scatter::retire() {
-  const auto [operation, engine, transfers] = queue_.pop();
+  auto [operation, engine, transfers] = queue_.pop();
   ++retired_;
   const Origin& origin = operation.origin;
   if (transfers.failure && failed_.add(origin)) incidents.push(transfers.incident(origin));
   FailedQueues::Failure* failure = failed_.find(origin);
   if (const auto* barrier = std::get_if<Barrier>(&operation.what)) {
     engine->barriers.push(failure == nullptr, *barrier == Barrier::kWritesLanded ? landed_at_ : 0);
-  } else if (const auto* completion = std::get_if<Completion>(&operation.what)) {
-    complete(*completion, failure);
+  } else if (auto* completion = std::get_if<Completion>(&operation.what)) {
+    if (failure != nullptr) report_failure(*failure, *completion);
+    completions.push(*completion);
   } else if (const auto* bytes = std::get_if<Placed>(&operation.what); bytes && !failure) {
     placed.push(*bytes, landed_at_);
   }
 }
 
-/// Keeps a completion from claiming success for data that was not placed.
-void Scatter::complete(Completion completion, FailedQueues::Failure* failure) {
-  if (failure != nullptr) {
-    std::visit(
-        [](auto& cqe) {
-          using Status = decltype(cqe.status);
-          if (cqe.status == Status::kOk) cqe.status = Status::kLocalQpOperationError;
-        },
-        completion.cqe);
+/// No completion may claim success for data that was not placed. The first that would do so reports
+/// the failure, and the later ones are flushed.
+void Scatter::report_failure(FailedQueues::Failure& failure, Completion& completion) {
+  auto* send = std::get_if<hsi::RequesterCqe>(&completion.cqe);
+  if (send == nullptr) {
+    auto& status = std::get<hsi::ResponderCqe>(completion.cqe).status;
+    if (status == hsi::ResponderStatus::kOk) status = hsi::ResponderStatus::kLocalQpOperationError;
+    if (std::exchange(failure.has_cqe, true)) status = hsi::ResponderStatus::kFlushed;
+    return;
   }
-  completions.push(completion);
+  // A send CQE stands for all requests up to its own, of which the failed one may be unsignalled.
+  const auto end = static_cast<u16>(failure.origin.request + 1);
+  const bool covers_failure = static_cast<u16>(send->sq_consumer - end) <= hsi::kMaxWqes;
+  if (!covers_failure || send->status == hsi::RequesterStatus::kFlushed) return;
+  if (!std::exchange(failure.has_cqe, true)) {
+    const u16 consumer = std::exchange(send->sq_consumer, end);
+    if (consumer != end || send->status == hsi::RequesterStatus::kOk)
+      send->status = hsi::RequesterStatus::kLocalQpOperationError;
+    if (consumer == end) return;
+    completions.push(completion);
+    send->sq_consumer = consumer;
+  }
+  send->status = hsi::RequesterStatus::kFlushed;
 }
 
 }  // namespace qedsim::nic

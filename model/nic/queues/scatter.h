@@ -44,7 +44,7 @@ class Scatter : public Block {
   void finish_atomic();
   bool can_retire();
   void retire();
-  void complete(Completion completion, FailedQueues::Failure* failure);
+  void report_failure(FailedQueues::Failure& failure, Completion& completion);
 
   Ring<Entry> queue_;
   u32 retired_ = 0;     ///< A transfer's tag is the number of its operation.
