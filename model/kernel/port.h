@@ -68,7 +68,8 @@ class Output {
     credits_ = 0;
   }
 
-  /// If the answer is no, the owner is woken when a credit returns.
+  /// If the answer is no, the owner is woken when a credit returns. An output that is not
+  /// connected never has credit.
   [[nodiscard, gnu::always_inline]] bool has_credit(u32 count = 1) {
     if (credits_ >= count) [[likely]]
       return true;
@@ -103,6 +104,7 @@ class Output {
   }
 
   [[gnu::noinline]] bool collect_credits(u32 count) {
+    if (input_ == nullptr) return false;
     const u32 in_flight = input_->credits_in_flight();
     credits_ = i64{depth_} - input_->queue_.size() - in_flight;
     if (credits_ >= count) return true;

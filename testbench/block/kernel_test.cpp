@@ -55,6 +55,11 @@ TEST_F(Kernel, PortIsConnectedOnce) {
                   testing::HasSubstr("the input is connected already")));
 }
 
+TEST_F(Kernel, UnconnectedOutputHasNoCredit) {
+  Relay relay("relay", domain);
+  EXPECT_FALSE(relay.out.has_credit());
+}
+
 TEST_F(Kernel, DepthOfTwoPassesATokenEveryCycle) {
   Relay first("first", domain);
   Relay second("second", domain);

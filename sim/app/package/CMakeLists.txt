@@ -24,7 +24,8 @@ install(FILES qedsim-config.cmake dependencies.cmake simulator.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/qedsim-config-version.cmake DESTINATION ${config_dir})
 
 foreach(folder hal model firmware rtl sim)
-  file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.h)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+       ${PROJECT_SOURCE_DIR}/${folder}/*.h)
   foreach(header IN LISTS headers)
     get_filename_component(place ${header} DIRECTORY)
     install(FILES ${PROJECT_SOURCE_DIR}/${header}
