@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/file.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "hal/base/error.h"
 #include "hal/base/file.h"
+#include "hal/base/process.h"
 #include "hal/base/random.h"
 #include "hal/base/text.h"
 #include "hal/base/units.h"
@@ -62,28 +61,18 @@ std::filesystem::path find_program(const std::string& name, std::string_view pac
                   name, package));
 }
 
-ToolRun run_tool(Words words, const ScratchFolder& folder) {
+ToolRun run_tool(const Words& words, const ScratchFolder& folder) {
   const std::filesystem::path log = folder / "log";
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
-  pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  errno = error;
-  if (error != 0) throw_file_error("run", words[0]);
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) throw_file_error("wait for", words[0]);
-  }
-  return {status == 0, read_text(log)};
+  const int output = open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (output < 0) throw_file_error("write", log);
+  const int child = spawn_process({.program = words.front(),
+                                   .words = words,
+                                   .folder = folder.path(),
+                                   .output = output,
+                                   .errors = output});
+  close(output);
+  const bool succeeded = reap_process(child) == 0;
+  return {succeeded, read_text(log)};
 }
 
 CacheFolder::CacheFolder(const std::string& name)

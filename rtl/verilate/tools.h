@@ -57,6 +57,6 @@ struct ToolRun {
 };
 
 /// Runs a program in `folder`, with no shell. The first word is its absolute path.
-ToolRun run_tool(Words words, const ScratchFolder& folder);
+ToolRun run_tool(const Words& words, const ScratchFolder& folder);
 
 }  // namespace qedsim::rtl

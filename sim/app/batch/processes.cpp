@@ -1,14 +1,10 @@
 #include "sim/app/batch/processes.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "hal/base/file.h"
 #include "hal/base/text.h"
@@ -19,23 +15,6 @@ namespace {
 /// For a child to close its files after an interrupt.
 constexpr auto kGrace = 700ms;
 constexpr off_t kOutputKept = 16_KiB;
-
-[[noreturn]] void become(Command command, int output, const sigset_t& mask, pid_t parent) {
-  setpgid(0, 0);
-  // A parent that is killed cannot end its children, so the kernel does.
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  if (getppid() != parent) _exit(kCannotExecute);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
-  sigprocmask(SIG_SETMASK, &mask, nullptr);
-
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-  execvp(words.front(), words.data());
-  fmt::print(stderr, "cannot run '{}': {}\n", command.front(), std::strerror(errno));
-  _exit(kCannotExecute);
-}
 
 /// It is left unreaped, so that the number of its process group cannot pass to another.
 bool has_ended(pid_t pid) {
@@ -62,8 +41,6 @@ void exit_on_interrupt(int status) {
 }
 
 Processes::Processes() {
-  // Were it ignored, as a parent may leave it, the children's statuses would be lost.
-  std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&awaited_);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM}) sigaddset(&awaited_, number);
   sigprocmask(SIG_BLOCK, &awaited_, &mask_before_);
@@ -103,15 +80,14 @@ void Processes::sleep(Time duration) {
 void Processes::start(std::size_t index, const Command& command, Time limit) {
   const int output = memfd_create("output", MFD_CLOEXEC);
   if (output < 0) throw_file_error("start", command.front());
-  const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid == 0) become(command, output, mask_before_, parent);
-  if (pid < 0) {
-    close(output);
-    throw_file_error("start", command.front());
-  }
-  // Here too, since the group may be signalled before the child has had its turn.
-  setpgid(pid, pid);
+  const auto prepare = [this] {
+    return setpgid(0, 0) == 0 && sigprocmask(SIG_SETMASK, &mask_before_, nullptr) == 0;
+  };
+  const pid_t pid = spawn_process({.program = command.front(),
+                                   .words = command,
+                                   .output = output,
+                                   .errors = output,
+                                   .prepare = prepare});
   const auto now = Clock::now();
   children_.push_back({index, pid, output, now, now + std::chrono::ceil<Clock::duration>(limit)});
 }
@@ -145,8 +121,7 @@ void Processes::await_signal(Clock::time_point deadline) {
 
 Exit Processes::reap(const Child& child) {
   kill(-child.pid, SIGKILL);
-  int status = 0;
-  waitpid(child.pid, &status, 0);
+  const int status = reap_process(child.pid);
   Exit exit{.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
             .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
             .overran = child.overran,

@@ -6,14 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "hal/base/process.h"
 #include "hal/base/units.h"
 
 namespace qedsim::batch {
 
 using Command = std::vector<std::string>;
-
-/// The status that a shell gives for a command that it cannot find.
-inline constexpr int kCannotExecute = 127;
 
 struct Exit {
   /// -1 if a signal ended it.
