@@ -137,13 +137,26 @@ HostMemory::Place HostMemory::place_of(u64 bus_address, std::size_t length) cons
   return {owner, offset, owner->is_application_buffer_};
 }
 
+void HostMemory::redirect(platform::DmaMemory& memory, ForeignMemory& owner) {
+  static_cast<Allocation&>(memory).foreign_ = &owner;
+}
+
+void HostMemory::copy_out(ByteView buffer, u64 offset, ByteSpan bytes) {
+  std::memcpy(bytes.data(), buffer.data() + offset, bytes.size());
+  prefetch_after(buffer, offset, bytes.size());
+}
+
+void HostMemory::copy_in(ByteSpan buffer, u64 offset, ByteView bytes) {
+  std::memcpy(buffer.data() + offset, bytes.data(), bytes.size());
+  prefetch_after(buffer, offset, bytes.size());
+}
+
 void HostMemory::read(const Place& place, ByteSpan bytes) {
   const auto& owner = static_cast<const Allocation&>(*place.memory);
   if (owner.foreign_ != nullptr) {
     return owner.foreign_->read_for_device(owner.foreign_address_ + place.offset, bytes);
   }
-  std::memcpy(bytes.data(), owner.storage_.get() + place.offset, bytes.size());
-  prefetch_after(owner.bytes(), place.offset, bytes.size());
+  copy_out(owner.bytes(), place.offset, bytes);
 }
 
 void HostMemory::write(const Place& place, ByteView bytes) {
@@ -151,8 +164,7 @@ void HostMemory::write(const Place& place, ByteView bytes) {
   if (owner.foreign_ != nullptr) {
     owner.foreign_->write_for_device(owner.foreign_address_ + place.offset, bytes);
   } else {
-    std::memcpy(owner.storage_.get() + place.offset, bytes.data(), bytes.size());
-    prefetch_after(owner.bytes(), place.offset, bytes.size());
+    copy_in(owner.bytes(), place.offset, bytes);
   }
   if (!owner.written_.threads.empty()) cpu_.wake_all(owner.written_);
 }

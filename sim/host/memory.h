@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// Memory that is not the simulator's own, such as a program's.
+/// Memory whose bytes are kept elsewhere than in a HostMemory, such as a program's.
 class ForeignMemory {
  public:
   virtual ~ForeignMemory() = default;
@@ -44,6 +44,9 @@ class HostMemory final : public platform::Memory {
   /// `owner`.
   std::unique_ptr<platform::DmaMemory> pin(ForeignMemory& owner, u64 address, u64 size,
                                            std::string_view purpose);
+  /// Passes the device's accesses to `memory`, which `allocate` has returned, on to `owner`. Their
+  /// addresses are offsets in `memory`.
+  static void redirect(platform::DmaMemory& memory, ForeignMemory& owner);
 
   /// Nowhere, unless all the bytes lie in one page of one live allocation.
   [[nodiscard]] Place place_of(u64 bus_address, std::size_t length) const;
@@ -51,6 +54,9 @@ class HostMemory final : public platform::Memory {
   // What a device does, at the place of as many bytes. There must be memory.
   static void read(const Place& place, ByteSpan bytes);
   void write(const Place& place, ByteView bytes);
+  // The copies that those two make. Each also prefetches the bytes that follow in `buffer`.
+  static void copy_out(ByteView buffer, u64 offset, ByteSpan bytes);
+  static void copy_in(ByteSpan buffer, u64 offset, ByteView bytes);
 
   /// From the address to the end of its page or allocation; empty if there is no memory.
   [[nodiscard]] ByteView view(u64 bus_address) const;

@@ -30,6 +30,14 @@ void Histogram::add(Time sample) {
   max_ = std::max(max_, sample);
 }
 
+void Histogram::merge(const Histogram& other) {
+  buckets_.resize(std::max(buckets_.size(), other.buckets_.size()));
+  std::ranges::transform(other.buckets_, buckets_, buckets_.begin(), std::plus());
+  count_ += other.count_;
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+}
+
 Time Histogram::percentile(u32 percent) const {
   const u64 rank = divide_up(count_ * percent, 100);
   u64 bucket = 0;

@@ -10,6 +10,7 @@ namespace qedsim::sim {
 class Histogram {
  public:
   void add(Time sample);
+  void merge(const Histogram& other);
 
   [[nodiscard]] u64 count() const { return count_; }
   // These three need at least one sample.

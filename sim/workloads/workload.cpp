@@ -1,7 +1,5 @@
 #include "sim/workloads/workload.h"
 
-#include <numeric>
-
 #include "hal/base/crc.h"
 #include "hal/base/file.h"
 #include "hal/base/memory_limits.h"
@@ -16,14 +14,6 @@ std::map<std::string, WorkloadKind::Factory>& registry() {
 }
 
 }  // namespace
-
-void WorkloadResult::add_message(const StageTimes& stages) {
-  ++messages;
-  latency.add(std::accumulate(stages.begin(), stages.end(), Time{}));
-  for (std::size_t stage = 0; stage < kStages; ++stage) {
-    stage_totals[stage] += static_cast<u64>(stages[stage].count());
-  }
-}
 
 InputFile InputFile::of(const std::filesystem::path& path, ByteView contents) {
   return {std::filesystem::absolute(path), contents.size(), crc64_of(contents)};

@@ -6,52 +6,30 @@
 #include "sim/fabric/layout.h"
 #include "sim/host/params.h"
 #include "sim/scenario/tables/line_reader.h"
-#include "sim/workloads/histogram.h"
-#include "sim/workloads/stage_clock.h"
+#include "sim/workloads/halves/half_plan.h"
+#include "sim/workloads/result.h"
 #include "sim/workloads/usage.h"
 
 namespace qedsim::sim {
 
 class Host;
-
-struct FlowResult {
-  std::string from;
-  std::string to;
-  u32 qp = 0;
-  u64 bytes = 0;
-  std::optional<Time> start;
-  std::optional<Time> finish;
-  /// What the flow would take alone, on the wire and the cables only.
-  Time ideal{};
-  std::string status;  ///< Empty until it has ended.
-};
-
-struct WorkloadResult {
-  /// Counts a message that has completed well.
-  void add_message(const StageTimes& stages);
-
-  std::string status;  ///< Empty until it has ended; then `ok`, or the cause.
-  u64 messages = 0;
-  u64 bytes = 0;
-  u64 mismatched_bytes = 0;
-  Histogram latency;
-  /// Picoseconds in each stage, summed over the messages.
-  std::array<u128, kStages> stage_totals{};
-  std::vector<FlowResult> flows;
-  /// Fields of the results that only this kind of workload has.
-  std::map<std::string, std::optional<i64>> extras;
-  std::map<std::string, std::string> extra_words;
-};
+struct Team;
 
 /// What a running workload is given.
 struct Site {
   platform::Cpu& cpu;
+  /// A half may use only its own host.
   std::span<const std::unique_ptr<Host>> hosts;
+  std::span<const HostSpec> host_specs;
   std::filesystem::path output_folder;
-
   const FabricLayout& fabric;
+
+  // For a workload that runs as halves: which half this is, and how it reaches the others.
+  u32 half = 0;
+  Team* team = nullptr;
 };
 
+/// A running workload, or one Half of it.
 class Workload {
  public:
   virtual ~Workload() = default;
@@ -62,9 +40,9 @@ class Workload {
   virtual void run() = 0;
   virtual void tear_down() = 0;
 
-  /// For a background workload: start nothing more, and end well.
+  /// For a background workload: it should start nothing more, and end with the status `ok`.
   virtual void wind_down() = 0;
-  /// Called once, whether or not it has ended, to finish its files.
+  /// Called once at the end of the run, whether or not the workload has ended.
   virtual void close_files() = 0;
   [[nodiscard]] virtual const WorkloadResult& result() const = 0;
 };
@@ -134,7 +112,14 @@ class WorkloadSpec : public ParamGroup {
   virtual void report_usage(Usage& usage) const { usage.use_all_parts_of_all_hosts(); }
   /// For the progress bar.
   [[nodiscard]] virtual double planned_messages() const = 0;
+  /// Called once for each half, or once in all if `plan` has added none.
   [[nodiscard]] virtual std::unique_ptr<Workload> instantiate(const Site& site) const = 0;
+
+  /// Empty for a workload that is one object, which may use all of its hosts directly.
+  [[nodiscard]] const HalfPlan& halves() const { return halves_; }
+
+ protected:
+  HalfPlan halves_;
 };
 
 class WorkloadKind {

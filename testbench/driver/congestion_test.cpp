@@ -39,8 +39,7 @@ faults: [{link: a, direction: tx, action: mark, nth: 1}]
   Simulation simulation(*scenario, {});
   simulation.run();
   // 1024 packets of 1106 bytes on the wire take 906 us at 10 Gb/s.
-  EXPECT_NEAR(to_nanoseconds(simulation.tasks()[1].workload->result().latency.max()), 906'000,
-              8'000);
+  EXPECT_NEAR(to_nanoseconds(simulation.tasks()[1].result.latency.max()), 906'000, 8'000);
 }
 
 std::optional<ecore_roce_dcqcn_params> api_params_of(const nic::DcqcnParams& params) {

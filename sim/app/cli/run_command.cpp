@@ -96,9 +96,9 @@ sim::RunOptions options_of(const RunArguments& arguments, const sim::Scenario& s
 double fraction_done(const sim::Simulation& simulation) {
   double done = 0;
   double planned = 0;
-  for (const sim::Simulation::Task& task : simulation.tasks()) {
+  for (const sim::Task& task : simulation.tasks()) {
     if (*task.spec->background || task.spec->planned_messages() == 0) continue;
-    done += static_cast<double>(task.workload->result().messages);
+    done += static_cast<double>(task.messages());
     planned += task.spec->planned_messages();
   }
   return planned != 0 ? done / planned : 0;

@@ -143,8 +143,8 @@ void Recordings::conclude(const Json& results) const {
                 first_nic(simulation_),
                 simulation_.end_time(),
                 describe_stall(results)};
-  for (const Simulation::Task& task : simulation_.tasks()) {
-    report.workloads.push_back(&task.workload->result());
+  for (const Task& task : simulation_.tasks()) {
+    report.workloads.push_back(&task.result);
   }
   replace_file(folder_ / Report::kFileName, std::move(report).html());
 }

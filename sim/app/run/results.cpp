@@ -62,8 +62,8 @@ Json slowdown_json(const std::vector<FlowResult>& flows) {
           {"max", percentile(100)}};
 }
 
-Json workload_json(const Simulation& simulation, const Simulation::Task& task) {
-  const WorkloadResult& result = task.workload->result();
+Json workload_json(const Simulation& simulation, const Task& task) {
+  const WorkloadResult& result = task.result;
   Time start = kForever;
   Time finish{};
   for (const FlowResult& flow : result.flows) {
@@ -103,7 +103,8 @@ Json workload_json(const Simulation& simulation, const Simulation::Task& task) {
       {"slowdown", slowdown_json(result.flows)},
       {"stages_ns", stages}};
   for (const auto& [name, value] : result.extras) json[name] = value ? Json(*value) : Json();
-  for (const auto& [name, word] : result.extra_words) json[name] = word;
+  for (const auto& [name, count] : result.extra_counts) json[name] = count;
+  for (const auto& [name, word] : result.extra_words) json[name] = word.empty() ? "none" : word;
   return json;
 }
 
@@ -159,7 +160,7 @@ Json collect_results(const Simulation& simulation) {
                {"hosts", Json::object()},
                {"switches", Json::object()}};
   auto& workloads = with_room(results["workloads"], simulation.tasks().size());
-  for (const Simulation::Task& task : simulation.tasks()) {
+  for (const Task& task : simulation.tasks()) {
     workloads.emplace_back(*task.spec->name, workload_json(simulation, task));
   }
   auto& faults = with_room(results["faults"], simulation.faults().tallies().size());
@@ -178,9 +179,9 @@ Json collect_results(const Simulation& simulation) {
 void judge(const Simulation& simulation, Json& results) {
   const std::vector<Expectation>& expectations = simulation.scenario().expectations;
   std::vector<std::string> failures;
-  for (const Simulation::Task& task : simulation.tasks()) {
+  for (const Task& task : simulation.tasks()) {
     const std::string& name = *task.spec->name;
-    const WorkloadResult& result = task.workload->result();
+    const WorkloadResult& result = task.result;
     const std::string status = simulation.status_of(task, result.status);
     const auto excuses = [&](const Expectation& expectation) {
       return expectation.excuses(name, status);
@@ -207,12 +208,12 @@ void judge(const Simulation& simulation, Json& results) {
   results["failures"] = failures;
 }
 
-std::string flows_csv(const Simulation& simulation, const Simulation::Task& task) {
+std::string flows_csv(const Simulation& simulation, const Task& task) {
   const auto cell = [](std::optional<Time> time) {
     return time ? std::to_string(whole_nanoseconds(*time)) : "";
   };
   std::string csv = "from,to,qp,bytes,start_ns,finish_ns,slowdown,status\n";
-  for (const FlowResult& flow : task.workload->result().flows) {
+  for (const FlowResult& flow : task.result.flows) {
     const std::optional<double> ratio = slowdown_of(flow);
     const std::string slowdown = ratio ? fmt::format("{:.4f}", *ratio) : "";
     csv += fmt::format("{},{},{},{},{},{},{},{}\n", flow.from, flow.to, flow.qp, flow.bytes,

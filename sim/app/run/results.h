@@ -15,6 +15,6 @@ Json collect_results(const Simulation& simulation);
 /// Decides whether the run has passed, and records that and the reasons in `results`.
 void judge(const Simulation& simulation, Json& results);
 
-std::string flows_csv(const Simulation& simulation, const Simulation::Task& task);
+std::string flows_csv(const Simulation& simulation, const Task& task);
 
 }  // namespace qedsim::sim

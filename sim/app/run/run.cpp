@@ -125,7 +125,7 @@ Json run_scenario(
   Json results = collect_results(simulation);
   judge(simulation, results);
   finish_twins(twins, simulation, results);
-  for (const Simulation::Task& task : simulation.tasks()) {
+  for (const Task& task : simulation.tasks()) {
     output->write(*task.spec->name + ".flows.csv", flows_csv(simulation, task));
   }
   recordings->conclude(results);

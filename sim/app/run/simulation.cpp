@@ -45,21 +45,8 @@ Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_fo
                                      options);
   if (Domain* calendar = faults_->calendar()) domains_.push_back(calendar);
 
-  make_tasks({cpu_, hosts_, std::move(output_folder), scenario.layout});
-}
-
-void Simulation::make_tasks(const Site& site) {
-  std::map<std::string_view, std::size_t> by_name;
-  for (const auto& spec : scenario_.workloads) {
-    by_name[*spec->name] = tasks_.size();
-    tasks_.push_back({spec.get(), spec->instantiate(site)});
-  }
-  for (Task& task : tasks_) {
-    if (task.spec->after.has_value()) task.earlier = &tasks_[by_name.at(*task.spec->after)];
-    if (!*task.spec->background) ++foreground_left_;
-    cpu_.spawn([this, &task] { supervise(task); });
-  }
-  tasks_left_ = tasks_.size();
+  const Site site{cpu_, hosts_, scenario.hosts, std::move(output_folder), scenario.layout};
+  supervisor_.emplace(scenario, site, [this] { finish(); });
 }
 
 Simulation::~Simulation() { cpu_.halt_threads(); }
@@ -94,7 +81,7 @@ void Simulation::run(const Monitor& monitor) {
   sc_core::sc_start(to_systemc(Time{1}));
   cpu_.rethrow_failure();
   while (systemc_now() < end_time_) {
-    if (tasks_left_ != 0 && !pacer_.has_peer() && !sc_core::sc_pending_activity() &&
+    if (ending_ != Ending::kFinished && !pacer_.has_peer() && !sc_core::sc_pending_activity() &&
         std::ranges::none_of(domains_, &Domain::has_work_beyond_stop)) {
       ending_ = Ending::kStalled;
       end_time_ = cpu_.last_activity();
@@ -106,12 +93,12 @@ void Simulation::run(const Monitor& monitor) {
     cpu_.rethrow_failure();
     pacer_.exchange();
     if (const auto ending = monitor ? monitor(systemc_now()) : std::nullopt;
-        ending && tasks_left_ != 0) {
+        ending && ending_ != Ending::kFinished) {
       ending_ = *ending;
       end_time_ = systemc_now();
     }
   }
-  for (Task& task : tasks_) task.workload->close_files();
+  supervisor_->conclude();
   if (ending_ != Ending::kFinished) return;
   for (Checkers& checkers : checkers_) checkers.audit();
 }
@@ -140,47 +127,16 @@ std::vector<Component*> Simulation::roots() const {
 std::string Simulation::status_of(const Task& task, const std::string& own) const {
   if (!own.empty()) return own;
   if (task.skipped) return "skipped";
-  const std::string& whole = task.workload->result().status;
+  const std::string& whole = task.result.status;
   return whole.empty() ? std::string(name_of(ending_)) : whole;
 }
 
-void Simulation::supervise(Task& task) {
-  if (cpu_.halted()) return;
-  task.workload->set_up();
-  if (await_turn(task)) task.workload->run();
-  if (cpu_.halted()) return;
-  task.ended = true;
-  on_task_ended(task);
-
-  task.workload->tear_down();
-  if (cpu_.halted() || --tasks_left_ != 0) return;
+void Simulation::finish() {
   // No domain has run further ahead than this, so all can still stop at the one instant.
   const Time grace = std::max(longest_delay(), pacer_.has_peer() ? kFarewell : Time{});
   ending_ = Ending::kFinished;
   stop_at(std::min(end_time_, cpu_.now() + grace));
   agenda::pause();
-}
-
-/// Whether the task is to run.
-bool Simulation::await_turn(Task& task) {
-  if (Task* earlier = task.earlier) {
-    if (!cpu_.wait_until(earlier->changed, [&] { return earlier->ended; })) return false;
-    task.skipped = earlier->workload->result().status != "ok";
-    if (task.skipped) return false;
-  }
-  std::ignore = cpu_.wait_until(
-      task.changed, [&] { return foreground_left_ == 0; }, *task.spec->start);
-  return !cpu_.halted();
-}
-
-void Simulation::on_task_ended(Task& task) {
-  cpu_.wake_all(task.changed);
-  if (*task.spec->background || --foreground_left_ != 0) return;
-  for (Task& other : tasks_) {
-    if (other.ended) continue;
-    other.workload->wind_down();
-    cpu_.wake_all(other.changed);
-  }
 }
 
 void Simulation::stop_at(Time end) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/app/run/supervisor.h"
 #include "sim/checkers/checkers.h"
 #include "sim/fabric/fabric.h"
 #include "sim/faults/faults.h"
@@ -19,17 +20,6 @@ class Simulation {
   /// Called now and then with SystemC's time. It may end the run.
   using Monitor = std::function<std::optional<Ending>(Time)>;
 
-  struct Task {
-    const WorkloadSpec* spec;
-    std::unique_ptr<Workload> workload;
-    bool skipped = false;
-    bool ended = false;
-    /// The task that this one comes after, if any.
-    Task* earlier = nullptr;
-    /// Woken when it has ended, and when the run winds down.
-    platform::WaitQueue changed;
-  };
-
   /// Touches no file: sinks are made in `output_folder` when it runs.
   Simulation(const Scenario& scenario, std::filesystem::path output_folder,
              const KernelOptions& options = {});
@@ -48,7 +38,7 @@ class Simulation {
   [[nodiscard]] const Fabric& fabric() const { return *fabric_; }
   [[nodiscard]] const std::deque<Checkers>& checkers() const { return checkers_; }
   [[nodiscard]] const Faults& faults() const { return *faults_; }
-  [[nodiscard]] const std::vector<Task>& tasks() const { return tasks_; }
+  [[nodiscard]] const std::deque<Task>& tasks() const { return supervisor_->tasks(); }
   /// The hosts, the switches, and the faults if there are any.
   [[nodiscard]] std::vector<Component*> roots() const;
   [[nodiscard]] const std::vector<Domain*>& domains() const { return domains_; }
@@ -63,10 +53,7 @@ class Simulation {
   Fabric::Station station_of(Host& host, u32 nic);
   void advance(Time duration) const;
   [[nodiscard]] Time longest_delay() const;
-  void make_tasks(const Site& site);
-  void supervise(Task& task);
-  bool await_turn(Task& task);
-  void on_task_ended(Task& task);
+  void finish();
   void stop_at(Time end);
 
   const Scenario& scenario_;
@@ -77,12 +64,9 @@ class Simulation {
   std::optional<Fabric> fabric_;
   std::unique_ptr<Faults> faults_;
   std::vector<Domain*> domains_;
-  std::vector<Task> tasks_;
+  std::optional<Supervisor> supervisor_;
   Pacer pacer_;
 
-  /// At 0, the tasks in the background wind down.
-  std::size_t foreground_left_ = 0;
-  std::size_t tasks_left_ = 0;
   Time end_time_{};
   Ending ending_ = Ending::kTimeout;
 };

@@ -92,11 +92,11 @@ void add_waits(const Component& part, std::span<const Wait> waits, Json& list) {
 }
 
 void add_host_side(const Simulation& simulation, Json& list) {
-  for (const Simulation::Task& task : simulation.tasks()) {
-    if (task.ended) continue;
-    list.push_back(wait_json("workload " + *task.spec->name,
-                             fmt::format("has not ended, and has completed {} messages",
-                                         task.workload->result().messages)));
+  for (const Task& task : simulation.tasks()) {
+    if (task.ended.is_open()) continue;
+    list.push_back(
+        wait_json("workload " + *task.spec->name,
+                  fmt::format("has not ended, and has completed {} messages", task.messages())));
   }
   for (const auto& host : simulation.hosts()) {
     for (Adapter& adapter : host->adapters()) {

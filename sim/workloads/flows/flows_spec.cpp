@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sim/workloads/flows/flows_workload.h"
+#include "sim/workloads/flows/flows_half.h"
 
 namespace qedsim::sim {
 namespace {
@@ -13,8 +13,8 @@ const WorkloadKind kFlowsKind("flows", []() -> std::unique_ptr<WorkloadSpec> {
 });
 
 constexpr double kRingsPerConnection = 32_KiB;
-/// Its arrival, its result and its row.
-constexpr double kBytesPerFlow = 200;
+/// Its arrival, and its row in its source's result and in the merged one.
+constexpr double kBytesPerFlow = 360;
 constexpr std::string_view kFewerFlows = "lower qps, or the number of hosts or flows";
 
 /// Drawing millions of flows takes seconds. This refuses at once what is far beyond the limits.
@@ -64,7 +64,7 @@ u32 window_for(const Arrival& arrival, const FabricLayout& fabric) {
 }  // namespace
 
 void FlowsSpec::validate() const {
-  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  qp.validate();
   if (file.has_value()) {
     for (const ParamBase* key :
          std::initializer_list<const ParamBase*>{&sizes, &load, &duration, &from, &to, &priority}) {
@@ -92,6 +92,7 @@ void FlowsSpec::plan(Plan& plan) {
   std::ranges::stable_sort(arrivals_, {}, &Arrival::time);
   form_pools(*plan.fabric);
   claim_resources(plan);
+  divide_among_halves();
 }
 
 std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
@@ -132,10 +133,37 @@ void FlowsSpec::form_pools(const FabricLayout& fabric) {
     pool_of_.push_back(found->second);
 
     Pool& pool = pools_[found->second];
-    pool.qps = std::min(pool.qps + 1, *qps);
+    if (pool.qps < *qps) connections_.push_back({found->second, pool.qps++});
     pool.depth = std::max(pool.depth, window_for(arrival, fabric));
     slot_bytes_ =
         static_cast<u32>(std::clamp<u64>(round_up(arrival.bytes, 64), slot_bytes_, kPieceBytes));
+  }
+}
+
+void FlowsSpec::divide_among_halves() {
+  constexpr HalfPlan::Role kRole = HalfPlan::Role::kBoth;
+  // If no flow has been drawn, one idle half reports that.
+  if (pools_.empty()) halves_.add(*hosts_.begin(), kRole);
+  for (Pool& pool : pools_) {
+    pool.source_half = halves_.shared(pool.hosts.from, kRole);
+    pool.target_half = halves_.shared(pool.hosts.to, kRole);
+  }
+  // A host creates the QPs that it sends on first, so that flows which are close in time get
+  // different rate limiters.
+  for (const auto end : {&Pool::source_half, &Pool::target_half}) {
+    for (u32 index = 0; index < connections_.size(); ++index) {
+      halves_.attach(pools_[connections_[index].pool].*end, index);
+    }
+  }
+
+  shares_.resize(halves_.size());
+  for (u32 flow = 0; flow < arrivals_.size(); ++flow) {
+    shares_[pools_[pool_of_[flow]].source_half].flows.push_back(flow);
+  }
+  for (const Pool& pool : pools_) shares_[pool.source_half].slots += pool.qps * pool.depth;
+  for (Pool& pool : pools_) {
+    u32& slots = shares_[pool.target_half].slots;
+    pool.first_target_slot = std::exchange(slots, slots + pool.qps * pool.depth);
   }
 }
 
@@ -148,8 +176,7 @@ void FlowsSpec::claim_resources(Plan& plan) const {
     }
     plan.memory_bytes += pool.qps * kRingsPerConnection;
     plan.priorities.insert(pool.priority);
-    const wire::RoceMode mode = plan.hosts[pool.hosts.from].address.mode;
-    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+    qp.claim_ethernet_mtu(plan, pool.hosts.from);
   }
   plan.memory_bytes += static_cast<double>(arrivals_.size()) * kBytesPerFlow;
   for (u32 host = 0; host < buffer_bytes.size(); ++host) {
@@ -159,6 +186,7 @@ void FlowsSpec::claim_resources(Plan& plan) const {
     // Buffers are used again at once, so few of their pages are ever touched.
     plan.untouched_bytes += static_cast<double>(buffer_bytes[host]);
   }
+  if (!pools_.empty()) --plan.threads;  // The plan has counted one for each workload already.
   // Linux grants no single allocation that is larger than all its memory.
   const auto largest = static_cast<double>(std::ranges::max(buffer_bytes));
   plan.require_memory(qps, kFewerFlows, largest);
@@ -172,12 +200,12 @@ void FlowsSpec::report_usage(Usage& usage) const {
     if (is_iwarp(host)) usage.use(host, {kNeighbours, kCm});
   }
   if (std::ranges::all_of(hosts_, is_iwarp)) {
-    usage.ignore_on_iwarp(usage.host(*hosts_.begin()), mtu, {&ack_timeout, &retry_count});
+    qp.ignore_on_iwarp(usage, *hosts_.begin());
   }
 }
 
 std::unique_ptr<Workload> FlowsSpec::instantiate(const Site& site) const {
-  return std::make_unique<FlowsWorkload>(*this, site);
+  return std::make_unique<FlowsHalf>(*this, site);
 }
 
 }  // namespace qedsim::sim

@@ -2,6 +2,8 @@
 
 #include "hal/base/fraction.h"
 #include "sim/workloads/flows/arrivals.h"
+#include "sim/workloads/payload.h"
+#include "sim/workloads/qp_params.h"
 
 namespace qedsim::sim {
 
@@ -19,6 +21,22 @@ class FlowsSpec final : public WorkloadSpec {
     u32 qps = 0;
     /// The pieces that its largest flow may have in flight.
     u32 depth = 1;
+    u32 source_half = 0;
+    u32 target_half = 0;
+    /// At the target, it has `qps` times `depth` slots from this one on.
+    u32 first_target_slot = 0;
+  };
+
+  struct Connection {
+    u32 pool;
+    u32 number;  ///< Within its pool.
+  };
+
+  /// One host's share of the workload.
+  struct HostShare {
+    std::vector<u32> flows;  ///< Those that it sends.
+    /// Those that it sends from come first, and then those of each pool that it receives from.
+    u32 slots = 0;
   };
 
   Param<Text> file{this, "file", std::nullopt, "A list of flows, in the HPCC ns-3 model's format"};
@@ -42,15 +60,7 @@ class FlowsSpec final : public WorkloadSpec {
                    64,
                    {1, hsi::kMaxQps},
                    "The most QPs from one host to another; a flow waits while all are in use"};
-  Param<Size> mtu{this,
-                  "mtu",
-                  1024,
-                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
-                  "Path MTU: the payload of a full packet"};
-  Param<Duration> ack_timeout{
-      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
-  Param<Count> retry_count{
-      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
+  QpParams qp{this};
 
   void validate() const override;
   void plan(Plan& plan) override;
@@ -65,20 +75,34 @@ class FlowsSpec final : public WorkloadSpec {
   [[nodiscard]] const std::vector<Arrival>& arrivals() const { return arrivals_; }
   [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
   [[nodiscard]] u32 pool_of(std::size_t arrival) const { return pool_of_[arrival]; }
+  [[nodiscard]] const std::vector<Connection>& connections() const { return connections_; }
+  [[nodiscard]] const HostShare& share_of(u32 half) const { return shares_[half]; }
   /// The room that a piece takes in memory.
   [[nodiscard]] u32 slot_bytes() const { return slot_bytes_; }
-  [[nodiscard]] u64 seed() const { return seed_; }
+
+  /// An empty flow has one piece.
+  [[nodiscard]] u64 pieces_of(u32 flow) const {
+    return std::max<u64>(1, divide_up(arrivals_[flow].bytes, kPieceBytes));
+  }
+  [[nodiscard]] u32 piece_length(u32 flow, u64 piece) const {
+    return static_cast<u32>(
+        std::min<u64>(arrivals_[flow].bytes - piece * kPieceBytes, kPieceBytes));
+  }
+  [[nodiscard]] Payload payload_of(u32 length) const { return {seed_, *name, length}; }
 
  private:
   std::vector<Arrival> draw(Plan& plan);
   void form_pools(const FabricLayout& fabric);
   void claim_resources(Plan& plan) const;
+  void divide_among_halves();
 
   /// Those that a flow may reach, whatever the seed.
   std::set<u32> hosts_;
   std::vector<Arrival> arrivals_;
   std::vector<Pool> pools_;
   std::vector<u32> pool_of_;
+  std::vector<Connection> connections_;
+  std::vector<HostShare> shares_;  ///< By half.
   u32 slot_bytes_ = 64;
   u64 seed_ = 0;
 };

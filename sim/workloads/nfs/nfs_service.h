@@ -1,49 +1,45 @@
 #pragma once
 
-#include "sim/drivers/nfs/file_system.h"
 #include "sim/drivers/rpc/over_tcp.h"
 #include "sim/drivers/rpc/server.h"
+#include "sim/workloads/halves/transfer_half.h"
 #include "sim/workloads/nfs/nfs_spec.h"
 
 namespace qedsim::sim {
 
-/// The `nfs` workload when its client is a live peer: a server, which can also be mounted. It ends
-/// when the client disconnects or it is wound down, and then compares what the client has written.
-class NfsService final : public Workload {
+/// The server of the `nfs` workload when its client is a live peer. It also serves MOUNT. It ends
+/// when the client disconnects or it is wound down, and then checks what the client has written.
+class NfsService final : public TransferHalf {
  public:
   NfsService(const NfsSpec& spec, const Site& site);
 
   void set_up() override;
-  void run() override;
   void tear_down() override;
   void wind_down() override;
   void close_files() override;
-  [[nodiscard]] const WorkloadResult& result() const override { return result_; }
 
  private:
   void serve();
   void count(u64 bytes);
-  /// Returns the workload's status.
-  std::string_view judge();
+  void transfer() override;
+  /// If not, the client may have moved only a part of the file.
+  [[nodiscard]] bool should_be_complete() const { return client_has_left_ && !spec_.is_endless(); }
+  void check_reads();
+  void check_writes();
   u64 wrong_bytes_in(const nfs::FileHandle& file, u64 size);
-  /// Empty if the client has not made it.
+  /// Empty if the client has not created it.
   std::optional<nfs::FileHandle> written_file();
-  void finish(std::string_view status);
-  std::string_view fail(std::string_view status, std::string_view detail);
+  void fail_with(std::string_view status, std::string_view detail);
 
   const NfsSpec& spec_;
-  Site site_;
-  Host& host_;
+  Flow& flow_;
   std::shared_ptr<rpc::Node> node_;
   nfs::FileSystem files_;
   std::optional<rpc::Server> server_;
   std::optional<rpc::TcpServer> mount_server_;
-  std::optional<SinkFile> sink_;
-  WorkloadResult result_;
 
   platform::WaitQueue changed_;
   bool client_has_left_ = false;
-  bool winding_down_ = false;
 };
 
 }  // namespace qedsim::sim

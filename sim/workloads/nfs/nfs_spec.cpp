@@ -1,7 +1,8 @@
 #include "sim/workloads/nfs/nfs_spec.h"
 
+#include "sim/workloads/nfs/nfs_client.h"
+#include "sim/workloads/nfs/nfs_server.h"
 #include "sim/workloads/nfs/nfs_service.h"
-#include "sim/workloads/nfs/nfs_workload.h"
 
 namespace qedsim::sim {
 namespace {
@@ -26,7 +27,7 @@ void NfsSpec::validate() const {
                             nfs::kMaxNameBytes));
   }
   if (*inline_threshold % 1_KiB != 0) inline_threshold.refuse("must be whole KiB");
-  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  qp.validate();
   if (segment_size.has_value() && divide_up(*size, *segment_size) > kMaxSegments) {
     segment_size.refuse(
         fmt::format("a chunk has at most {} segments, so this size needs {} or more", kMaxSegments,
@@ -40,27 +41,24 @@ void NfsSpec::plan(Plan& plan) {
   payload_ = source_file.has_value() ? Payload(source_file, plan, *size)
                                      : Payload(plan.seed, *name, *size,
                                                is_endless() ? u64{4} * *depth * *size : *bytes);
-  for (const HostPair pair : pair_hosts(plan)) {
+  const std::vector<HostPair> pairs = pair_hosts(plan);
+  for (const HostPair pair : pairs) {
     if (pair.from == pair.to) to.refuse("is the same host as 'from', which NFS does not allow");
-    PlannedFlow& flow = flows_.emplace_back(PlannedFlow{pair});
-    if (!sink_file.has_value()) continue;
-    flow.sink = claim_sink(
-        sink_file, fmt::format("{}-{}-0", plan.hosts[pair.from].name, plan.hosts[pair.to].name),
-        plan);
   }
+  plan_flows(plan, pairs, 1, sink_file, OwnHalf::kSource);
   check_ends(plan);
   claim_resources(plan);
 }
 
 void NfsSpec::check_ends(const Plan& plan) {
-  has_live_client_ = plan.hosts[flows_.front().hosts.from].is_live();
-  has_live_server_ = plan.hosts[flows_.front().hosts.to].is_live();
+  has_live_client_ = plan.hosts[flows().front().hosts.from].is_live();
+  has_live_server_ = plan.hosts[flows().front().hosts.to].is_live();
   const bool may_share_file = has_live_server_ && *op == Op::kRead;
-  if (file.has_value() && flows_.size() > 1 && !may_share_file) {
+  if (file.has_value() && flows().size() > 1 && !may_share_file) {
     file.refuse("each of several flows needs a file of its own");
   }
   if (!has_live_client_) return;
-  if (flows_.size() > 1) to.refuse("must be one host, since the client is a live peer");
+  if (flows().size() > 1) to.refuse("must be one host, since the client is a live peer");
   if (sink_file.has_value() && *op == Op::kRead) {
     sink_file.refuse("what a live client reads does not arrive here");
   }
@@ -79,15 +77,14 @@ void NfsSpec::prepare(nfs::FileSystem& files, u64 flow) const {
 
 void NfsSpec::claim_resources(Plan& plan) const {
   std::set<u32> servers;
-  for (const PlannedFlow& flow : flows_) {
+  for (const PlannedFlow& flow : flows()) {
     // A mount has a thread in the workload, one in the client and one in the server.
     plan.threads += 3;
     plan.claim_doorbell_pages(flow.hosts.from, 1, true, from);
     if (servers.insert(flow.hosts.to).second) plan.claim_doorbell_pages(flow.hosts.to, 1, true, to);
     plan.claim_qps(flow.hosts.from, 1, from);
     plan.claim_qps(flow.hosts.to, 1, to);
-    const wire::RoceMode mode = plan.hosts[flow.hosts.from].address.mode;
-    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+    qp.claim_ethernet_mtu(plan, flow.hosts.from);
   }
   plan.priorities.insert(0);
   // Of a file that it expects, the server keeps a bit for each 4 KiB. A call is held by its client,
@@ -96,14 +93,14 @@ void NfsSpec::claim_resources(Plan& plan) const {
   const u64 kept = has_live_client_ && !compares() ? file : file / 32_KiB;
   const u64 per_flow =
       kept + 3 * std::min(file, u64{*depth} * *size) + u64{2} * *credits * *inline_threshold;
-  plan.memory_bytes += static_cast<double>(flows_.size()) * static_cast<double>(per_flow);
+  plan.memory_bytes += static_cast<double>(flows().size()) * static_cast<double>(per_flow);
   plan.require_memory(bytes, "lower bytes or size");
 }
 
 void NfsSpec::report_usage(Usage& usage) const {
   using enum HostPart;
   const bool has_live_end = has_live_client_ || has_live_server_;
-  for (const PlannedFlow& flow : flows_) {
+  for (const PlannedFlow& flow : flows()) {
     for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
       usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kNeighbours, kCm});
       if (*completion == verbs::WaitMode::kInterrupt) usage.use(host, kInterrupts);
@@ -111,10 +108,10 @@ void NfsSpec::report_usage(Usage& usage) const {
     }
   }
 
-  if (std::ranges::all_of(flows_, [&](const PlannedFlow& flow) {
+  if (std::ranges::all_of(flows(), [&](const PlannedFlow& flow) {
         return usage.host(flow.hosts.from).address.is_iwarp;
       })) {
-    usage.ignore_on_iwarp(usage.host(flows_.front().hosts.from), mtu, {&ack_timeout, &retry_count});
+    qp.ignore_on_iwarp(usage, flows().front().hosts.from);
   }
   if (!has_live_end) {
     usage.ignore({&export_path, &mount_port},
@@ -127,7 +124,7 @@ void NfsSpec::report_usage(Usage& usage) const {
 }
 
 double NfsSpec::planned_messages() const {
-  return static_cast<double>(flows_.size()) *
+  return static_cast<double>(flows().size()) *
          static_cast<double>(is_endless() ? ~u64{0} : payload_.file_messages());
 }
 
@@ -140,9 +137,7 @@ rpc::Settings NfsSpec::settings_for(const HostParams& host) const {
           .segment_bytes = segment_size.has_value() ? *segment_size : usual_segment,
           .max_message = *size + kNfsHeaderRoom,
           .page_shift = static_cast<u32>(std::countr_zero(*host.page_size)),
-          .qp = {.mtu = static_cast<u16>(*mtu),
-                 .ack_timeout_ms = static_cast<u32>(*ack_timeout / 1ms),
-                 .retry_count = static_cast<u8>(*retry_count)},
+          .qp = qp.connect_options(),
           .completion = *completion,
           .timeout = *timeout,
           .attempts = *attempts,
@@ -150,8 +145,9 @@ rpc::Settings NfsSpec::settings_for(const HostParams& host) const {
 }
 
 std::unique_ptr<Workload> NfsSpec::instantiate(const Site& site) const {
+  if (is_source(site)) return std::make_unique<NfsClient>(*this, site);
   if (has_live_client_) return std::make_unique<NfsService>(*this, site);
-  return std::make_unique<NfsWorkload>(*this, site);
+  return std::make_unique<NfsServer>(*this, site);
 }
 
 }  // namespace qedsim::sim

@@ -3,20 +3,15 @@
 #include "hal/wire/ulp/mount3.h"
 #include "sim/drivers/nfs/file_system.h"
 #include "sim/drivers/rpc/settings.h"
-#include "sim/workloads/pairing.h"
-#include "sim/workloads/payload.h"
+#include "sim/workloads/halves/transfer_spec.h"
+#include "sim/workloads/qp_params.h"
 
 namespace qedsim::sim {
 
 /// The `nfs` workload: each client reads or writes one file of its server's.
-class NfsSpec final : public PairedSpec {
+class NfsSpec final : public TransferSpec {
  public:
   enum class Op : u8 { kRead, kWrite };
-
-  struct PlannedFlow {
-    HostPair hosts;
-    std::filesystem::path sink;  ///< Empty for none.
-  };
 
   /// As many as Linux's client puts in one chunk. Their list fits the smallest inline threshold.
   static constexpr u32 kMaxSegments = 16;
@@ -55,17 +50,9 @@ class NfsSpec final : public PairedSpec {
                         "Connections in a row without a reply before a client gives up"};
   Param<Duration> service_time{
       this, "service_time", 1us, {0ns, 1s}, "The server's CPU time for each call"};
-  Param<Size> mtu{this,
-                  "mtu",
-                  1024,
-                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
-                  "Path MTU: the payload of a full packet"};
+  QpParams qp{this};
   Param<Choice<verbs::WaitMode>> completion{this, "completion", verbs::WaitMode::kPoll,
                                             "How both ends learn of completions"};
-  Param<Duration> ack_timeout{
-      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
-  Param<Count> retry_count{
-      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
   Param<Text> file{this, "file", std::nullopt,
                    "The name of the file on the server; by default file0, file1 and so on by flow"};
   Param<Text> export_path{this, "export", "/export",
@@ -88,8 +75,6 @@ class NfsSpec final : public PairedSpec {
   [[nodiscard]] rpc::Settings settings_for(const HostParams& host) const;
 
   // What follows is known once it is planned.
-  [[nodiscard]] const std::vector<PlannedFlow>& flows() const { return flows_; }
-  [[nodiscard]] const Payload& payload() const { return payload_; }
   [[nodiscard]] std::string file_name(u64 flow) const;
   /// Gives a server the file that a flow is to read, or says what the flow will write.
   void prepare(nfs::FileSystem& files, u64 flow) const;
@@ -103,8 +88,6 @@ class NfsSpec final : public PairedSpec {
   void check_ends(const Plan& plan);
   void claim_resources(Plan& plan) const;
 
-  std::vector<PlannedFlow> flows_;
-  Payload payload_;
   bool has_live_client_ = false;
   bool has_live_server_ = false;
 };

@@ -1,6 +1,7 @@
 #include "sim/workloads/smc/smc_spec.h"
 
-#include "sim/workloads/smc/smc_workload.h"
+#include "sim/workloads/smc/smc_client.h"
+#include "sim/workloads/smc/smc_server.h"
 
 namespace qedsim::sim {
 namespace {
@@ -18,7 +19,7 @@ void SmcSpec::validate() const {
   if (source_file.has_value() && bytes.has_value()) {
     bytes.refuse("cannot stand beside source_file, whose length decides it");
   }
-  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  qp.validate();
 }
 
 void SmcSpec::plan(Plan& plan) {
@@ -30,17 +31,8 @@ void SmcSpec::plan(Plan& plan) {
   has_live_client_ = plan.hosts[pairs.front().from].is_live();
   has_live_server_ = plan.hosts[pairs.front().to].is_live();
   claim_resources(plan, pairs);
-  for (const HostPair pair : pairs) {
-    check_hosts(plan, pair);
-    for (u32 number = 0; number < *connections; ++number) {
-      PlannedFlow& flow = flows_.emplace_back(PlannedFlow{pair, number});
-      if (!sink_file.has_value()) continue;
-      flow.sink = claim_sink(
-          sink_file,
-          fmt::format("{}-{}-{}", plan.hosts[pair.from].name, plan.hosts[pair.to].name, number),
-          plan);
-    }
-  }
+  for (const HostPair pair : pairs) check_hosts(plan, pair);
+  plan_flows(plan, pairs, *connections, sink_file, OwnHalf::kNeither);
 }
 
 void SmcSpec::check_hosts(const Plan& plan, HostPair pair) const {
@@ -67,8 +59,7 @@ void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const
   for (const HostPair pair : pairs) {
     plan.claim_qps(pair.from, 2, from);
     plan.claim_qps(pair.to, 2, to);
-    const wire::RoceMode mode = plan.hosts[pair.from].address.mode;
-    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+    qp.claim_ethernet_mtu(plan, pair.from);
   }
   plan.priorities.insert(0);
 
@@ -83,7 +74,7 @@ void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const
 
 void SmcSpec::report_usage(Usage& usage) const {
   using enum HostPart;
-  for (const PlannedFlow& flow : flows_) {
+  for (const PlannedFlow& flow : flows()) {
     if (flow.number != 0) continue;
     for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
       usage.use(host,
@@ -95,16 +86,18 @@ void SmcSpec::report_usage(Usage& usage) const {
 }
 
 double SmcSpec::planned_messages() const {
-  return static_cast<double>(flows_.size()) * static_cast<double>(messages_per_flow());
+  return static_cast<double>(flows().size()) * static_cast<double>(messages_per_flow());
 }
 
 smc::Options SmcSpec::options() const {
-  return {*buffer, *mtu, static_cast<u32>(*ack_timeout / 1ms), static_cast<u8>(*retry_count),
+  const verbs::ConnectOptions link = qp.connect_options();
+  return {*buffer, link.mtu, link.ack_timeout_ms, link.retry_count,
           has_live_client_ || has_live_server_};
 }
 
 std::unique_ptr<Workload> SmcSpec::instantiate(const Site& site) const {
-  return std::make_unique<SmcWorkload>(*this, site);
+  if (is_source(site)) return std::make_unique<SmcClient>(*this, site);
+  return std::make_unique<SmcServer>(*this, site);
 }
 
 }  // namespace qedsim::sim

@@ -1,22 +1,16 @@
 #pragma once
 
 #include "sim/drivers/smc/status.h"
-#include "sim/workloads/pairing.h"
-#include "sim/workloads/payload.h"
+#include "sim/workloads/halves/transfer_spec.h"
+#include "sim/workloads/qp_params.h"
 
 namespace qedsim::sim {
 
 /// The `smc` workload: each connection carries one stream from `from` to `to`.
-class SmcSpec final : public PairedSpec {
+class SmcSpec final : public TransferSpec {
  public:
   enum class Pattern : u8 { kStream, kPingpong };
   enum class Fallback : u8 { kFail, kAllow };
-
-  struct PlannedFlow {
-    HostPair hosts;
-    u32 number;                  ///< Among its pair's connections.
-    std::filesystem::path sink;  ///< Empty for none.
-  };
 
   static constexpr u32 kMaxFlows = 1'000'000;
 
@@ -43,15 +37,7 @@ class SmcSpec final : public PairedSpec {
                     7473,
                     {1, 65535},
                     "The server's; each further connection that is open at once takes the next"};
-  Param<Size> mtu{this,
-                  "mtu",
-                  1024,
-                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
-                  "Path MTU: the payload of a full packet"};
-  Param<Duration> ack_timeout{
-      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
-  Param<Count> retry_count{
-      this, "retry_count", 7, {0, 7}, "Retries without progress before a link fails"};
+  QpParams qp{this};
   Param<Text> source_file{this, "source_file", std::nullopt,
                           "Each flow moves this file, in pieces of size, in place of a pattern"};
   Param<Text> sink_file{this, "sink_file", std::nullopt,
@@ -76,17 +62,12 @@ class SmcSpec final : public PairedSpec {
   [[nodiscard]] u64 messages_per_flow() const {
     return is_endless() ? ~u64{0} : payload_.file_messages();
   }
-  /// Each pair's, one after the other.
-  [[nodiscard]] const std::vector<PlannedFlow>& flows() const { return flows_; }
-  [[nodiscard]] const Payload& payload() const { return payload_; }
 
  private:
   [[nodiscard]] bool meets_live_peers() const override { return true; }
   void check_hosts(const Plan& plan, HostPair pair) const;
   void claim_resources(Plan& plan, std::span<const HostPair> pairs) const;
 
-  std::vector<PlannedFlow> flows_;
-  Payload payload_;
   bool has_live_client_ = false;
   bool has_live_server_ = false;
 };

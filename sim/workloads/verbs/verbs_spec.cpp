@@ -1,6 +1,8 @@
 #include "sim/workloads/verbs/verbs_spec.h"
 
-#include "sim/workloads/verbs/verbs_workload.h"
+#include "sim/workloads/verbs/pingpong.h"
+#include "sim/workloads/verbs/stream_receiver.h"
+#include "sim/workloads/verbs/stream_source.h"
 
 namespace qedsim::sim {
 namespace {
@@ -16,7 +18,7 @@ void VerbsSpec::validate() const {
     count.refuse("cannot stand beside source_file, whose length decides it");
   }
   if (source_file.has_value() && *size == 0) size.refuse("must not be 0 beside source_file");
-  if (*ack_timeout % 1ms != Time{}) ack_timeout.refuse("must be whole milliseconds");
+  qp.validate();
   if (*pattern == Pattern::kPingpong && !depth.is_default() && *depth != 1)
     depth.refuse("is 1 in a pingpong");
   if (*srq && (!uses_receives() || is_datagram() || echoes() || *op == Op::kSendInv)) {
@@ -52,8 +54,8 @@ void VerbsSpec::validate_operation() const {
                              hsi::kMaxWqes / wqes_per_message()));
   }
   if (is_datagram() && *op > Op::kSendImm) op.refuse("UD has only send and send_imm");
-  if (is_datagram() && *size > *mtu)
-    size.refuse(fmt::format("a datagram holds at most the MTU, {} bytes", *mtu));
+  if (is_datagram() && *size > *qp.mtu)
+    size.refuse(fmt::format("a datagram holds at most the MTU, {} bytes", *qp.mtu));
   if (echoes() && *op == Op::kWrite && payload_.length_of(0) == 0) {
     size.refuse("a pingpong of writes watches their last byte, so they cannot be empty");
   }
@@ -84,7 +86,7 @@ void VerbsSpec::validate_for_iwarp(const std::vector<HostPair>& pairs, const Pla
 void VerbsSpec::plan(Plan& plan) {
   const std::vector<HostPair> pairs = pair_hosts(plan);
   if (!size.is_given() && (is_atomic() || *op == Op::kAtomicWrite)) size = wire::kAtomicBytes;
-  if (!size.is_given() && is_datagram()) size = *mtu;
+  if (!size.is_given() && is_datagram()) size = *qp.mtu;
   if (*pattern == Pattern::kPingpong) depth = 1;
   if (source_file.has_value()) {
     payload_ = Payload(source_file, plan, *size);
@@ -100,16 +102,7 @@ void VerbsSpec::plan(Plan& plan) {
   validate_operation();
   claim_resources(pairs, plan);
   plan.priorities.insert(*priority);
-
-  for (const HostPair pair : pairs) {
-    for (u32 qp = 0; qp < *qps; ++qp) {
-      PlannedFlow& flow = flows_.emplace_back(PlannedFlow{pair, qp});
-      if (!sink_file.has_value()) continue;
-      flow.sink = claim_sink(
-          sink_file,
-          fmt::format("{}-{}-{}", plan.hosts[pair.from].name, plan.hosts[pair.to].name, qp), plan);
-    }
-  }
+  plan_flows(plan, pairs, *qps, sink_file, echoes() ? OwnHalf::kBoth : OwnHalf::kNeither);
 }
 
 void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) const {
@@ -122,7 +115,7 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
       const u32 host = end == 0 ? pair.from : pair.to;
       qps_here[host] += *qps;
       plan.claim_qps(host, *qps, qps);
-      // The flows of a stream share an endpoint, with its thread and its doorbell page.
+      // The flows of a stream share a half, with its thread, its endpoint and its doorbell page.
       if (has_endpoint[end][host] && !echoes()) continue;
       has_endpoint[end][host] = true;
       const u64 endpoints = echoes() ? *qps : 1;
@@ -130,9 +123,9 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
       plan.memory_bytes += static_cast<double>(endpoints * kPerEndpoint);
       plan.claim_doorbell_pages(host, endpoints, uses_cm(), qps);
     }
-    const wire::RoceMode mode = plan.hosts[pair.from].address.mode;
-    plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
+    qp.claim_ethernet_mtu(plan, pair.from);
   }
+  --plan.threads;  // The plan has counted one for each workload already.
   const u64 most_outstanding =
       std::ranges::max(qps_here) * (receive_slots() + (needs_credits() ? kCreditDepth : 0));
   if (most_outstanding > verbs::CompletionQueue::kMaxEntries) {
@@ -156,8 +149,8 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
 
 void VerbsSpec::report_usage(Usage& usage) const {
   using enum HostPart;
-  for (const PlannedFlow& flow : flows_) {
-    if (flow.qp != 0) continue;
+  for (const PlannedFlow& flow : flows()) {
+    if (flow.number != 0) continue;
     for (const u32 host : {flow.hosts.from, flow.hosts.to}) {
       usage.use(host, {kVerbsDriver, kPageSize});
       if (!is_datagram()) usage.use(host, {kQueuePairs, kPlainRegions});
@@ -169,24 +162,46 @@ void VerbsSpec::report_usage(Usage& usage) const {
 
   if (is_datagram()) {
     usage.ignore(send_inline, "on UD, where the driver builds each packet and there is no WQE");
-    usage.ignore({&ack_timeout, &retry_count}, "on UD, which sends nothing again");
+    usage.ignore({&qp.ack_timeout, &qp.retry_count}, "on UD, which sends nothing again");
   }
   if (is_iwarp_) {
-    usage.ignore_on_iwarp(usage.host(flows_.front().hosts.from), mtu,
-                          {&start_psn, &ack_timeout, &retry_count});
+    usage.ignore_on_iwarp(usage.host(flows().front().hosts.from), qp.mtu,
+                          {&start_psn, &qp.ack_timeout, &qp.retry_count});
   }
   const u32 shortest =
       payload_.length_of(source_file.has_value() && messages_ != 0 ? messages_ - 1 : 0);
   if (shortest > verbs::QpOptions::kMaxPushedBytes) {
     usage.ignore(dpm, "on messages above 8 KiB, which are never pushed");
   }
-  if (!is_iwarp_ && flows_.front().hosts.from == flows_.front().hosts.to) {
+  if (!is_iwarp_ && flows().front().hosts.from == flows().front().hosts.to) {
     usage.ignore(dpm, "on a RoCE QP that is looped back");
   }
 }
 
 std::unique_ptr<Workload> VerbsSpec::instantiate(const Site& site) const {
-  return std::make_unique<VerbsWorkload>(*this, site);
+  if (echoes()) {
+    if (is_source(site)) return std::make_unique<Pinger>(*this, site);
+    return std::make_unique<Ponger>(*this, site);
+  }
+  if (is_source(site)) return std::make_unique<StreamSource>(*this, site);
+  if (uses_receives()) return std::make_unique<StreamReceiver>(*this, site);
+  return std::make_unique<StreamTarget>(*this, site);
+}
+
+verbs::Opcode VerbsSpec::opcode() const {
+  switch (*op) {
+    case Op::kRead: return verbs::Opcode::kRead;
+    case Op::kFetchAdd: return verbs::Opcode::kFetchAdd;
+    case Op::kCmpSwap: return verbs::Opcode::kCompareSwap;
+    case Op::kAtomicWrite: return verbs::Opcode::kAtomicWrite;
+    default: return is_send() ? verbs::Opcode::kSend : verbs::Opcode::kWrite;
+  }
+}
+
+u32 key_to_invalidate(std::span<const u32> first_keys, u64 message) {
+  const u32 first = first_keys[message % first_keys.size()];
+  const u64 registrations = message / first_keys.size() + 1;
+  return hsi::make_key(hsi::tid_of(first), static_cast<u8>(first + registrations));
 }
 
 }  // namespace qedsim::sim

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "sim/drivers/verbs/queue_pair.h"
-#include "sim/workloads/pairing.h"
-#include "sim/workloads/payload.h"
+#include "sim/workloads/halves/transfer_spec.h"
+#include "sim/workloads/qp_params.h"
 
 namespace qedsim::sim {
 
 /// The `verbs` workload: one operation, over and over.
-class VerbsSpec final : public PairedSpec {
+class VerbsSpec final : public TransferSpec {
  public:
   enum class Op : u8 {
     kSend,
@@ -24,12 +24,6 @@ class VerbsSpec final : public PairedSpec {
   enum class Transport : u8 { kRc, kUd };
   enum class Pattern : u8 { kStream, kPingpong };
   enum class Connect : u8 { kStatic, kCm };
-
-  struct PlannedFlow {
-    HostPair hosts;
-    u32 qp;
-    std::filesystem::path sink;  ///< Empty for none.
-  };
 
   Param<Choice<Op>> op{this, "op", Op::kWrite,
                        "The operation; flush is a WRITE and then a FLUSH of it"};
@@ -54,11 +48,7 @@ class VerbsSpec final : public PairedSpec {
       this, "batch", 1, {1, hsi::kMaxWqes}, "Messages that are posted together, with one doorbell"};
   Param<Count> priority{
       this, "priority", 0, {0, 7}, "The top three bits of the traffic class, in both directions"};
-  Param<Size> mtu{this,
-                  "mtu",
-                  1024,
-                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
-                  "Path MTU: the payload of a full packet"};
+  QpParams qp{this};
   Param<Flag> send_inline{this, "inline", false,
                           "Put the data in the WQE; up to 256 bytes, or 128 on iWARP"};
   Param<Flag> dpm{this, "dpm", false,
@@ -75,10 +65,6 @@ class VerbsSpec final : public PairedSpec {
       "QP numbers and keys are traded out of band, or by the CM; on iWARP always by MPA"};
   Param<Choice<verbs::WaitMode>> completion{this, "completion", verbs::WaitMode::kPoll,
                                             "How both ends learn of completions"};
-  Param<Duration> ack_timeout{
-      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
-  Param<Count> retry_count{
-      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
   Param<Text> source_file{this, "source_file", std::nullopt,
                           "Each flow moves this file, in pieces of size, in place of a pattern"};
   Param<Text> sink_file{this, "sink_file", std::nullopt,
@@ -88,13 +74,16 @@ class VerbsSpec final : public PairedSpec {
   void plan(Plan& plan) override;
   void report_usage(Usage& usage) const override;
   [[nodiscard]] double planned_messages() const override {
-    return static_cast<double>(flows_.size()) * static_cast<double>(messages_);
+    return static_cast<double>(flows().size()) * static_cast<double>(messages_);
   }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
   [[nodiscard]] bool uses_cm() const { return *connect == Connect::kCm || is_iwarp_; }
   [[nodiscard]] bool is_send() const { return *op <= Op::kSendInv; }
   [[nodiscard]] bool is_atomic() const { return *op == Op::kFetchAdd || *op == Op::kCmpSwap; }
+  [[nodiscard]] bool is_write() const { return !is_send() && !is_atomic() && *op != Op::kRead; }
+  /// For `flush`, that of the WRITE.
+  [[nodiscard]] verbs::Opcode opcode() const;
   [[nodiscard]] bool is_datagram() const { return *transport == Transport::kUd; }
   /// In a pingpong the target answers in kind where it can. Otherwise the completion is the answer.
   [[nodiscard]] bool echoes() const {
@@ -105,8 +94,6 @@ class VerbsSpec final : public PairedSpec {
   [[nodiscard]] bool uses_receives() const { return is_send() || has_immediate(); }
 
   // What follows is known once it is planned.
-  [[nodiscard]] const std::vector<PlannedFlow>& flows() const { return flows_; }
-  [[nodiscard]] const Payload& payload() const { return payload_; }
   [[nodiscard]] u64 messages() const { return messages_; }
   [[nodiscard]] u32 send_slots() const {
     if (*pattern == Pattern::kPingpong) return 1;
@@ -124,6 +111,8 @@ class VerbsSpec final : public PairedSpec {
   /// On iWARP a stream of sends waits for credits, each of which is for so many messages.
   [[nodiscard]] bool needs_credits() const { return is_iwarp_ && is_send() && !echoes(); }
   [[nodiscard]] u32 credit_grant() const { return divide_up(std::max(receive_slots(), 1U), 4); }
+  /// The receives that are posted before connecting. With `send_inv`, none has a key by then.
+  [[nodiscard]] u32 initial_credits() const { return *op == Op::kSendInv ? 0 : receive_slots(); }
   /// Four credits fill the window. The rest is for those whose completions are not yet polled.
   static constexpr u32 kCreditDepth = 8;
   /// Each buffer starts on a cache line of its own.
@@ -136,10 +125,12 @@ class VerbsSpec final : public PairedSpec {
   void validate_for_iwarp(const std::vector<HostPair>& pairs, const Plan& plan) const;
   void claim_resources(const std::vector<HostPair>& pairs, Plan& plan) const;
 
-  std::vector<PlannedFlow> flows_;
-  Payload payload_;
   u64 messages_ = 0;
   bool is_iwarp_ = false;
 };
+
+/// The key that a message of `send_inv` invalidates, given the first key of each receive buffer.
+/// Each registration gives a buffer's key the next tag, so both ends can work it out.
+u32 key_to_invalidate(std::span<const u32> first_keys, u64 message);
 
 }  // namespace qedsim::sim

@@ -1,0 +1,109 @@
+#include "sim/app/run/supervisor.h"
+
+namespace qedsim::sim {
+namespace {
+
+u32 parts_of(const WorkloadSpec& spec) { return std::max(spec.halves().size(), 1U); }
+
+u64 count_parts(const Scenario& scenario, bool in_background) {
+  u64 parts = 0;
+  for (const auto& spec : scenario.workloads) {
+    if (*spec->background == in_background) parts += parts_of(*spec);
+  }
+  return parts;
+}
+
+}  // namespace
+
+Task::Task(const WorkloadSpec& workload_spec, Site site, Channel& channel)
+    : spec(&workload_spec), team(channel, spec->halves()), ended(channel, parts_of(*spec)) {
+  site.team = &team;
+  for (site.half = 0; site.half < parts_of(*spec); ++site.half) {
+    parts.push_back({spec->instantiate(site)});
+  }
+  merge_results();
+}
+
+u64 Task::messages() const {
+  u64 sum = 0;
+  for (const Part& part : parts) sum += part.workload->result().messages;
+  return sum;
+}
+
+void Task::merge_results() {
+  if (spec->halves().size() == 0) {
+    result = parts.front().workload->result();
+    return;
+  }
+  result = {.status = "ok"};
+  for (const Part& part : parts) result.merge(part.workload->result());
+}
+
+Supervisor::Supervisor(const Scenario& scenario, const Site& site,
+                       std::function<void()> on_finished)
+    : cpu_(site.cpu),
+      channel_(cpu_, Time{}),
+      foreground_ended_(channel_, count_parts(scenario, false)),
+      torn_down_(channel_, count_parts(scenario, false) + count_parts(scenario, true)) {
+  // As the first of these threads, it winds the others down before they run at that instant.
+  cpu_.spawn([this, on_finished = std::move(on_finished)] {
+    if (!foreground_ended_.wait()) return;
+    wind_down();
+    if (torn_down_.wait()) on_finished();
+  });
+
+  std::map<std::string_view, Task*> by_name;
+  for (const auto& spec : scenario.workloads) {
+    by_name[*spec->name] = &tasks_.emplace_back(*spec, site, channel_);
+  }
+  for (Task& task : tasks_) {
+    if (task.spec->after.has_value()) task.earlier = by_name.at(*task.spec->after);
+    for (Task::Part& part : task.parts) cpu_.spawn([this, &task, &part] { supervise(task, part); });
+  }
+}
+
+void Supervisor::supervise(Task& task, Task::Part& part) {
+  if (cpu_.halted()) return;
+  Workload& workload = *part.workload;
+  workload.set_up();
+  if (await_turn(task, part)) workload.run();
+  part.has_ended = true;
+  task.ended.arrive(workload.result().status == "ok");
+  if (!*task.spec->background) foreground_ended_.arrive();
+
+  // The other halves may still need this one's QPs and memory.
+  task.ended.wait();
+  if (cpu_.halted()) return;
+  workload.tear_down();
+  torn_down_.arrive();
+}
+
+bool Supervisor::await_turn(Task& task, Task::Part& part) {
+  if (task.earlier != nullptr && !task.earlier->ended.wait()) {
+    task.skipped = !cpu_.halted();
+    return false;
+  }
+  std::ignore = cpu_.wait_until(
+      part.wound_down, [this] { return foreground_ended_.is_open(); }, *task.spec->start);
+  return !cpu_.halted();
+}
+
+void Supervisor::wind_down() {
+  for (Task& task : tasks_) {
+    for (Task::Part& part : task.parts) {
+      if (part.has_ended) continue;
+      part.workload->wind_down();
+      cpu_.wake_all(part.wound_down);
+    }
+  }
+}
+
+void Supervisor::conclude() {
+  channel_.flush();
+  for (Task& task : tasks_) {
+    for (Task::Part& part : task.parts) part.workload->close_files();
+    task.merge_results();
+  }
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,59 @@
+#include "sim/workloads/halves/channel.h"
+
+namespace qedsim::sim {
+
+Channel::Mailbox Channel::add_mailbox(u32 host) {
+  mailboxes_.push_back({host});
+  return static_cast<Mailbox>(mailboxes_.size() - 1);
+}
+
+void Channel::send(Mailbox from, Mailbox to, const Message& message) {
+  if (cpu_.halted()) return;
+  const u32 host = mailboxes_[to].host;
+  const bool is_local = host != kAllHosts && host == mailboxes_[from].host;
+  if (is_local || delay_ == Time{}) return deliver(to, message);
+
+  const Time arrival = cpu_.now() + delay_;
+  if (in_flight_.empty()) ring_at(arrival);
+  in_flight_.push({arrival, to, message});
+}
+
+Time Channel::ring(Time now) {
+  if (cpu_.halted()) return kForever;
+  try {
+    deliver_until(now);
+  } catch (const std::exception&) {
+    // SystemC would keep only the exception's text. A thread keeps its type too, and ends the run.
+    cpu_.spawn([error = std::current_exception()] { std::rethrow_exception(error); });
+    return kForever;
+  }
+  return in_flight_.empty() ? kForever : in_flight_.front().arrival;
+}
+
+void Channel::deliver_until(Time time) {
+  // A message stays queued while it is handled, so that a reply does not set the ringing alarm.
+  for (; !in_flight_.empty() && in_flight_.front().arrival <= time; in_flight_.drop_front()) {
+    const InFlight next = in_flight_.front();
+    deliver(next.to, next.message);
+  }
+}
+
+void Channel::deliver(Mailbox to, const Message& message) {
+  mailboxes_[to].handlers.at(message.index())(message);
+}
+
+Barrier::Barrier(Channel& channel, u64 parties)
+    : channel_(channel), mailbox_(channel.add_mailbox(Channel::kAllHosts)), parties_(parties) {
+  channel.on<BarrierReached>(mailbox_, [this](BarrierReached party) {
+    if (!party.ok) first_failed_round_ = std::min(first_failed_round_, arrivals_ / parties_);
+    if (++arrivals_ % parties_ == 0) channel_.cpu().wake_all(opened_);
+  });
+}
+
+bool Barrier::wait(u64 round) {
+  platform::Cpu& cpu = channel_.cpu();
+  return cpu.wait_until(opened_, [&] { return is_open(round); }) && !cpu.halted() &&
+         round < first_failed_round_;
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,47 @@
+#include "sim/workloads/halves/endpoint.h"
+
+namespace qedsim::sim {
+namespace {
+
+std::unique_ptr<platform::DmaMemory> allocate_slots(Host& host, const Endpoint::Options& options) {
+  return host.memory().allocate(
+      options.region.offset + options.slots * options.slot_bytes + options.spare_bytes,
+      static_cast<u32>(std::countr_zero(*host.params().page_size)), HostMemory::kApplicationBuffer);
+}
+
+verbs::RegionOptions with_page_list_of(const Host& host, verbs::RegionOptions options) {
+  options.two_level = *host.params().two_level_pbl;
+  return options;
+}
+
+}  // namespace
+
+Endpoint::Endpoint(Host& host, const Options& options)
+    : host_(host),
+      options_(options),
+      user_(host.device()),
+      memory_(allocate_slots(host, options)),
+      region_(domain_, *memory_, with_page_list_of(host, options.region)),
+      cq_(user_, options.cq_entries) {
+  if (!options.watches_writes) return;
+  watched_ = std::make_unique<SlotMemory>(host.device().cpu(), memory_->bytes(),
+                                          options.region.offset, options.slots, options.slot_bytes);
+  HostMemory::redirect(*memory_, *watched_);
+}
+
+Endpoint::~Endpoint() {
+  for (; !qps_.empty(); qps_.pop_back()) host_.observe(qps_.back()->icid(), nullptr);
+}
+
+verbs::QueuePair& Endpoint::add_qp(const verbs::QpOptions& options, StageClock* clock) {
+  auto qp = std::make_unique<verbs::QueuePair>(domain_, cq_, cq_, options);
+  host_.observe(qp->icid(), clock);
+  return static_cast<verbs::QueuePair&>(*qps_.emplace_back(std::move(qp)));
+}
+
+verbs::DatagramQp& Endpoint::add_datagram_qp(const verbs::DatagramOptions& options) {
+  auto qp = std::make_unique<verbs::DatagramQp>(domain_, cq_, cq_, options);
+  return static_cast<verbs::DatagramQp&>(*qps_.emplace_back(std::move(qp)));
+}
+
+}  // namespace qedsim::sim

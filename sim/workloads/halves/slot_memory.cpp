@@ -1,0 +1,51 @@
+#include "sim/workloads/halves/slot_memory.h"
+
+namespace qedsim::sim {
+
+SlotMemory::SlotMemory(const platform::Cpu& cpu, ByteSpan memory, u64 offset, u64 slots,
+                       u64 slot_bytes)
+    : cpu_(cpu),
+      storage_(memory.subspan(offset)),
+      offset_(offset),
+      slot_bytes_(slot_bytes),
+      slots_(slots) {}
+
+ByteSpan SlotMemory::bytes_of(u64 slot) {
+  std::optional<u32>& storage = slots_[slot].storage;
+  if (!storage) storage = free_storage_.take();
+  return storage_.subspan(*storage * slot_bytes_, slot_bytes_);
+}
+
+void SlotMemory::release(u64 slot) {
+  if (const auto storage = std::exchange(slots_[slot].storage, std::nullopt)) {
+    free_storage_.give_back(*storage);
+  }
+}
+
+template <class Span, class Visitor>
+void SlotMemory::for_each_part(u64 address, Span bytes, const Visitor& visit) {
+  // An access below the slots is outside the memory region, and the DMA checker reports it.
+  if (address < offset_) return;
+  for (u64 at = address - offset_; !bytes.empty();) {
+    const u64 within = at % slot_bytes_;
+    const u64 size = std::min<u64>(bytes.size(), slot_bytes_ - within);
+    visit(at / slot_bytes_, within, bytes.first(size));
+    bytes = bytes.subspan(size);
+    at += size;
+  }
+}
+
+void SlotMemory::read_for_device(u64 address, ByteSpan bytes) {
+  for_each_part(address, bytes, [this](u64 slot, u64 within, ByteSpan part) {
+    HostMemory::copy_out(bytes_of(slot), within, part);
+  });
+}
+
+void SlotMemory::write_for_device(u64 address, ByteView bytes) {
+  for_each_part(address, bytes, [this](u64 slot, u64 within, ByteView part) {
+    HostMemory::copy_in(bytes_of(slot), within, part);
+    slots_[slot].last_written = cpu_.now();
+  });
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "sim/workloads/halves/connector.h"
+#include "sim/workloads/halves/endpoint.h"
+#include "sim/workloads/halves/transfer_half.h"
+#include "sim/workloads/verbs/verbs_spec.h"
+
+namespace qedsim::sim {
+
+/// What all halves of the `verbs` workload have: an endpoint, with a QP and some slots for each
+/// flow. A flow's messages use its slots in turn.
+class VerbsHalf : public TransferHalf {
+ public:
+  void set_up() final;
+  void tear_down() final;
+
+ protected:
+  using Op = VerbsSpec::Op;
+
+  VerbsHalf(const VerbsSpec& spec, const Site& site, u32 slots_per_flow);
+
+  /// Calls `open_endpoint`, and then `add_qp` for each flow.
+  virtual void open() = 0;
+  /// Posts and polls, once every flow of the workload is connected.
+  virtual void drive() = 0;
+  /// Follows `drive`, even if that has thrown.
+  virtual void finish() = 0;
+
+  /// `options` gives the depths of each flow's queues.
+  void open_endpoint(const verbs::QpOptions& options);
+  void add_qp(const Flow& flow, verbs::QpOptions options, StageClock* clock = nullptr);
+  [[nodiscard]] verbs::AnyQp& qp(const Flow& flow) const { return *qps_[flow.position]; }
+  [[nodiscard]] verbs::QueuePair& rc_qp(const Flow& flow) const {
+    return static_cast<verbs::QueuePair&>(qp(flow));
+  }
+
+  /// The endpoint's slot for the flow's `n`th message.
+  [[nodiscard]] u64 slot_of(const Flow& flow, u64 n) const {
+    return u64{flow.position} * slots_per_flow_ + n % slots_per_flow_;
+  }
+  [[nodiscard]] const RemoteBuffers& peer_buffers(const Flow& flow) const {
+    return connector_.peer_buffers(flow.position);
+  }
+  /// The peer's slot for the flow's `n`th message, if it has as many slots as this end.
+  [[nodiscard]] hsi::Sge peer_slot(const Flow& flow, u64 n, u32 length) const {
+    return peer_buffers(flow).at(n % slots_per_flow_ * spec_.slot_bytes(), length);
+  }
+
+  /// Posts the workload's operation on the bytes in `slot`. `work` has the peer's address, and the
+  /// operands that only some operations have.
+  void post(const Flow& flow, u64 message, u64 slot, u32 length, verbs::SendWork work);
+  /// `queue` is a QP or an SRQ. A WRITE with immediate takes a receive, but not its buffer.
+  void post_receive(auto& queue, u64 id, hsi::Sge buffer) {
+    const std::array with_header{endpoint_->spare_sge(verbs::DatagramQp::kGrhBytes), buffer};
+    const std::size_t count = spec_.is_datagram() ? 2 : spec_.is_send() ? 1 : 0;
+    queue.post_receive(id, std::span(with_header).last(count));
+  }
+
+  /// Counts the bytes of a message that has arrived, stores them in the sink, and compares them.
+  /// Returns whether they are right.
+  bool deliver(Flow& flow, u64 message, ByteView bytes);
+  /// Only compares them.
+  bool compare(Flow& flow, u64 message, ByteView bytes);
+
+  const VerbsSpec& spec_;
+  const u32 slots_per_flow_;
+  std::optional<Endpoint> endpoint_;
+
+ private:
+  void transfer() final;
+  void on_cm_event(Flow& flow, const cm::Event& event);
+
+  std::vector<verbs::AnyQp*> qps_;
+  Connector connector_;
+  bool is_connected_ = false;
+};
+
+}  // namespace qedsim::sim
