@@ -63,7 +63,8 @@ def test_start_after_and_background(qedsim):
                               {**load, "name": "noise", "op": "send", "background": True}]
     workloads = qedsim.run(scenario).results["workloads"]
     assert workloads["load"]["start_ns"] == 5 * 10**9
-    assert workloads["next"]["start_ns"] == workloads["load"]["finish_ns"]
+    # The end goes to the target, and from there to all, over a channel with the cable's delay.
+    assert workloads["next"]["start_ns"] == workloads["load"]["finish_ns"] + 2 * 1000
     assert workloads["noise"]["status"] == "ok"
     assert workloads["noise"]["finish_ns"] > workloads["next"]["finish_ns"]
 

@@ -71,7 +71,7 @@ def documented_cycles():
 
 
 def small_write(qedsim, top=None, **keys):
-    return qedsim.run(pair(top=top, op="write", size=64, count=1, start="20us", **keys)).load
+    return qedsim.run(pair(top=top, op="write", size=64, count=1, start="40us", **keys)).load
 
 
 def test_small_write_takes_the_documented_cycles(qedsim):

@@ -3,6 +3,10 @@
 namespace qedsim::sim {
 namespace {
 
+Time shortest_cable_delay(const FabricLayout& fabric) {
+  return std::ranges::min(fabric.links(), {}, &FabricLayout::Link::delay).delay;
+}
+
 u32 parts_of(const WorkloadSpec& spec) { return std::max(spec.halves().size(), 1U); }
 
 u64 count_parts(const Scenario& scenario, bool in_background) {
@@ -42,7 +46,7 @@ void Task::merge_results() {
 Supervisor::Supervisor(const Scenario& scenario, const Site& site,
                        std::function<void()> on_finished)
     : cpu_(site.cpu),
-      channel_(cpu_, Time{}),
+      channel_(cpu_, shortest_cable_delay(site.fabric)),
       foreground_ended_(channel_, count_parts(scenario, false)),
       torn_down_(channel_, count_parts(scenario, false) + count_parts(scenario, true)) {
   // As the first of these threads, it winds the others down before they run at that instant.

@@ -10,8 +10,7 @@ Channel::Mailbox Channel::add_mailbox(u32 host) {
 void Channel::send(Mailbox from, Mailbox to, const Message& message) {
   if (cpu_.halted()) return;
   const u32 host = mailboxes_[to].host;
-  const bool is_local = host != kAllHosts && host == mailboxes_[from].host;
-  if (is_local || delay_ == Time{}) return deliver(to, message);
+  if (host != kAllHosts && host == mailboxes_[from].host) return deliver(to, message);
 
   const Time arrival = cpu_.now() + delay_;
   if (in_flight_.empty()) ring_at(arrival);
