@@ -101,7 +101,8 @@ class DriverWorkload final : public Workload {
     std::vector<char*> argv;
   };
 
-  /// The first failure is the workload's at once, since others may wait for that driver for ever.
+  /// The first failure becomes the workload's status at once, since the other instances may wait
+  /// for the failed one for ever.
   void on_end(const qedsim_host& host, FlowResult& flow) {
     flow.finish = cpu_.now();
     flow.status = host.ending()->status;

@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// Durations in bounded memory. Each power of two has 128 buckets, so percentiles are good to 1%.
+/// A histogram of durations. Each power of two has 128 buckets, so percentiles are accurate to 1%.
 class Histogram {
  public:
   void add(Time sample);
@@ -16,9 +16,9 @@ class Histogram {
   // These three need at least one sample.
   [[nodiscard]] Time min() const { return min_; }
   [[nodiscard]] Time max() const { return max_; }
-  /// The smallest sample that `percent` of all are no larger than.
+  /// The smallest value that at least `percent` of the samples do not exceed.
   [[nodiscard]] Time percentile(u32 percent) const;
-  /// For each bucket that holds samples, in order: its middle, and how many it holds.
+  /// The midpoint and the count of each bucket that holds samples, in ascending order.
   [[nodiscard]] std::vector<std::pair<Time, u64>> distribution() const;
 
  private:

@@ -6,8 +6,9 @@
 
 namespace qedsim::sim {
 
-/// For memory that is not yet touched and will all be used: asks Linux to back it with huge pages,
-/// where those fit. A page fault for every 4 KiB costs as much as simulating a packet.
+/// Asks Linux to back the memory with huge pages, where those fit. Call it before the memory is
+/// touched, and only if all of it will be used. A page fault for every 4 KiB costs as much as
+/// simulating a packet.
 inline void prefer_huge_pages(ByteSpan bytes) {
   const std::size_t size = bytes.size();
   constexpr std::size_t kHugePage = 2_MiB;

@@ -30,7 +30,7 @@ End find_end(const Param<Text>& name, std::span<const HostSpec> hosts) {
   return end;
 }
 
-/// Shuffles until no host faces itself, which takes three tries on average.
+/// Shuffles `to` until no host is paired with itself, which takes three tries on average.
 void derange(const std::vector<u32>& from, std::vector<u32>& to, Random random) {
   if (to.size() < 2) return;
   do {
@@ -77,7 +77,7 @@ std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
 
   std::vector<HostPair> pairs;
   if (!pairing.has_value() || *pairing == Pairing::kAll) {
-    // Millions of pairs would take too long to list, only to be refused.
+    // Listing millions of pairs takes long, so a scenario that cannot fit is refused first.
     constexpr double kLeastPerPair = 16_KiB;
     plan.require_memory(
         to, "pair fewer hosts",
@@ -106,8 +106,8 @@ std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
 }
 
 void PairedSpec::check_pair(const HostSpec& source, const HostSpec& target) const {
-  if (source.is_live() && !meets_live_peers()) from.refuse(nothing_runs_on(source));
-  if (target.is_live() && (source.is_live() || !meets_live_peers())) {
+  if (source.is_live() && !supports_live_peers()) from.refuse(nothing_runs_on(source));
+  if (target.is_live() && (source.is_live() || !supports_live_peers())) {
     to.refuse(nothing_runs_on(target));
   }
   if (const auto cause = difference_of(source, target)) to.refuse(*cause);

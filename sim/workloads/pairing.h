@@ -15,7 +15,7 @@ struct HostPair {
 /// The host of that name, or the members of that group. A live peer is refused.
 std::vector<u32> hosts_named(const Param<Text>& name, std::span<const HostSpec> hosts);
 
-/// Why the two cannot talk to each other, if they cannot.
+/// The reason why the two hosts cannot talk to each other. Empty if they can.
 std::optional<std::string> mismatch_of(const HostSpec& source, const HostSpec& target);
 
 /// A workload that runs between pairs of hosts.
@@ -28,12 +28,12 @@ class PairedSpec : public WorkloadSpec {
   Param<Choice<Pairing>> pairing{this, "pairing", std::nullopt, "Required if both ends are groups"};
 
  protected:
-  /// Never empty. A host is paired with itself only if both ends name it.
+  /// The result is never empty. A host is paired with itself only if `from` and `to` both name it.
   [[nodiscard]] std::vector<HostPair> pair_hosts(const Plan& plan) const;
 
  private:
-  /// Whether it can run one end alone, with a live peer as the other.
-  [[nodiscard]] virtual bool meets_live_peers() const { return false; }
+  /// Whether the workload can run one end alone, with a live peer as the other.
+  [[nodiscard]] virtual bool supports_live_peers() const { return false; }
   void check_pair(const HostSpec& source, const HostSpec& target) const;
 };
 

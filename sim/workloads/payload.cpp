@@ -9,7 +9,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// Two words at a time, which every 64-bit machine has a register for.
+/// The pattern is made two words at a time, since every 64-bit machine has 128-bit vectors.
 using Pair [[gnu::vector_size(2 * sizeof(u64))]] = u64;
 
 constexpr std::size_t kPairsPerLine = 4;
@@ -32,8 +32,9 @@ std::size_t for_each_pair(std::span<Byte> bytes, u64 first, const Visitor& visit
   return size;
 }
 
-/// How many bytes at the front are certainly right: all whole lines, or none.
-std::size_t matching_steps(ByteView bytes, u64 first) {
+/// The fast path of a comparison. Returns the size of the whole cache lines of `bytes` if they all
+/// match the pattern that begins with the word `first`, and otherwise 0.
+std::size_t matching_prefix(ByteView bytes, u64 first) {
   Pair differences{};
   const std::size_t size = for_each_pair(bytes, first, [&](const u8* place, Pair expected) {
     Pair actual;
@@ -43,7 +44,7 @@ std::size_t matching_steps(ByteView bytes, u64 first) {
   return (differences[0] | differences[1]) == 0 ? size : 0;
 }
 
-void write_steps(ByteSpan bytes, u64 first) {
+void write_pattern(ByteSpan bytes, u64 first) {
   std::size_t at = for_each_pair(
       bytes, first, [](u8* place, Pair pair) { std::memcpy(place, &pair, sizeof pair); });
   for (; at < bytes.size(); at += sizeof first) {
@@ -106,7 +107,7 @@ void Payload::fill_part(u64 flow, u64 message, u64 offset, ByteSpan bytes) const
                bytes.begin());
     return;
   }
-  // The words step by an odd constant: no two in a message are equal.
+  // Each word is the last plus an odd constant, so no two words of a message are equal.
   u64 word = first_word(flow, message) + offset / sizeof word * Random::kGoldenGamma;
   if (const u64 skipped = offset % sizeof word; skipped != 0) {
     const u64 rest = word >> (8 * skipped);
@@ -115,7 +116,7 @@ void Payload::fill_part(u64 flow, u64 message, u64 offset, ByteSpan bytes) const
     bytes = bytes.subspan(length);
     word += Random::kGoldenGamma;
   }
-  write_steps(bytes, word);
+  write_pattern(bytes, word);
 }
 
 u64 Payload::mismatches(u64 flow, u64 message, ByteView bytes) const {
@@ -128,7 +129,7 @@ u64 Payload::wrong_bytes(u64 flow, u64 message, ByteView bytes) const {
   const u64 common = std::min<u64>(bytes.size(), length_of(message));
   u64 wrong = 0;
   Bytes<4096> expected;
-  const u64 right = file_ ? 0 : matching_steps(bytes.first(common), first_word(flow, message));
+  const u64 right = file_ ? 0 : matching_prefix(bytes.first(common), first_word(flow, message));
   for (u64 offset = right; offset < common; offset += expected.size()) {
     const ByteView actual = bytes.subspan(offset, std::min<u64>(expected.size(), common - offset));
     fill_part(flow, message, offset, ByteSpan(expected).first(actual.size()));

@@ -10,31 +10,32 @@ struct LargeSize : Size {
   using Value = u64;
 };
 
-/// A file in pieces, or a seeded pattern that depends on flow, message and offset.
+/// The contents of a workload's messages: either a file that is cut into pieces, or a seeded
+/// pattern that depends on the flow, the message and the offset.
 class Payload {
  public:
   Payload() = default;
-  /// With `total_bytes` it has an end, as a file has.
+  /// The pattern. It is endless unless `total_bytes` is given.
   Payload(u64 seed, std::string_view workload, u32 message_bytes,
           std::optional<u64> total_bytes = std::nullopt);
-  /// Reads the file that `source` names, and leaves its absolute path there.
+  /// Reads the file that `source` names, and sets `source` to its absolute path.
   Payload(Param<Text>& source, Plan& plan, u32 message_bytes);
 
-  // These three are for a payload that has an end.
+  // These three are not for an endless payload.
   [[nodiscard]] u64 total_bytes() const { return *total_bytes_; }
-  /// How many messages it makes. An empty file makes one.
+  /// The number of messages. An empty file is one empty message.
   [[nodiscard]] u64 file_messages() const;
-  /// For an error: how long it should be, and which key says so.
+  /// Words for an error message, which give the expected length and the key that has set it.
   [[nodiscard]] std::string expected_length() const;
 
   [[nodiscard]] u32 length_of(u64 message) const;
 
   void fill(u64 flow, u64 message, ByteSpan bytes) const;
-  /// From `offset` on in all the messages, end to end. Zeros follow the last.
+  /// Treats the flow's messages as one file, and copies from `offset` in it. Zeros follow its end.
   void fill_from(u64 flow, u64 offset, ByteSpan bytes) const;
-  /// The bytes that are wrong, missing or surplus.
+  /// Counts the bytes that are wrong, missing or surplus.
   [[nodiscard]] u64 mismatches(u64 flow, u64 message, ByteView bytes) const;
-  /// Only those that are wrong, for a message that may have been cut short.
+  /// Counts only the wrong bytes, for a message that may have been cut short.
   [[nodiscard]] u64 wrong_bytes(u64 flow, u64 message, ByteView bytes) const;
 
  private:

@@ -17,7 +17,7 @@ bool could_name_a_host(std::string_view text) {
          });
 }
 
-/// Puts each host's address in place of its `@NAME@`.
+/// Replaces each `@NAME@` with the address of that host.
 std::string with_addresses(std::string text, std::span<const HostSpec> hosts,
                            const ParamBase& key) {
   for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@', at + 1)) {
@@ -59,7 +59,7 @@ class ProgramSpec final : public WorkloadSpec {
     for (const u32 index : hosts_) {
       const HostSpec& spec = plan.hosts[index];
       plan.claim_qps(index, 1, host);
-      // How many the program itself takes is not known, but it starts the CM.
+      // The program's own doorbell pages are not known yet, but the CM, which it starts, takes one.
       plan.claim_doorbell_pages(index, 0, true, host);
       for (const char* stream : {".stdout", ".stderr"}) {
         if (plan.sinks.insert(file_stem(spec) + stream).second) continue;
@@ -168,7 +168,8 @@ class ProgramWorkload final : public Workload {
   [[nodiscard]] const WorkloadResult& result() const override { return result_; }
 
  private:
-  /// The first failure is the workload's at once, since others may wait for that program for ever.
+  /// The first failure becomes the workload's status at once, since the other programs may wait for
+  /// the failed one for ever.
   void run_one(programs::Program& program, FlowResult& flow) {
     flow.start = cpu_.now();
     program.run(spec_.invocation(program.host().spec(), output_folder_));

@@ -10,9 +10,9 @@ namespace qedsim::sim {
 
 /// Each stage runs from the end of the one before it, so together they make up the latency.
 enum class Stage : u8 {
-  kDoorbell,   ///< From the post until the requester has the doorbell.
-  kFetch,      ///< Until it has the WQE.
-  kWire,       ///< Until it has the last answer.
+  kDoorbell,   ///< From the post until the doorbell has reached the requester.
+  kFetch,      ///< Until the requester has the WQE.
+  kWire,       ///< Until the requester has the ACK, or the last response.
   kCqe,        ///< Until the CQE is in host memory; with polling, until it is polled.
   kCnq,        ///< Until the interrupt reaches the host.
   kInterrupt,  ///< Until the completion is polled.
@@ -31,7 +31,8 @@ class StageClock final : public platform::MilestoneObserver {
   void posted(Time time) { requests_.push({time}); }
   void passed(u16 icid, platform::Milestone milestone, u16 wqes, Time time) override;
 
-  /// The oldest request has been polled, after an interrupt at `interrupted` if there was one.
+  /// Call it when the oldest request's completion is polled. `interrupted` is the time of the
+  /// interrupt that led to the poll, if any did. Returns the time spent in each stage.
   StageTimes completed(Time polled, std::optional<Time> interrupted);
 
  private:

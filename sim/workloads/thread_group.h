@@ -4,8 +4,8 @@
 
 namespace qedsim::sim {
 
-/// Threads that are waited for together. It must outlive them, since `join` returns early when the
-/// run halts.
+/// Starts threads and waits for all of them. `join` returns early when the run halts, so the group
+/// must not be a local variable of the thread that waits.
 class ThreadGroup {
  public:
   explicit ThreadGroup(platform::Cpu& cpu) : cpu_(cpu) {}

@@ -9,14 +9,14 @@
 
 namespace qedsim::sim {
 
-/// A part of a host that only some workloads bring into play.
+/// A part of a host that only some workloads use.
 enum class HostPart : u8 {
-  kVerbsDriver,  ///< Ours, as opposed to a user's driver.
-  kQueuePairs,   ///< Connected ones. The NIC keeps no state for a UD QP.
-  kBatches,      ///< Several requests behind one doorbell.
+  kVerbsDriver,  ///< qedsim's own driver, as opposed to a user's.
+  kQueuePairs,   ///< RC QPs. The NIC keeps no state for a UD QP.
+  kBatches,      ///< Several requests that share one doorbell.
   kInterrupts,
   kPageSize,
-  kPlainRegions,  ///< Those that a ramrod registers, as opposed to fast registration.
+  kPlainRegions,  ///< Regions that a ramrod registers, as opposed to a WQE.
   kNeighbours,    ///< ARP or neighbour discovery.
   kCm,
   kSockets,  ///< Connections of the host's own TCP stack.
@@ -37,18 +37,18 @@ class Usage {
   /// Whether a workload uses the part on any of the hosts that share these parameters.
   [[nodiscard]] bool uses(const HostParams& params, HostPart part) const;
 
-  /// `cause` completes the sentence "it has no effect", and must outlive this object. The first
-  /// cause given for a key stands.
+  /// Marks a key as having no effect. `cause` completes the sentence "it has no effect", and must
+  /// outlive this object. The first cause given for a key stands.
   void ignore(const ParamBase& key, std::string_view cause);
   void ignore(std::initializer_list<const ParamBase*> keys, std::string_view cause);
   void ignore(const ParamGroup& keys, std::string_view cause);
-  /// The keys of a workload's RC QPs, of which iWARP has only a use for `mtu`.
+  /// On iWARP, `rc_keys` have no effect, and `mtu` has one only if it sets the Ethernet MTU.
   void ignore_on_iwarp(const HostSpec& host, const Param<Size>& mtu,
                        std::initializer_list<const ParamBase*> rc_keys);
   /// Keeps a key from being ignored, as when it has a default that depends on other keys.
   void exempt(const ParamBase& key) { exempt_.insert(&key); }
 
-  /// Nothing if the key has an effect, or is at its default.
+  /// The cause that was given for the key. Empty if the key has an effect, or is at its default.
   [[nodiscard]] std::optional<std::string_view> why_ignored(const ParamBase& key) const;
 
  private:

@@ -6,8 +6,8 @@ namespace qedsim::sim {
 
 class Host;
 
-/// What a WRITE of `length` bytes from `host` takes of the cable, with each packet's headers and
-/// framing. `path_mtu` is RoCE's; on iWARP, TCP's MSS decides.
+/// The bytes that a WRITE of `length` bytes from `host` puts on the cable, with each packet's
+/// headers and framing. `path_mtu` is for RoCE. On iWARP, TCP's MSS decides the size of a packet.
 u64 wire_bytes_for(const Host& host, u32 path_mtu, u64 length);
 
 }  // namespace qedsim::sim

@@ -55,15 +55,17 @@ struct InputFile {
   u64 crc64;
 };
 
-/// What workloads are planned against, and what they have claimed so far.
+/// The scenario as workloads see it before the run, and the resources that they have claimed so
+/// far.
 struct Plan {
-  /// Reads the file that `source` names, notes it as an input, and leaves its absolute path there.
+  /// Reads the file that `source` names, records it as an input, and sets `source` to its absolute
+  /// path.
   std::vector<u8> read_input(Param<Text>& source, u64 size_limit);
-  /// Warns of the rows that follow the number of `what` that the file has announced.
+  /// Adds a warning if the file has more rows than the number of `what` that it has announced.
   void count_unread_rows(LineReader& file, std::string_view what);
-  /// If the host then has too many, `key` is refused.
+  /// Refuses `key` if the host would then have more QPs than the device supports.
   void claim_qps(u32 host, u64 count, const ParamBase& key);
-  /// The same, for the page that each process on a host has for its doorbells.
+  /// Does the same for doorbell pages, of which each user of the device takes one.
   void claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key);
   /// Refuses `key`, with the `advice`, unless this process may have the memory for the hosts, for
   /// all that has been claimed, and for `more_bytes`.
@@ -83,7 +85,7 @@ struct Plan {
   std::vector<InputFile> inputs;
   std::set<std::filesystem::path> sinks;
   std::vector<std::string> warnings;
-  /// Buffers beside `memory_bytes` that are allocated, but hardly touched.
+  /// Buffers that take address space but are hardly touched. They are not in `memory_bytes`.
   double untouched_bytes = 0;
   /// The workloads' threads that may exist at one time.
   u64 threads = 0;
@@ -107,10 +109,10 @@ class WorkloadSpec : public ParamGroup {
 
   /// Resolves names and files, and claims resources. Throws an InputError.
   virtual void plan(Plan& plan) = 0;
-  /// Once it is planned: says which parts of its hosts it uses, and which of its own keys have no
-  /// effect. A kind that does not say is taken to use everything.
+  /// Called after `plan`. It says which parts of its hosts the workload uses, and which of its own
+  /// keys have no effect. By default it uses everything.
   virtual void report_usage(Usage& usage) const { usage.use_all_parts_of_all_hosts(); }
-  /// For the progress bar.
+  /// How many messages the workload will complete, for the progress bar.
   [[nodiscard]] virtual double planned_messages() const = 0;
   /// Called once for each half, or once in all if `plan` has added none.
   [[nodiscard]] virtual std::unique_ptr<Workload> instantiate(const Site& site) const = 0;

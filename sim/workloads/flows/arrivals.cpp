@@ -35,7 +35,8 @@ u32 parse_host(std::string_view word, const Plan& plan, const HostsByName& by_na
       fmt::format("unknown host '{}'; the nearest is '{}'", word, nearest(word, names)));
 }
 
-/// Seconds, unless it has a unit. Scripts print more digits than a nanosecond has.
+/// The word is in seconds, unless it has a unit. It is rounded to whole nanoseconds, since scripts
+/// print more digits than that.
 Time parse_start(std::string_view word) {
   constexpr Time kLatest = 24h;
   const double nanoseconds = std::isalpha(static_cast<u8>(word.back())) != 0
@@ -54,14 +55,15 @@ Arrival read_flow(const LineReader& file, const Plan& plan, const HostsByName& b
   }
   const u64 priority = file.read(2, parse_count);
   if (priority >= wire::kPriorities) file.refuse(2, "a priority is 0 to 7");
-  file.read(3, parse_count);  // RoCE has one destination port.
+  file.read(3, parse_count);  // The port is not used, since RoCE has only one.
   const u64 bytes = file.read(4, parse_size);
   if (bytes > SizeDistribution::kMaxFlowBytes) file.refuse(4, "a flow is at most 256TiB");
   return {hosts, static_cast<u32>(priority), bytes, file.read(5, parse_start)};
 }
 
 /// The older ns3-rdma model has six columns too, of which the last three are PACKETS START END.
-/// Read as ours, each of its rows would have no more bytes than seconds.
+/// Such a list is recognised by its rows, which in our format would have no more bytes than
+/// seconds.
 class PacketListDetector {
  public:
   void see(const LineReader& file, const Arrival& flow) {
@@ -89,8 +91,8 @@ class PacketListDetector {
   }
 
   bool all_rows_fit_ = true;
-  std::string
-      origin_;  ///< Of the first row with a port that the HPCC model's scripts do not write.
+  /// Where the first row is whose port the HPCC model's scripts would not have written.
+  std::string origin_;
 };
 
 }  // namespace

@@ -15,24 +15,24 @@ struct Arrival {
   Time time;
 };
 
-/// The HPCC ns-3 model's format: a count, then that many lines of
-/// `FROM TO PRIORITY PORT BYTES SECONDS`. As there, whatever follows them is ignored.
+/// Reads the HPCC ns-3 model's format: a count, and then that many lines of
+/// `FROM TO PRIORITY PORT BYTES SECONDS`. As in that model, whatever follows them is ignored.
 std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan);
 
 struct OfferedLoad {
   std::vector<u32> senders;
-  /// Each sender has at least one that is not itself.
+  /// For each sender, at least one of them is another host.
   std::vector<u32> receivers;
   const SizeDistribution& sizes;
   double load;
   Time duration;
   u32 priority;
 
-  /// Of one sender, in picoseconds.
+  /// The mean time between two flows of one sender, in picoseconds.
   [[nodiscard]] double mean_gap(const Plan& plan, u32 sender) const;
 };
 
-/// A Poisson process at each sender, with receivers drawn evenly.
+/// Flows arrive at each sender as a Poisson process, and their receivers are drawn uniformly.
 std::vector<Arrival> draw_arrivals(const OfferedLoad& offer, const Plan& plan,
                                    const std::string& workload);
 

@@ -17,7 +17,8 @@ constexpr double kRingsPerConnection = 32_KiB;
 constexpr double kBytesPerFlow = 360;
 constexpr std::string_view kFewerFlows = "lower qps, or the number of hosts or flows";
 
-/// Drawing millions of flows takes seconds. This refuses at once what is far beyond the limits.
+/// Drawing millions of flows takes seconds, so this first estimates the QPs and the memory that
+/// they need, and refuses a load that is far beyond the limits.
 void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan& plan) {
   constexpr double kMargin = 0.9;
   const auto senders = static_cast<double>(offer.senders.size());

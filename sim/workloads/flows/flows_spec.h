@@ -11,7 +11,7 @@ namespace qedsim::sim {
 /// has to itself.
 class FlowsSpec final : public WorkloadSpec {
  public:
-  /// A flow is written in pieces.
+  /// A flow is cut into pieces of this size, each of which is one WRITE.
   static constexpr u32 kPieceBytes = 64_KiB;
 
   /// The QPs between two hosts on one priority.
@@ -70,8 +70,8 @@ class FlowsSpec final : public WorkloadSpec {
   }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
-  // What follows is known once it is planned.
-  /// In order of time.
+  // These are known once it is planned.
+  /// The flows, in the order of their arrival.
   [[nodiscard]] const std::vector<Arrival>& arrivals() const { return arrivals_; }
   [[nodiscard]] const std::vector<Pool>& pools() const { return pools_; }
   [[nodiscard]] u32 pool_of(std::size_t arrival) const { return pool_of_[arrival]; }
@@ -96,7 +96,7 @@ class FlowsSpec final : public WorkloadSpec {
   void claim_resources(Plan& plan) const;
   void divide_among_halves();
 
-  /// Those that a flow may reach, whatever the seed.
+  /// The hosts that a flow could use, with any seed.
   std::set<u32> hosts_;
   std::vector<Arrival> arrivals_;
   std::vector<Pool> pools_;

@@ -4,17 +4,17 @@
 
 namespace qedsim::sim {
 
-/// Flow sizes, by a cumulative distribution that is straight between its points.
+/// A cumulative distribution of flow sizes, which is interpolated linearly between its points.
 class SizeDistribution {
  public:
   static constexpr u64 kMaxFlowBytes = u64{1} << 48;
 
-  /// Lines of `SIZE PERCENT`, as the HPCC ns-3 model has them. A file that ends at 1 and not at 100
-  /// holds fractions.
+  /// Reads lines of `SIZE PERCENT`, as the HPCC ns-3 model does. A file that ends at 1 and not at
+  /// 100 holds fractions.
   explicit SizeDistribution(LineReader& file);
 
   [[nodiscard]] double mean() const;
-  /// The size that `fraction`, in [0, 1), of all flows lie below. It is at least 1.
+  /// The quantile for `fraction`, which is in [0, 1). It is at least one byte.
   [[nodiscard]] u64 size_at(double fraction) const;
 
  private:

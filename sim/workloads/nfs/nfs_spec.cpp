@@ -37,7 +37,7 @@ void NfsSpec::validate() const {
 
 void NfsSpec::plan(Plan& plan) {
   if (is_endless() && !*background) bytes = 1_MiB;
-  // An endless file is long enough that the window is full for most of each pass.
+  // The file of an endless workload is long enough to keep `depth` calls busy for most of a pass.
   payload_ = source_file.has_value() ? Payload(source_file, plan, *size)
                                      : Payload(plan.seed, *name, *size,
                                                is_endless() ? u64{4} * *depth * *size : *bytes);
@@ -78,7 +78,7 @@ void NfsSpec::prepare(nfs::FileSystem& files, u64 flow) const {
 void NfsSpec::claim_resources(Plan& plan) const {
   std::set<u32> servers;
   for (const PlannedFlow& flow : flows()) {
-    // A mount has a thread in the workload, one in the client and one in the server.
+    // A flow has three threads: its half's, the RPC client's, and one in the RPC server.
     plan.threads += 3;
     plan.claim_doorbell_pages(flow.hosts.from, 1, true, from);
     if (servers.insert(flow.hosts.to).second) plan.claim_doorbell_pages(flow.hosts.to, 1, true, to);
@@ -87,8 +87,8 @@ void NfsSpec::claim_resources(Plan& plan) const {
     qp.claim_ethernet_mtu(plan, flow.hosts.from);
   }
   plan.priorities.insert(0);
-  // Of a file that it expects, the server keeps a bit for each 4 KiB. A call is held by its client,
-  // in the client's chunk and in the server's buffer.
+  // The server stores only one bit for each 4 KiB of a file whose bytes it expects. The data of a
+  // call exists three times: in the client's buffer, in its chunk and in the server's buffer.
   const u64 file = payload_.total_bytes();
   const u64 kept = has_live_client_ && !compares() ? file : file / 32_KiB;
   const u64 per_flow =

@@ -13,7 +13,8 @@ class NfsSpec final : public TransferSpec {
  public:
   enum class Op : u8 { kRead, kWrite };
 
-  /// As many as Linux's client puts in one chunk. Their list fits the smallest inline threshold.
+  /// Linux's client puts as many segments in one chunk. Their list fits the smallest inline
+  /// threshold.
   static constexpr u32 kMaxSegments = 16;
 
   Param<Choice<Op>> op{this, "op", Op::kWrite, "What the client does with the file"};
@@ -74,17 +75,18 @@ class NfsSpec final : public TransferSpec {
   [[nodiscard]] bool is_endless() const { return !bytes.has_value() && !source_file.has_value(); }
   [[nodiscard]] rpc::Settings settings_for(const HostParams& host) const;
 
-  // What follows is known once it is planned.
+  // These are known once it is planned.
   [[nodiscard]] std::string file_name(u64 flow) const;
-  /// Gives a server the file that a flow is to read, or says what the flow will write.
+  /// Tells a server's file system which bytes the flow's file holds, and for a read creates the
+  /// file.
   void prepare(nfs::FileSystem& files, u64 flow) const;
-  /// A live peer that supplies the data cannot know the seeded pattern.
+  /// Whether the payload is checked. A live peer that supplies it cannot know the seeded pattern.
   [[nodiscard]] bool compares() const {
     return source_file.has_value() || !(*op == Op::kRead ? has_live_server_ : has_live_client_);
   }
 
  private:
-  [[nodiscard]] bool meets_live_peers() const override { return true; }
+  [[nodiscard]] bool supports_live_peers() const override { return true; }
   void check_ends(const Plan& plan);
   void claim_resources(Plan& plan) const;
 

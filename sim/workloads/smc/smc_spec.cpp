@@ -10,7 +10,7 @@ const WorkloadKind kSmcKind("smc", []() -> std::unique_ptr<WorkloadSpec> {
   return std::make_unique<SmcSpec>();
 });
 
-/// Each lane has three threads, with a stack each.
+/// The most connections that may be open at once. Each has three threads, with a stack each.
 constexpr u64 kMaxLanes = 4096;
 
 }  // namespace
@@ -66,7 +66,7 @@ void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const
   // Each end has an RMB, a send buffer and the application's own.
   const u64 per_end = u64{2} * std::bit_ceil(*buffer) + payload_.length_of(0);
   plan.memory_bytes += static_cast<double>(2 * lanes * per_end);
-  constexpr u64 kPerConnection = 2_KiB;  // Also once it is closed.
+  constexpr u64 kPerConnection = 2_KiB;  // This stays after the connection has closed.
   plan.memory_bytes += static_cast<double>(pairs.size() * *connections * kPerConnection);
   plan.threads += 2 * lanes;
   plan.require_memory(buffer, "lower it, size or concurrency");

@@ -51,12 +51,13 @@ class SmcSpec final : public TransferSpec {
 
   [[nodiscard]] smc::Options options() const;
 
-  // What follows is known once it is planned.
-  /// A live client's connections all come to one port, and are read one after the other.
+  // These are known once it is planned.
+  /// How many connections a pair of hosts has open at once. A live client's connections all come to
+  /// one port, and are read one after the other.
   [[nodiscard]] u32 lanes_per_pair() const {
     return has_live_client_ ? 1 : std::min(*connections, *concurrency);
   }
-  /// A live client cannot know the seeded pattern.
+  /// Whether the payload is checked. A live client cannot know the seeded pattern.
   [[nodiscard]] bool compares() const { return !has_live_client_ || source_file.has_value(); }
   [[nodiscard]] bool is_endless() const { return !bytes.has_value() && !source_file.has_value(); }
   [[nodiscard]] u64 messages_per_flow() const {
@@ -64,7 +65,7 @@ class SmcSpec final : public TransferSpec {
   }
 
  private:
-  [[nodiscard]] bool meets_live_peers() const override { return true; }
+  [[nodiscard]] bool supports_live_peers() const override { return true; }
   void check_hosts(const Plan& plan, HostPair pair) const;
   void claim_resources(Plan& plan, std::span<const HostPair> pairs) const;
 

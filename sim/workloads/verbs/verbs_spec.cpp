@@ -140,7 +140,7 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
   limit(*op == Op::kSendInv, most_outstanding, hsi::kMaxTids - 2 - for_cm, "memory keys");
   limit(*srq, most_outstanding, hsi::kMaxWqes, "receives in its SRQ");
 
-  // Better to say so now than to be killed half-way for want of memory.
+  // A scenario that does not fit is refused here, or Linux would kill the run half-way.
   constexpr u64 kRingsPerFlow = 24_KiB;
   const u64 per_flow = (send_slots() + target_slots()) * slot_bytes() + kRingsPerFlow;
   plan.memory_bytes += static_cast<double>(pairs.size() * *qps) * static_cast<double>(per_flow);

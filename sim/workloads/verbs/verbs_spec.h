@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// The `verbs` workload: one operation, over and over.
+/// The `verbs` workload, which repeats one operation on each of its QPs.
 class VerbsSpec final : public TransferSpec {
  public:
   enum class Op : u8 {
@@ -85,7 +85,8 @@ class VerbsSpec final : public TransferSpec {
   /// For `flush`, that of the WRITE.
   [[nodiscard]] verbs::Opcode opcode() const;
   [[nodiscard]] bool is_datagram() const { return *transport == Transport::kUd; }
-  /// In a pingpong the target answers in kind where it can. Otherwise the completion is the answer.
+  /// Whether the target sends each message back. In a pingpong of any other operation, the source
+  /// only waits for each completion, which is a stream of depth 1.
   [[nodiscard]] bool echoes() const {
     return *pattern == Pattern::kPingpong && *op <= Op::kWriteImm && *op != Op::kSendInv;
   }
@@ -93,27 +94,30 @@ class VerbsSpec final : public TransferSpec {
   [[nodiscard]] bool has_immediate() const { return *op == Op::kSendImm || *op == Op::kWriteImm; }
   [[nodiscard]] bool uses_receives() const { return is_send() || has_immediate(); }
 
-  // What follows is known once it is planned.
+  // These are known once it is planned.
+  /// For each flow.
   [[nodiscard]] u64 messages() const { return messages_; }
   [[nodiscard]] u32 send_slots() const {
     if (*pattern == Pattern::kPingpong) return 1;
     return static_cast<u32>(std::min<u64>(*depth, messages_));
   }
-  /// Twice the depth, so that a receiver that is a batch behind still has buffers posted. Nothing
-  /// holds a UD sender back, so there it is more.
+  /// A flow has twice its depth of receives, so that some are still posted while the receiver is a
+  /// batch behind. UD has no flow control, and so gets more.
   [[nodiscard]] u32 receive_slots() const {
     const u64 wanted = std::max<u64>(2 * send_slots(), is_datagram() ? 256 : 0);
     return static_cast<u32>(std::min<u64>({wanted, messages_, hsi::kMaxWqes}));
   }
   [[nodiscard]] u32 target_slots() const { return is_send() ? receive_slots() : send_slots(); }
-  /// On iWARP the first ping must find its receive, so that is posted before connecting.
+  /// iWARP has no RNR NAK, so the receive for the first ping is posted before connecting.
   [[nodiscard]] bool expects_ping_early() const { return is_iwarp_ && is_send() && echoes(); }
-  /// On iWARP a stream of sends waits for credits, each of which is for so many messages.
+  /// For the same reason, a stream of sends on iWARP waits for credits from its target.
   [[nodiscard]] bool needs_credits() const { return is_iwarp_ && is_send() && !echoes(); }
+  /// The number of messages that one credit allows.
   [[nodiscard]] u32 credit_grant() const { return divide_up(std::max(receive_slots(), 1U), 4); }
   /// The receives that are posted before connecting. With `send_inv`, none has a key by then.
   [[nodiscard]] u32 initial_credits() const { return *op == Op::kSendInv ? 0 : receive_slots(); }
-  /// Four credits fill the window. The rest is for those whose completions are not yet polled.
+  /// The queue entries for credits. Four credits cover all receives, and the other entries are for
+  /// credits whose completions have not been polled yet.
   static constexpr u32 kCreditDepth = 8;
   /// Each buffer starts on a cache line of its own.
   [[nodiscard]] u64 slot_bytes() const {
