@@ -28,11 +28,14 @@ void StreamTarget::check_write(const WriteCompleted& write) {
   const u64 slot = slot_of(flow, write.slot);
   const ByteView bytes = endpoint_->bytes(slot, spec_.payload().length_of(write.message));
   const Time late_by = endpoint_->landed_after(slot, write.time);
-  if (!deliver(flow, write.message, bytes) || late_by <= Time{}) return;
-  result_.mismatched_bytes += bytes.size();
-  log_error("message {} from {} completed {} before its last bytes landed", write.message,
-            flow.record.from, format_time(late_by));
-  fail(flow, "data_mismatch");
+  if (deliver(flow, write.message, bytes) && late_by > Time{}) {
+    result_.mismatched_bytes += bytes.size();
+    log_error("message {} from {} completed {} before its last bytes landed", write.message,
+              flow.record.from, format_time(late_by));
+    fail(flow, "data_mismatch");
+  }
+  // All flows move the same file, so what one has left behind could hide another's missing bytes.
+  if (!spec_.source_file.has_value()) endpoint_->release(slot);
 }
 
 void StreamTarget::on_flow_ended(const FlowEnded& ended) {
