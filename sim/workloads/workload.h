@@ -6,52 +6,30 @@
 #include "sim/fabric/layout.h"
 #include "sim/host/params.h"
 #include "sim/scenario/tables/line_reader.h"
-#include "sim/workloads/histogram.h"
-#include "sim/workloads/stage_clock.h"
+#include "sim/workloads/halves/half_plan.h"
+#include "sim/workloads/result.h"
 #include "sim/workloads/usage.h"
 
 namespace qedsim::sim {
 
 class Host;
-
-struct FlowResult {
-  std::string from;
-  std::string to;
-  u32 qp = 0;
-  u64 bytes = 0;
-  std::optional<Time> start;
-  std::optional<Time> finish;
-  /// What the flow would take alone, on the wire and the cables only.
-  Time ideal{};
-  std::string status;  ///< Empty until it has ended.
-};
-
-struct WorkloadResult {
-  /// Counts a message that has completed well.
-  void add_message(const StageTimes& stages);
-
-  std::string status;  ///< Empty until it has ended; then `ok`, or the cause.
-  u64 messages = 0;
-  u64 bytes = 0;
-  u64 mismatched_bytes = 0;
-  Histogram latency;
-  /// Picoseconds in each stage, summed over the messages.
-  std::array<u128, kStages> stage_totals{};
-  std::vector<FlowResult> flows;
-  /// Fields of the results that only this kind of workload has.
-  std::map<std::string, std::optional<i64>> extras;
-  std::map<std::string, std::string> extra_words;
-};
+struct Team;
 
 /// What a running workload is given.
 struct Site {
   platform::Cpu& cpu;
+  /// A half may use only its own host.
   std::span<const std::unique_ptr<Host>> hosts;
+  std::span<const HostSpec> host_specs;
   std::filesystem::path output_folder;
-
   const FabricLayout& fabric;
+
+  // For a workload that runs as halves: which half this is, and how it reaches the others.
+  u32 half = 0;
+  Team* team = nullptr;
 };
 
+/// A running workload, or one Half of it.
 class Workload {
  public:
   virtual ~Workload() = default;
@@ -62,9 +40,9 @@ class Workload {
   virtual void run() = 0;
   virtual void tear_down() = 0;
 
-  /// For a background workload: start nothing more, and end well.
+  /// For a background workload: it should start nothing more, and end with the status `ok`.
   virtual void wind_down() = 0;
-  /// Called once, whether or not it has ended, to finish its files.
+  /// Called once at the end of the run, whether or not the workload has ended.
   virtual void close_files() = 0;
   [[nodiscard]] virtual const WorkloadResult& result() const = 0;
 };
@@ -77,15 +55,17 @@ struct InputFile {
   u64 crc64;
 };
 
-/// What workloads are planned against, and what they have claimed so far.
+/// The scenario as workloads see it before the run, and the resources that they have claimed so
+/// far.
 struct Plan {
-  /// Reads the file that `source` names, notes it as an input, and leaves its absolute path there.
+  /// Reads the file that `source` names, records it as an input, and sets `source` to its absolute
+  /// path.
   std::vector<u8> read_input(Param<Text>& source, u64 size_limit);
-  /// Warns of the rows that follow the number of `what` that the file has announced.
+  /// Adds a warning if the file has more rows than the number of `what` that it has announced.
   void count_unread_rows(LineReader& file, std::string_view what);
-  /// If the host then has too many, `key` is refused.
+  /// Refuses `key` if the host would then have more QPs than the device supports.
   void claim_qps(u32 host, u64 count, const ParamBase& key);
-  /// The same, for the page that each process on a host has for its doorbells.
+  /// Does the same for doorbell pages, of which each user of the device takes one.
   void claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key);
   /// Refuses `key`, with the `advice`, unless this process may have the memory for the hosts, for
   /// all that has been claimed, and for `more_bytes`.
@@ -105,7 +85,7 @@ struct Plan {
   std::vector<InputFile> inputs;
   std::set<std::filesystem::path> sinks;
   std::vector<std::string> warnings;
-  /// Buffers beside `memory_bytes` that are allocated, but hardly touched.
+  /// Buffers that take address space but are hardly touched. They are not in `memory_bytes`.
   double untouched_bytes = 0;
   /// The workloads' threads that may exist at one time.
   u64 threads = 0;
@@ -129,12 +109,19 @@ class WorkloadSpec : public ParamGroup {
 
   /// Resolves names and files, and claims resources. Throws an InputError.
   virtual void plan(Plan& plan) = 0;
-  /// Once it is planned: says which parts of its hosts it uses, and which of its own keys have no
-  /// effect. A kind that does not say is taken to use everything.
+  /// Called after `plan`. It says which parts of its hosts the workload uses, and which of its own
+  /// keys have no effect. By default it uses everything.
   virtual void report_usage(Usage& usage) const { usage.use_all_parts_of_all_hosts(); }
-  /// For the progress bar.
+  /// How many messages the workload will complete, for the progress bar.
   [[nodiscard]] virtual double planned_messages() const = 0;
+  /// Called once for each half, or once in all if `plan` has added none.
   [[nodiscard]] virtual std::unique_ptr<Workload> instantiate(const Site& site) const = 0;
+
+  /// Empty for a workload that is one object, which may use all of its hosts directly.
+  [[nodiscard]] const HalfPlan& halves() const { return halves_; }
+
+ protected:
+  HalfPlan halves_;
 };
 
 class WorkloadKind {

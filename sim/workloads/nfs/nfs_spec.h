@@ -3,22 +3,18 @@
 #include "hal/wire/ulp/mount3.h"
 #include "sim/drivers/nfs/file_system.h"
 #include "sim/drivers/rpc/settings.h"
-#include "sim/workloads/pairing.h"
-#include "sim/workloads/payload.h"
+#include "sim/workloads/halves/transfer_spec.h"
+#include "sim/workloads/qp_params.h"
 
 namespace qedsim::sim {
 
 /// The `nfs` workload: each client reads or writes one file of its server's.
-class NfsSpec final : public PairedSpec {
+class NfsSpec final : public TransferSpec {
  public:
   enum class Op : u8 { kRead, kWrite };
 
-  struct PlannedFlow {
-    HostPair hosts;
-    std::filesystem::path sink;  ///< Empty for none.
-  };
-
-  /// As many as Linux's client puts in one chunk. Their list fits the smallest inline threshold.
+  /// Linux's client puts as many segments in one chunk. Their list fits the smallest inline
+  /// threshold.
   static constexpr u32 kMaxSegments = 16;
 
   Param<Choice<Op>> op{this, "op", Op::kWrite, "What the client does with the file"};
@@ -55,17 +51,9 @@ class NfsSpec final : public PairedSpec {
                         "Connections in a row without a reply before a client gives up"};
   Param<Duration> service_time{
       this, "service_time", 1us, {0ns, 1s}, "The server's CPU time for each call"};
-  Param<Size> mtu{this,
-                  "mtu",
-                  1024,
-                  {hsi::kMinPathMtu, hsi::kMaxPathMtu, Steps::kPowersOfTwo},
-                  "Path MTU: the payload of a full packet"};
+  QpParams qp{this};
   Param<Choice<verbs::WaitMode>> completion{this, "completion", verbs::WaitMode::kPoll,
                                             "How both ends learn of completions"};
-  Param<Duration> ack_timeout{
-      this, "ack_timeout", 64ms, {0ms, 1h}, "Whole milliseconds, as ecore takes it; 0 is never"};
-  Param<Count> retry_count{
-      this, "retry_count", 7, {0, 7}, "Retries without progress before a QP fails"};
   Param<Text> file{this, "file", std::nullopt,
                    "The name of the file on the server; by default file0, file1 and so on by flow"};
   Param<Text> export_path{this, "export", "/export",
@@ -87,24 +75,21 @@ class NfsSpec final : public PairedSpec {
   [[nodiscard]] bool is_endless() const { return !bytes.has_value() && !source_file.has_value(); }
   [[nodiscard]] rpc::Settings settings_for(const HostParams& host) const;
 
-  // What follows is known once it is planned.
-  [[nodiscard]] const std::vector<PlannedFlow>& flows() const { return flows_; }
-  [[nodiscard]] const Payload& payload() const { return payload_; }
+  // These are known once it is planned.
   [[nodiscard]] std::string file_name(u64 flow) const;
-  /// Gives a server the file that a flow is to read, or says what the flow will write.
+  /// Tells a server's file system which bytes the flow's file holds, and for a read creates the
+  /// file.
   void prepare(nfs::FileSystem& files, u64 flow) const;
-  /// A live peer that supplies the data cannot know the seeded pattern.
+  /// Whether the payload is checked. A live peer that supplies it cannot know the seeded pattern.
   [[nodiscard]] bool compares() const {
     return source_file.has_value() || !(*op == Op::kRead ? has_live_server_ : has_live_client_);
   }
 
  private:
-  [[nodiscard]] bool meets_live_peers() const override { return true; }
+  [[nodiscard]] bool supports_live_peers() const override { return true; }
   void check_ends(const Plan& plan);
   void claim_resources(Plan& plan) const;
 
-  std::vector<PlannedFlow> flows_;
-  Payload payload_;
   bool has_live_client_ = false;
   bool has_live_server_ = false;
 };
