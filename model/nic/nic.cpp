@@ -23,8 +23,9 @@ constexpr u32 kScheduled = Scheduler::kMaxOutstanding;
 constexpr u32 kAwaitingWrites = 2 * Responder::kUnscheduledAcks;
 
 /// The blocks that both transports have.
-struct CommonBlocks {
-  void connect() {
+struct Nic::Blocks {
+  Blocks(Nic& owner, const NicParams& parameters, platform::StormFirmware& storm, DmaTarget target)
+      : nic(owner), params(parameters), firmware(storm), dma_target(target) {
     connect_host_side();
     connect_port();
     connect_ll2();
@@ -32,6 +33,9 @@ struct CommonBlocks {
     connect_slow_path();
     connect_reports();
   }
+  virtual ~Blocks() = default;
+  virtual void connect_transport() = 0;
+  virtual SendQueue& send_queue() = 0;
 
   // These ports also hold the tokens that are still within the sender's latency.
   [[nodiscard]] u32 in_doorbell() const { return *params.doorbell.latency + kShallow; }
@@ -219,43 +223,43 @@ struct CommonBlocks {
   SlowPath slow_path{"slow_path", nic, firmware, params.is_iwarp()};
 };
 
-struct RoceBlocks {
-  explicit RoceBlocks(CommonBlocks& others) : common(others) {
-    common.connect(responder, 0, "in_responder_incident");
-    common.connect(requester, 1, "in_requester_incident");
-    common.connect(requester.sq);
-    common.connect(responder.rq);
+struct Nic::RoceBlocks final : Blocks {
+  using Blocks::Blocks;
+  SendQueue& send_queue() override { return requester.sq; }
+
+  void connect_transport() override {
+    connect(responder, 0, "in_responder_incident");
+    connect(requester, 1, "in_requester_incident");
+    connect(requester.sq);
+    connect(responder.rq);
     requester.timer_settings.connect(timers.settings, kShallow);
     timers.expiries.connect(requester.timer_expiries, kShallow);
     requester.drain_requests.connect(responder.drain_requests, kScheduled);
-    common.scatter.originals.connect(responder.originals, 1);
+    scatter.originals.connect(responder.originals, 1);
 
-    Gather& gather = common.gather;
-    common.ll2.out.connect(gather.raw, kShallow);
+    ll2.out.connect(gather.raw, kShallow);
     gather.acks_sent.connect(responder.acks_sent, kShallow);
-    gather.loopback.connect(common.parser.loopback, 2);
+    gather.loopback.connect(parser.loopback, 2);
     gather.out.connect(icrc.in, 2);
-    icrc.out.connect(common.tx_mac.in, kShallow);
-    gather.tags.connect(common.tx_mac.tags, kShallow);
-    common.tx_mac.departures.connect(requester.departures, kShallow);
+    icrc.out.connect(tx_mac.in, kShallow);
+    gather.tags.connect(tx_mac.tags, kShallow);
+    tx_mac.departures.connect(requester.departures, kShallow);
 
-    Parser& parser = common.parser;
-    parser.requests.connect(responder.packets, common.in_parser());
-    parser.responses.connect(requester.packets, common.in_parser());
-    parser.cnps.connect(common.rate_limiter.cnps, common.in_parser());
+    parser.requests.connect(responder.packets, in_parser());
+    parser.responses.connect(requester.packets, in_parser());
+    parser.cnps.connect(rate_limiter.cnps, in_parser());
 
     responder.marks.connect(notifier.marks[0], kShallow);
     requester.marks.connect(notifier.marks[1], kShallow);
-    common.slow_path.to_notifier.connect(notifier.interval, kShallow);
-    notifier.out.connect(common.tx_mac.cnps, kShallow);
+    slow_path.to_notifier.connect(notifier.interval, kShallow);
+    notifier.out.connect(tx_mac.cnps, kShallow);
   }
 
-  CommonBlocks& common;
-  Requester requester{"requester", common.nic, common.params.requester, common.context_memory};
-  Responder responder{"responder", common.nic, common.context_memory};
-  Icrc icrc{"icrc", common.nic};
-  Notifier notifier{"notifier", common.nic};
-  Timers timers{"timers", common.nic};
+  Requester requester{"requester", nic, params.requester, context_memory};
+  Responder responder{"responder", nic, context_memory};
+  Icrc icrc{"icrc", nic};
+  Notifier notifier{"notifier", nic};
+  Timers timers{"timers", nic};
 };
 
 /// Only the counters of a block that is not built.
@@ -264,99 +268,88 @@ struct ZeroCounters : Component, Groups... {
   ZeroCounters(Nic& nic, const char* name) : Component(&nic, name), Groups{this}... {}
 };
 
-struct IwarpBlocks {
-  explicit IwarpBlocks(CommonBlocks& others) : common(others) {
-    common.connect(rdmap, 0, "in_rdmap_incident");
-    common.connect(rdmap.sq);
-    common.connect(rdmap.rq);
+struct Nic::IwarpBlocks final : Blocks {
+  using Blocks::Blocks;
+  SendQueue& send_queue() override { return rdmap.sq; }
 
-    common.gather.ulpdus.connect(mpa.ulpdus, 2);
+  void connect_transport() override {
+    connect(rdmap, 0, "in_rdmap_incident");
+    connect(rdmap.sq);
+    connect(rdmap.rq);
+
+    gather.ulpdus.connect(mpa.ulpdus, 2);
     mpa.writes.connect(tcp.writes, 2);
-    common.ll2.out.connect(tcp.from_ll2, kShallow);
-    tcp.out.connect(common.tx_mac.in, kShallow);
-    tcp.loopback.connect(common.parser.loopback, 2);
+    ll2.out.connect(tcp.from_ll2, kShallow);
+    tcp.out.connect(tx_mac.in, kShallow);
+    tcp.loopback.connect(parser.loopback, 2);
 
-    common.parser.segments.connect(tcp.in, common.in_parser());
-    tcp.to_ll2.connect(common.ll2.from_tcp, kShallow);
+    parser.segments.connect(tcp.in, in_parser());
+    tcp.to_ll2.connect(ll2.from_tcp, kShallow);
     tcp.reports.connect(mpa.reports, kShallow);
     mpa.news.connect(rdmap.news, 2 * kShallow);
     mpa.consumed.connect(tcp.placed[0], kShallow);
-    common.scatter.placed.connect(tcp.placed[1], kAwaitingWrites);
+    scatter.placed.connect(tcp.placed[1], kAwaitingWrites);
 
-    SlowPath& slow_path = common.slow_path;
     slow_path.to_mpa.connect(mpa.controls, kShallow);
     mpa.tcp_controls.connect(tcp.controls, kShallow);
     tcp.replies.connect(slow_path.add_reply_source("in_tcp_reply"), kShallow);
     mpa.incidents.connect(slow_path.add_incident_source("in_mpa_incident"), 2 * kShallow);
-    common.bridge.set_iwarp();
+    bridge.set_iwarp();
   }
 
-  CommonBlocks& common;
-  TcpOffload tcp{"tcp_offload", common.nic, common.params.tcp_offload};
-  Mpa mpa{"mpa", common.nic, common.params.mpa};
-  Rdmap rdmap{"rdmap", common.nic, common.context_memory};
+  TcpOffload tcp{"tcp_offload", nic, params.tcp_offload};
+  Mpa mpa{"mpa", nic, params.mpa};
+  Rdmap rdmap{"rdmap", nic, context_memory};
 
   // The results of every NIC have RoCE's counters, so that one script can read both kinds.
   ZeroCounters<QpEngine::Counters, RcEngine::Counters, SendQueue::Counters, Requester::Counters>
-      requester{common.nic, "requester"};
-  ZeroCounters<QpEngine::Counters, RcEngine::Counters, Responder::Counters> responder{common.nic,
+      requester{nic, "requester"};
+  ZeroCounters<QpEngine::Counters, RcEngine::Counters, Responder::Counters> responder{nic,
                                                                                       "responder"};
-  ZeroCounters<Icrc::Counters> icrc{common.nic, "icrc"};
-  ZeroCounters<Notifier::Counters> notifier{common.nic, "notifier"};
-  ZeroCounters<Timers::Counters> timers{common.nic, "timers"};
-};
-
-/// A NIC has the data path of one transport.
-struct Nic::Blocks {
-  Blocks(Nic& nic, const NicParams& params, platform::StormFirmware& firmware, DmaTarget target)
-      : common{nic, params, firmware, target} {
-    common.connect();
-    if (params.is_iwarp()) {
-      iwarp.emplace(common);
-    } else {
-      roce.emplace(common);
-    }
-  }
-
-  CommonBlocks common;
-  std::optional<RoceBlocks> roce;
-  std::optional<IwarpBlocks> iwarp;
+  ZeroCounters<Icrc::Counters> icrc{nic, "icrc"};
+  ZeroCounters<Notifier::Counters> notifier{nic, "notifier"};
+  ZeroCounters<Timers::Counters> timers{nic, "timers"};
 };
 
 Nic::Nic(const sc_core::sc_module_name& name, Component* parent, const NicParams& params,
          platform::StormFirmware& firmware, const KernelOptions& options, DmaTarget target)
-    : ClockDomain(name, parent, options),
-      blocks_(std::make_unique<Blocks>(*this, params, firmware, target)) {
-  bars.bind(blocks_->common.bridge);
-  dma.bind(blocks_->common.bridge);
+    : ClockDomain(name, parent, options) {
+  if (params.is_iwarp()) {
+    blocks_ = std::make_unique<IwarpBlocks>(*this, params, firmware, target);
+  } else {
+    blocks_ = std::make_unique<RoceBlocks>(*this, params, firmware, target);
+  }
+  blocks_->connect_transport();
+  bars.bind(blocks_->bridge);
+  dma.bind(blocks_->bridge);
 }
 
 Nic::~Nic() = default;
 
 void Nic::plug(platform::Cable& outgoing) {
   add_inbound_delay(outgoing.delay());
-  blocks_->common.tx_mac.plug(outgoing);
-  blocks_->common.rx_mac.fit_to(outgoing, blocks_->common.tx_mac.latency());
-  blocks_->common.bridge.set_port_rate(outgoing.rate());
+  blocks_->tx_mac.plug(outgoing);
+  blocks_->rx_mac.fit_to(outgoing, blocks_->tx_mac.latency());
+  blocks_->bridge.set_port_rate(outgoing.rate());
 }
 
 void Nic::receive(wire::Frame frame, Time arrival) {
-  blocks_->common.rx_mac.receive(std::move(frame), arrival);
+  blocks_->rx_mac.receive(std::move(frame), arrival);
 }
 
 void Nic::set_carrier(bool up, Time arrival) {
-  blocks_->common.carrier.changes.deliver(up, arrival);
-  blocks_->common.rx_mac.note_carrier_change(arrival);
+  blocks_->carrier.changes.deliver(up, arrival);
+  blocks_->rx_mac.note_carrier_change(arrival);
 }
 
 void Nic::tap(platform::FrameTap& tap) {
-  blocks_->common.tx_mac.tap(tap);
-  blocks_->common.rx_mac.tap(tap);
+  blocks_->tx_mac.tap(tap);
+  blocks_->rx_mac.tap(tap);
 }
 
 void Nic::observe(platform::MilestoneObserver& observer) {
-  (blocks_->roce ? blocks_->roce->requester.sq : blocks_->iwarp->rdmap.sq).observe(observer);
-  blocks_->common.cq_writer.observe(observer);
+  blocks_->send_queue().observe(observer);
+  blocks_->cq_writer.observe(observer);
 }
 
 }  // namespace qedsim::nic

@@ -37,6 +37,8 @@ class Nic : public ClockDomain, public platform::EthernetPort {
 
  private:
   struct Blocks;
+  struct RoceBlocks;
+  struct IwarpBlocks;
   std::unique_ptr<Blocks> blocks_;
 };
 

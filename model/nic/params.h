@@ -11,10 +11,10 @@
 #include "model/nic/port/tx_mac.h"
 #include "model/nic/queues/scheduler.h"
 #include "model/nic/queues/wqe_fetch.h"
-#include "model/nic/roce/dcqcn_params.h"
 #include "model/nic/roce/requester_params.h"
 #include "model/nic/state/key_table.h"
 #include "model/nic/state/qp_context.h"
+#include "model/transport/dcqcn_params.h"
 
 namespace qedsim::nic {
 
@@ -32,7 +32,7 @@ struct NicParams : ParamGroup {
   WqeFetch::Params wqe_fetch{this, "wqe_fetch"};
   RequesterParams requester{this, "requester"};
   RateLimiter::Params rate_limiter{this, "rate_limiter"};
-  DcqcnParams dcqcn{this, "dcqcn"};
+  transport::DcqcnParams dcqcn{this, "dcqcn"};
   TxMac::Params tx_mac{this, "tx_mac"};
   RxMac::Params rx_mac{this, "rx_mac"};
   Parser::Params parser{this, "parser"};

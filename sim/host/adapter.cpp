@@ -4,7 +4,7 @@ namespace qedsim::sim {
 namespace {
 
 ecore::CongestionSetup congestion_setup_of(const HostSpec& host) {
-  const nic::DcqcnParams& dcqcn = host.params->nic.dcqcn;
+  const transport::DcqcnParams& dcqcn = host.params->nic.dcqcn;
   if (!*dcqcn.enabled) return {};
   return {dcqcn.cnp_interval_us(), dcqcn.limiter_data()};
 }

@@ -34,10 +34,10 @@ void check_protocol(const NicSettings& nic, Usage& usage) {
 
 /// Most keys have no default of their own, and take one from the variant, which here is `ecore`.
 bool has_default_of_variant(const ParamBase& key) {
-  const auto settings_of = [](const nic::DcqcnParams& params) {
+  const auto settings_of = [](const transport::DcqcnParams& params) {
     return std::pair(encode(params.limiter_data()), params.cnp_interval_us());
   };
-  nic::DcqcnParams probe;
+  transport::DcqcnParams probe;
   const auto usual = settings_of(probe);
   ParamBase& same = **std::ranges::find(probe.params(), key.name(), &ParamBase::name);
   if (same.text()) return false;
@@ -46,7 +46,7 @@ bool has_default_of_variant(const ParamBase& key) {
 }
 
 void check_dcqcn(const HostParams& host, Usage& usage) {
-  const nic::DcqcnParams& dcqcn = host.nic.dcqcn;
+  const transport::DcqcnParams& dcqcn = host.nic.dcqcn;
   for (const ParamBase* key : dcqcn.params()) {
     if (key == &dcqcn.limiters || key->is_default()) continue;
     if (dcqcn.variant.is_default() && has_default_of_variant(*key)) continue;

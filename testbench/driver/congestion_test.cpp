@@ -42,12 +42,12 @@ faults: [{link: a, direction: tx, action: mark, nth: 1}]
   EXPECT_NEAR(to_nanoseconds(simulation.tasks()[1].result.latency.max()), 906'000, 8'000);
 }
 
-std::optional<ecore_roce_dcqcn_params> api_params_of(const nic::DcqcnParams& params) {
+std::optional<ecore_roce_dcqcn_params> api_params_of(const transport::DcqcnParams& params) {
   return ecore::api_params_for({params.cnp_interval_us(), params.limiter_data()});
 }
 
 TEST(Congestion, TheVendorsDefaultsGoThroughTheApiInItsUnits) {
-  nic::DcqcnParams params;
+  transport::DcqcnParams params;
   params.rate_ai = 5_mbps;
   params.rate_hai = 50_mbps;
   const auto api = api_params_of(params);

@@ -23,9 +23,9 @@ void Mpa::step(Cycle now) {
   if (!in_hand_ && !controls.empty()) {
     obey(controls.pop());
   } else if (!in_hand_ && resend_timers_.next() <= now) {
-    give_up_resend(resend_timers_.next_stream());
+    give_up_resend(resend_timers_.next_key());
   } else if (!in_hand_ && has_expiry) {
-    abort(timers_.next_stream(), StreamCause::kTimedOut);
+    abort(timers_.next_key(), StreamCause::kTimedOut);
   } else {
     receive();
   }

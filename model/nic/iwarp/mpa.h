@@ -114,8 +114,8 @@ class Mpa : public Block {
 
   const Params& params_;
   std::map<StreamId, Stream> streams_;
-  StreamTimers timers_;
-  StreamTimers resend_timers_;
+  Deadlines<StreamId> timers_;
+  Deadlines<StreamId> resend_timers_;
   Ring<TcpWrite> resend_requests_;
   /// The report whose FPDUs are being passed on. Early bytes have been confirmed already.
   std::optional<TcpReport> in_hand_;

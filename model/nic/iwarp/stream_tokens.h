@@ -1,9 +1,8 @@
 // What passes upward from `tcp_offload` through `mpa` to `rdmap`, and downward again.
 #pragma once
 
-#include <set>
-
 #include "hal/platform/storm.h"
+#include "model/kernel/deadlines.h"
 #include "model/transport/tcp_streams.h"
 
 namespace qedsim::nic {
@@ -75,28 +74,6 @@ struct StreamNews {
   u32 consumed = 0;
   bool peer_closed = false;
   std::optional<hsi::StreamCause> ended;
-};
-
-/// At most one deadline for each stream.
-class StreamTimers {
- public:
-  /// `slot` is the stream's own record of its deadline, which starts as `kNever`.
-  void set(StreamId stream, Cycle& slot, Cycle due) {
-    if (slot != kNever) due_.erase({slot, stream});
-    slot = due;
-    if (due != kNever) due_.emplace(due, stream);
-  }
-  [[nodiscard]] Cycle next() const { return due_.empty() ? kNever : due_.begin()->first; }
-  [[nodiscard]] StreamId next_stream() const { return due_.begin()->second; }
-  /// When the owner must wake; `kNever` if it has been told that already.
-  Cycle take_alarm(Cycle now) {
-    const Cycle alarm = std::max(next(), now + 1);
-    return std::exchange(last_alarm_, alarm) != alarm ? alarm : kNever;
-  }
-
- private:
-  Cycle last_alarm_ = kNever;
-  std::set<std::pair<Cycle, StreamId>> due_;
 };
 
 }  // namespace qedsim::nic

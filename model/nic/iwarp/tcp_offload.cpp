@@ -88,7 +88,7 @@ void TcpOffload::step(Cycle now) {
   // What has arrived goes up first, so a slow host holds the parser back.
   if (!in.empty() && reporting_.empty() && to_ll2.has_credit()) receive(in.pop());
   if (timers_.next() <= now) {
-    const StreamId stream = timers_.next_stream();
+    const StreamId stream = timers_.next_key();
     update(stream, [&](Connection& connection) {
       timers_.set(stream, connection.timer, kNever);
       connection.tcp.expire(local_time());

@@ -84,7 +84,7 @@ class TcpOffload : public Block, public Waiter {
   std::map<Tuple, StreamId> streams_;
   Ring<StreamId> sending_;
   Ring<StreamId> reporting_;
-  StreamTimers timers_;
+  Deadlines<StreamId> timers_;
   Cycle sending_until_ = 0;
   hsi::Statistics statistics_before_{};
 

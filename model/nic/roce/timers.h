@@ -1,8 +1,8 @@
 #pragma once
 
-#include <set>
 #include <unordered_map>
 
+#include "model/kernel/deadlines.h"
 #include "model/kernel/port.h"
 
 namespace qedsim::nic {
@@ -32,11 +32,12 @@ class Timers : public Block {
 
  private:
   void step(Cycle now) override;
-  void stop(u16 icid);
+  void set(u16 icid, Cycle due) {
+    deadlines_.set(icid, slots_.try_emplace(icid, kNever).first->second, due);
+  }
 
-  std::set<std::pair<Cycle, u16>> by_time_;
-  std::unordered_map<u16, Cycle> by_icid_;
-
+  Deadlines<u16> deadlines_;
+  std::unordered_map<u16, Cycle> slots_;
   Counters counters_{this};
 };
 

@@ -1,6 +1,26 @@
 #include "model/nic/state/key_table.h"
 
+#include "hal/hsi/dif.h"
+
 namespace qedsim::nic {
+namespace {
+
+Mapping mapping_of(const KeyContext& key) {
+  const hsi::RegionData& region = key.region;
+  if (region.levels == 0) return {};
+  const u64 bytes = region.has_dif ? hsi::with_dif(region.length) : region.length;
+  const u64 end = (region.origin & low_bits(region.page_shift)) + bytes;
+  return {.pbl_address = region.pbl_address,
+          .origin = region.origin,
+          .generation = key.generation,
+          .last_page = static_cast<u32>((std::max<u64>(end, 1) - 1) >> region.page_shift),
+          .levels = region.levels,
+          .page_shift = region.page_shift,
+          .table_shift = region.table_shift,
+          .zero_based = region.zero_based};
+}
+
+}  // namespace
 
 KeyTable::KeyTable(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain), cache_(*params.entries) {}
@@ -101,7 +121,7 @@ void KeyTable::answer(Client& client, KeyVerdict verdict, const KeyContext& regi
   if (verdict == KeyVerdict::kAllowed) {
     return client.results.push(
         {verdict,
-         {region.mapping(), address, check.range.length, region.region.has_dif ? tid : 0}});
+         {mapping_of(region), address, check.range.length, region.region.has_dif ? tid : 0}});
   }
   ++violations_;
   log(LogLevel::kWarning, {region.region.is_window() ? ObjectKind::kMw : ObjectKind::kMr, tid},

@@ -4,9 +4,12 @@
 #include "hal/platform/storm.h"
 #include "model/nic/state/cache.h"
 #include "model/nic/state/context_pages.h"
-#include "model/nic/state/key_context.h"
+#include "model/transport/memory_key.h"
 
 namespace qedsim::nic {
+
+using transport::KeyAccess, transport::KeyCheck, transport::KeyContext, transport::KeyUser,
+    transport::KeyVerdict;
 
 /// Checks and changes memory keys in a direct-mapped, write-through cache of the TID contexts in
 /// host memory. It makes one look-up a cycle, and waits out a miss. A window takes two: its own and

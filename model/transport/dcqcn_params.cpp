@@ -1,4 +1,4 @@
-#include "model/nic/roce/dcqcn_params.h"
+#include "model/transport/dcqcn_params.h"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,10 @@
 
 #include "model/transport/congestion.h"
 
-namespace qedsim::nic {
+namespace qedsim::transport {
 namespace {
 
 using hsi::LimiterData;
-using transport::CongestionAlgorithm;
 
 template <class Kind>
 typename Kind::Value given_or(const Param<Kind>& param, typename Kind::Value fallback) {
@@ -76,4 +75,4 @@ LimiterData DcqcnParams::limiter_data() const {
           .decrease_period_us = is_ecore ? 0 : whole_microseconds(given_or(decrease_period, 4us))};
 }
 
-}  // namespace qedsim::nic
+}  // namespace qedsim::transport

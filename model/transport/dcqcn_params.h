@@ -5,7 +5,7 @@
 #include "hal/hsi/limiter_data.h"
 #include "hal/hsi/limits.h"
 
-namespace qedsim::nic {
+namespace qedsim::transport {
 
 /// `limiters` is part of the hardware; the rest is what the verbs driver starts the NIC with. The
 /// defaults of `ecore` are the DCQCN paper's, and those of `connectx` the HPCC ns-3 model's.
@@ -83,4 +83,4 @@ struct DcqcnParams : ParamGroup {
   [[nodiscard]] u8 algorithm() const;
 };
 
-}  // namespace qedsim::nic
+}  // namespace qedsim::transport

@@ -4,9 +4,9 @@
 
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/wqe.h"
-#include "model/nic/state/mapping.h"
+#include "hal/platform/identities.h"
 
-namespace qedsim::nic {
+namespace qedsim::transport {
 
 enum class KeyAccess : u8 {
   kLocalRead,
@@ -32,7 +32,7 @@ enum class KeyVerdict : u8 {
 struct KeyUser {
   u16 pd;
   bool privileged;
-  QpInstance qp;
+  platform::QpInstance qp;
 };
 
 struct KeyCheck {
@@ -47,11 +47,11 @@ struct KeyContext {
   enum class State : u8 { kAbsent, kFree, kValid };
 
   State state;
-  Generation generation;
+  platform::Generation generation;
   hsi::RegionData region;
   u32 parent_key;
-  Generation parent_generation;
-  QpInstance bound_qp;
+  platform::Generation parent_generation;
+  platform::QpInstance bound_qp;
 
   using C = KeyContext;
   static constexpr auto kLayout = host_layout(
@@ -59,10 +59,9 @@ struct KeyContext {
       nested("region", &C::region), field<32>("parent_key", &C::parent_key),
       field<32>("parent_generation", &C::parent_generation), field<32>("bound_qp", &C::bound_qp));
 
-  static KeyContext registered(const hsi::RegionData& region, Generation generation);
+  static KeyContext registered(const hsi::RegionData& region, platform::Generation generation);
 
   [[nodiscard]] KeyVerdict judge(const KeyCheck& check) const;
-  [[nodiscard]] Mapping mapping() const;
   /// How far `address` lies into it. An address below it wraps to an offset beyond it.
   [[nodiscard]] u64 offset_of(u64 address) const {
     return address - (region.zero_based ? 0 : region.origin);
@@ -71,7 +70,7 @@ struct KeyContext {
   // Each changes nothing unless it is allowed.
   KeyVerdict invalidate(u32 key, KeyUser user);
   KeyVerdict register_fast(const hsi::KeyOperation& operation, KeyUser user,
-                           Generation new_generation);
+                           platform::Generation new_generation);
   KeyVerdict bind(const hsi::KeyOperation& operation, KeyUser user, const KeyContext& parent);
 
  private:
@@ -80,4 +79,4 @@ struct KeyContext {
   [[nodiscard]] bool covers(u64 address, u64 length) const;
 };
 
-}  // namespace qedsim::nic
+}  // namespace qedsim::transport

@@ -1,8 +1,6 @@
-#include "model/nic/state/key_context.h"
+#include "model/transport/memory_key.h"
 
-#include "hal/hsi/dif.h"
-
-namespace qedsim::nic {
+namespace qedsim::transport {
 namespace {
 
 bool permits(const hsi::AccessControl& allowed, KeyAccess access) {
@@ -19,7 +17,7 @@ bool permits(const hsi::AccessControl& allowed, KeyAccess access) {
 
 }  // namespace
 
-KeyContext KeyContext::registered(const hsi::RegionData& region, Generation generation) {
+KeyContext KeyContext::registered(const hsi::RegionData& region, platform::Generation generation) {
   const bool is_free =
       region.is_window() || (region.kind == hsi::KeyKind::kFastRegion && region.length == 0);
   return {is_free ? State::kFree : State::kValid, generation, region};
@@ -49,20 +47,6 @@ KeyVerdict KeyContext::judge(const KeyCheck& check) const {
   return inside ? KeyVerdict::kAllowed : KeyVerdict::kOutOfBounds;
 }
 
-Mapping KeyContext::mapping() const {
-  if (region.levels == 0) return {};
-  const u64 bytes = region.has_dif ? hsi::with_dif(region.length) : region.length;
-  const u64 end = (region.origin & low_bits(region.page_shift)) + bytes;
-  return {.pbl_address = region.pbl_address,
-          .origin = region.origin,
-          .generation = generation,
-          .last_page = static_cast<u32>((std::max<u64>(end, 1) - 1) >> region.page_shift),
-          .levels = region.levels,
-          .page_shift = region.page_shift,
-          .table_shift = region.table_shift,
-          .zero_based = region.zero_based};
-}
-
 KeyVerdict KeyContext::invalidate(u32 key, KeyUser user) {
   if (state == State::kAbsent) return KeyVerdict::kUnknownKey;
   if (region.kind != hsi::KeyKind::kFastRegion && region.kind != hsi::KeyKind::kWindowType2a) {
@@ -77,7 +61,7 @@ KeyVerdict KeyContext::invalidate(u32 key, KeyUser user) {
 }
 
 KeyVerdict KeyContext::register_fast(const hsi::KeyOperation& operation, KeyUser user,
-                                     Generation new_generation) {
+                                     platform::Generation new_generation) {
   if (state == State::kAbsent) return KeyVerdict::kUnknownKey;
   if (region.kind != hsi::KeyKind::kFastRegion) return KeyVerdict::kWrongKind;
   if (state != State::kFree) return KeyVerdict::kWrongState;
@@ -139,4 +123,4 @@ KeyVerdict KeyContext::bind(const hsi::KeyOperation& operation, KeyUser user,
   return KeyVerdict::kAllowed;
 }
 
-}  // namespace qedsim::nic
+}  // namespace qedsim::transport
