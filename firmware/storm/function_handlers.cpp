@@ -71,7 +71,7 @@ Handler Storm::resize_cnq(hsi::Ramrod ramrod) {
   if (!ring || ramrod.cid >= function_->cnqs || !is_sound_cnq(*ring, ramrod.cid))
     co_return kBadData;
   control::OpenCnq cnq{static_cast<u8>(ramrod.cid), next_generation(), *ring, true};
-  // `pages` is only the most that the list can hold. A 0 ends it.
+  // `pages` is only the PBL's capacity. The first entry that is 0 ends the list.
   co_await chip_.read(ring->pbl_address, std::size_t{ring->pages} * hsi::kPblEntryBytes);
   ByteView list = chip_.outcome.bytes;
   cnq.data.pages = 0;
@@ -86,7 +86,7 @@ Handler Storm::fence() {
   co_return kOk;
 }
 
-/// The cid is the MTU.
+/// This ramrod carries the MTU in its cid field.
 Handler Storm::set_mtu(hsi::Ramrod ramrod) {
   if (!is_sound_mtu(ramrod.cid)) co_return kBadData;
   if (ramrod.cid == function_->ethernet_mtu) co_return kOk;
@@ -149,7 +149,8 @@ Handler Storm::deregister_region(hsi::Ramrod ramrod) {
   const control::CloseKey key{region->key};
   co_await chip_.order(key);
   if (!chip_.outcome.reply.ok) co_return kDeregisterMrBadState;
-  // The host may free the memory next, so packets that passed the key check must be through.
+  // The host may free the memory next, so the DMA of packets that passed the key check must be
+  // over.
   for (const u16 engine : kEngines) co_await order_half(Verb::kFence, engine);
   co_return kOk;
 }

@@ -31,7 +31,7 @@ class Handler {
     if (coroutine_) coroutine_.destroy();
   }
 
-  /// Runs it up to its next action. Returns its result if it has ended instead.
+  /// Runs the handler up to its next action. Returns its result if it has ended instead.
   std::optional<hsi::FirmwareResult> resume() {
     coroutine_.resume();
     return coroutine_.done() ? std::optional(coroutine_.promise().result) : std::nullopt;

@@ -1,5 +1,5 @@
-// What follows when the data path reports something. An object that has gone meanwhile is left
-// alone.
+// Handlers for the incidents that the data path reports. An incident of an object that has since
+// been destroyed is ignored.
 #include "firmware/storm/storm.h"
 
 namespace qedsim::storm {
@@ -66,7 +66,7 @@ Handler Storm::on_half_incident(platform::Incident incident) {
     co_await chip_.announce(cause);
   }
   if (incident.kind == Kind::kHalfFailed && half.srq) {
-    co_await order_half(Verb::kFence, incident.icid);  // Its last CQE comes first.
+    co_await order_half(Verb::kFence, incident.icid);  // The last CQE precedes the event.
     event_ = affiliated(hsi::AsyncEvent::kLastWqeReached, half.async_handle);
   }
   co_return kOk;

@@ -12,8 +12,8 @@ using platform::Generation;
 using platform::QpInstance;
 using platform::StreamId;
 
-/// The on-chip firmware. It judges each ramrod, so the data path is only ever given orders that
-/// make sense, and it follows up the incidents that the data path reports.
+/// The on-chip firmware. It validates each ramrod, so that the data path is only given valid
+/// orders, and it handles the incidents that the data path reports.
 class Storm final : public platform::StormFirmware {
  public:
   /// Charged before each action: 200 cycles of a 1 GHz processor. The figure is the model's own.
@@ -98,7 +98,7 @@ class Storm final : public platform::StormFirmware {
 
   Chip chip_;
   Handler handler_;
-  std::optional<hsi::Event> event_;  ///< What the job will end with.
+  std::optional<hsi::Event> event_;  ///< The event that is posted when the job ends.
 
   std::optional<hsi::FunctionInitData> function_;
   bool port_is_up_ = true;
@@ -108,7 +108,7 @@ class Storm final : public platform::StormFirmware {
   std::map<u32, Generation> srq_generations_;
   std::set<u32> datagram_qps_;
   std::set<u32> ll2_queues_;
-  std::map<StreamId, u64> streams_;  ///< Where each one's MPA frame goes in host memory.
+  std::map<StreamId, u64> streams_;  ///< The host address for each peer's MPA frame.
 };
 
 }  // namespace qedsim::storm

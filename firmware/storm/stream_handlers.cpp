@@ -1,5 +1,5 @@
-// Ramrods and incidents of iWARP's streams. ecore decides what is said to the peer; the firmware
-// carries frames between it and the data path.
+// Ramrods and incidents of iWARP's streams. ecore builds and reads the MPA frames, and the firmware
+// carries them between ecore and the data path.
 #include "firmware/storm/storm.h"
 
 namespace qedsim::storm {
@@ -10,7 +10,7 @@ Handler Storm::dispatch_to_stream(const hsi::Ramrod& ramrod) {
   if (!function_ || !function_->is_iwarp || ramrod.cid == 0) return refuse(kBadState);
   if (ramrod.id == hsi::RamrodId::kTcpOffload)
     return streams_.contains(StreamId{ramrod.cid}) ? refuse(kBadState) : offload_tcp(ramrod);
-  // A stream can end at any time, and the host may not have heard yet.
+  // A stream can end at any time, and the host may not have had that event yet.
   if (!streams_.contains(StreamId{ramrod.cid})) return refuse(kOk);
   return ramrod.id == hsi::RamrodId::kAbortTcpOffload ? abort_tcp(ramrod) : offload_mpa(ramrod);
 }

@@ -286,7 +286,7 @@ struct Nic::IwarpBlocks final : Blocks {
     parser.segments.connect(tcp.in, in_parser());
     tcp.to_ll2.connect(ll2.from_tcp, kShallow);
     tcp.reports.connect(mpa.reports, kShallow);
-    mpa.news.connect(rdmap.news, 2 * kShallow);
+    mpa.updates.connect(rdmap.updates, 2 * kShallow);
     mpa.consumed.connect(tcp.placed[0], kShallow);
     scatter.placed.connect(tcp.placed[1], kAwaitingWrites);
 

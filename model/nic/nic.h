@@ -12,7 +12,7 @@ namespace qedsim::nic {
 struct NicParams;
 
 /// The whole NIC. Its edge is two TLM-2.0 sockets, an interrupt port and an Ethernet port.
-/// Whatever comes in through them, the answer is an error status, an event or a counted drop.
+/// Bad input on any of them gives an error status, an event or a counted drop, and never a crash.
 class Nic : public ClockDomain, public platform::EthernetPort {
  public:
   static constexpr BitRate kMaxPortRate = 100_gbps;

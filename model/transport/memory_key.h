@@ -62,12 +62,12 @@ struct KeyContext {
   static KeyContext registered(const hsi::RegionData& region, platform::Generation generation);
 
   [[nodiscard]] KeyVerdict judge(const KeyCheck& check) const;
-  /// How far `address` lies into it. An address below it wraps to an offset beyond it.
+  /// The offset of `address` in the region. An address below the region wraps to a huge offset.
   [[nodiscard]] u64 offset_of(u64 address) const {
     return address - (region.zero_based ? 0 : region.origin);
   }
 
-  // Each changes nothing unless it is allowed.
+  // These three change nothing unless they return `kAllowed`.
   KeyVerdict invalidate(u32 key, KeyUser user);
   KeyVerdict register_fast(const hsi::KeyOperation& operation, KeyUser user,
                            platform::Generation new_generation);

@@ -19,7 +19,7 @@ void Cnq::step(Cycle now) {
   const auto due = std::ranges::find_if(queues_, [&](const Queue& q) { return q.due() <= now; });
   const bool stalled = due != queues_.end() && !notices.has_credit();
   if (due != queues_.end() && !stalled) {
-    give_notice(now, static_cast<u8>(due - queues_.begin()));
+    send_notice(now, static_cast<u8>(due - queues_.begin()));
   } else if (!setups.empty()) {
     take(setups.pop());
   } else if (!host_writes.empty()) {
@@ -34,7 +34,7 @@ void Cnq::step(Cycle now) {
   wake_at(std::max(next, now + 1));
 }
 
-void Cnq::give_notice(Cycle now, u8 index) {
+void Cnq::send_notice(Cycle now, u8 index) {
   Queue& queue = queues_[index];
   if (const u16 size = std::exchange(queue.wanted_size, 0); size != 0) {
     const bool empty = queue.producer == queue.consumer;
@@ -99,7 +99,7 @@ void Cnq::take(const HostWrite& write) {
 void Cnq::take(const CqEvent& event) {
   if (event.cq >= cqs_.size()) cqs_.resize(event.cq + 1U);
   Cq& cq = cqs_[event.cq];
-  // Entries that are still held are forgotten, and so are not in a closed CQ's count either.
+  // Entries that are still held back are discarded, and do not count in the closed CQ's total.
   const bool ends_life = event.kind == CqEvent::Kind::kOpen || event.kind == CqEvent::Kind::kClose;
   if (ends_life && cq.held != 0) std::erase(queues_[cq.cnq].owed, event.cq);
   switch (event.kind) {

@@ -12,9 +12,9 @@ namespace qedsim::nic {
 /// the coalescing delay, the CNQ's producer goes to its status block. Its vector then fires, and
 /// stays masked until the host acknowledges. While a ring is full its entries are held, not lost.
 ///
-/// Its tables have one port, so each cycle it does the first that it can of: a notice, a setup, a
-/// host write, a CQ event. Lower CNQs give notice first; within one, the answer to a resize, the
-/// interrupt, the status block, an entry.
+/// Its tables have one port, so it does one thing a cycle. The priority is: an output (a notice), a
+/// setup, a host write, a CQ event. Among notices, the lowest CNQ goes first. Within a CNQ the
+/// order is: the answer to a resize, the interrupt, the status block, an entry.
 class Cnq : public Block {
  public:
   struct Params : ParamGroup {
@@ -31,10 +31,10 @@ class Cnq : public Block {
 
     Kind kind;
     u16 cq;
-    /// For a completion: it is solicited or an error. For an arm: only such ones count.
+    /// `kCompleted`: the CQE is solicited or an error. `kArm`: only such CQEs fire the CQ.
     bool solicited;
     u32 consumed;    ///< For an arm: the CQEs that the host has seen.
-    u8 cnq;          ///< This and the rest are for `kOpen`.
+    u8 cnq;          ///< `cnq`, `timeout_us` and `handle` are for `kOpen`.
     u16 timeout_us;  ///< 0 for the block's own delay.
     u64 handle;
   };
@@ -42,7 +42,7 @@ class Cnq : public Block {
   struct Setup {
     u8 cnq;
     u16 entries;
-    /// The counts go on, from slot 0 of another ring. Refused unless all has been consumed.
+    /// A resize keeps the counts and starts at slot 0 of a new ring. The CNQ must be empty.
     bool is_resize;
   };
 
@@ -84,7 +84,7 @@ class Cnq : public Block {
     u8 cnq;
     u16 timeout_us;
     u16 entries;
-    u32 held;  ///< Entries that it is owed.
+    u32 held;  ///< CNQ entries that are due for it and not yet written.
     u32 produced;
     u32 last_solicited;  ///< What `produced` was after the last solicited completion.
     u64 handle;
@@ -100,15 +100,15 @@ class Cnq : public Block {
     u32 updates_seen = 0;
     bool vector_enabled = false;
     Cycle status_due = kNever;
-    std::deque<u16> owed;  ///< The CQs that are owed entries, each once.
+    std::deque<u16> owed;  ///< The CQs that have entries due, each listed once.
 
     [[nodiscard]] bool is_full() const { return static_cast<u16>(producer - consumer) >= size; }
-    /// The cycle from which it has a notice to give.
+    /// The first cycle on which this CNQ has a notice to send.
     [[nodiscard]] Cycle due() const;
   };
 
   void step(Cycle now) override;
-  void give_notice(Cycle now, u8 index);
+  void send_notice(Cycle now, u8 index);
   void take(const Setup& setup);
   void take(const HostWrite& write);
   void take(const CqEvent& event);

@@ -22,11 +22,11 @@ void CnqWriter::step(Cycle /*now*/) {
     const RegisterWrite address = status_addresses.pop();
     locations_[address.index].status_block = address.value;
   }
-  if (!controls.empty() && setups.has_credit() && replies.has_credit()) obey();
+  if (!controls.empty() && setups.has_credit() && replies.has_credit()) handle_order();
   if (!notices.empty() && dma.start.has_credit() && replies.has_credit()) write(notices.pop());
 }
 
-void CnqWriter::obey() {
+void CnqWriter::handle_order() {
   if (std::holds_alternative<platform::control::CloseCnqs>(controls.front())) {
     for (Location& location : locations_) location.is_open = false;
     if (writes_in_flight_ != 0) return;

@@ -6,8 +6,8 @@
 
 namespace qedsim::nic {
 
-/// Knows where the CNQs and their status blocks lie, and carries out the notices of `cnq`, in
-/// order.
+/// Holds the addresses of the CNQs and their status blocks, and turns the notices of `cnq` into DMA
+/// writes and interrupts, in order.
 class CnqWriter : public Block {
  public:
   using Block::Block;
@@ -33,7 +33,7 @@ class CnqWriter : public Block {
 
   void step(Cycle now) override;
   void start(Transfer transfer);
-  void obey();
+  void handle_order();
   void write_entry(Location& location, const Cnq::Notice& notice);
   void write(const Cnq::Notice& notice);
 

@@ -11,7 +11,7 @@ void CqWriter::step(Cycle /*now*/) {
     if (!dma.done.empty()) {
       finish_write(dma.done.pop());
     } else if (!controls.empty() && writing_.empty() && replies.has_credit()) {
-      obey(controls.pop());
+      handle_order(controls.pop());
     } else if (!doorbells.empty()) {
       ring(doorbells.pop());
     }
@@ -30,8 +30,8 @@ void CqWriter::finish_write(const TransferDone& done) {
   }
 }
 
-void CqWriter::obey(const platform::Control& control) {
-  // A fence. No write is under way, and the answer says whether none is waiting either.
+void CqWriter::handle_order(const platform::Control& control) {
+  // This is a fence. No write is in flight, and the reply is OK if no CQE is queued either.
   if (std::holds_alternative<platform::control::Half>(control))
     return replies.push({.ok = completions.empty()});
   if (const auto* close = std::get_if<platform::control::CloseCq>(&control)) {
@@ -56,7 +56,8 @@ void CqWriter::obey(const platform::Control& control) {
                   .handle = data.handle});
 }
 
-/// The counts go on. The new ring starts like a new CQ's: at slot 0, with the toggle set.
+/// The producer and consumer counts continue. The new ring starts like a new CQ's: at slot 0, with
+/// the toggle set.
 void CqWriter::resize(const platform::control::ResizeCq& order) {
   Cq* cq = open_cq(order.icid);
   if (cq == nullptr) return replies.push({.ok = false});

@@ -55,7 +55,7 @@ class CqWriter : public Block {
     Mapping ring{};
     Generation generation;
     bool narrow_doorbells;
-    u64 written;  ///< To this ring. After a resize, earlier CQEs lie in the old one.
+    u64 written;  ///< CQEs in this ring. After a resize, earlier ones lie in the old ring.
 
     [[nodiscard]] bool is_full() const {
       return std::min<u64>(produced - consumed, written) >= capacity;
@@ -64,7 +64,7 @@ class CqWriter : public Block {
 
   void step(Cycle now) override;
   void finish_write(const TransferDone& done);
-  void obey(const platform::Control& control);
+  void handle_order(const platform::Control& control);
   void resize(const platform::control::ResizeCq& order);
   void ring(const Doorbell& doorbell);
   void write(Completion completion);
@@ -81,7 +81,7 @@ class CqWriter : public Block {
   Counter ignored_doorbells_{
       this, "ignored_doorbells",
       "Doorbells for an absent CQ, of the other mode, from another DPI or beyond its producer"};
-  Traced<u16> cq_{this, "cq", "Of the last CQE"};
+  Traced<u16> cq_{this, "cq", "The CQ of the last CQE"};
 };
 
 }  // namespace qedsim::nic

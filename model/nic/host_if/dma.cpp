@@ -5,7 +5,7 @@
 namespace qedsim::nic {
 namespace {
 
-// A burst's tag is its client above the client's count of transfers.
+// A burst's tag has the client's number in its top byte, and the transfer's number below that.
 constexpr u32 kSequenceBits = 24;
 constexpr u32 kSequenceMask = low_bits(kSequenceBits);
 constexpr u32 kTableReadTag = ~u32{0};
@@ -134,7 +134,7 @@ Dma::Active& Dma::active_of(u32 tag) {
   return client.active[(tag - client.finished) & kSequenceMask];
 }
 
-/// The first client among those waiting inputs whose request may be admitted.
+/// The first client in the mask `inputs` that is below its limit of transfers in flight.
 u32 Dma::first_with_request(u32 inputs) const {
   for (u32 rest = inputs >> first_client_input_; rest != 0; rest &= rest - 1) {
     const auto client = static_cast<u32>(std::countr_zero(rest));

@@ -24,7 +24,7 @@ class Dma : public Block {
 
   Dma(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);
 
-  /// `name` is that of the port on this side, which holds `depth` transfers.
+  /// Adds a client. Its input port is called `name`, and holds `depth` transfers.
   void attach(DmaPort& port, std::string_view name, Route route = Route::kOrdered, u32 depth = 4);
 
   Output<PblWalker::Walk> walks{this};
@@ -74,8 +74,8 @@ class Dma : public Block {
   u32 first_client_input_ = 0;  ///< The clients' ports follow each other from this number on.
   u32 ordered_inputs_ = 0;
   u32 direct_inputs_ = 0;
-  u32 admitted_inputs_ = 0;    ///< The one that was admitted last, and all before it.
-  u32 clients_to_report_ = 0;  ///< A bit for each whose oldest transfer may have finished.
+  u32 admitted_inputs_ = 0;    ///< Round robin: the last input admitted, and all lower ones.
+  u32 clients_to_report_ = 0;  ///< A bit for each client whose oldest transfer may be done.
   Ring<TableFetch> table_fetches_;
 
   Counter bytes_read_{this, "bytes_read", "Bytes read from host memory"};

@@ -84,7 +84,7 @@ void Doorbell::decode(const MmioWrite& write) {
   const bool names_sq = names_rq == is_iwarp_;
   const u32 rq_doorbell = is_iwarp_ ? hsi::kIwarpRqDoorbell : hsi::kRoceRqDoorbell;
 
-  if (is_burst_body(write)) return;  // Of a burst that was given up.
+  if (is_burst_body(write)) return;  // The rest of a burst that was abandoned.
   if (is_iwarp_ && offset == hsi::kIwarpRqFlagsDoorbell && is_producer) return;
   if (offset == 0 && write.size == kBurstWordBytes && names_sq) {
     burst_ = {write.offset};
@@ -126,12 +126,12 @@ bool Doorbell::decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset) {
 void Doorbell::extend_burst(const MmioWrite& write) {
   std::vector<u8>& bytes = burst_->bytes;
   bytes.insert(bytes.end(), write.bytes.begin(), write.bytes.end());
-  burst_->deadline = now() + kBurstPatience;
+  burst_->deadline = now() + kBurstTimeout;
   const u32 whole = decode_whole<hsi::DpmHeader>(bytes).words * kBurstWordBytes;
   if (bytes.size() >= std::min(whole, hsi::kDpmBurstBytes)) end_burst(bytes.size() == whole);
 }
 
-/// The WQE is in the ring too, so the header alone is as good as a doorbell.
+/// The WQE is in the ring too, so an incomplete burst counts as a plain doorbell.
 void Doorbell::end_burst(bool is_whole) {
   const PushedWork burst = *std::exchange(burst_, std::nullopt);
   const auto producer = decode_whole<hsi::ProducerDoorbell>(burst.bytes);

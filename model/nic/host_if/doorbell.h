@@ -12,8 +12,8 @@ struct QueueDoorbell {
   Buffer pushed;  ///< The last WQE, if it came in a DPM burst.
 };
 
-/// Decodes writes to the doorbell BAR, one a cycle and in order. Those that find its queue full are
-/// lost; once it has emptied, the host is told, and must ring again.
+/// Decodes writes to the doorbell BAR, one a cycle and in order. A write that finds the queue full
+/// is lost. Once the queue has drained, the host gets an event and must ring again.
 class Doorbell : public Block {
  public:
   struct Params : ParamGroup {
@@ -37,8 +37,8 @@ class Doorbell : public Block {
   Output<platform::Incident> incidents{this};
 
  private:
-  /// How long a DPM burst may pause before only its header counts.
-  static constexpr Cycle kBurstPatience = 64;
+  /// A DPM burst that pauses for this long is treated as a plain doorbell.
+  static constexpr Cycle kBurstTimeout = 64;
 
   struct PushedWork {
     u32 start;  ///< Its offset in the BAR.

@@ -43,7 +43,7 @@ void Pcie::receive_completion() {
   wake_at(received);
 }
 
-/// Returns the first cycle at which the last bit has come.
+/// Returns the cycle by which the last bit has arrived.
 Cycle Pcie::occupy_downstream(Time arrival, u32 bytes) {
   downstream_free_ = std::max(downstream_free_, arrival) + rate_.time_for(bytes);
   downstream_bytes_ += bytes;
@@ -76,7 +76,7 @@ void Pcie::send(Cycle now) {
 }
 
 bool Pcie::claim_tags(u32 count) {
-  // A burst that needs more tags than there are goes alone, rather than never.
+  // A burst that needs more tags than the link has is sent when no other read is outstanding.
   if (*tags_in_use_ != 0 && *tags_in_use_ + count > *link_.tags) return false;
   tags_in_use_ = static_cast<u16>(*tags_in_use_ + count);
   return true;

@@ -54,7 +54,7 @@ void PcieBridge::execute(const Burst& burst) {
   sc_core::sc_time delay;
   dma_->b_transport(payload_, delay);
 
-  // A write is posted: its sender never learns how it fared.
+  // A write is posted: it has no completion.
   if (!is_read) return;
   pcie_.completions.deliver({burst.address, burst.length, burst.tag, payload_.is_response_ok()},
                             agenda::now() + from_systemc(delay) + *link_.latency);

@@ -14,8 +14,8 @@ class InterruptTarget : public virtual sc_core::sc_interface {
 
 /// What is bound to the DMA socket and to the interrupts.
 enum class DmaTarget : u8 {
-  kAny,       ///< It is called from a thread, at exact SystemC time, and may wait.
-  kOnAgenda,  ///< It never waits, and tells the time by `agenda::now`. Runs are faster.
+  kAny,       ///< The target is called from a thread, at exact SystemC time, and may wait.
+  kOnAgenda,  ///< The target never waits, and reads the time from `agenda::now`. This is faster.
 };
 
 /// Joins the NIC's blocks, which run ahead, to its TLM sockets, which are only ever called at

@@ -29,7 +29,7 @@ struct PcieLink : ParamGroup {
   Param<Duration> latency{
       this, "latency", 200ns, {1ns, 1ms}, "One way, between the NIC's blocks and the root complex"};
 
-  /// In each direction, after line coding.
+  /// The rate in each direction, after line coding.
   [[nodiscard]] BitRate rate() const {
     const u64 per_lane = *gen <= 2 ? 2'000'000'000ULL * *gen          // 8b/10b
                                    : 8'000'000'000ULL << (*gen - 3);  // 128b/130b

@@ -30,7 +30,7 @@ struct Transfer {
   static Transfer interrupt(u16 vector) { return {DmaKind::kInterrupt, {}, vector, 4}; }
 };
 
-/// A read's data has come, or a write has left the NIC. Each client's come in order.
+/// A read's data has arrived, or a write has left the NIC. Each client gets these in order.
 struct TransferDone {
   DmaKind kind;
   bool ok;

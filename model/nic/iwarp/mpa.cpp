@@ -16,15 +16,15 @@ void Mpa::step(Cycle now) {
     wake_at(timers_.take_alarm(now));
     wake_at(resend_timers_.take_alarm(now));
   }
-  if (!in_hand_ && !has_expiry && controls.empty() && reports.empty()) return;
+  if (!current_report_ && !has_expiry && controls.empty() && reports.empty()) return;
   if (now < receiving_until_) return wake_at(receiving_until_);
-  if (!can_tell()) return;
+  if (!outputs_ready()) return;
 
-  if (!in_hand_ && !controls.empty()) {
-    obey(controls.pop());
-  } else if (!in_hand_ && resend_timers_.next() <= now) {
+  if (!current_report_ && !controls.empty()) {
+    handle_order(controls.pop());
+  } else if (!current_report_ && resend_timers_.next() <= now) {
     give_up_resend(resend_timers_.next_key());
-  } else if (!in_hand_ && has_expiry) {
+  } else if (!current_report_ && has_expiry) {
     abort(timers_.next_key(), StreamCause::kTimedOut);
   } else {
     receive();
@@ -32,8 +32,8 @@ void Mpa::step(Cycle now) {
   wake_at(std::max(receiving_until_, now + 1));
 }
 
-bool Mpa::can_tell() {
-  return news.has_credit(2) && incidents.has_credit(3) && tcp_controls.has_credit() &&
+bool Mpa::outputs_ready() {
+  return updates.has_credit(2) && incidents.has_credit(3) && tcp_controls.has_credit() &&
          consumed.has_credit();
 }
 
@@ -41,7 +41,7 @@ void Mpa::set_timer(StreamId number, Stream& stream, bool runs) {
   timers_.set(number, stream.timer, runs ? now() + core_clock::cycle_at(*params_.timeout) : kNever);
 }
 
-void Mpa::obey(platform::control::Stream order) {
+void Mpa::handle_order(platform::control::Stream order) {
   using Verb = platform::control::Stream::Verb;
   const auto stream = streams_.find(order.stream);
   switch (order.verb) {
@@ -69,7 +69,8 @@ void Mpa::obey(platform::control::Stream order) {
   tcp_controls.push(std::move(order));
 }
 
-/// An order that no longer suits the stream is dropped: word of its end is on the way to the host.
+/// An order that does not fit the stream's state is dropped. The stream is then ending, and the
+/// host will get that event.
 void Mpa::negotiate(const platform::control::Stream& order, Stream& stream) {
   using Then = hsi::MpaOffloadData::Then;
   const Then then = order.mpa.then;
@@ -92,40 +93,41 @@ void Mpa::start(const platform::control::Stream& order, Stream& stream) {
   stream.deframer = transport::MpaDeframer({terms.crc, terms.expects_markers});
   stream.awaits_rtr = terms.peer_to_peer && !terms.is_initiator;
   set_timer(order.stream, stream, stream.awaits_rtr);
-  news.push({order.mpa.icid, order.stream,
-             StreamNews::Start{order.qp, terms, outward.max_ulpdu(stream.mss),
-                               order.mpa.traffic_class, stream.loops_back},
-             StreamProgress{0, stream.window}});
+  updates.push({order.mpa.icid, order.stream,
+                StreamUpdate::Start{order.qp, terms, outward.max_ulpdu(stream.mss),
+                                    order.mpa.traffic_class, stream.loops_back},
+                StreamProgress{0, stream.window}});
   if (stream.early.empty()) return;
-  in_hand_ = {.stream = order.stream,
-              .data = transport::Slice::of(Buffer::copy_of(std::exchange(stream.early, {})))};
+  current_report_ = {
+      .stream = order.stream,
+      .data = transport::Slice::of(Buffer::copy_of(std::exchange(stream.early, {})))};
   has_early_bytes_ = true;
 }
 
 void Mpa::receive() {
-  if (!in_hand_) {
-    in_hand_ = reports.pop();
+  if (!current_report_) {
+    current_report_ = reports.pop();
     has_early_bytes_ = false;
   }
-  TcpReport& report = *in_hand_;
+  TcpReport& report = *current_report_;
   const auto found = streams_.find(report.stream);
   if (found == streams_.end() || !found->second.icid) {
     if (found != streams_.end()) receive_setup(report, found->second);
-    return in_hand_.reset();
+    return current_report_.reset();
   }
 
   Stream& stream = found->second;
-  StreamNews item{*stream.icid, report.stream};
+  StreamUpdate update{*stream.icid, report.stream};
   if (const auto progress = std::exchange(report.progress, std::nullopt)) {
     follow_progress(stream, *progress);
-    item.progress = {stream.acknowledged, stream.window};
+    update.progress = {stream.acknowledged, stream.window};
   }
-  receive_data(stream, item);
+  receive_data(stream, update);
   const bool has_more = report.data.size != 0;
-  news.push(std::move(item), receiving_until_);
+  updates.push(std::move(update), receiving_until_);
   if (has_more) return;
   if (report.ended) end(report.stream, *report.ended);
-  in_hand_.reset();
+  current_report_.reset();
 }
 
 void Mpa::follow_progress(Stream& stream, const StreamProgress& progress) {
@@ -210,7 +212,7 @@ void Mpa::abort(StreamId number, StreamCause cause) {
 void Mpa::end(StreamId number, StreamCause cause) {
   Stream& stream = streams_.at(number);
   if (stream.icid) {
-    news.push({.icid = *stream.icid, .stream = number, .ended = cause});
+    updates.push({.icid = *stream.icid, .stream = number, .ended = cause});
   } else {
     incidents.push(Incident::of_stream(number, StreamEvent::kCidCleaned, cause));
   }

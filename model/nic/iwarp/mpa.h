@@ -9,14 +9,15 @@
 
 namespace qedsim::nic {
 
-/// Frames ULPDUs on their way to TCP, and finds them again in what TCP delivers. An FPDU occupies
-/// its direction for its beats. Until a stream has a QP, what happens to it is told to the
-/// firmware; from then on, to `rdmap`.
+/// Frames ULPDUs on their way to TCP, and finds them again in what TCP delivers. An FPDU takes one
+/// cycle for each 64 bytes. A stream's events go to the firmware until the stream has a QP, and to
+/// `rdmap` after that.
 ///
 /// An FPDU with a wrong CRC or marker is left unacknowledged, so that the peer sends it again
-/// (RFC 5044, 8). It is an error only if it comes back the same, or not at all. One whose length
-/// was corrupted upward looks like the first part of a longer one, so such a part is held back too,
-/// until the peer is known to cut FPDUs. mpa_receive.cpp has that, and mpa.cpp all else.
+/// (RFC 5044, 8). It is an error only if the second copy is the same, or never comes. An FPDU whose
+/// length was corrupted upward looks like the first part of a longer one. So a partial FPDU is left
+/// unacknowledged too, until the peer is known to split FPDUs over segments. mpa_receive.cpp has
+/// that logic.
 class Mpa : public Block {
  public:
   struct Params : ParamGroup {
@@ -36,7 +37,7 @@ class Mpa : public Block {
 
   Input<TcpReport> reports{this, "in_report"};
   Output<Placed> consumed{this};
-  Output<StreamNews> news{this};
+  Output<StreamUpdate> updates{this};
 
   Input<Ulpdu> ulpdus{this, "in_ulpdu"};
   Output<TcpWrite> writes{this};
@@ -47,10 +48,10 @@ class Mpa : public Block {
     kAwaitingHost,
     kRunning,
     kAwaitingResend,
-    kDiscarding,  ///< It has been turned down, or an FPDU was bad.
+    kDiscarding,  ///< The connection was rejected, or an FPDU was bad.
   };
 
-  /// Where an FPDU ends, in TCP's bytes and in those of ULPDUs.
+  /// Where an FPDU ends, as an offset in the TCP stream and as a count of ULPDU bytes.
   struct End {
     u64 in_stream = 0;
     u64 in_ulpdus = 0;
@@ -67,12 +68,13 @@ class Mpa : public Block {
     u64 window = 0;
 
     transport::MpaFrameReader reader;
-    /// What came after the frame, before the host had answered.
+    /// Bytes that followed the peer's MPA frame before the host had answered it.
     std::vector<u8> early;
     transport::MpaDeframer deframer;
     /// Bytes of the TCP stream that have been passed on for confirmation.
     u64 consumed = 0;
-    /// Those that are held back. They begin with an FPDU that is bad, or not yet whole.
+    /// Bytes that are kept from being acknowledged. They begin with an FPDU that is bad, or not yet
+    /// whole.
     std::vector<u8> held;
     wire::StreamError held_error{};
     bool holds_fin = false;
@@ -81,18 +83,18 @@ class Mpa : public Block {
 
     transport::MpaFramer framer;
     End written;
-    u64 acknowledged = 0;  ///< In the bytes of ULPDUs.
+    u64 acknowledged = 0;  ///< Counted in ULPDU bytes.
     Ring<End> unacknowledged;
   };
 
-  /// A peer that sends more than this out of turn is cut off.
+  /// A peer that sends more than this before the host has answered is reset.
   static constexpr u32 kMaxEarlyBytes = 1_MiB;
   /// Longer than Linux's least retransmission timeout, in case the duplicate ACKs are lost.
   static constexpr Time kResendTimeout = 300ms;
 
   void step(Cycle now) override;
-  bool can_tell();
-  void obey(platform::control::Stream order);
+  bool outputs_ready();
+  void handle_order(platform::control::Stream order);
   void negotiate(const platform::control::Stream& order, Stream& stream);
   void start(const platform::control::Stream& order, Stream& stream);
   void receive();
@@ -104,13 +106,13 @@ class Mpa : public Block {
   void set_timer(StreamId number, Stream& stream, bool runs);
 
   // mpa_receive.cpp
-  void receive_data(Stream& stream, StreamNews& item);
-  void receive_fpdu(Stream& stream, StreamNews& item);
+  void receive_data(Stream& stream, StreamUpdate& update);
+  void receive_fpdu(Stream& stream, StreamUpdate& update);
   void await_resend(StreamId number, Stream& stream, wire::StreamError error);
-  void take_resent(Stream& stream, ByteView resent, StreamNews& item);
+  void take_resent(Stream& stream, ByteView resent, StreamUpdate& update);
   void give_up_resend(StreamId number);
-  void refuse(Stream& stream, wire::StreamError error, StreamNews& item);
-  void release(Stream& stream, u32 bytes, StreamNews& item) const;
+  void refuse(Stream& stream, wire::StreamError error, StreamUpdate& update);
+  void release(Stream& stream, u32 bytes, StreamUpdate& update) const;
 
   const Params& params_;
   std::map<StreamId, Stream> streams_;
@@ -118,7 +120,7 @@ class Mpa : public Block {
   Deadlines<StreamId> resend_timers_;
   Ring<TcpWrite> resend_requests_;
   /// The report whose FPDUs are being passed on. Early bytes have been confirmed already.
-  std::optional<TcpReport> in_hand_;
+  std::optional<TcpReport> current_report_;
   bool has_early_bytes_ = false;
   Cycle receiving_until_ = 0;
   Cycle sending_until_ = 0;

@@ -11,7 +11,7 @@ Rdmap::Rdmap(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMe
 void Rdmap::step(Cycle /*now*/) {
   run_pipeline(
       events_, [this](const auto& token) { return on(token); }, sq.wqes, sq.drains, turns,
-      rq.doorbells, sq.doorbells, news);
+      rq.doorbells, sq.doorbells, updates);
 }
 
 void Rdmap::open_context() {
@@ -19,7 +19,7 @@ void Rdmap::open_context() {
   sq.open(qp_->sq);
   rq.open(qp_->rq);
   on_chip_ = &qps_on_chip_[icid()];
-  has_begun_news_ = false;
+  has_begun_update_ = false;
 }
 
 void Rdmap::settle() {
@@ -52,7 +52,7 @@ Progress Rdmap::on(const platform::control::Half& order) {
       hsi::is_requester(order.icid) ? sq.create(order) : rq.create(order);
       break;
     case Verb::kDestroy:
-      if (qp.stream != StreamId::kNone) tell(StreamEvent::kQpInErrorState, Cause::kAborted);
+      if (qp.stream != StreamId::kNone) raise_event(StreamEvent::kQpInErrorState, Cause::kAborted);
       clear_context<Context>();
       sq.reset();
       break;
@@ -93,34 +93,34 @@ void Rdmap::abort(const platform::control::Half& order) {
   end(Cause::kCatastrophic);
 }
 
-Progress Rdmap::on(const StreamNews& item) {
-  const bool is_first_call = !std::exchange(has_begun_news_, true);
-  if (item.start && is_first_call) start(item.stream, *item.start);
-  if (qp_->stream != item.stream) {
-    if (item.ulpdu) ++dropped_qp_state_;
+Progress Rdmap::on(const StreamUpdate& update) {
+  const bool is_first_call = !std::exchange(has_begun_update_, true);
+  if (update.start && is_first_call) start(update.stream, *update.start);
+  if (qp_->stream != update.stream) {
+    if (update.ulpdu) ++dropped_qp_state_;
     return Progress::kDone;
   }
-  if (item.progress && is_first_call) {
-    qp_->progress = *item.progress;
+  if (update.progress && is_first_call) {
+    qp_->progress = *update.progress;
     complete_acknowledged();
   }
   if (!drops_segments()) {
-    if (item.ulpdu && receive(item.ulpdu) == Progress::kBlocked) return Progress::kBlocked;
-    if (item.error != Error::kNone) refuse(item.error, {});
-  } else if (item.ulpdu) {
-    drop(item.ulpdu);
+    if (update.ulpdu && receive(update.ulpdu) == Progress::kBlocked) return Progress::kBlocked;
+    if (update.error != Error::kNone) refuse(update.error, {});
+  } else if (update.ulpdu) {
+    drop(update.ulpdu);
   }
 
-  confirm(item.consumed);
-  if (item.peer_closed) on_peer_closed();
-  if (item.ended) on_stream_ended(*item.ended);
+  confirm(update.consumed);
+  if (update.peer_closed) on_peer_closed();
+  if (update.ended) on_stream_ended(*update.ended);
   return Progress::kDone;
 }
 
 void Rdmap::on_peer_closed() {
   if (drops_segments()) return;
-  tell(StreamEvent::kException, Cause::kPeerClosed);
-  // The host has yet to hear of a connection, so it would never close its side.
+  raise_event(StreamEvent::kException, Cause::kPeerClosed);
+  // The host has not been told of this connection yet, so it would never close its side.
   if (qp_->phase == Phase::kListening && qp_->start.terms.peer_to_peer) close();
 }
 
@@ -134,7 +134,7 @@ void Rdmap::on_stream_ended(Cause cause) {
   end(cause == Cause::kNone && is_busy ? Cause::kAborted : cause);
 }
 
-void Rdmap::start(StreamId stream, const StreamNews::Start& terms) {
+void Rdmap::start(StreamId stream, const StreamUpdate::Start& terms) {
   if (qp_->phase != Phase::kIdle || rq.key_user().qp != terms.qp || !sq.exists()) {
     return incidents.push(
         Incident::of_stream(stream, StreamEvent::kQpInErrorState, Cause::kAborted));
@@ -146,10 +146,10 @@ void Rdmap::start(StreamId stream, const StreamNews::Start& terms) {
   log(LogLevel::kDebug, object(), "starts with{}", describe(agreed));
   if (agreed.failure != Error::kNone) return terminate(agreed.failure, Cause::kBadMpaFrame);
   if (agreed.is_initiator) send_rtr();
-  if (agreed.is_initiator || !agreed.peer_to_peer) tell(StreamEvent::kHandshakeComplete);
+  if (agreed.is_initiator || !agreed.peer_to_peer) raise_event(StreamEvent::kHandshakeComplete);
 }
 
-/// The FIN follows what has been cut so far. The rest is flushed when the peer has closed too.
+/// The FIN follows the segments built so far. Other requests are flushed when the peer closes too.
 void Rdmap::close() {
   if (std::exchange(qp_->phase, Phase::kClosing) == Phase::kClosing) return;
   auto fin = std::make_unique<Packet>();
@@ -162,7 +162,7 @@ void Rdmap::end(Cause cause) {
   qp_->phase = Phase::kError;
   flush();
   if (qp_->stream != StreamId::kNone)
-    tell(StreamEvent::kQpInErrorState, qp_->cause != Cause::kNone ? qp_->cause : cause);
+    raise_event(StreamEvent::kQpInErrorState, qp_->cause != Cause::kNone ? qp_->cause : cause);
   qp_->stream = StreamId::kNone;
 }
 
@@ -172,7 +172,7 @@ void Rdmap::flush() {
   rq.flush();
 }
 
-void Rdmap::tell(StreamEvent event, Cause cause) {
+void Rdmap::raise_event(StreamEvent event, Cause cause) {
   incidents.push(Incident::of_stream(qp_->stream, event, cause));
 }
 

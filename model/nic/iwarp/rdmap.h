@@ -12,12 +12,12 @@ namespace qedsim::nic {
 /// iWARP's transport for both queues: DDP and RDMAP. Requests and Read Responses share one TCP
 /// stream and must not interleave, so a QP has one context, at its even icid.
 ///
-/// The peer completes a request when TCP acknowledges it. So nothing from a refused or dropped
-/// segment on is confirmed to TCP until the peer has had the Terminate, and the oldest request that
-/// the Terminate finds there is the one that was refused.
+/// The peer completes a request when TCP acknowledges it. So TCP must not acknowledge a refused
+/// segment, or anything after it, before the peer has received our Terminate. The peer's oldest
+/// outstanding request is then the one that was refused.
 ///
-/// rdmap.cpp has a connection's life, rdmap_send.cpp the way out, rdmap_receive.cpp the way in, and
-/// rdmap_terminate.cpp what follows an error.
+/// rdmap.cpp starts and ends connections, rdmap_send.cpp sends, rdmap_receive.cpp receives, and
+/// rdmap_terminate.cpp handles errors.
 class Rdmap final : public QpEngine, SendQueue::Transport {
  public:
   Rdmap(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory);
@@ -26,7 +26,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
 
   SendQueue sq{*this, *this, "in_send_doorbell", "in_send_wqe"};
   ReceiveQueue rq{*this, "in_receive_doorbell", "in_receive_wqe"};
-  Input<StreamNews> news{this, "in_news"};
+  Input<StreamUpdate> updates{this, "in_news"};
 
  private:
   using Cause = hsi::StreamCause;
@@ -38,7 +38,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
     kListening,  ///< The passive side may not send before the first FPDU (RFC 5044, 7.1.2).
     kRunning,
     kClosing,      ///< Our FIN is on its way. What still arrives is placed.
-    kTerminating,  ///< Likewise after a Terminate, but the queues are flushed.
+    kTerminating,  ///< A Terminate was sent or received, and the queues are flushed.
     kError,
   };
 
@@ -51,17 +51,17 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
     bool allow_write;
 
     StreamId stream;
-    StreamNews::Start start;
-    Cause cause;      ///< Of the exception that is ending the connection.
+    StreamUpdate::Start start;
+    Cause cause;      ///< Why the connection is ending.
     u32 unconfirmed;  ///< Bytes of the TCP stream, from the first that was refused or dropped.
     bool peer_has_terminated;
     bool has_lost_payload;  ///< A segment was accepted, and its DMA failed.
 
     transport::RdmapSender sender;
     transport::RdmapReceiver receiver;
-    u64 sent;  ///< In the bytes of ULPDUs.
+    u64 sent;  ///< Counted in ULPDU bytes.
     StreamProgress progress;
-    bool is_responding;  ///< The open message is a Read Response, or else the last one was.
+    bool is_responding;  ///< The current message, or else the last one, is a Read Response.
   };
 
   struct OwnRead {
@@ -78,19 +78,19 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
     hsi::RequesterStatus read_status = hsi::RequesterStatus::kOk;
   };
 
-  /// What stays on chip of each QP. The lists have their oldest first.
+  /// The state of a QP that stays on chip, outside its context. Lists are oldest first.
   struct OnChip {
     /// For each request in flight, how far TCP must have acknowledged for it to complete.
     std::deque<u64> ends;
     std::deque<OwnRead> own_reads;
     std::deque<wire::ReadRequest> owed_reads;
-    /// It waits for `owed_reads`, which came before the segment and so must not fail with it.
+    /// A refusal waits until `owed_reads` are answered, since they came before the bad segment.
     std::optional<Refusal> refusal;
     /// For the stall report, as the last event left them.
     Phase phase = Phase::kAbsent;
     u16 requests_outstanding = 0;
   };
-  /// The end of a Read, which completes when it is answered, whatever TCP says.
+  /// A Read's entry in `ends`. A Read completes with its response, and not with TCP's ACK.
   static constexpr u64 kUnanswered = ~u64{0};
 
   // rdmap.cpp
@@ -101,15 +101,15 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   Progress on(const auto& send_queue_event) { return sq.on(send_queue_event); }
   Progress on(const QueueDoorbell& doorbell);
   Progress on(const platform::control::Half& order);
-  Progress on(const StreamNews& item);
+  Progress on(const StreamUpdate& update);
   void on_peer_closed();
   void on_stream_ended(Cause cause);
   void abort(const platform::control::Half& order);
-  void start(StreamId stream, const StreamNews::Start& terms);
+  void start(StreamId stream, const StreamUpdate::Start& terms);
   void close();
   void end(Cause cause);
   void flush();
-  void tell(hsi::StreamEvent event, Cause cause = {});
+  void raise_event(hsi::StreamEvent event, Cause cause = {});
   [[nodiscard]] bool is_live() const {
     return qp_->phase >= Phase::kListening && qp_->phase <= Phase::kClosing;
   }
@@ -131,12 +131,13 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   Progress continue_message(const Turn& turn);
   void send_read(const OwnRead& read);
   void send_rtr();
-  /// Cuts the message's next segment, with its payload if that is `at_hand`, else from `keys`.
-  void send_segment(const transport::RdmapMessage& message, std::optional<ByteView> at_hand,
+  /// Sends the message's next segment. Its payload is `inline_data`, or else is read from the
+  /// buffers that `keys` has checked.
+  void send_segment(const transport::RdmapMessage& message, std::optional<ByteView> inline_data,
                     bool in_turn);
   void pass_request(u64 end);
   void complete_acknowledged();
-  /// A request number for work that no request in flight is to be blamed for.
+  /// A request number that is not in flight, for operations whose failure is no request's fault.
   [[nodiscard]] u16 no_request() const { return static_cast<u16>(sq.state().completed() - 1); }
 
   // rdmap_receive.cpp
@@ -152,7 +153,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   static Error error_for(KeyVerdict verdict, bool by_ddp);
 
   // rdmap_terminate.cpp
-  /// For the peer's fault. `ulpdu` is null if MPA found it. The segment is then done with.
+  /// Refuses a segment because of an error of the peer's. `ulpdu` is null if MPA found the error.
   Progress refuse(Error error, const Buffer& ulpdu);
   Progress refuse(Refusal refusal);
   /// Carries out the refusal that is waiting, if there is one.
@@ -165,11 +166,11 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   void receive_terminate(const wire::DdpSegment& segment);
   void raise_exception(Cause cause);
 
-  Ring<Event<QueueDoorbell, FetchedWqe, Drained, StreamNews>> events_;
+  Ring<Event<QueueDoorbell, FetchedWqe, Drained, StreamUpdate>> events_;
   Context* qp_ = nullptr;
   std::map<u16, OnChip> qps_on_chip_;
   OnChip* on_chip_ = nullptr;
-  bool has_begun_news_ = false;  ///< The news in hand waits for its ULPDU's WQE or keys.
+  bool has_begun_update_ = false;  ///< The current update is waiting for a WQE or a key check.
 
   Counter data_packets_{this, "data_packets", "Segments of Sends, Writes and Read Responses sent"};
   Counter read_requests_{this, "read_requests", "Read Requests sent"};

@@ -1,5 +1,5 @@
-// What is done with a DDP segment. Nothing changes until it has passed every check, so a call that
-// has to wait can simply be made again.
+// Checks and places incoming DDP segments. Nothing changes until a segment has passed every check,
+// so a call that is blocked can simply be made again.
 #include "model/nic/iwarp/rdmap.h"
 
 namespace qedsim::nic {
@@ -22,7 +22,7 @@ Progress Rdmap::receive(const Buffer& ulpdu) {
   if (is_first) qp_->phase = Phase::kRunning;
   if (is_first && terms.peer_to_peer) {
     if (!transport::is_rtr(*segment, terms.rtr)) return refuse(Error::kNoMatchingRtr, ulpdu);
-    tell(hsi::StreamEvent::kHandshakeComplete);
+    raise_event(hsi::StreamEvent::kHandshakeComplete);
     // A Send that is a ready-to-receive message takes an MSN, but no receive WQE.
     if (terms.rtr == wire::Rtr::kSend) {
       qp_->receiver.accept(*segment);
@@ -47,7 +47,8 @@ transport::RdmapReceiver::Resources Rdmap::resources() const {
           .awaited = reads.empty() ? std::nullopt : std::optional(reads.front().request)};
 }
 
-/// DDP judges the keys of tagged segments, but has no code for rights (RFC 5041, 7.2).
+/// DDP reports the key errors of tagged segments, but has no error code for access rights (RFC
+/// 5041, 7.2).
 wire::StreamError Rdmap::error_for(KeyVerdict verdict, bool by_ddp) {
   switch (verdict) {
     case KeyVerdict::kNoPermission: return Error::kAccessRights;

@@ -9,13 +9,14 @@ namespace {
 using hsi::RequesterStatus;
 using hsi::RequestType;
 
-/// What the rate limiter is charged for all below DDP, as if on IPv4 and with timestamps.
+/// The bytes that the rate limiter is charged for the layers below DDP, assuming IPv4 and
+/// timestamps.
 constexpr u32 kLowerLayerBytes = wire::kFramingBytes + kSizeOf<wire::EthernetHeader> +
                                  kSizeOf<wire::Ipv4Header> + kSizeOf<wire::TcpHeader> +
                                  wire::kTcpTimestampBytes + kSizeOf<wire::FpduLength> +
                                  kSizeOf<wire::FpduCrc>;
 
-/// Empty for what iWARP lacks.
+/// Empty for a request that iWARP does not have.
 std::optional<wire::RdmapOpcode> rdmap_opcode_of(const hsi::WqeControl& control) {
   using enum wire::RdmapOpcode;
   switch (control.type) {
@@ -43,7 +44,7 @@ bool Rdmap::may_serve_request() const {
          sq.may_serve(static_cast<u32>(on_chip_->own_reads.size()), qp_->start.terms.ord);
 }
 
-/// It keeps a little more than TCP's window under way, so that TCP need not wait for a DMA.
+/// A QP keeps a little more than TCP's window in flight, so that TCP need not wait for a DMA.
 bool Rdmap::wants_turn() {
   if (!is_sending()) return false;
   const u64 limit = qp_->progress.acknowledged + qp_->progress.window + 2 * qp_->start.max_ulpdu;
@@ -68,7 +69,7 @@ Progress Rdmap::send_request(const Turn& turn) {
   const hsi::WqeControl& control = request.head.control;
   qp_->is_responding = false;
   if (control.type == RequestType::kRead) {
-    // The peer is told of the first SGE alone. The response is spread over all by its offset.
+    // The Read Request names only the first SGE. The response is scattered over all by its offset.
     const hsi::Sge first = request.sges.count != 0 ? request.sges.entries[0] : hsi::Sge{};
     send_read({{first.key, first.address, request.head.length, request.remote.key,
                 request.remote.address},
@@ -128,8 +129,8 @@ void Rdmap::send_rtr() {
   }
 }
 
-void Rdmap::send_segment(const transport::RdmapMessage& message, std::optional<ByteView> at_hand,
-                         bool in_turn) {
+void Rdmap::send_segment(const transport::RdmapMessage& message,
+                         std::optional<ByteView> inline_data, bool in_turn) {
   const auto [header, offset, length] =
       qp_->sender.cut(message, qp_->start.max_ulpdu, Scheduler::kTurnBytes);
   auto segment = std::make_unique_for_overwrite<Packet>();
@@ -137,8 +138,8 @@ void Rdmap::send_segment(const transport::RdmapMessage& message, std::optional<B
   segment->bytes = Buffer(header.size() + length);
   segment->payload_offset = header.size();
   const ByteSpan payload = encode_ddp(segment->bytes.bytes(), header);
-  if (at_hand) {
-    copy_bytes(at_hand->subspan(offset, length), payload.begin());
+  if (inline_data) {
+    copy_bytes(inline_data->subspan(offset, length), payload.begin());
   } else {
     keys.slice(offset, length, segment->segments);
   }
@@ -164,7 +165,7 @@ void Rdmap::send_segment(const transport::RdmapMessage& message, std::optional<B
   ++data_packets_;
 }
 
-/// TCP does the resending, so a request is put in flight only once all of it has been cut.
+/// TCP does the resending, so a request is put in flight only once its last segment has been built.
 void Rdmap::pass_request(u64 end) {
   on_chip_->ends.push_back(end);
   sq.state().begin(sq.shape());

@@ -10,7 +10,7 @@ Progress Rdmap::refuse(Error error, const Buffer& ulpdu) {
     refusal.cause = Cause::kRemoteProtection;
   if (error == Error::kNoBuffer)
     refusal.cause = wire::is_send(segment->opcode()) ? Cause::kRqEmpty : Cause::kIrqFull;
-  // A segment that cannot be read is taken for the response that is due, if there is one.
+  // A segment that cannot be parsed is assumed to be the expected Read Response, if there is one.
   if (!segment || segment->opcode() == wire::RdmapOpcode::kReadResponse)
     refusal.read_status = hsi::RequesterStatus::kBadResponse;
   return refuse(std::move(refusal));
@@ -40,7 +40,8 @@ void Rdmap::conclude_refusal() {
             refusal->offender ? refusal->offender.bytes() : ByteView());
 }
 
-/// If both ends refuse a segment, each would wait for the other to acknowledge its Terminate.
+/// A Terminate is noted even here. Otherwise, if both ends refused a segment, each would wait for
+/// the other to acknowledge its Terminate.
 void Rdmap::drop(const Buffer& ulpdu) {
   ++dropped_qp_state_;
   const auto segment = wire::parse_ddp(ulpdu.bytes());
@@ -64,7 +65,7 @@ void Rdmap::confirm(u32 bytes) {
 void Rdmap::terminate(Error error, Cause cause, ByteView offender) {
   log(LogLevel::kWarning, object(), "terminates the connection: {}", name_of(error));
   if (qp_->phase == Phase::kClosing) {
-    // No Terminate can follow our FIN, so only a reset can tell the peer.
+    // No Terminate can follow our FIN, so only a reset can raise_event the peer.
     raise_exception(cause);
     return end(cause);
   }
@@ -76,7 +77,7 @@ void Rdmap::terminate(Error error, Cause cause, ByteView offender) {
   raise_exception(cause);
 }
 
-/// Another make of peer may have acknowledged the request at fault, and then a later one is blamed.
+/// Another vendor's NIC may already have acknowledged the faulty request. A later one then fails.
 void Rdmap::receive_terminate(const wire::DdpSegment& segment) {
   using enum hsi::RequesterStatus;
   const auto control = wire::parse_terminate(segment.payload).value_or(wire::TerminateControl{});
@@ -95,7 +96,7 @@ void Rdmap::raise_exception(Cause cause) {
   qp_->phase = Phase::kTerminating;
   qp_->cause = cause;
   flush();
-  tell(hsi::StreamEvent::kException, cause);
+  raise_event(hsi::StreamEvent::kException, cause);
 }
 
 }  // namespace qedsim::nic

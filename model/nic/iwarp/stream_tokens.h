@@ -30,7 +30,7 @@ struct StreamProgress {
   bool operator==(const StreamProgress&) const = default;
 };
 
-/// Its parts are all optional, and count in the order in which they stand here.
+/// What `tcp_offload` reports to `mpa`. Each field is optional, and they apply in this order.
 struct TcpReport {
   StreamId stream;
   /// The handshake is over, and this much payload can always go in one segment.
@@ -49,12 +49,13 @@ struct TcpWrite {
   StreamId stream;
   Buffer bytes;
   bool closes;
-  /// The received bytes from here on are wanted again.
+  /// Asks the peer, by duplicate ACKs, to resend from this offset of the stream.
   std::optional<u64> wants_again;
 };
 
-/// Likewise optional and in order. Progress is counted in the bytes of ULPDUs.
-struct StreamNews {
+/// What `mpa` reports to `rdmap`. Each field is optional, and they apply in this order. Progress is
+/// counted in ULPDU bytes.
+struct StreamUpdate {
   struct Start {
     platform::QpInstance qp;
     wire::MpaTerms terms;

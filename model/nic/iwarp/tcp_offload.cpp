@@ -6,8 +6,9 @@ namespace {
 using transport::TcpFailure;
 using transport::TcpState;
 
-/// The window and the first four segments are the vendor's. The times suit a data centre. Only
-/// keep-alive ends a Read whose request was acknowledged before its peer went away.
+/// The receive window and the initial window are the vendor's, and the times suit a data centre.
+/// Keep-alive is on because nothing else ends a Read whose peer dies after acknowledging the
+/// request.
 constexpr transport::TcpSettings kOffloadDefaults{.receive_window = 200_KiB,
                                                   .initial_window = 4,
                                                   .keeps_records = true,
@@ -54,10 +55,10 @@ bool TcpOffload::Connection::has_ended() const {
          (tcp.state() == TcpState::kTimeWait && tcp.unconfirmed() == 0);
 }
 
-bool TcpOffload::Connection::has_news() const {
-  if (told_ended) return false;
+bool TcpOffload::Connection::has_report() const {
+  if (reported_ended) return false;
   return has_ended() || tcp.readable() != 0 || resent.size != 0 ||
-         tcp.peer_has_closed() != told_peer_closed ||
+         tcp.peer_has_closed() != reported_peer_closed ||
          (tcp.has_connected() && progress != StreamProgress{tcp.acknowledged(), tcp.send_window()});
 }
 
@@ -75,7 +76,7 @@ void TcpOffload::update(StreamId stream, const Change& change) {
 }
 
 void TcpOffload::step(Cycle now) {
-  if (!controls.empty() && replies.has_credit()) obey(controls.pop());
+  if (!controls.empty() && replies.has_credit()) handle_order(controls.pop());
   for (Input<Placed>& source : placed) {
     if (source.empty()) continue;
     const Placed done = source.pop();
@@ -85,7 +86,7 @@ void TcpOffload::step(Cycle now) {
       connection.resent = {};
     });
   }
-  // What has arrived goes up first, so a slow host holds the parser back.
+  // Received data is reported before more is taken, so a slow host backpressures the parser.
   if (!in.empty() && reporting_.empty() && to_ll2.has_credit()) receive(in.pop());
   if (timers_.next() <= now) {
     const StreamId stream = timers_.next_key();
@@ -94,7 +95,7 @@ void TcpOffload::step(Cycle now) {
       connection.tcp.expire(local_time());
     });
   }
-  if (!reporting_.empty() && reports.has_credit()) report();
+  if (!reporting_.empty() && reports.has_credit()) send_report();
   send();
 
   if (!reporting_.empty() && reports.has_credit()) wake_next();
@@ -104,9 +105,9 @@ void TcpOffload::step(Cycle now) {
 void TcpOffload::settle(StreamId stream, Connection& connection) {
   const transport::TcpConnection& tcp = connection.tcp;
   if (tcp.has_output() && !std::exchange(connection.is_sending, true)) sending_.push(stream);
-  if (connection.has_news() && !std::exchange(connection.is_reporting, true))
+  if (connection.has_report() && !std::exchange(connection.is_reporting, true))
     reporting_.push(stream);
-  // A deadline that has only moved on is left to expire early.
+  // If the deadline has only moved later, the timer is left to expire early and is set again then.
   if (const Time due = tcp.next_deadline(); due != kForever) {
     const Cycle cycle = std::max(core_clock::cycle_at(due), now() + 1);
     if (cycle < connection.timer) timers_.set(stream, connection.timer, cycle);
@@ -120,7 +121,7 @@ void TcpOffload::settle(StreamId stream, Connection& connection) {
   connections_.erase(stream);
 }
 
-void TcpOffload::obey(const platform::control::Stream& order) {
+void TcpOffload::handle_order(const platform::control::Stream& order) {
   using Verb = platform::control::Stream::Verb;
   if (order.verb == Verb::kOpen) return open(order);
   if (order.verb == Verb::kNegotiate) {
@@ -158,7 +159,7 @@ void TcpOffload::open(const platform::control::Stream& order) {
   if (!data.delayed_ack || settings.ack_delay == Time{})
     settings.ack_delay = data.delayed_ack ? kDefaultAckDelay : Time{};
 
-  // The firmware has seen to it that a frame is a SYN.
+  // The firmware has checked that the frame, if there is one, is a SYN.
   const auto syn = order.frame ? hsi::parse_syn(order.frame.bytes()) : std::nullopt;
   const u32 sequence = params_.initial_sequence_for(data.path, local_time());
   const auto [entry, is_new] =
@@ -195,29 +196,30 @@ void TcpOffload::receive(TcpArrival arrival) {
   });
 }
 
-void TcpOffload::report() {
+void TcpOffload::send_report() {
   const StreamId stream = reporting_.pop();
   update(stream, [&](Connection& connection) {
     transport::TcpConnection& tcp = connection.tcp;
     connection.is_reporting = false;
-    TcpReport news{stream};
+    TcpReport report{stream};
     if (tcp.has_connected()) {
       // The peer's window never has to cut an FPDU that is at most half its size.
-      if (!std::exchange(connection.told_connected, true))
-        news.connected_mss = std::min(tcp.mss(), tcp.largest_peer_window() / 2);
+      if (!std::exchange(connection.reported_connected, true))
+        report.connected_mss = std::min(tcp.mss(), tcp.largest_peer_window() / 2);
       const StreamProgress progress{tcp.acknowledged(), tcp.send_window()};
-      if (std::exchange(connection.progress, progress) != progress) news.progress = progress;
+      if (std::exchange(connection.progress, progress) != progress) report.progress = progress;
       window_ = static_cast<u32>(progress.window);
     }
-    news.resent = std::exchange(connection.resent, {});
-    news.resent_at = connection.confirmed;
-    if (tcp.readable() != 0) news.data = tcp.read();
+    report.resent = std::exchange(connection.resent, {});
+    report.resent_at = connection.confirmed;
+    if (tcp.readable() != 0) report.data = tcp.read();
     if (tcp.readable() == 0) {
-      news.peer_closed = tcp.peer_has_closed() && !std::exchange(connection.told_peer_closed, true);
-      connection.told_ended = connection.has_ended();
-      if (connection.told_ended) news.ended = cause_of(tcp.failure());
+      report.peer_closed =
+          tcp.peer_has_closed() && !std::exchange(connection.reported_peer_closed, true);
+      connection.reported_ended = connection.has_ended();
+      if (connection.reported_ended) report.ended = cause_of(tcp.failure());
     }
-    reports.push(std::move(news));
+    reports.push(std::move(report));
   });
 }
 

@@ -52,28 +52,29 @@ class TcpOffload : public Block, public Waiter {
     /// Unconfirmed bytes that the peer has sent again, for `mpa` to compare.
     transport::Slice resent;
     Cycle timer = kNever;
-    bool is_sending = false;  ///< This and the next: it is in that ring.
+    bool is_sending = false;  ///< It is in `sending_`.
     bool is_reporting = false;
 
     // What `mpa` has been told.
     StreamProgress progress{};
-    bool told_connected = false;
-    bool told_peer_closed = false;
-    bool told_ended = false;
+    bool reported_connected = false;
+    bool reported_peer_closed = false;
+    bool reported_ended = false;
 
     [[nodiscard]] bool has_ended() const;
-    [[nodiscard]] bool has_news() const;
+    [[nodiscard]] bool has_report() const;
   };
 
   void step(Cycle now) override;
-  void obey(const platform::control::Stream& order);
+  void handle_order(const platform::control::Stream& order);
   void open(const platform::control::Stream& order);
   void receive(TcpArrival arrival);
-  void report();
+  void send_report();
   void send();
   void send_raw();
   void transmit(wire::Frame frame, bool loops_back);
-  /// Calls `change` on the connection, if it still exists, and sees to what that has made due.
+  /// Calls `change` on the connection if it still exists, then queues its output and sets its
+  /// timer.
   template <class Change>
   void update(StreamId stream, const Change& change);
   void settle(StreamId stream, Connection& connection);

@@ -5,7 +5,7 @@
 
 namespace qedsim::nic {
 
-/// Tells the firmware when the port's carrier comes or goes. It is the cable that loses the frames.
+/// Tells the firmware when the port's carrier comes or goes. The cable drops the frames.
 class Carrier : public Block {
  public:
   using Block::Block;

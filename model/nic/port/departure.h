@@ -8,13 +8,13 @@ namespace qedsim::nic {
 
 struct Departure {
   u16 icid;
-  transport::Psn end;  ///< The answer is for all before this.
+  transport::Psn end;  ///< The packet asks for an answer to all PSNs before this.
   Cycle built;
 };
 
 /// Only bytes pass through `icrc`, so a frame's tag goes beside it, from `gather` to `tx_mac`.
 struct FrameTag {
-  u64 frame;  ///< Its number among all that take this way, from 0.
+  u64 frame;  ///< Its number among the frames that pass `icrc`, from 0.
   Departure departure;
 };
 

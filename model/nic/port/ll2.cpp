@@ -23,7 +23,7 @@ void add_ip_checksum(ByteSpan frame) {
   header[kChecksumOffset + 1] = static_cast<u8>(checksum);
 }
 
-/// The frame has been read to where it would lie behind a tag's four bytes.
+/// The frame was read to an offset of four bytes, which leaves room for the tag.
 void insert_vlan_tag(ByteSpan frame, u16 control) {
   std::copy_n(frame.begin() + kSizeOf<wire::VlanTag>, kMacAddressesBytes, frame.begin());
   const Bytes<4> tag{0x81, 0x00, static_cast<u8>(control >> 8), static_cast<u8>(control)};
@@ -37,7 +37,7 @@ void Ll2::step(Cycle /*now*/) {
   if (!receive_dma.done.empty()) end_receive_transfer(receive_dma.done.pop());
   if (!send_dma.done.empty()) end_send_transfer(send_dma.done.pop());
   finish_frame();
-  if (!controls.empty()) return obey();
+  if (!controls.empty()) return handle_order();
 
   Input<Inbound>& source = from_tcp.empty() ? in : from_tcp;
   if (!source.empty() && !fetching_buffers_) receive(source);
@@ -69,7 +69,7 @@ void Ll2::take_producers() {
 }
 
 /// The host may free a queue's memory once it has the answer, so all DMA must have ended.
-void Ll2::obey() {
+void Ll2::handle_order() {
   if (fetching_buffers_ || fetching_descriptors_ || !outbound_.empty() || writes_in_flight_ != 0 ||
       !replies.has_credit())
     return;
@@ -98,7 +98,7 @@ bool Ll2::fetch(DmaPort& dma, Fetched<Element>& ring, u64 address, u32 entries) 
   return true;
 }
 
-/// Unreadable elements are taken as zeros, which lead nowhere.
+/// Elements that cannot be read count as zeros, which are not valid buffers or descriptors.
 template <class Element>
 void Ll2::take_fetch(const TransferDone& done, Fetched<Element>& ring) {
   for (u32 at = 0; at < done.data.size(); at += kSizeOf<Element>) {

@@ -20,7 +20,7 @@ class Ll2 : public Block {
  public:
   struct Inbound {
     wire::Frame frame;
-    /// For a UD packet: the queue that the function has named for them, and its QP numbers.
+    /// For a UD packet: the LL2 queue for datagrams, and the packet's two QP numbers.
     std::optional<u8> queue;
     u32 qp;
     u32 source_qp;
@@ -30,7 +30,7 @@ class Ll2 : public Block {
   using Block::Block;
 
   Input<Inbound> in{this, "in_frame"};
-  Input<Inbound> from_tcp{this, "in_tcp"};  ///< On iWARP: segments of no offloaded connection.
+  Input<Inbound> from_tcp{this, "in_tcp"};  ///< On iWARP: segments that are not offloaded.
   Output<RawFrame> out{this};
   Input<RegisterWrite> buffers_posted{this, "in_buffers_posted"};
   Input<RegisterWrite> descriptors_posted{this, "in_descriptors_posted"};
@@ -68,7 +68,7 @@ class Ll2 : public Block {
 
   void step(Cycle now) override;
   void take_producers();
-  void obey();
+  void handle_order();
   template <class Element>
   bool fetch(DmaPort& dma, Fetched<Element>& ring, u64 address, u32 entries);
   template <class Element>

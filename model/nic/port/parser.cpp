@@ -10,7 +10,7 @@ Parser::Parser(const sc_core::sc_module_name& name, ClockDomain& domain, const P
     : Block(name, domain), params_(params), is_iwarp_(is_iwarp) {}
 
 void Parser::step(Cycle now) {
-  if (!controls.empty() && replies.has_credit()) obey(controls.pop());
+  if (!controls.empty() && replies.has_credit()) handle_order(controls.pop());
   if (in.empty() && loopback.empty()) return;
   if (now < busy_until_) return wake_at(busy_until_);
   if (!can_steer()) return;
@@ -29,7 +29,7 @@ bool Parser::can_steer() {
          cnps.has_credit();
 }
 
-void Parser::obey(const platform::Control& control) {
+void Parser::handle_order(const platform::Control& control) {
   if (const auto* open = std::get_if<platform::control::OpenPort>(&control)) {
     if (!port_) totals_ = {};
     port_ = *open;

@@ -16,7 +16,7 @@ struct Arrival {
   u32 payload_offset;
   u32 payload_bytes;
   u16 vlan;
-  /// A switch has marked it.
+  /// A switch has set its ECN mark.
   bool met_congestion;
 };
 
@@ -27,7 +27,7 @@ struct TcpArrival {
   wire::NetworkLayer network;
 };
 
-/// Decodes each frame, verifies its ICRC and steers it. A frame occupies it for its beats.
+/// Decodes each frame, verifies its ICRC and steers it. A frame takes a cycle per 64 bytes.
 class Parser : public Block {
  public:
   struct Params : ParamGroup {
@@ -39,7 +39,7 @@ class Parser : public Block {
          bool is_iwarp = false);
 
   Input<wire::Frame> in{this, "in_frame"};
-  /// From this same NIC. They have not been given an ICRC.
+  /// Frames from this same NIC, which have no ICRC yet.
   Input<wire::Frame> loopback{this, "in_loopback"};
   Input<platform::Control> controls{this, "in_control"};
   Output<platform::ControlReply> replies{this};
@@ -53,7 +53,7 @@ class Parser : public Block {
 
  private:
   void step(Cycle now) override;
-  void obey(const platform::Control& control);
+  void handle_order(const platform::Control& control);
   bool can_steer();
   void parse(wire::Frame frame, bool is_looped, Cycle due);
   void steer_datagram(Arrival&& arrival, Cycle due);

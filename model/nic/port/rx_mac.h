@@ -7,8 +7,8 @@
 
 namespace qedsim::nic {
 
-/// Takes whole frames off the wire into a finite buffer, and when that fills has the peer paused
-/// on the priorities that are in it.
+/// Takes whole frames off the wire into a finite buffer, and, when that fills, has `tx_mac` pause
+/// the peer on the priorities of the buffered frames.
 class RxMac : public Block {
  public:
   struct Params : ParamGroup {
@@ -25,7 +25,7 @@ class RxMac : public Block {
   /// Sets the threshold. `reaction` is how long a pause takes to leave this NIC.
   void fit_to(const platform::Cable& cable, Time reaction);
   void receive(wire::Frame frame, Time arrival);
-  /// It takes its place among the frames, so that no pause from before it is obeyed after it.
+  /// The change is queued among the frames, so that no earlier pause frame is obeyed after it.
   void note_carrier_change(Time arrival) { receive({}, arrival); }
   void tap(platform::FrameTap& tap) { tap_ = &tap; }
 

@@ -42,7 +42,8 @@ class TxMac : public Block, public Sampled, public Waiter {
   Output<Departure> departures{this};
 
  private:
-  /// For each priority. The scheduler soon stops a paused one, but ACKs can fill this in the end.
+  /// The room for each paused priority. The scheduler stops its requests, but ACKs can still fill
+  /// it.
   static constexpr u32 kAsideBytes = 64_KiB;
 
   struct Outgoing {
@@ -70,9 +71,9 @@ class TxMac : public Block, public Sampled, public Waiter {
   wire::MacAddress address_{};
   transport::PauseControl pause_;
   Time wire_free_{};
-  Ring<FrameTag> tags_;  ///< Of frames that are yet to be taken from `in`.
+  Ring<FrameTag> tags_;  ///< The tags of frames that are still in `in`.
   u64 frames_taken_ = 0;
-  transport::Priorities announced_ = 0;  ///< To the scheduler.
+  transport::Priorities announced_ = 0;  ///< The pauses that the scheduler knows of.
   std::array<Aside, wire::kPriorities> aside_;
   transport::Priorities has_aside_ = 0;
   transport::PriorityArbiter arbiter_;

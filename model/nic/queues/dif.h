@@ -34,10 +34,10 @@ class Dif : public Block {
   struct Job {
     Transfer transfer;
     hsi::RegionData region;
-    u64 offset;  ///< Of the transfer in the region's data.
+    u64 offset;  ///< The transfer's offset in the region, not counting tuples.
     u64 first_block;
-    u32 data_bytes;  ///< In its blocks.
-    Buffer blocks;   ///< Each with its tuple, also a runt.
+    u32 data_bytes;  ///< The data in the blocks that it touches.
+    Buffer blocks;   ///< Each block with its tuple, a short last one included.
     bool is_writing = false;
     u32 transfers_left = 0;
     TransferDone result;
@@ -52,7 +52,8 @@ class Dif : public Block {
   /// Calls `visit(block, tuple, number)` for each of the job's blocks.
   template <class Visitor>
   void for_each_block(const Visitor& visit);
-  /// The part of a block and the part of the transfer's data that stand for each other.
+  /// The bytes that a block and the transfer have in common: within the block, and within the
+  /// packet.
   [[nodiscard]] std::pair<ByteSpan, ByteSpan> overlap(ByteSpan block, u64 number) const;
 
   std::map<u32, hsi::RegionData> regions_;  ///< By TID.

@@ -38,7 +38,7 @@ bool QpEngine::outputs_ready() {
          own_outputs_ready();
 }
 
-void QpEngine::obey_engine_order(const platform::control::Half& order) {
+void QpEngine::handle_engine_order(const platform::control::Half& order) {
   hsi::RamrodOutput output{};
   if (order.verb == Verb::kClearStatistics) traffic_.fill(totals_ = {});
   // The firmware asks for each half and adds the answers, so an engine for both answers once.

@@ -37,8 +37,9 @@ class QpEngine : public Block, public Waiter {
  public:
   struct Counters {
     Component* owner;
-    Counter ignored_doorbells{owner, "ignored_doorbells",
-                              "Doorbells for no queue, from another DPI, or with a wild count"};
+    Counter ignored_doorbells{
+        owner, "ignored_doorbells",
+        "Doorbells for no queue, from another DPI, or with an impossible count"};
   };
 
   /// The most that a handler may hand on in one cycle.
@@ -155,7 +156,7 @@ class QpEngine : public Block, public Waiter {
     }
     if (!outputs_ready()) return;
     if (const auto* order = std::get_if<platform::control::Half>(&token); order && !icid) {
-      obey_engine_order(*order);
+      handle_engine_order(*order);
     } else if (std::visit(handle, token) == Progress::kBlocked) {
       return;
     }
@@ -176,7 +177,7 @@ class QpEngine : public Block, public Waiter {
   void take_context(u16 icid, bool is_turn);
   void release_context();
   bool outputs_ready();
-  void obey_engine_order(const platform::control::Half& order);
+  void handle_engine_order(const platform::control::Half& order);
 
   ContextMemory& memory_;
   Contexts contexts_;
@@ -187,7 +188,7 @@ class QpEngine : public Block, public Waiter {
   std::array<hsi::Statistics, hsi::kStatisticsQueues> traffic_{};
 
   Counters engine_counters_{this};
-  Traced<u16> icid_{this, "icid", "Of the event being handled, or the last"};
+  Traced<u16> icid_{this, "icid", "The icid of the event being handled, or of the last one"};
 };
 
 }  // namespace qedsim::nic

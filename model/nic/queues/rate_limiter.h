@@ -14,8 +14,8 @@ namespace qedsim::nic {
 /// The scheduler charges a limiter with the bytes that one of its QPs has just sent, and serves
 /// none of its QPs until the limiter is released. Each cycle this takes one of each kind of input,
 /// serves the timers of one limiter and makes one release; the lowest limiter goes first. A charge
-/// that is already paid for is released in the cycle in which it comes. Limiter numbers that come
-/// in are taken modulo the number of limiters.
+/// that needs no delay is released in the cycle in which it arrives. Limiter numbers that come in
+/// are taken modulo the number of limiters.
 class RateLimiter : public Block, public Sampled {
  public:
   /// No port is faster, so a limiter at this rate does not pace.
@@ -53,7 +53,7 @@ class RateLimiter : public Block, public Sampled {
   Input<Charge> charges{this, "in_charge"};
   Output<Release> releases{this};
   Input<u8> cnps{this, "in_cnp"};
-  /// Also puts every reaction point back to its start.
+  /// New settings also reset every reaction point.
   Input<hsi::LimiterData> settings{this, "in_settings"};
 
   void sample(SeriesSink& sink, Time now) override;
@@ -66,7 +66,7 @@ class RateLimiter : public Block, public Sampled {
     /// Null until the first CNP.
     std::unique_ptr<transport::ReactionPoint> point;
     u32 rate = 0;
-    u64 paid_until = 0;  ///< In ticks.
+    u64 paid_until = 0;  ///< When its rate allows the next packet, in ticks.
     Cycle timer_due = kNever;
   };
 
@@ -81,7 +81,7 @@ class RateLimiter : public Block, public Sampled {
   void on_cnp(Cycle now, u8 index);
   void on_charge(Cycle now, u8 index, u32 wire_bytes);
   void release(Cycle now);
-  /// Takes up whatever a reaction point has just changed.
+  /// Copies the rate and the timer from a reaction point that has just run.
   void follow(u8 index);
   void show(u8 index, Reading reading);
   [[nodiscard]] u8 wrap(u8 index) const { return static_cast<u8>(index & (limiters_.size() - 1)); }
@@ -91,7 +91,7 @@ class RateLimiter : public Block, public Sampled {
   const transport::CongestionAlgorithm* algorithm_ = nullptr;
   std::vector<Limiter> limiters_;
   std::vector<u8> held_;      ///< The limiters that are charged and not yet released, lowest first.
-  std::vector<u8> reacting_;  ///< Those that have a reaction point, likewise.
+  std::vector<u8> reacting_;  ///< The limiters that have a reaction point, lowest first.
   Cycle next_timer_ = kNever;
 
   std::array<Reading, kMaxLimiters> readings_{};
@@ -103,8 +103,8 @@ class RateLimiter : public Block, public Sampled {
   Counter cuts_{this, "cuts", "Times that a rate fell"};
   Counter increases_{this, "increases", "Times that a rate rose"};
   Traced<u8, 6> limiter_{this, "limiter", "The limiter that was last charged or changed"};
-  Traced<u32> rate_{this, "rate", "Its rate, in kb/s"};
-  Traced<u32, 25> alpha_{this, "alpha", "Its alpha, in units of 2^-24"};
+  Traced<u32> rate_{this, "rate", "The rate of that limiter, in kb/s"};
+  Traced<u32, 25> alpha_{this, "alpha", "The alpha of that limiter, in units of 2^-24"};
 };
 
 }  // namespace qedsim::nic

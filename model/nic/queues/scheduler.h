@@ -7,8 +7,8 @@
 
 namespace qedsim::nic {
 
-/// Leave for half of a QP to send packets that hold up to `window_bytes` of the transmit window.
-/// It may always send one, and may start one WQE fetch.
+/// A grant: the requester or the responder of one QP may send packets that take up to
+/// `window_bytes` of the transmit window. It may always send one packet, and start one WQE fetch.
 struct Turn {
   u16 icid;
   u32 window_bytes;
@@ -21,21 +21,21 @@ struct TurnReport {
   bool wants_turn = false;
   bool started_fetch = false;
   bool ended_fetch = false;
-  /// With `wants_turn`: the bit of its priority, unless no pause can hold it up.
+  /// With `wants_turn`: the bit of the QP's priority, or 0 if PFC does not apply to it.
   transport::Priorities priority = 0;
   u32 window_bytes = 0;
   u32 wire_bytes = 0;
 };
 
 /// Decides who sends next: round robin over the limiters, and over the QPs of each. A limiter has
-/// one turn out at a time. Turns are given only when there is room for all that they may produce,
-/// so an engine never holds a context while it waits for the wire. A QP whose priority is paused is
-/// set aside when its turn comes, until the pause ends.
+/// one turn outstanding at a time. Turns are given only when there is room for all that they may
+/// produce, so an engine never holds a context while it waits for the wire. A QP whose priority is
+/// paused is set aside when its turn comes, until the pause ends.
 class Scheduler : public Block {
  public:
   /// The most that one turn may send.
   static constexpr u32 kTurnBytes = hsi::kMaxPathMtu;
-  /// The transmit buffer is handed out in blocks, so a packet holds at least this much.
+  /// The transmit buffer is handed out in blocks, so a packet takes at least this much of it.
   static constexpr u32 kBlockBytes = 256;
   /// Turns and WQE fetches that may be under way together.
   static constexpr u32 kMaxOutstanding = 64;
@@ -75,7 +75,7 @@ class Scheduler : public Block {
 
   struct Limiter {
     Ring<Candidate> waiting;
-    /// It is in `ready_`, has a turn out, or is held by the rate limiter.
+    /// It is in `ready_`, has a turn outstanding, or is held by the rate limiter.
     bool engaged = false;
     bool paced = false;
   };
@@ -95,7 +95,7 @@ class Scheduler : public Block {
   std::vector<Candidate> set_aside_;
 
   Counter turns_{this, "turns", "Turns given"};
-  Traced<u16> icid_{this, "icid", "Of the last turn"};
+  Traced<u16> icid_{this, "icid", "The icid that was given the last turn"};
   Traced<u32> window_used_{this, "window_used", "Bytes of the transmit window in use"};
 };
 

@@ -107,7 +107,7 @@ void SendQueue::take_request(ByteView wqe) {
     queue.fault = RequesterStatus::kLocalQpOperationError;
     return;
   }
-  queue.fault = judge_request();
+  queue.fault = validate_request();
   if (has_fault()) return;
   queue.has_request = true;
   if (engine_.may_log(LogLevel::kDebug)) {
@@ -118,7 +118,7 @@ void SendQueue::take_request(ByteView wqe) {
     reached(platform::Milestone::kFetched, static_cast<u16>(state_->cursor() + 1));
 }
 
-RequesterStatus SendQueue::judge_request() {
+RequesterStatus SendQueue::validate_request() {
   const hsi::WqeControl& control = request().head.control;
   const u8 sges = request().sges.count;
   const bool can_invalidate = control.type == hsi::RequestType::kRead && sges != 0;

@@ -104,7 +104,7 @@ class SendQueue : public WorkQueue {
 
  private:
   void take_request(ByteView wqe);
-  [[nodiscard]] hsi::RequesterStatus judge_request();
+  [[nodiscard]] hsi::RequesterStatus validate_request();
   Progress serve_request(const Turn& turn);
   Progress operate_on_key();
   void pass_key_operation();

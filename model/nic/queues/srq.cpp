@@ -6,7 +6,7 @@ void Srq::step(Cycle /*now*/) {
   if (!dma.done.empty()) take(dma.done.pop());
   if (reading_) return;
   if (!controls.empty() && !producers_are_fresh_) {
-    if (replies.has_credit()) obey(std::get<platform::control::Srq>(controls.pop()));
+    if (replies.has_credit()) handle_order(std::get<platform::control::Srq>(controls.pop()));
     return;
   }
   if (requests.empty() || !claims.has_credit() || !incidents.has_credit() ||
@@ -19,7 +19,7 @@ void Srq::step(Cycle /*now*/) {
   claims.push({Claim::Outcome::kEmpty});
 }
 
-void Srq::obey(const platform::control::Srq& order) {
+void Srq::handle_order(const platform::control::Srq& order) {
   using Verb = platform::control::Srq::Verb;
   if (order.verb == Verb::kCreate) {
     queues_[order.id] = {
@@ -56,12 +56,13 @@ void Srq::serve(u16 id, Queue& queue) {
   Claim result{Claim::Outcome::kEmpty};
   if (!queue.broken && queue.wqes_left() == 0) {
     ++found_empty_;
-    if (!std::exchange(queue.told_empty, true)) tell(id, queue, hsi::AsyncEvent::kSrqEmpty);
+    if (!std::exchange(queue.reported_empty, true))
+      raise_event(id, queue, hsi::AsyncEvent::kSrqEmpty);
   } else {
     const u32 elements =
         1U + decode<hsi::SrqHeader>(queue.elements).value_or(hsi::SrqHeader{}).sge_count;
     const u32 bytes = elements * hsi::kElementBytes;
-    // Past a WQE of unknown length there is no way on.
+    // After a WQE of impossible length, the start of the next one is unknown.
     queue.broken = queue.broken || elements > hsi::kMaxSharedReceiveElements;
     if (!queue.broken && queue.elements.size() < bytes) {
       if (fetch_elements(queue)) return;
@@ -97,15 +98,15 @@ Srq::Claim Srq::claim(u16 id, Queue& queue, u32 bytes) {
   queue.elements.erase(queue.elements.begin(), queue.elements.begin() + bytes);
   ++queue.claimed;
   ++wqes_;
-  queue.told_empty = false;
+  queue.reported_empty = false;
   if (queue.wqes_left() < queue.data.limit) {
     queue.data.limit = 0;
-    tell(id, queue, hsi::AsyncEvent::kSrqLimit);
+    raise_event(id, queue, hsi::AsyncEvent::kSrqLimit);
   }
   return result;
 }
 
-void Srq::tell(u16 id, const Queue& queue, hsi::AsyncEvent event) {
+void Srq::raise_event(u16 id, const Queue& queue, hsi::AsyncEvent event) {
   log(LogLevel::kInfo, {ObjectKind::kSrq, id}, "{} with {} WQEs left", name_of(event),
       queue.wqes_left());
   incidents.push({platform::Incident::Kind::kSrqNotice, id, queue.ring.generation, event});

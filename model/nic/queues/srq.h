@@ -8,8 +8,8 @@
 
 namespace qedsim::nic {
 
-/// Hands the responder WQEs from shared receive queues, one at a time. An SRQ has no doorbell, so
-/// its producers are read from host memory whenever the last count read is too low to go by.
+/// Fetches WQEs from shared receive queues, one at a time. An SRQ has no doorbell, so its producer
+/// counts are read from host memory whenever the known WQEs are down to the SRQ's limit.
 class Srq : public Block {
  public:
   struct Claim {
@@ -41,19 +41,19 @@ class Srq : public Block {
     u32 claimed = 0;
     u64 fetched_elements = 0;
     std::vector<u8> elements;  ///< Fetched and not yet claimed.
-    bool told_empty = false;
+    bool reported_empty = false;
     bool broken = false;
 
     [[nodiscard]] u32 wqes_left() const { return producers.wqes - claimed; }
   };
 
   void step(Cycle now) override;
-  void obey(const platform::control::Srq& order);
+  void handle_order(const platform::control::Srq& order);
   void take(const TransferDone& done);
   void serve(u16 id, Queue& queue);
   bool fetch_elements(Queue& queue);
   Claim claim(u16 id, Queue& queue, u32 bytes);
-  void tell(u16 id, const Queue& queue, hsi::AsyncEvent event);
+  void raise_event(u16 id, const Queue& queue, hsi::AsyncEvent event);
 
   std::map<u16, Queue> queues_;
   bool reading_ = false;

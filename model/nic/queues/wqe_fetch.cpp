@@ -56,7 +56,7 @@ void WqeFetch::Lane::step() {
   }
 }
 
-/// The host may free the ring next. The engine still counts on an answer to each request.
+/// Requests for the ring are answered as unreadable, without DMA, since the host may free it next.
 void WqeFetch::Lane::close_ring() {
   if (!requests.empty()) return;
   const auto [icid, generation] = closings.front();

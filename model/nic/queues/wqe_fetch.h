@@ -5,14 +5,14 @@
 
 namespace qedsim::nic {
 
-/// Asks for the WQE that follows `index` others, and starts `position` elements into the queue.
+/// Asks for WQE number `index`, which starts `position` elements into the queue.
 struct WqeRequest {
   u16 icid;
   Mapping ring;
   u64 position;
   u16 index;
   u16 posted;
-  /// Only read ahead, if that is convenient; there is no answer.
+  /// A hint only prefetches, if the lane is idle, and is not answered.
   bool is_hint;
 };
 
@@ -52,7 +52,7 @@ class WqeFetch : public Block {
     Input<WqeRequest> requests;
     Output<FetchedWqe> wqes;
     DmaPort dma;
-    /// A queue that its engine has destroyed. The answer says that its ring is read no more.
+    /// A queue that its engine has destroyed. `closed` answers when all reads of its ring are over.
     Input<ClosedRing> closings;
     Output<u16> closed;
 
@@ -61,7 +61,7 @@ class WqeFetch : public Block {
 
     struct Window {
       Generation generation{};
-      u16 index = 0;  ///< Of the WQE at `offset`.
+      u16 index = 0;  ///< The number of the WQE at `offset`.
       u16 posted = 0;
       u32 offset = 0;
       Buffer elements;

@@ -8,7 +8,7 @@
 
 namespace qedsim::nic {
 
-/// A marked packet has reached this QP.
+/// A packet with an ECN mark has reached this QP.
 struct CongestionMark {
   u16 qp_index;
   u16 partition_key;
@@ -36,7 +36,7 @@ class Notifier : public Block {
   /// Indexed by the icid's parity.
   std::array<Input<CongestionMark>, 2> marks{
       {{this, "in_responder_mark"}, {this, "in_requester_mark"}}};
-  /// In microseconds. Without one, marks are ignored.
+  /// The least time between a QP's CNPs, in microseconds. If it is empty, marks are ignored.
   Input<std::optional<u32>> interval{this, "in_interval"};
   Output<wire::Frame> out{this};
 

@@ -5,8 +5,8 @@
 
 namespace qedsim::nic {
 
-/// What half of a QP last did, for the stall report. It is no part of the hardware, whose context
-/// may be out in host memory when the question is asked.
+/// What half of a QP last did, for the stall report. This is not part of the hardware. It is kept
+/// because the context may be in host memory when the report is written.
 struct QpTrail {
   struct Packet {
     Packet() = default;
@@ -24,7 +24,7 @@ struct QpTrail {
     /// Completes "it waits for". Empty if the half has nothing to do.
     std::string_view waits_for;
     u16 wqes_outstanding = 0;
-    u32 next_psn = 0;  ///< The next new one to send, or the one expected.
+    u32 next_psn = 0;  ///< The requester's next new PSN, or the responder's expected PSN.
     std::optional<u32> unacknowledged_psn;
   };
 

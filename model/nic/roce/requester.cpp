@@ -133,7 +133,8 @@ Progress Requester::on(const Timers::Expiry& /*expiry*/) {
   return Progress::kDone;
 }
 
-/// The deadline is set when a packet is built, but the peer's time starts only when it has left.
+/// The deadline is set when a packet is built, but the timeout starts only when it has left the
+/// port.
 Cycle Requester::timeout_due() {
   if (qp_->payload_failure != RequesterStatus::kOk) return now();  // Its packets will never leave.
   const std::optional<Cycle> since = on_chip().wait.since();

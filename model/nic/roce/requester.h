@@ -10,8 +10,8 @@
 namespace qedsim::nic {
 
 /// RoCE's transport for the send queue: cuts requests into packets, one a cycle, takes their ACKs
-/// and responses, and runs the ACK and RNR timers. requester_send.cpp has the way out, and
-/// requester.cpp the rest.
+/// and responses, and runs the ACK and RNR timers. requester_send.cpp sends, and requester.cpp does
+/// the rest.
 class Requester final : public RcEngine, SendQueue::Transport {
  public:
   struct Counters {
@@ -59,7 +59,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
     bool is_atomic;
   };
 
-  /// What stays on chip of each QP. Departures come with no context in hand.
+  /// The state of a QP that stays on chip. A departure updates it without taking the context.
   struct OnChip {
     transport::PeerWait wait;
     Ring<Read> reads;
@@ -103,10 +103,10 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Ring<Event<QueueDoorbell, FetchedWqe, Drained, Timers::Expiry, Arrival>> events_;
   Context* qp_ = nullptr;
   std::vector<OnChip> on_chip_;       ///< By QP.
-  bool has_accepted_packet_ = false;  ///< The response in hand waits for its keys.
+  bool has_accepted_packet_ = false;  ///< The current response is waiting for its key check.
 
   Counters counters_{this};
-  Traced<u32, 24> psn_{this, "psn", "Of the last packet sent"};
+  Traced<u32, 24> psn_{this, "psn", "The PSN of the last packet sent"};
 };
 
 }  // namespace qedsim::nic

@@ -5,7 +5,7 @@
 namespace qedsim::nic {
 namespace {
 
-/// For the packet that starts `offset` bytes into the request.
+/// The headers of the packet that starts `offset` bytes into the request.
 wire::TransportHeaders headers_for(const hsi::SendRequest& request,
                                    const transport::PacketPlan& plan, u32 offset) {
   wire::OperationTraits traits = hsi::traits_of(request.type());

@@ -139,7 +139,7 @@ transport::Answer Responder::nak(transport::Psn psn, wire::NakCode code) const {
   return {psn, {wire::AckKind::kNak, static_cast<u8>(code), qp_->rc.msn()}};
 }
 
-/// A QP on an SRQ can promise nothing (IBTA vol. 1, 9.7.7.2).
+/// A QP on an SRQ advertises no credits (IBTA vol. 1, 9.7.7.2).
 u8 Responder::credit_code() const {
   if (!attributes().use_credits || rq.is_shared()) return wire::kNoCreditCount;
   return transport::credit_code_for(rq.outstanding() - (rq.has_claim() ? 1U : 0U));

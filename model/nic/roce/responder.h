@@ -99,7 +99,7 @@ class Responder final : public RcEngine {
   std::unordered_map<u16, transport::ReadQueue> reads_;
   u32 unscheduled_acks_ = 0;
 
-  // Of the request in hand.
+  // The state of the current request.
   State waits_in_ = State::kNone;
   bool has_started_atomic_ = false;
   u32 message_bytes_ = 0;

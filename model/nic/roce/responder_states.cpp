@@ -151,7 +151,7 @@ Responder::State Responder::reply_to_atomic(const Request& request) {
 
 Responder::State Responder::complete(const Request& request) {
   const wire::OperationTraits traits = request.traits();
-  // A NAK that still waits for its turn speaks of a gap that has closed.
+  // A NAK that still waits for its turn is out of date, since the gap has closed.
   if (qp_->deferred && qp_->deferred->aeth.kind != wire::AckKind::kAck)
     qp_->deferred = qp_->rc.ack();
   if (traits.last && rq.has_claim()) {

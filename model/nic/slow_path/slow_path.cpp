@@ -8,8 +8,8 @@ namespace control = platform::control;
 
 namespace {
 
-/// `cq_writer` takes at least one completion between two checks, and its port holds four. So this
-/// many see all earlier CQEs out, however busy other QPs keep it.
+/// `cq_writer` takes at least one completion between two checks, and its port holds four. So after
+/// this many checks all earlier CQEs are written, however busy other QPs keep it.
 constexpr u32 kCqeChecks = 5;
 
 }  // namespace

@@ -87,11 +87,11 @@ class SlowPath : public Block {
   Ring<platform::Incident> incident_queue_;
   platform::StormStep pending_{};
   Cycle pending_due_ = 0;
-  /// From the order that destroys a half until `wqe_fetch` has let go of its ring. That is asked
-  /// for once the engine has answered, and the firmware's next action waits for it.
+  /// The ring of a half that is being destroyed. Once the engine has answered, `wqe_fetch` is told
+  /// to close it, and the firmware's next action waits until that is done.
   std::optional<ClosedRing> closing_ring_;
-  /// Likewise for the CQEs that came before a destroy or a fence: the times that `cq_writer` may
-  /// yet be asked whether it has written them.
+  /// The firmware also waits for the CQEs that came before a destroy or a fence. This counts the
+  /// times that `cq_writer` may still be asked whether it has written them.
   u32 cqe_checks_left_ = 0;
 
   Counter ramrods_{this, "ramrods", "Ramrods taken"};

@@ -10,7 +10,7 @@ ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& d
     : Block(name, domain), sram_(slots) {}
 
 u64 ContextMemory::Image::expected_checksum() const {
-  // Without the usual inversions it is 0 for a page that the host has just zeroed.
+  // Without the usual inversions the CRC is 0 for a page that the host has just zeroed.
   return ~crc32_of(body, ~u32{0});
 }
 

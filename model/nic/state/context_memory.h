@@ -27,8 +27,8 @@ class ContextMemory : public Block {
   DmaPort dma{this};
 
  private:
-  /// As it lies in host memory. The checksum keeps a host that scribbles there from breaking
-  /// the invariants of the engines.
+  /// A context as it lies in host memory. The checksum keeps a host that overwrites it from
+  /// breaking the invariants of the engines.
   struct Image {
     alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes - sizeof(u64)> body;
     u64 checksum;

@@ -5,8 +5,8 @@
 namespace qedsim::nic {
 
 /// An engine's side of the key table. For one event it checks one SGE list, cuts payloads out of
-/// it, and may then change one key. Call each on every step until it is no longer pending; the
-/// answer is kept until `reset`.
+/// it, and may then change one key. Call `check` or `change` on every step until it is no longer
+/// pending. The answer is kept until `reset`.
 class KeyChecker {
  public:
   enum class State { kIdle, kPending, kPassed, kFailed };
@@ -21,10 +21,10 @@ class KeyChecker {
   }
   void reset() { check_state_ = change_state_ = State::kIdle; }
 
-  /// Why it has failed.
+  /// Why the check or the change has failed.
   [[nodiscard]] KeyVerdict verdict() const { return verdict_; }
 
-  /// The part of the list that has passed which starts `offset` bytes into it.
+  /// Appends the `length` bytes that start `offset` bytes into the checked list.
   void slice(u64 offset, u32 length, Segments& segments) const;
   /// Whether all of that list lies in regions with DIF.
   [[nodiscard]] bool has_dif() const;

@@ -85,10 +85,10 @@ void KeyTable::serve(u32 key) {
   }
   if (!std::exchange(just_fetched_, false) && address) ++hits_;
 
-  if (!address) nowhere_ = {};
-  KeyContext& context = address ? entry.context : nowhere_;
+  if (!address) absent_key_ = {};
+  KeyContext& context = address ? entry.context : absent_key_;
   if (source_ == kControlSource) {
-    obey(key, context, address.has_value());
+    handle_order(key, context, address.has_value());
   } else if (Client& client = clients[source_]; !client.checks.empty()) {
     check(client, context);
   } else {
@@ -156,7 +156,7 @@ void KeyTable::change(Client& client, KeyContext& context) {
   client.results.push({verdict});
 }
 
-void KeyTable::obey(u32 key, KeyContext& context, bool has_page) {
+void KeyTable::handle_order(u32 key, KeyContext& context, bool has_page) {
   const platform::Control control = controls.pop();
   const auto* open = std::get_if<platform::control::OpenKey>(&control);
   const bool ok = has_page && (context.state == KeyContext::State::kAbsent) == (open != nullptr);

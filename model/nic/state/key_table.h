@@ -12,8 +12,8 @@ using transport::KeyAccess, transport::KeyCheck, transport::KeyContext, transpor
     transport::KeyVerdict;
 
 /// Checks and changes memory keys in a direct-mapped, write-through cache of the TID contexts in
-/// host memory. It makes one look-up a cycle, and waits out a miss. A window takes two: its own and
-/// its parent's.
+/// host memory. It makes one look-up a cycle, and stalls on a miss. A window takes two look-ups:
+/// its own and its parent region's.
 class KeyTable : public Block, public Cache {
  public:
   struct Params : ParamGroup {
@@ -28,7 +28,7 @@ class KeyTable : public Block, public Cache {
 
   struct Result {
     KeyVerdict verdict;
-    Segment segment;  ///< Of a check that has passed.
+    Segment segment;  ///< The checked range, if a check has passed.
   };
 
   /// A client has checks or one change outstanding, never both.
@@ -71,12 +71,12 @@ class KeyTable : public Block, public Cache {
   void check(Client& client, const KeyContext& context);
   void answer(Client& client, KeyVerdict verdict, const KeyContext& region, u64 address);
   void change(Client& client, KeyContext& context);
-  void obey(u32 key, KeyContext& context, bool has_page);
+  void handle_order(u32 key, KeyContext& context, bool has_page);
   void store(u32 key, const KeyContext& context);
 
   ContextPages pages_{hsi::kTidContexts};
   std::vector<Entry> cache_;
-  KeyContext nowhere_{};  ///< Stands for a TID that has no context.
+  KeyContext absent_key_{};  ///< Stands for a TID that has no context.
   u32 source_ = 0;
   u32 last_generation_ = 0;
   bool fetching_ = false;

@@ -13,8 +13,9 @@ namespace qedsim::nic {
 /// piece that hits, with none waiting before it, goes out in the cycle of its lookup. Lookups go on
 /// past a miss, so that later misses overlap with it.
 ///
-/// A piece that reaches the end of a line's second page is taken for a stream, and the next line
-/// is read ahead. Else each miss would wait behind the reads before it, and then leave PCIe idle.
+/// A piece that reaches the end of a line's second page is assumed to be part of a stream, and the
+/// next line is prefetched. Otherwise each miss would wait behind the reads before it, and then
+/// leave PCIe idle.
 class PblWalker : public Block, public Cache {
  public:
   /// PBL entries are read and cached in lines of this many.
@@ -93,7 +94,7 @@ class PblWalker : public Block, public Cache {
 
     Awaits awaits;
     LineId id;
-    u64 address;  ///< Of the line; until the root answers, only within its leaf.
+    u64 address;  ///< The line's address; until the root is read, its offset in its leaf.
     u8 entries;
     u8 entries_ahead;  ///< If not 0, the next line is read ahead when this one comes.
   };
@@ -127,7 +128,7 @@ class PblWalker : public Block, public Cache {
   std::vector<CacheLine> cache_;
   std::vector<Miss> miss_slots_;
   Ring<Queued> queue_;
-  u32 bytes_walked_ = 0;  ///< Of the walk at the front of the port.
+  u32 bytes_walked_ = 0;  ///< The progress of the walk at the front of the port.
 
   Counter hits_{this, "hits", "Pieces whose page address was cached or already on its way"};
   Counter misses_{this, "misses", "Lines fetched from a PBL, those read ahead included"};
@@ -135,7 +136,7 @@ class PblWalker : public Block, public Cache {
   Counter root_reads_{this, "root_reads", "Reads of the upper table of a two-level PBL"};
   Counter faults_{this, "faults", "Pieces that could not be translated"};
   Traced<u8> misses_in_flight_{this, "misses_in_flight", "Misses that await memory"};
-  Traced<u64> bus_address_{this, "bus_address", "Of the piece last handed out"};
+  Traced<u64> bus_address_{this, "bus_address", "The bus address of the last piece handed out"};
 };
 
 }  // namespace qedsim::nic

@@ -37,8 +37,8 @@ void QpContext::arbitrate() {
   for (const u32 client : {favoured_client_, 1 - favoured_client_}) {
     Input<u16>& acquires = clients[client].acquires;
     if (acquires.empty() || awaiting_grant_[client].size() == kQueueDepth) continue;
-    // A client that must wait for a way keeps the other out, or the other's hits could hold the
-    // only way for ever.
+    // A client that must wait for a free way blocks the other client. Otherwise the other's hits
+    // could keep that way busy for ever.
     const u32 slot = acquire(acquires.front());
     favoured_client_ = slot != kNoSlot ? 1 - client : client;
     if (slot != kNoSlot) {

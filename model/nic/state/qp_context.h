@@ -11,8 +11,8 @@ namespace qedsim::nic {
 /// has the slot to itself until it releases it.
 ///
 /// Each cycle it takes one acquire, one fill, and a release from each client, and gives each client
-/// one grant. A client's grants come in order. A hit with none before it is granted in the cycle of
-/// its acquire. Replacement is LRU among the ways that nobody holds.
+/// one grant. A client's grants come in order. A hit with no acquire waiting before it is granted
+/// in the cycle of its acquire. Replacement is LRU among the ways that nobody holds.
 class QpContext : public Block, public Cache {
  public:
   struct Params : ParamGroup {
@@ -83,7 +83,7 @@ class QpContext : public Block, public Cache {
   Counter hits_{this, "hits", "Acquires whose context was on chip or already on its way"};
   Counter misses_{this, "misses", "Contexts fetched from host memory"};
   Counter write_backs_{this, "write_backs", "Changed contexts evicted to host memory"};
-  Traced<u16> icid_{this, "icid", "Of the last acquire"};
+  Traced<u16> icid_{this, "icid", "The icid of the last acquire"};
   Traced<u8> fetches_in_flight_{this, "fetches_in_flight", "Misses that await memory"};
 };
 
