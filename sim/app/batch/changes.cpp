@@ -8,7 +8,7 @@
 namespace qedsim::batch {
 namespace {
 
-/// The type holds every 64-bit count exactly.
+/// Parses `text` as a number. A long double holds every 64-bit counter exactly.
 std::optional<long double> number_in(const std::optional<std::string>& text) {
   if (!text || text->empty()) return std::nullopt;
   long double number = 0;

@@ -1,4 +1,5 @@
-// `regress`, `sweep` and `diff`. Each throws an InputError for bad input or unwritable output.
+// The commands `regress`, `sweep` and `diff`. Each throws an InputError for bad input or unwritable
+// output.
 #pragma once
 
 #include "sim/app/batch/options.h"
@@ -10,15 +11,15 @@ Outcome regress(RegressOptions options);
 
 struct SweepSummary {
   Outcome outcome;
-  /// As in `sweep.csv`, without the folders. The first row holds the headings.
+  /// The cells of `sweep.csv`, without the `folder` column. The first row holds the headings.
   std::vector<std::vector<std::string>> table;
   std::string last_line;
 };
 
 SweepSummary sweep(const SweepOptions& options);
 
-/// Prints what differs between two output folders; of each kind only the first few, unless `all`.
-/// Returns whether the two runs have come out the same.
+/// Prints the differences between two output folders. Unless `all` is set, each section shows only
+/// its first few lines. Returns true if the two runs gave the same output.
 bool diff(const std::string& one, const std::string& other, bool all);
 
 }  // namespace qedsim::batch

@@ -15,12 +15,12 @@ std::string indented(std::string_view text, std::size_t most) {
 
 void announce(const Run& run, std::string_view name, std::string_view repeat, bool quiet) {
   constexpr std::size_t kLinesOfReason = 40;
-  const bool needs_a_look = run.outcome != Outcome::kPassed && run.outcome != Outcome::kInterrupted;
-  if (quiet && !needs_a_look) return;
+  const bool is_failure = run.outcome != Outcome::kPassed && run.outcome != Outcome::kInterrupted;
+  if (quiet && !is_failure) return;
   std::string word(name_of(run.outcome));
-  if (needs_a_look) std::ranges::transform(word, word.begin(), ::toupper);
+  if (is_failure) std::ranges::transform(word, word.begin(), ::toupper);
   fmt::print("{:<11} {:6.2f} s  {}\n", word, run.seconds, name);
-  if (needs_a_look) fmt::print("{}    repeat: {}\n", indented(run.reason, kLinesOfReason), repeat);
+  if (is_failure) fmt::print("{}    repeat: {}\n", indented(run.reason, kLinesOfReason), repeat);
   std::fflush(stdout);
 }
 

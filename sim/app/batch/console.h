@@ -1,18 +1,18 @@
-// What a batch prints as it goes.
+// The console output of a batch, which is the set of runs of one `regress` or `sweep` command.
 #pragma once
 
 #include "sim/app/batch/runner.h"
 
 namespace qedsim::batch {
 
-/// Each line of `text`, indented; at most `most` of them.
+/// Indents the first `most` lines of `text`, and says how many more there were.
 std::string indented(std::string_view text, std::size_t most = std::string::npos);
-/// Prints a line for a run that has ended, and for one that has not passed why and how to repeat
-/// it.
+/// Prints the outcome of a finished run. If the run did not pass, this also prints the reason and
+/// the command that repeats the run.
 void announce(const Run& run, std::string_view name, std::string_view repeat, bool quiet);
-/// For a ledger: tells of a file of the user's that has been renamed.
+/// Prints a notice on standard error, such as a Ledger's report that it renamed a user's file.
 void print_notice(const std::string& sentence);
-/// As `14 passed, 1 failed`.
+/// Counts the outcomes, in the form `14 passed, 1 failed`.
 std::string tally(std::span<const Outcome> outcomes);
 
 }  // namespace qedsim::batch

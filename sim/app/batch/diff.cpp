@@ -8,14 +8,14 @@
 #include "sim/app/batch/commands.h"
 #include "sim/app/batch/console.h"
 #include "sim/app/batch/files.h"
-#include "sim/app/batch/parting.h"
+#include "sim/app/batch/first_difference.h"
 
 namespace qedsim::batch {
 namespace {
 
 constexpr std::size_t kLinesOfEachKind = 30;
 
-/// What one run has left.
+/// The output folder of one run.
 struct Outputs {
   explicit Outputs(const std::filesystem::path& path)
       : folder(path), results(read_json(path / "results.json")) {
@@ -38,7 +38,8 @@ struct Outputs {
   std::set<std::string> files;
 };
 
-/// Other files are compared in their own way, or tell of how a run was made and watched.
+/// The excluded files either have a comparison of their own, or depend on how the run was started
+/// and what it recorded.
 bool is_compared_by_bytes(const std::string& name) {
   const std::set<std::string_view> exempt{"results.json", "run.json", "scenario.yaml",
                                           "report.html", "series.csv"};
@@ -55,15 +56,17 @@ bool have_same_bytes(const std::filesystem::path& one, const std::filesystem::pa
   return std::equal(Reader(left), Reader(), Reader(right), Reader());
 }
 
-/// The earliest parting at any port; empty if there is none.
-std::string first_parting(const Outputs& one, const Outputs& other,
-                          std::span<const std::string> captures) {
-  std::optional<Parting> first;
+/// Describes the earliest differing frame in any of the `captures`. Returns an empty string if all
+/// frames match.
+std::string describe_first_difference(const Outputs& one, const Outputs& other,
+                                      std::span<const std::string> captures) {
+  std::optional<FirstDifference> first;
   std::string place;
   for (const std::string& name : captures) {
-    const std::optional<Parting> parting = find_parting(one.folder / name, other.folder / name);
-    if (!parting || (first && first->time <= parting->time)) continue;
-    first = parting;
+    const std::optional<FirstDifference> difference =
+        find_first_difference(one.folder / name, other.folder / name);
+    if (!difference || (first && first->time <= difference->time)) continue;
+    first = difference;
     place = name;
   }
   return first
@@ -77,12 +80,12 @@ bool diff(const std::string& one, const std::string& other, bool all) {
   const Outputs left(one);
   const Outputs right(other);
   std::vector<std::string> captures;
-  std::vector<std::string> unlike_files;
+  std::vector<std::string> differing_files;
   for (const std::string& name : left.files) {
     if (!right.files.contains(name)) continue;
     if (name.ends_with(".pcap")) captures.push_back(name);
     if (is_compared_by_bytes(name) && !have_same_bytes(left.folder / name, right.folder / name)) {
-      unlike_files.push_back(name);
+      differing_files.push_back(name);
     }
   }
   const auto print = [&](std::string_view heading, const std::string& lines) {
@@ -94,18 +97,18 @@ bool diff(const std::string& one, const std::string& other, bool all) {
   }
   const std::string results =
       describe(changes_between(sim::figures_of(left.results), sim::figures_of(right.results)));
-  const std::string parting = first_parting(left, right, captures);
+  const std::string difference = describe_first_difference(left, right, captures);
   print("Results", results);
-  print("Other files that differ", fmt::format("{}", fmt::join(unlike_files, "\n")));
+  print("Other files that differ", fmt::format("{}", fmt::join(differing_files, "\n")));
 
-  if (results.empty() && parting.empty() && unlike_files.empty()) {
+  if (results.empty() && difference.empty() && differing_files.empty()) {
     fmt::print("The results {}are the same\n", captures.empty() ? "" : "and the frames ");
     return true;
   }
   print("Frames", captures.empty()
                       ? "run both with --pcap to see the first frame at which they part"
-                  : parting.empty() ? "they are the same"
-                                    : parting);
+                  : difference.empty() ? "they are the same"
+                                       : difference);
   return false;
 }
 

@@ -7,7 +7,7 @@
 
 namespace qedsim::batch {
 
-/// Makes a folder, and keeps other batches out of it.
+/// Creates a folder and locks it, so that no other batch can write to it.
 class FolderLock {
  public:
   explicit FolderLock(const std::filesystem::path& folder);
@@ -20,7 +20,7 @@ class FolderLock {
 };
 
 std::filesystem::path own_program();
-/// Null if the file is absent or is not JSON.
+/// Returns null if the file is absent or is not JSON.
 sim::Json read_json(const std::filesystem::path& path);
 std::string read_text(const std::filesystem::path& path);
 sim::Node read_yaml(const std::filesystem::path& path);

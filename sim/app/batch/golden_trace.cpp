@@ -17,12 +17,13 @@ constexpr std::string_view kFormatKey = "golden_trace";
 constexpr std::string_view kWriterKey = "qedsim";
 constexpr std::string_view kSettingsKey = "nic";
 
-/// Adds the counters of a host or a switch to those of its like: `nic1` to `nic0`, port to port.
+/// Adds the counters of a host or a switch to `sums`, which has one entry for each kind of block.
+/// So all NICs share their entries, and so do all switch ports.
 void add_counters(const Json& part, const std::string& block, Json& sums) {
   for (const auto& [name, value] : part.items()) {
     if (value.is_object()) {
       const bool is_port = name.starts_with("port") && block == "switch";
-      // The responder's states would double the length of a trace, and tell nothing new.
+      // The responder's state counters would double the length of a trace and add no information.
       if (name != "states") add_counters(value, is_port ? "switch_port" : name, sums);
     } else if (value.is_number_integer() && value != 0) {
       Json& sum = sums[block][name];
@@ -75,7 +76,8 @@ std::string yaml_scalar(const Json& value) {
   return is_plain ? text : value.dump();
 }
 
-/// As `{a: 1, b: 2}`. An inner mapping starts a line, and so does what would pass the margin.
+/// Appends a YAML flow mapping, such as `{a: 1, b: 2}`. A nested mapping starts a new line, and so
+/// does an item that would pass the margin.
 void append_flow(const Json& mapping, std::string& text) {
   constexpr std::size_t kMargin = 100;
   text += '{';
@@ -97,7 +99,7 @@ void append_value(const Json& value, std::string& text) {
   text += yaml_scalar(value);
 }
 
-/// A section that holds mappings has a line for each of its entries.
+/// Formats a golden trace. In a section that holds mappings, each entry starts a new line.
 std::string trace_text(const Json& summary, std::string_view writer) {
   std::string text = fmt::format("# Written by `qedsim regress --update`.\n{}: {}\n{}: {}\n",
                                  kFormatKey, kTraceFormat, kWriterKey, writer);
@@ -115,9 +117,9 @@ std::string trace_text(const Json& summary, std::string_view writer) {
   return text;
 }
 
-/// Whether the file holds values alone, laid out as `trace_text` does it. Those are what `--update`
-/// is asked to replace, unlike a comment or the remains of a merge. A trace has no seal, since one
-/// would conflict in every merge.
+/// Whether the file is laid out exactly as `trace_text` would write its values. `--update` may
+/// overwrite such a file, but must keep one that has a comment or merge conflict markers. Traces
+/// carry no fingerprint to detect edits, because that line would conflict in every merge.
 bool holds_only_values(const std::filesystem::path& file) {
   constexpr std::array<std::string_view, 8> kSections{
       "seed", "sim_time_ns", "workloads", "faults", "totals", "counters", "frames", kSettingsKey};
@@ -134,7 +136,7 @@ bool holds_only_values(const std::filesystem::path& file) {
   }
 }
 
-std::string_view what_frames_show(std::span<const Change> changes) {
+std::string_view describe_frame_changes(std::span<const Change> changes) {
   const auto has_changed = [&](std::string_view digest) {
     return std::ranges::any_of(changes, [&](const Change& change) {
       return change.path.starts_with("frames.") && change.path.ends_with(digest);
@@ -145,9 +147,10 @@ std::string_view what_frames_show(std::span<const Change> changes) {
   return has_changed(".timing") ? "the same frames pass at other times" : "the frames are the same";
 }
 
-/// Where requests queue, a delay shifts their waiting from stage to stage. So this names the stage
-/// that has moved most in the workload whose requests are quickest.
-std::string most_moved_stage(std::span<const Change> changes, const Json& workloads) {
+/// Names the latency stage that changed most, in the workload with the lowest median latency.
+/// Slower workloads are poor evidence: their requests queue, so one delay shifts waiting time
+/// between stages.
+std::string most_changed_stage(std::span<const Change> changes, const Json& workloads) {
   std::string stage;
   std::pair<double, double> best{-HUGE_VAL, 0};
   for (const auto& [path, before, after] : changes) {
@@ -192,15 +195,17 @@ std::string GoldenTrace::compare(const std::filesystem::path& folder, const Json
   const auto is_setting = [](const Change& change) {
     return split(change.path, '.').front() == kSettingsKey;
   };
-  // Another release may measure what that one did not, which is no change in what is simulated.
+  // A different release may report values that the trace lacks. That is not a change in the
+  // simulation.
   std::erase_if(changes, [&](const Change& change) {
     return !change.before && (written_by_ != QEDSIM_VERSION || is_setting(change));
   });
-  // A setting fails nothing by itself, but is the likeliest cause of what else has changed.
+  // A changed NIC setting is not a failure by itself. It is listed first, because it is the
+  // likeliest cause of the other changes.
   if (std::ranges::all_of(changes, is_setting)) return {};
   std::ranges::stable_sort(changes, std::greater(), is_setting);
-  return fmt::format("{}{}\n{}", what_frames_show(changes),
-                     most_moved_stage(changes, results["workloads"]), describe(changes));
+  return fmt::format("{}{}\n{}", describe_frame_changes(changes),
+                     most_changed_stage(changes, results["workloads"]), describe(changes));
 }
 
 bool GoldenTrace::write(const std::filesystem::path& file, const std::filesystem::path& folder,
@@ -209,7 +214,8 @@ bool GoldenTrace::write(const std::filesystem::path& file, const std::filesystem
   if (std::error_code absent; std::filesystem::exists(file, absent)) {
     std::string old = read_text(file);
     if (old == text) return false;
-    // It need not parse, as after a merge; and it may have been saved as UTF-16.
+    // Only search for the format key: after a merge the file may not parse, and an editor may have
+    // saved it as UTF-16.
     std::erase(old, '\0');
     if (!old.empty() && old.find(kFormatKey) == std::string::npos) {
       throw InputError(

@@ -10,18 +10,18 @@
 namespace qedsim::batch {
 namespace {
 
-/// Follows YAML's brackets and quotes, letter by letter.
+/// Tracks which YAML brackets and quotes are open, one character at a time.
 class Nesting {
  public:
   [[nodiscard]] bool is_open() const { return depth_ != 0 || quote_ != 0; }
 
-  /// `before` is what has come of the value so far.
+  /// `before` is the text of the current value up to `letter`.
   void take(char letter, std::string_view before) {
     if (quote_ != 0) {
       if (letter == quote_ && !is_escaped_) quote_ = 0;
       is_escaped_ = quote_ == '"' && letter == '\\' && !is_escaped_;
     } else if (letter == '"' || letter == '\'') {
-      // In the middle of a word it is an apostrophe.
+      // A quote in the middle of a word is an apostrophe, and opens no string.
       if (before.empty() || before.find_last_of("[{,:'") == before.size() - 1) quote_ = letter;
     } else if (letter == '[' || letter == '{') {
       ++depth_;

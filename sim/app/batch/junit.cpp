@@ -6,7 +6,7 @@
 namespace qedsim::batch {
 namespace {
 
-/// The element that says why it has not passed.
+/// The name of the JUnit element that reports this outcome. A run that passed has none.
 std::string_view element_for(Outcome outcome) {
   if (outcome == Outcome::kPassed) return {};
   return outcome == Outcome::kFailed || outcome == Outcome::kWallLimit ? "failure" : "error";

@@ -10,17 +10,18 @@ struct Case {
   std::string name;
   std::string description;
   Run run;
-  /// The command that repeats it.
+  /// The command line that repeats this case.
   std::string repeat;
-  /// Where its golden trace is or would be; empty without `--golden`.
+  /// The path of the golden trace, which may not exist yet. It is empty without `--golden`.
   std::filesystem::path trace;
-  /// The scenario's own seed must have a trace. Another is held to one only if there is one.
+  /// True for the scenario's own seed, which must have a trace. Other seeds are compared only if
+  /// their trace exists.
   bool needs_trace = false;
 
   [[nodiscard]] std::string title() const;
 };
 
-/// A case that has not come to its end is an error there, so that it cannot pass for good.
+/// A case that did not finish is written as an `error`, so that it cannot be mistaken for a pass.
 std::string junit_xml(std::span<const Case> cases);
 
 }  // namespace qedsim::batch

@@ -6,7 +6,7 @@
 namespace qedsim::batch {
 namespace {
 
-std::vector<std::string> usual_metrics(const sim::Scenario& scenario) {
+std::vector<std::string> default_metrics(const sim::Scenario& scenario) {
   std::vector<std::string> metrics;
   for (const auto& workload : scenario.workloads) {
     for (const char* field : {"goodput_gbps", "latency_ns.p50", "latency_ns.p99"}) {
@@ -21,7 +21,8 @@ std::string without_number(const std::string& name) {
   return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
-/// Another point of the grid may have more hosts, switches or ports, so `src7` goes for `src0`.
+/// Throws an InputError unless `path` names a single value in `shape`. Another point of the grid
+/// may have more hosts, switches or ports, so `src7` is accepted if `src0` exists.
 void check_metric(const sim::Json& shape, const std::string& path) {
   const bool has_numbered_parts = path.starts_with("hosts.") || path.starts_with("switches.");
   const sim::Json* at = &shape;
@@ -49,7 +50,7 @@ void check_metric(const sim::Json& shape, const std::string& path) {
 
 std::vector<std::string> choose_metrics(std::span<const std::string> wanted,
                                         const sim::Scenario& scenario) {
-  if (wanted.empty()) return usual_metrics(scenario);
+  if (wanted.empty()) return default_metrics(scenario);
   const sim::Json shape = sim::collect_results(sim::Simulation(scenario, {}));
   std::vector<std::string> metrics;
   for (const std::string& list : wanted) {

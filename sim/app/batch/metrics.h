@@ -5,12 +5,12 @@
 
 namespace qedsim::batch {
 
-/// Without any `wanted`, the usual ones. Otherwise it builds the scenario, which a process can do
-/// only once, and throws an InputError for a path that its results cannot have.
+/// Returns the default metrics if `wanted` is empty. Otherwise this elaborates the scenario, which
+/// a process can do only once, and throws an InputError for a path that the results cannot have.
 std::vector<std::string> choose_metrics(std::span<const std::string> wanted,
                                         const sim::Scenario& scenario);
 
-/// Empty if the results have nothing there.
+/// Returns an empty string if the results have no value at `path`.
 std::string metric_value(const sim::Json& results, const std::string& path);
 
 }  // namespace qedsim::batch

@@ -1,4 +1,4 @@
-// The words of the commands that start many runs.
+// The command-line options of `regress` and `sweep`.
 #pragma once
 
 #include <string>
@@ -9,19 +9,19 @@
 namespace qedsim::batch {
 
 inline constexpr u32 kMaxRuns = 100'000;
-/// In a sweep's output folder.
+/// File and folder names within a sweep's output folder.
 inline constexpr std::string_view kTableFileName = "sweep.csv";
 inline constexpr std::string_view kPlotsFileName = "sweep.html";
 inline constexpr std::string_view kRunsFolderName = "runs";
 
-/// Empty text stands for an option that was not given.
+/// An empty string means that the option was not given.
 struct BatchOptions {
   std::vector<std::string> overrides;
   std::vector<std::string> rtl;
   std::string lockstep;
   std::string seed;
   u32 seeds = 1;
-  /// With 0, as many as there are cores, or as Slurm allows.
+  /// How many runs execute in parallel. 0 means one for each core, or as many as Slurm allows.
   u32 jobs = 0;
   std::string wall_limit;
   std::string output_folder;

@@ -4,13 +4,13 @@
 
 namespace qedsim::batch {
 
-/// How a run has ended. A batch ends as the last of these that any of its runs has.
+/// How a run ended, in order of severity. A batch's outcome is the most severe among its runs.
 enum class Outcome : u8 {
   kPassed,
   kNotRun,
   kFailed,
   kWallLimit,
-  kKilled,  ///< By somebody else: the kernel for want of memory, Slurm or a person.
+  kKilled,  ///< Killed from outside, by the OOM killer, Slurm or a user.
   kBadInput,
   kCrashed,
   kInterrupted,

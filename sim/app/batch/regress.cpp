@@ -15,7 +15,7 @@ namespace {
                    fmt::format("'{}' is an input, and would be overwritten", junit.string()));
 }
 
-/// It is renamed into place, which would destroy a device or a link.
+/// The JUnit file is renamed into place, which would destroy a device node or a symbolic link.
 void check_junit_file(const std::filesystem::path& file) {
   std::error_code absent;
   const std::filesystem::file_status status = symlink_status(file, absent);
@@ -23,7 +23,7 @@ void check_junit_file(const std::filesystem::path& file) {
   if (!is_regular_file(status)) {
     throw InputError("--junit", fmt::format("'{}' is no ordinary file", file.string()));
   }
-  // As after `--junit *.yaml`.
+  // This catches `--junit *.yaml`, where the shell makes the first scenario the JUnit file.
   if (is_named_as_scenario(file)) refuse_to_overwrite(file);
 }
 
@@ -37,7 +37,7 @@ class Regression {
   void add_cases(const SuiteEntry& entry);
   void refuse_as_junit(const std::filesystem::path& input) const;
   void conclude(Case& one, const sim::Json& results);
-  void hold_to_trace(Case& one, const sim::Json& results) const;
+  void compare_with_trace(Case& one, const sim::Json& results) const;
   [[nodiscard]] std::string repeat_with_trace(const Case& one) const;
   void write_junit() const;
 
@@ -99,7 +99,8 @@ void Regression::refuse_as_junit(const std::filesystem::path& input) const {
 Outcome Regression::run() {
   Processes processes;
   const FolderLock lock(options_.output_folder);
-  // Already now, so that the last regression's file cannot pass for this one's.
+  // Write the file before any run, so that the last regression's file is not mistaken for this
+  // one's.
   write_junit();
 
   std::vector<Case*> loaded;
@@ -133,7 +134,7 @@ void Regression::conclude(Case& one, const sim::Json& results) {
   if (!one.trace.empty() && one.run.has_verdict()) {
     try {
       if (!options_.update) {
-        hold_to_trace(one, results);
+        compare_with_trace(one, results);
       } else if (one.run.outcome == Outcome::kPassed) {
         traces_changed_ += GoldenTrace::write(one.trace, one.run.folder, results) ? 1 : 0;
       }
@@ -146,7 +147,7 @@ void Regression::conclude(Case& one, const sim::Json& results) {
   announce(one.run, one.title(), one.repeat, options_.quiet);
 }
 
-void Regression::hold_to_trace(Case& one, const sim::Json& results) const {
+void Regression::compare_with_trace(Case& one, const sim::Json& results) const {
   std::string complaint;
   if (std::error_code absent; std::filesystem::exists(one.trace, absent)) {
     const std::string moved = GoldenTrace(one.trace).compare(one.run.folder, results);
@@ -169,7 +170,8 @@ std::string Regression::repeat_with_trace(const Case& one) const {
 void Regression::write_junit() const {
   if (options_.junit.empty()) return;
   make_folder(std::filesystem::absolute(options_.junit).parent_path());
-  // It lies outside the output folder, and often outlasts it, so its seal tells whose it is.
+  // The JUnit file is outside the output folder and often outlives it, so no ledger covers it. Its
+  // seal, an embedded fingerprint, shows whether it is still as qedsim wrote it.
   if (std::error_code absent; std::filesystem::exists(options_.junit, absent)) {
     const std::string old = read_text(options_.junit);
     if (!old.empty() && !is_sealed(old)) set_aside(options_.junit, &print_notice);

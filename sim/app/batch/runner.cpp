@@ -12,8 +12,8 @@
 namespace qedsim::batch {
 namespace {
 
-/// A run keeps to its limit by itself, unless it hangs.
-constexpr Time kTimeToStop = 2s;
+/// A run enforces its own wall limit. If it is still alive this much later, it is killed as hung.
+constexpr Time kGracePeriod = 2s;
 
 template <class Parse>
 auto parse_if_given(const std::string& option, const std::string& text, Parse parse) {
@@ -32,8 +32,8 @@ Outcome outcome_of(const sim::Json& results) {
   return results["passed"] == true ? Outcome::kPassed : Outcome::kFailed;
 }
 
-/// For a run that has left no results to go by.
-void explain(Run& run, const Exit& exit) {
+/// Sets the outcome and reason from the exit status, for a run that wrote no results.
+void set_outcome_from_exit(Run& run, const Exit& exit) {
   constexpr int kBadInputStatus = 2;
   constexpr int kInterruptedStatus = 130;
   const bool was_ended = exit.signal == SIGKILL || exit.signal == SIGTERM ||
@@ -74,7 +74,7 @@ sim::Json Run::conclude(const Exit& exit) {
   seconds = exit.seconds;
   // After any other status, results in the folder may be those of an earlier run.
   sim::Json results = exit.status == 0 || exit.status == 1 ? read_results() : sim::Json();
-  if (results.is_null()) explain(*this, exit);
+  if (results.is_null()) set_outcome_from_exit(*this, exit);
   return results;
 }
 
@@ -99,7 +99,7 @@ u64 Runner::first_seed(const sim::Scenario& scenario) const {
   return seed_.value_or(*scenario.seed);
 }
 
-Command Runner::scenario_words(const Run& run) const {
+Command Runner::scenario_arguments(const Run& run) const {
   Command words{(run.scenario.starts_with('-') ? "./" : "") + run.scenario};
   for (const std::string& setting : options_.overrides) append(words, {"--set", setting});
   for (const std::string& setting : run.overrides) append(words, {"--set", setting});
@@ -110,7 +110,7 @@ Command Runner::scenario_words(const Run& run) const {
 
 Command Runner::command(const Run& run, const Command& extra) const {
   Command command{own_program(), "run"};
-  append(command, run.snapshot.empty() ? scenario_words(run) : Command{absolute(run.snapshot)});
+  append(command, run.snapshot.empty() ? scenario_arguments(run) : Command{absolute(run.snapshot)});
   append(command, {"--seed", std::to_string(run.seed), "--quiet", "--out", absolute(run.folder)});
   if (wall_limit_) append(command, {"--wall-limit", format_time(*wall_limit_)});
   append(command, extra);
@@ -119,8 +119,8 @@ Command Runner::command(const Run& run, const Command& extra) const {
 
 std::string Runner::repeat(const Run& run, const std::string& verb, const Command& extra) const {
   Command command{program_invocation_name, verb};
-  append(command, scenario_words(run));
-  // One that could not be loaded has neither a seed nor a folder.
+  append(command, scenario_arguments(run));
+  // A run whose scenario failed to load has neither a seed nor a folder.
   if (!run.folder.empty()) append(command, {"--seed", std::to_string(run.seed)});
   if (run.outcome == Outcome::kWallLimit && wall_limit_) {
     append(command, {"--wall-limit", format_time(*wall_limit_)});
@@ -136,7 +136,8 @@ void Runner::run_all(Processes& processes, std::span<Run* const> runs, const Com
   for (const Run* run : runs) commands.push_back(command(*run, extra));
   const u32 at_once =
       options_.jobs != 0 ? options_.jobs : std::max(1U, std::thread::hardware_concurrency());
-  const Time limit = std::min(wall_limit_.value_or(kForever), kForever - kTimeToStop) + kTimeToStop;
+  const Time limit =
+      std::min(wall_limit_.value_or(kForever), kForever - kGracePeriod) + kGracePeriod;
 
   processes.run_all(commands, at_once, limit, [&](std::size_t index, const Exit& exit) {
     Run& run = *runs[index];

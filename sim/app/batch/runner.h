@@ -1,4 +1,4 @@
-// Runs of `qedsim run` in processes of their own, since SystemC elaborates only once in each.
+// Starts each `qedsim run` in its own process, because SystemC elaborates only once per process.
 #pragma once
 
 #include <filesystem>
@@ -11,27 +11,29 @@
 namespace qedsim::batch {
 
 struct Run {
-  /// A file or a built-in name.
+  /// A scenario file, or the name of a built-in scenario.
   std::string scenario;
-  /// Besides those of the whole batch.
+  /// Overrides for this run alone, applied after those of the whole batch.
   std::vector<std::string> overrides;
   u64 seed = 0;
   std::filesystem::path folder;
-  /// If there is one, this file is run. It is `scenario` as it was read, with every override.
+  /// If set, this file is run in place of `scenario`. It is a copy with every override applied.
   std::filesystem::path snapshot;
 
   Outcome outcome = Outcome::kNotRun;
-  /// Why it has not passed, in lines.
+  /// Why the run did not pass, one reason per line.
   std::string reason;
   double seconds = 0;
 
-  /// Whether the simulation came to its own end, so that another attempt would give the same.
+  /// Whether the simulation ran to its end, so that running it again would give the same result.
   [[nodiscard]] bool has_verdict() const {
     return outcome == Outcome::kPassed || outcome == Outcome::kFailed;
   }
-  /// Takes the outcome and the reason from `results.json`, which it returns; null if there is none.
+  /// Sets the outcome and the reason from `results.json`. Returns that file's content, or null if
+  /// the file is missing or incomplete.
   sim::Json read_results();
-  /// The same, for a process that has just ended, and which may have left none.
+  /// Like `read_results`, for a process that has just exited. If the process wrote no results, its
+  /// exit status decides the outcome.
   sim::Json conclude(const Exit& exit);
 };
 
@@ -41,29 +43,30 @@ class Runner {
   /// Throws an InputError for a bad option.
   explicit Runner(const BatchOptions& options);
 
-  /// As the run will see it, but for its seed. Throws an InputError.
+  /// Loads the scenario with the run's overrides, but not its seed. Throws an InputError.
   [[nodiscard]] std::unique_ptr<sim::Scenario> load(const Run& run) const;
-  /// Of the first of a scenario's runs.
+  /// The seed of the scenario's first run.
   [[nodiscard]] u64 first_seed(const sim::Scenario& scenario) const;
 
-  /// What to start, with `extra` options of `run`.
+  /// The command that executes the run. `extra` holds more options for `qedsim run`.
   [[nodiscard]] Command command(const Run& run, const Command& extra = {}) const;
-  /// What a person types to repeat it, with the command `verb`.
+  /// The shell command with which a user can repeat the run. `verb` is the subcommand.
   [[nodiscard]] std::string repeat(const Run& run, const std::string& verb = "run",
                                    const Command& extra = {}) const;
 
-  /// Gives each its outcome, and tells `done` its index and its results, which may be null.
+  /// Executes the runs and sets their outcomes. As each run ends, calls `done` with its index and
+  /// its results, which may be null.
   void run_all(Processes& processes, std::span<Run* const> runs, const Command& extra,
                const std::function<void(std::size_t, const sim::Json&)>& done) const;
 
  private:
-  /// The words that name the scenario and change it.
-  [[nodiscard]] Command scenario_words(const Run& run) const;
+  /// The command-line arguments that name the scenario and override its keys.
+  [[nodiscard]] Command scenario_arguments(const Run& run) const;
 
   const BatchOptions& options_;
   std::optional<u64> seed_;
   std::optional<Time> wall_limit_;
-  /// A scenario is loaded for each point of a sweep, and its warnings are printed once.
+  /// The warnings printed so far. A sweep loads its scenario for each point, but warns only once.
   mutable std::set<std::string> warned_;
 };
 

@@ -16,11 +16,12 @@
 namespace qedsim::batch {
 namespace {
 
-/// Slurm's default `MaxArraySize` allows no more, so a task may have to do several runs.
+/// Slurm's default `MaxArraySize` allows no more tasks, so one task may have to do several runs.
 constexpr std::size_t kMaxTasks = 1000;
 constexpr Time kAnswerLimit = 2min;
 
-/// A receipt is a run's exit status and nanoseconds, and then what it has printed.
+/// The script writes a receipt for each finished run: a file with the exit status and the duration
+/// in nanoseconds, followed by the run's output.
 constexpr std::string_view kRunsPreamble = R"sh(# The runs of each task of the array.
 cd {} || exit 2
 run() {{
@@ -35,7 +36,8 @@ run() {{
 case $1 in
 )sh";
 
-/// The runs are kept out of the job script: Slurm limits its size, and reads its comments.
+/// The runs are not listed in the job script, because Slurm limits that script's size and parses
+/// its comments.
 std::string runs_script(std::span<const Command> commands, std::size_t tasks,
                         const std::filesystem::path& receipts) {
   std::string script =
@@ -51,8 +53,8 @@ std::string runs_script(std::span<const Command> commands, std::size_t tasks,
   return script + "esac\n";
 }
 
-/// Slurm takes `%j` and the like in a file's name for patterns, unless it holds a backslash.
-std::string without_patterns(const std::filesystem::path& file) {
+/// Escapes a path for `--output`. Slurm expands `%j` and the like unless the name has a backslash.
+std::string escape_slurm_patterns(const std::filesystem::path& file) {
   std::string escaped;
   for (const char letter : file.string()) {
     if (letter == '%' || letter == '\\') escaped += '\\';
@@ -62,7 +64,7 @@ std::string without_patterns(const std::filesystem::path& file) {
 }
 
 Exit read_receipt(const std::filesystem::path& file) {
-  // A shell gives this and its number for a signal.
+  // A shell reports death by a signal as 128 plus the signal's number.
   constexpr int kSignalled = 128;
   std::ifstream receipt(file);
   Exit exit;
@@ -86,7 +88,8 @@ void drop_filters_from_environment() {
   for (const std::string& name : names) unsetenv(name.c_str());
 }
 
-/// Where sbatch may put a job. It is needed if a sweep was ended before sbatch had answered.
+/// The clusters to which sbatch may send the job. They are the only clue to where the job is if the
+/// sweep was killed before sbatch replied.
 std::string clusters_asked_for(const Command& options) {
   const char* variable = std::getenv("SBATCH_CLUSTERS");
   std::string clusters = variable != nullptr ? variable : "";
@@ -122,7 +125,7 @@ std::optional<Submitted> parse_submitted(std::string_view output) {
   return job;
 }
 
-/// Each submission has a new one, so that the tasks' scripts replace no file.
+/// Each submission gets a new folder, so that its tasks overwrite no file.
 std::filesystem::path make_receipts_folder(const std::filesystem::path& parent) {
   for (u32 number = 1;; ++number) {
     std::filesystem::path folder = parent / fmt::format("ended{}", number);
@@ -146,22 +149,22 @@ SlurmArray::SlurmArray(Processes& processes, const std::filesystem::path& folder
   drop_filters_from_environment();
 }
 
-Command SlurmArray::about_job(const std::string& program) const {
+Command SlurmArray::job_command(const std::string& program) const {
   Command command{program, "--name=" + name_, fmt::format("--user={}", getuid())};
   if (!clusters_.empty()) command.push_back("--clusters=" + clusters_);
   return command;
 }
 
 SlurmArray::Queue SlurmArray::ask_queue() {
-  Command query = about_job("squeue");
-  // Without --all it leaves out hidden partitions, and jobs that a federation has moved.
+  Command query = job_command("squeue");
+  // Without --all, squeue omits hidden partitions, and jobs that a federation has moved.
   query.insert(query.end(), {"--all", "--noheader", "--format=%j"});
   last_answer_ = processes_.run(query, kAnswerLimit);
   if (last_answer_.status != 0) return Queue::kSilent;
   return last_answer_.output.find(name_) != std::string::npos ? Queue::kHasJob : Queue::kLacksJob;
 }
 
-bool SlurmArray::is_at_work() {
+bool SlurmArray::has_earlier_job() {
   std::optional<Submitted> earlier;
   if (ledger_.owns(job_file())) earlier = parse_submitted(read_text(job_file()));
   if (earlier) clusters_ = earlier->cluster;
@@ -183,8 +186,8 @@ std::string SlurmArray::submit(std::span<const Command> commands, u32 at_once) {
                fmt::format("#!/bin/sh\n#SBATCH {}\n#SBATCH --open-mode=append\n"
                            "exec /bin/sh {} \"$SLURM_ARRAY_TASK_ID\"\n",
                            array, sim::shell_word((shared_folder_ / "runs.sh").string())));
-  // The script's options are repeated, since SBATCH_ variables would override them there.
-  Command sbatch{"sbatch", array, "--open-mode=append", "--output=" + without_patterns(log())};
+  // Repeat the script's options on the command line, since SBATCH_ variables override the script.
+  Command sbatch{"sbatch", array, "--open-mode=append", "--output=" + escape_slurm_patterns(log())};
   sbatch.insert(sbatch.end(), options_.begin(), options_.end());
   sbatch.insert(sbatch.end(), {"--parsable", "--ignore-pbs", "--job-name=" + name_,
                                "--chdir=" + shared_folder_.string(), shared_folder_ / "job.sh"});
@@ -203,7 +206,7 @@ std::string SlurmArray::submit(std::span<const Command> commands, u32 at_once) {
   return is_local ? job->number : fmt::format("{} on {}", job->number, clusters_);
 }
 
-/// It lists the folder, since NFS may go on denying a name that was asked for too early.
+/// This lists the folder instead of probing for each receipt, because NFS caches failed lookups.
 bool SlurmArray::gather(const Processes::Done& done) {
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(receipts_, unreadable)) {
@@ -215,12 +218,13 @@ bool SlurmArray::gather(const Processes::Done& done) {
 }
 
 void SlurmArray::wait(const std::function<bool()>& is_done) {
-  // A controller serves a whole site, so it is asked ever less often. It may be away for a restart.
+  // The controller serves a whole site, so polling backs off. It may also be down for a restart.
   constexpr Time kShortestPause = 500ms;
   constexpr Time kLongestPause = 15s;
   constexpr auto kLongestSilence = 1h;
-  // A shared file system may show the last receipts late, so one answer is not enough.
-  constexpr u32 kAbsencesBelieved = 3;
+  // A shared file system may show the last receipts late, so the job counts as ended only after it
+  // has been missing from several polls.
+  constexpr u32 kAbsencesUntilEnded = 3;
   using Clock = std::chrono::steady_clock;
 
   Time pause = kShortestPause;
@@ -230,7 +234,7 @@ void SlurmArray::wait(const std::function<bool()>& is_done) {
     const Queue queue = ask_queue();
     if (processes_.interrupted()) break;
     absences = queue == Queue::kLacksJob ? absences + 1 : 0;
-    if (absences == kAbsencesBelieved) break;
+    if (absences == kAbsencesUntilEnded) break;
     if (queue != Queue::kSilent) {
       silent_since.reset();
     } else if (last_answer_.status == kCannotExecute ||
@@ -251,7 +255,7 @@ void SlurmArray::wait(const std::function<bool()>& is_done) {
 }
 
 void SlurmArray::cancel() {
-  if (const Exit answer = processes_.run(about_job("scancel"), 5s); answer.status != 0) {
+  if (const Exit answer = processes_.run(job_command("scancel"), 5s); answer.status != 0) {
     print_notice(fmt::format("the job {} could not be cancelled: {}", name_, answer.output));
   }
 }

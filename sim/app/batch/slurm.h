@@ -8,27 +8,29 @@
 
 namespace qedsim::batch {
 
-/// The job array of one sweep. It is known to Slurm by a name that follows from the sweep's folder,
-/// and its cluster is noted there, so that a sweep which has lost its terminal can find it again.
+/// The Slurm job array of one sweep. The job's name is derived from the sweep's folder, and its
+/// cluster is saved in that folder. A sweep that was restarted after losing its terminal can
+/// therefore find the job again.
 class SlurmArray {
  public:
-  /// `ledger` is that of the sweep's `folder`, and `options` are for sbatch.
+  /// `ledger` belongs to the sweep's `folder`. `options` are passed to sbatch.
   SlurmArray(Processes& processes, const std::filesystem::path& folder, const Ledger& ledger,
              Command options);
 
-  /// Whether an earlier command's job is in the queue, or may be while Slurm does not answer.
-  bool is_at_work();
-  /// Returns the job's number, and its cluster if it has one. With `at_once` of 0, Slurm decides.
-  /// Throws an InputError.
+  /// Whether a job from an earlier command is in the queue. If Slurm does not answer, a saved job
+  /// number counts as a yes.
+  bool has_earlier_job();
+  /// Returns the job's number, and its cluster if it has one. `at_once` limits the tasks that run
+  /// in parallel; with 0, Slurm decides. Throws an InputError if sbatch fails.
   std::string submit(std::span<const Command> commands, u32 at_once);
-  /// Tells `done` of each submitted command that has ended since the last call, and returns whether
-  /// all have. One whose task Slurm has ended is never heard of.
+  /// Calls `done` for each submitted command that has ended since the last call, and returns
+  /// whether all have ended. A command whose task Slurm killed is never reported.
   bool gather(const Processes::Done& done);
-  /// Until `is_done` or the queue is empty; an interrupt cancels the job. Throws an InputError if
-  /// Slurm stays silent.
+  /// Waits until `is_done` returns true or the job leaves the queue. An interrupt cancels the job.
+  /// Throws an InputError if Slurm keeps failing to answer.
   void wait(const std::function<bool()>& is_done);
 
-  /// What Slurm has to say of the tasks.
+  /// The file that receives the tasks' output and Slurm's messages about them.
   [[nodiscard]] std::filesystem::path log() const { return shared_folder_ / "job.log"; }
 
  private:
@@ -36,21 +38,22 @@ class SlurmArray {
 
   Queue ask_queue();
   void cancel();
-  [[nodiscard]] Command about_job(const std::string& program) const;
-  /// Holds what sbatch has printed, `NUMBER` or `NUMBER;CLUSTER`, until the job is seen to end.
+  [[nodiscard]] Command job_command(const std::string& program) const;
+  /// This file holds sbatch's reply, `NUMBER` or `NUMBER;CLUSTER`, until the job is seen to end.
   [[nodiscard]] std::filesystem::path job_file() const { return folder_ / "job.id"; }
 
   Processes& processes_;
   const Ledger& ledger_;
   Command options_;
   std::filesystem::path folder_;
-  std::filesystem::path shared_folder_;  ///< The same, as the nodes reach it.
-  /// Holds a file for each command that has ended, named by its index.
+  std::filesystem::path shared_folder_;  ///< `folder_` as a canonical path, for the nodes.
+  /// This folder holds a receipt file for each command that has ended, named by its index.
   std::filesystem::path receipts_;
   std::string name_;
-  std::string clusters_;  ///< Empty for the default one.
+  std::string clusters_;  ///< Empty for the default cluster.
   Exit last_answer_;
-  std::map<std::string, std::size_t> awaited_;  ///< By the name of its receipt.
+  /// The index of each unfinished command, by the name of its receipt.
+  std::map<std::string, std::size_t> awaited_;
 };
 
 }  // namespace qedsim::batch

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The copies of their scenarios that runs and sweeps keep among their outputs.
+/// Whether `path` is or holds a copy of a scenario that a run or a sweep saved with its output.
 bool is_output(const fs::path& path) {
   std::error_code absent;
   const auto lies_beside = [&](std::string_view name) {
@@ -58,7 +58,7 @@ std::vector<SuiteEntry> scenarios_at(const std::string& path) {
         fmt::format("'{}' is no file, folder or built-in scenario{}", path,
                     is_word ? "; the nearest is '" + sim::nearest_built_in(path) + "'" : ""));
   }
-  // The stem of `...yaml` would name the folder above.
+  // The stem of `...yaml` is `..`, which would name the parent folder.
   const std::string stem = fs::path(path).stem();
   return {{path, stem.starts_with('.') ? fs::path(path).filename().string() : stem}};
 }

@@ -19,8 +19,8 @@ u64 digest_of_file(const std::filesystem::path& path) {
   return sim::InputFile::of(path, read_file(path, 1_GiB)).crc64;
 }
 
-/// A run's folder is named after all that decides its results, so what is found there can be used
-/// again, and is never left over from another scenario, input file or build.
+/// A hash of everything that determines a run's results. It names the run's folder, so results
+/// found there can be reused: they never come from another scenario, input file or build.
 std::string fingerprint_of(const sim::Scenario& scenario, std::string_view resolved) {
   static const u64 kProgram = digest_of_file(own_program());
   std::string text = fmt::format("{} {}", kProgram, resolved);
@@ -38,17 +38,18 @@ class Sweep {
  private:
   void add_point(std::size_t point);
   std::unique_ptr<sim::Scenario> load_point(Run& run);
-  void take_bearings(const sim::Scenario& scenario);
+  void prepare_output(const sim::Scenario& scenario);
   void check_inputs(const sim::Scenario& scenario) const;
-  /// Takes what is in the folders of the trials that have no verdict yet. Returns those still so.
+  /// Loads any results that the unfinished trials have on disk. Returns the trials that still have
+  /// no verdict.
   std::vector<Trial*> collect();
-  void run_here(Processes& processes, std::span<Trial* const> trials);
+  void run_locally(Processes& processes, std::span<Trial* const> trials);
   void run_on_slurm(Processes& processes);
   void record(Trial& trial, const sim::Json& results);
   void measure(Trial& trial, const sim::Json& results) const;
   void announce(const Trial& trial) const;
-  void say(const std::string& line) const;
-  void save_now_and_then();
+  void print_line(const std::string& line) const;
+  void save_progress();
 
   const SweepOptions& options_;
   Runner runner_;
@@ -56,7 +57,7 @@ class Sweep {
   SweepTable table_{grid_};
   std::optional<FolderLock> lock_;
   std::optional<Ledger> ledger_;
-  /// By path, the keys that have had no effect at any point so far, each with its refusal.
+  /// The keys that have had no effect at any point so far: each key's path and its error message.
   std::optional<std::map<std::string, std::string>> always_ignored_;
   std::deque<Trial> trials_;
   std::map<std::filesystem::path, Trial*> by_folder_;
@@ -70,13 +71,14 @@ Sweep::Sweep(const SweepOptions& options)
     throw InputError("--vary seed", "cannot go with --seed or --seeds");
   }
   for (std::size_t point = 0; point < grid_.size(); ++point) add_point(point);
-  // With no valid point, it is the command that is wrong.
+  // If no point is valid, the command line itself is wrong.
   if (by_folder_.empty()) throw InputError(trials_.front().run.reason);
   if (!always_ignored_->empty()) throw InputError(always_ignored_->begin()->second);
 }
 
 /// A key may have an effect at only some points, such as `ack_timeout` in a sweep over protocols.
-/// It is taken away from the others, unless it is varied, as its column would then be untrue.
+/// Such a key is removed at the other points. A varied key is never removed, because its column in
+/// the table would then be wrong.
 std::unique_ptr<sim::Scenario> Sweep::load_point(Run& run) {
   std::map<std::string, std::string> ignored;
   while (true) {
@@ -109,12 +111,12 @@ void Sweep::add_point(std::size_t point) {
     run.reason = error.what();
     return table_.rows.push_back({point, &trials_.emplace_back(Trial{run})});
   }
-  if (by_folder_.empty()) take_bearings(*scenario);
+  if (by_folder_.empty()) prepare_output(*scenario);
   check_inputs(*scenario);
   const std::string resolved = sim::resolved_yaml(*scenario);
   const std::filesystem::path folder =
       table_.folder / kRunsFolderName / fingerprint_of(*scenario, resolved + rtl_digest);
-  // Its runs may start hours from now, when the scenario has been edited for the next sweep.
+  // Save a copy, because the runs may start hours later, after the user has edited the scenario.
   run.snapshot = folder / "point.yaml";
   make_folder(folder);
   replace_file(run.snapshot, resolved);
@@ -127,7 +129,7 @@ void Sweep::add_point(std::size_t point) {
   }
 }
 
-void Sweep::take_bearings(const sim::Scenario& scenario) {
+void Sweep::prepare_output(const sim::Scenario& scenario) {
   table_.folder =
       options_.output_folder.empty() ? "out/" + scenario.title + "-sweep" : options_.output_folder;
   table_.title = "Sweep of " + scenario.title;
@@ -151,18 +153,18 @@ void Sweep::check_inputs(const sim::Scenario& scenario) const {
 SweepSummary Sweep::run() {
   const std::vector<Trial*> pending = collect();
   Processes processes;
-  // Already now, so that the last sweep's files cannot pass for this one's.
+  // Write the files before any run, so that the last sweep's files are not mistaken for this one's.
   table_.write_csv();
   table_.write_plots();
   if (const std::size_t done = by_folder_.size() - pending.size(); done != 0) {
-    say(fmt::format("{} of {} runs are done already", done, by_folder_.size()));
+    print_line(fmt::format("{} of {} runs are done already", done, by_folder_.size()));
   }
   for (const Trial& trial : trials_) {
     if (trial.run.outcome == Outcome::kBadInput) announce(trial);
   }
 
   if (!options_.slurm) {
-    run_here(processes, pending);
+    run_locally(processes, pending);
   } else if (!pending.empty()) {
     run_on_slurm(processes);
   }
@@ -194,7 +196,7 @@ std::vector<Trial*> Sweep::collect() {
   return pending;
 }
 
-void Sweep::run_here(Processes& processes, std::span<Trial* const> trials) {
+void Sweep::run_locally(Processes& processes, std::span<Trial* const> trials) {
   std::vector<Run*> runs;
   runs.reserve(trials.size());
   for (Trial* trial : trials) runs.push_back(&trial->run);
@@ -205,8 +207,8 @@ void Sweep::run_here(Processes& processes, std::span<Trial* const> trials) {
 
 void Sweep::run_on_slurm(Processes& processes) {
   SlurmArray array(processes, table_.folder, *ledger_, options_.slurm_options);
-  if (array.is_at_work()) {
-    say("waiting for the job that is already at work in this folder");
+  if (array.has_earlier_job()) {
+    print_line("waiting for the job that is already at work in this folder");
     array.wait([&] { return collect().empty(); });
   }
   const std::vector<Trial*> trials = collect();
@@ -215,7 +217,8 @@ void Sweep::run_on_slurm(Processes& processes) {
   commands.reserve(trials.size());
   for (const Trial* trial : trials) commands.push_back(runner_.command(trial->run));
   const std::string job = array.submit(commands, options_.jobs);
-  if (!processes.interrupted()) say(fmt::format("{} runs are Slurm job {}", trials.size(), job));
+  if (!processes.interrupted())
+    print_line(fmt::format("{} runs are Slurm job {}", trials.size(), job));
 
   const Processes::Done done = [&](std::size_t index, const Exit& exit) {
     record(*trials[index], trials[index]->run.conclude(exit));
@@ -233,10 +236,10 @@ void Sweep::run_on_slurm(Processes& processes) {
 void Sweep::record(Trial& trial, const sim::Json& results) {
   measure(trial, results);
   announce(trial);
-  save_now_and_then();
+  save_progress();
 }
 
-/// What was cut short by the wall clock would differ from one attempt to the next, and is left out.
+/// A run that was cut short gets no metrics, because they would depend on wall-clock time.
 void Sweep::measure(Trial& trial, const sim::Json& results) const {
   if (!trial.run.has_verdict()) return;
   for (const std::string& metric : table_.metrics)
@@ -252,13 +255,13 @@ void Sweep::announce(const Trial& trial) const {
                   options_.quiet);
 }
 
-void Sweep::say(const std::string& line) const {
+void Sweep::print_line(const std::string& line) const {
   if (!options_.quiet) fmt::print("{}\n", line);
   std::fflush(stdout);
 }
 
-/// Saving takes no more than a twentieth of the time, however large the table.
-void Sweep::save_now_and_then() {
+/// Rewrites `sweep.csv`, but so seldom that saving takes at most a twentieth of the elapsed time.
+void Sweep::save_progress() {
   const auto started = std::chrono::steady_clock::now();
   if (started < next_save_) return;
   table_.write_csv();

@@ -5,21 +5,22 @@
 
 namespace qedsim::batch {
 
-/// A run of a sweep, and what it has measured.
+/// One run of a sweep, and its measurements.
 struct Trial {
   Run run;
-  /// For each metric.
+  /// One value for each metric.
   std::vector<std::string> values;
 };
 
-/// A row for each point and seed. Points that come to the same scenario share their trials.
+/// A sweep's results, with one row for each point and seed. Points that resolve to the same
+/// scenario share their trials.
 struct SweepTable {
   struct Row {
     std::size_t point;
     const Trial* trial;
   };
 
-  /// The headings and the rows, without the folders.
+  /// The headings and the rows, without the `folder` column.
   [[nodiscard]] std::vector<std::vector<std::string>> cells() const;
   [[nodiscard]] std::vector<Outcome> outcomes() const;
   /// These write `sweep.csv` and `sweep.html`.

@@ -1,4 +1,4 @@
-#include "sim/app/batch/parting.h"
+#include "sim/app/batch/first_difference.h"
 
 #include "sim/output/decode/capture_reader.h"
 #include "sim/output/decode/decode.h"
@@ -6,7 +6,7 @@
 namespace qedsim::batch {
 namespace {
 
-/// Empty once the capture has ended.
+/// A captured frame, or nothing after the end of the capture.
 using Frame = std::optional<sim::CaptureReader::Record>;
 
 i64 time_of(const Frame& frame) {
@@ -18,7 +18,7 @@ std::string line_of(const Frame& frame) {
   return fmt::format("{} ns  {}", frame->nanoseconds, trim(sim::decode_frame(frame->frame).text));
 }
 
-/// Empty if they are alike.
+/// Describes how two frames differ. Returns an empty string if their bytes and times match.
 std::string difference_of(const Frame& one, const Frame& other) {
   if (!one || !other) return one || other ? "only one run has it" : "";
   if (!std::ranges::equal(one->frame, other->frame)) {
@@ -32,16 +32,16 @@ std::string difference_of(const Frame& one, const Frame& other) {
 
 }  // namespace
 
-std::optional<Parting> find_parting(const std::filesystem::path& one,
-                                    const std::filesystem::path& other) {
+std::optional<FirstDifference> find_first_difference(const std::filesystem::path& one,
+                                                     const std::filesystem::path& other) {
   sim::CaptureReader one_capture(one);
   sim::CaptureReader other_capture(other);
   for (u64 number = 1;; ++number) {
     const Frame left = one_capture.next();
     const Frame right = other_capture.next();
     if (const std::string how = difference_of(left, right); !how.empty()) {
-      return Parting{number, std::min(time_of(left), time_of(right)),
-                     fmt::format("{}\n< {}\n> {}", how, line_of(left), line_of(right))};
+      return FirstDifference{number, std::min(time_of(left), time_of(right)),
+                             fmt::format("{}\n< {}\n> {}", how, line_of(left), line_of(right))};
     }
     if (!left) return std::nullopt;
   }
