@@ -1,6 +1,6 @@
-# Objects, so that `main` is ours and not SystemC's.
+# This is an object library, so that the linker takes our `main` and not SystemC's.
 qedsim_library(main OBJECT USES qedsim::run PRIVATE qedsim::batch $<BUILD_INTERFACE:CLI11::CLI11>)
-# CLI11 makes this one slow to compile, so a change to a command should not touch it.
+# CLI11 makes main.cpp slow to compile, so a change to a command should not rebuild it.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 qedsim_add_simulator(qedsim)

@@ -15,7 +15,8 @@ using SteadyClock = std::chrono::steady_clock;
 
 std::atomic<SteadyClock::time_point> first_interrupt;
 
-/// `timeout` and job schedulers signal the process and then its group, so two at once are one.
+/// `timeout` and job schedulers signal the process and then its group, so signals within a second
+/// count as one.
 void note_interrupt(int /*number*/) {
   if (!is_interrupted()) first_interrupt = SteadyClock::now();
   if (SteadyClock::now() - first_interrupt.load() >= std::chrono::seconds(1)) _exit(kInterrupted);
@@ -26,7 +27,7 @@ void note_interrupt(int /*number*/) {
 void defer_interrupts() {
   std::signal(SIGINT, &note_interrupt);
   std::signal(SIGTERM, &note_interrupt);
-  // Under nohup it stays ignored.
+  // Under nohup, SIGHUP must stay ignored.
   if (std::signal(SIGHUP, &note_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 

@@ -2,8 +2,8 @@
 
 namespace qedsim::cli {
 
-/// From now on Ctrl-C, SIGTERM and a closed terminal are only noted, so that the run can end in
-/// good order. One that comes a second or more after the first ends the process.
+/// Installs handlers that only record SIGINT, SIGTERM and SIGHUP, so that the run can shut down
+/// cleanly. Another signal, a second or more after the first, ends the process at once.
 void defer_interrupts();
 
 bool is_interrupted();

@@ -37,7 +37,8 @@ ExitStatus decode_command(const std::string& file) {
   return totals.bad_checksums + totals.undecoded == 0 ? kPassed : kFailed;
 }
 
-/// Each use takes one word, so that the scenario's name may follow it.
+/// Adds an option that can be repeated. Each use takes one argument, so the scenario's name may
+/// follow it.
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name, const std::string& type,
                             std::vector<std::string>& values, const std::string& help) {
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
@@ -85,7 +86,7 @@ void add_run_options(CLI::App& run, RunArguments& arguments) {
   run.add_option("--vectors", arguments.vectors,
                  "Records these blocks' ports, with a SystemVerilog bench that replays them")
       ->type_name("all|BLOCK,...");
-  // For the equivalence tests, and so not in the help.
+  // Only the equivalence tests use this option, so the help hides it.
   add_repeatable(run, "--kernel", "MODE", arguments.kernel, "")
       ->check(CLI::IsMember({"shuffle", "no-run-ahead", "every-cycle"}))
       ->group("");
@@ -215,7 +216,7 @@ int dispatch(int argc, char** argv) {
   const CLI::App* sweep = add_sweep(app, sweep_options);
   DiffArguments diff_arguments;
   const CLI::App* diff = add_diff(app, diff_arguments);
-  // For the build, and so not in the help.
+  // Only the build uses this command, so the help hides it.
   CLI::App* manual = app.add_subcommand("manual")->group("");
   manual->add_option("kind", name)->required()->check(CLI::IsMember({"man", "bash"}));
 
@@ -272,7 +273,7 @@ extern "C" int sc_main(int argc, char* argv[]) {
 
 int main(int argc, char* argv[]) {
   setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);
-  // A limit on the size of files is then a failed write, like a full disk.
+  // With SIGXFSZ ignored, reaching the file size limit is a failed write, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   qedsim::exit_when_out_of_memory(qedsim::cli::kBadInput);
   return sc_core::sc_elab_and_sim(argc, argv);

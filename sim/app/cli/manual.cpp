@@ -31,7 +31,7 @@ std::string man_section(const Usage& command) {
   return fmt::format(".SS {}\n{}.\n{}", roff(heading), roff(command.help), entries);
 }
 
-/// The words that may follow a command, besides its options and file names.
+/// The completions for a command's positional arguments, other than file names.
 std::string arguments_of(const Usage& command) {
   std::vector<std::string> words;
   for (const Usage::Option& option : command.options) {

@@ -8,12 +8,12 @@ namespace qedsim::cli {
 
 struct Usage {
   struct Option {
-    std::vector<std::string> flags;  ///< None for a word that goes by its position.
-    std::string value;               ///< Empty if it takes none.
+    std::vector<std::string> flags;  ///< Empty for a positional argument.
+    std::string value;               ///< The value's placeholder; empty for a plain flag.
     std::string help;
   };
 
-  std::string name;  ///< The words after `qedsim`.
+  std::string name;  ///< The subcommand, such as `rtl export`.
   std::string help;
   std::vector<Option> options;
 };

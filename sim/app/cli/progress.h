@@ -6,7 +6,7 @@
 
 namespace qedsim::cli {
 
-/// A bar on standard error, if that is a terminal and the run takes long enough to want one.
+/// A progress bar on standard error. It appears only on a terminal, and not for very short runs.
 class ProgressBar {
  public:
   explicit ProgressBar(bool wanted);

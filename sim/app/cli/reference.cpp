@@ -13,7 +13,7 @@ void add_keys(const ParamGroup& group, const std::string& prefix, Table& table,
   for (const ParamBase* param : group.params()) {
     Table::value_type row{prefix + std::string(param->name()), param->text().value_or("-"),
                           param->domain(), std::string(param->description())};
-    // Kinds of workload share keys, and so do actions.
+    // Several kinds of workload, or several fault actions, may have the same key. List it once.
     if (std::ranges::find(table, row) == table.end()) table.push_back(std::move(row));
   }
   for (const ParamGroup* part : group.groups()) {
@@ -48,12 +48,13 @@ Table key_table() {
        {"rtl.BLOCK.initial", "random", "random, zero", "What registers hold at power-up"},
        {"rtl.BLOCK.optional", "false", "true or false",
         "The run may pass if the block makes no transfer"},
-       {"rtl.BLOCK.hosts", "all", "a list of hosts and groups", "Whose NICs get it"}});
+       {"rtl.BLOCK.hosts", "all", "a list of hosts and groups",
+        "The hosts whose NICs use the twin"}});
   table.push_back({"expect", "-", "a list of PATH OP VALUE", "What must hold of results.json"});
   return table;
 }
 
-/// Ports, whose names start with `in_`, all mean the same and are left out.
+/// Port signals, whose names start with `in_`, all have the same meaning and are left out.
 void add_signals(const Component& component, const std::string& path, Table& counters,
                  Table& levels) {
   for (const Signal* signal : component.signals()) {

@@ -16,7 +16,7 @@ namespace {
 
 using Ending = sim::Simulation::Ending;
 
-/// Makes an error in an option's value name the option.
+/// Parses an option's value, and adds the option's name to any error.
 template <class Parse>
 auto parse_option(const std::string& option, const std::string& text, Parse parse) {
   try {
@@ -64,7 +64,7 @@ sim::RunOptions options_of(const RunArguments& arguments, const sim::Scenario& s
   const auto kernel_has = [&](std::string_view mode) {
     return std::ranges::find(arguments.kernel, mode) != arguments.kernel.end();
   };
-  // The title of `...yaml` is `..`.
+  // A file named `...yaml` has the title `..`, which cannot name an output folder.
   const bool has_name = scenario.title.find_first_not_of('.') != std::string::npos;
   sim::RunOptions options{
       .output_folder = arguments.output_folder.empty()

@@ -13,7 +13,7 @@ enum ExitStatus : int {
   kInterrupted = 130,
 };
 
-/// The words of `qedsim run`, as typed. Empty text stands for an option that was not given.
+/// The arguments of `qedsim run`, as typed. An empty string means that the option was not given.
 struct RunArguments {
   std::string scenario;
   std::vector<std::string> overrides;

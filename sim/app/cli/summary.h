@@ -9,7 +9,7 @@ namespace qedsim::cli {
 /// A table of each workload's goodput and latency, and the totals.
 std::string summarise(const sim::Json& results);
 
-/// With three or four figures: `1.05 MB`, `6.21 us`.
+/// These round to a readable unit, as in `1.05 MB` and `6.21 us`.
 std::string rough_size(double bytes);
 std::string rough_time(double nanoseconds);
 

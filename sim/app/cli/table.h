@@ -5,7 +5,7 @@
 
 namespace qedsim::cli {
 
-/// Rows of cells, of which the first holds the headings.
+/// Rows of cells. The first row holds the headings.
 using Table = std::vector<std::vector<std::string>>;
 
 /// Columns from `first_right_aligned` on are aligned to the right.

@@ -9,7 +9,7 @@ get_property(libraries GLOBAL PROPERTY QEDSIM_LIBRARIES)
 install(TARGETS qedsim)
 install(TARGETS ${libraries} EXPORT qedsim OBJECTS DESTINATION ${CMAKE_INSTALL_LIBDIR}/qedsim
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/qedsim)
-# Code for link-time optimisation would stop any compiler but the one that wrote it.
+# Strip the LTO sections, since only the compiler version that wrote them can link them.
 install(CODE "set(objcopy \"${CMAKE_OBJCOPY}\")")
 install(CODE [[
   foreach(file IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
@@ -42,7 +42,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-# The .deb needs the shared libraries that the program links, and two groups of .packages.
+# The .deb depends on the program's shared libraries, and on the `use` and `run` groups of
+# .packages.
 file(STRINGS ${PROJECT_SOURCE_DIR}/.packages needed REGEX "^(use|run):")
 string(REGEX REPLACE "(use|run): *" "" needed "${needed}")
 string(REGEX REPLACE "[ ;]+" ", " CPACK_DEBIAN_PACKAGE_DEPENDS "${needed}")

@@ -1,4 +1,4 @@
-# What the libraries link. Both the build and the installed package read this file.
+# The dependencies of qedsim's libraries. Both the build and the installed package read this file.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc>=2.3.4)
 pkg_check_modules(Isal REQUIRED IMPORTED_TARGET libisal)
@@ -8,6 +8,6 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Debian builds SystemC as C++17, and the library checks at link time that its users agree.
+# Debian builds SystemC as C++17, and SystemC checks at link time that its users declare the same.
 target_compile_definitions(PkgConfig::SystemC INTERFACE SC_CPLUSPLUS=201703L
                                                         SC_INCLUDE_DYNAMIC_PROCESSES)
