@@ -6,9 +6,9 @@
 
 namespace qedsim::sim {
 
-/// Holds a NIC to one rule. It knows what crosses that NIC's PCIe link and what the host holds. It
-/// never looks inside the NIC and shares no code with the blocks, so a mistake in them cannot hide
-/// itself.
+/// Checks one invariant of one NIC. A checker sees only the NIC's PCIe traffic and the host's
+/// state. It never looks inside the NIC and shares no code with the blocks, so a bug in a block
+/// cannot also disable the check.
 class Checker : public Component, public BusListener {
  public:
   Checker(Component* parent, std::string label, const HostMemory& memory)
@@ -19,7 +19,7 @@ class Checker : public Component, public BusListener {
 
  protected:
   template <class... Args>
-  void violate(fmt::format_string<Args...> format, Args&&... args) {
+  void report_violation(fmt::format_string<Args...> format, Args&&... args) {
     std::string text = fmt::format(format, std::forward<Args>(args)...);
     log(violations() == 0 ? LogLevel::kError : LogLevel::kInfo, "{}", text);
     if (violations() == 0) first_violation_ = std::move(text);
@@ -28,7 +28,7 @@ class Checker : public Component, public BusListener {
 
   [[nodiscard]] const HostMemory& memory() const { return memory_; }
 
-  /// Empty if the list is in no memory.
+  /// Reads one entry of a page buffer list. Returns nothing if no host memory is at that address.
   [[nodiscard]] std::optional<u64> pbl_entry(u64 pbl_address, u64 index) const {
     const auto entry = decode<hsi::Word>(memory_.view(pbl_address + index * hsi::kPblEntryBytes));
     return entry ? std::optional(entry->value) : std::nullopt;
@@ -37,7 +37,7 @@ class Checker : public Component, public BusListener {
  private:
   const HostMemory& memory_;
   std::string first_violation_;
-  Counter violations_{this, "violations", "Times that this checker fired; any fails the run"};
+  Counter violations_{this, "violations", "Violations found; any one fails the run"};
 };
 
 }  // namespace qedsim::sim

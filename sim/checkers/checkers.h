@@ -17,7 +17,7 @@ class Checkers final : public Component {
     for (Checker* checker : all_) adapter_.root_complex.bus().add(*checker);
   }
 
-  /// Call it when every workload has ended.
+  /// Runs the leak check. Call this after every workload has ended.
   void audit() {
     if (ecore_hwfn* function = host_.released_function(adapter_)) {
       leaks_.audit(function, host_.residents(adapter_));

@@ -16,18 +16,18 @@ void erase_pair(Multimap& map, const typename Multimap::value_type& pair) {
 
 void CompletionChecker::bar_written(u64 offset, ByteView bytes) {
   if (offset < hsi::kDoorbellBar + hsi::kDpiStart) return;
-  // A DPM burst starts at 0, with what the doorbell would have said.
+  // A DPM burst starts at offset 0 of the window, and begins with the same fields as a doorbell.
   const u64 in_window = offset % hsi::kDpiWindowBytes;
   const bool is_send = in_window == hsi::kSqDoorbell || in_window == 0;
   if (!is_send && in_window != hsi::kRoceRqDoorbell && in_window != hsi::kIwarpRqDoorbell) return;
   const auto doorbell = decode<hsi::ProducerDoorbell>(bytes);
   if (!doorbell) return;
-  // iWARP rings the send queue by the QP's even icid.
+  // An iWARP send doorbell carries the QP's even icid, so map it to the requester's.
   const auto queue = queues_.find(is_send ? hsi::requester_of(doorbell->icid) : doorbell->icid);
   if (queue == queues_.end()) return;
-  Queue& rung = queue->second;
-  rung.outstanding =
-      std::max(rung.outstanding, static_cast<u16>(doorbell->wqes_posted - rung.completed));
+  Queue& posted_to = queue->second;
+  posted_to.outstanding = std::max(posted_to.outstanding,
+                                   static_cast<u16>(doorbell->wqes_posted - posted_to.completed));
 }
 
 void CompletionChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes,
@@ -53,11 +53,12 @@ void CompletionChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data
   } else if (ramrod.id == kDestroyCq && ok) {
     drop_rings(ramrod.cid, [](const CqRing& /*ring*/) { return true; });
   } else if (ramrod.id == kCreateQp && ok) {
-    // When this was posted, the destroy of the icid's last queue may still have been waiting.
+    // Add the queue again: when this create was posted, the destroy of the icid's previous queue
+    // may still have been pending.
     if (const auto qp = decode<hsi::CreateQpData>(data)) add_queue(ramrod, *qp);
   } else if (const auto queue = queues_.find(ramrod.cid); queue != queues_.end()) {
-    const bool never_was = ramrod.id == kCreateQp && queue->second.created_by == ramrod.echo;
-    if (never_was || (ramrod.id == kDestroyQp && ok)) drop_queue(ramrod.cid);
+    const bool create_failed = ramrod.id == kCreateQp && queue->second.created_by == ramrod.echo;
+    if (create_failed || (ramrod.id == kDestroyQp && ok)) drop_queue(ramrod.cid);
   }
 }
 
@@ -103,8 +104,8 @@ void CompletionChecker::check_cqe(u32 cq, ByteView bytes) {
   const bool is_send = sent.flags.type == hsi::CqeType::kRequester;
   const auto owner = icid_of_label_.find({cq, sent.qp_handle, is_send});
   if (owner == icid_of_label_.end()) {
-    return violate("a CQE on cq#{} has the handle {:#x}, which no queue of that CQ has", cq,
-                   sent.qp_handle);
+    return report_violation("a CQE on cq#{} has the handle {:#x}, which no queue of that CQ has",
+                            cq, sent.qp_handle);
   }
   if (is_send) {
     advance(owner->second, {sent.sq_consumer, sent.status == hsi::RequesterStatus::kOk, true});
@@ -130,9 +131,10 @@ void CompletionChecker::advance(u32 icid, const Completion& completion) {
     fault = "without an error, though an earlier one has failed";
   }
   if (!fault.empty()) {
-    return violate("qp#{} completes {} WQE {}, {}", hsi::qp_index_of(static_cast<u16>(icid)),
-                   std::get<bool>(queue.label) ? "send" : "receive",
-                   static_cast<u16>(completion.count - 1), fault);
+    return report_violation("qp#{} completes {} WQE {}, {}",
+                            hsi::qp_index_of(static_cast<u16>(icid)),
+                            std::get<bool>(queue.label) ? "send" : "receive",
+                            static_cast<u16>(completion.count - 1), fault);
   }
   queue.completed = completion.count;
   queue.outstanding -= step;

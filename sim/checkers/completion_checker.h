@@ -8,7 +8,8 @@
 
 namespace qedsim::sim {
 
-/// A request completes only if it was posted, only once, in order, and never well after a failure.
+/// Checks that a work request completes only if it was posted, only once and in order, and that no
+/// success follows an error on the same queue.
 class CompletionChecker final : public Checker {
  public:
   CompletionChecker(Component* parent, const HostMemory& memory)
@@ -20,7 +21,7 @@ class CompletionChecker final : public Checker {
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
 
  private:
-  /// All that a CQE says of its queue: the CQ, the QP's handle, and whether it is a send queue.
+  /// How a CQE identifies its queue: by the CQ, the QP's handle, and whether it is a send queue.
   using Label = std::tuple<u32, u64, bool>;
 
   struct LabelHash {
@@ -32,12 +33,12 @@ class CompletionChecker final : public Checker {
 
   struct Queue {
     Label label;
-    u16 created_by = 0;  ///< The ramrod's echo.
+    u16 created_by = 0;  ///< The `echo` tag of the ramrod that created the queue.
     u16 completed = 0;
-    /// At most. The NIC may have lost or refused a doorbell.
+    /// An upper bound on the outstanding WQEs, since the NIC may have lost or refused a doorbell.
     u16 outstanding = 0;
     bool has_failed = false;
-    /// Another queue has had the same label, so that their CQEs cannot be told apart.
+    /// True if another queue has had the same label, so that their CQEs cannot be told apart.
     bool is_ambiguous = false;
   };
 
@@ -60,7 +61,7 @@ class CompletionChecker final : public Checker {
   void check_cqe(u32 cq, ByteView bytes);
   void advance(u32 icid, const Completion& completion);
 
-  std::multimap<u32, CqRing> rings_;  ///< By CQ, which has two while it is being resized.
+  std::multimap<u32, CqRing> rings_;  ///< By CQ. A CQ has two rings while it is being resized.
   std::unordered_multimap<u64, u32> cq_of_page_;
   std::unordered_map<u32, Queue> queues_;  ///< By icid.
   std::unordered_multimap<Label, u32, LabelHash> icid_of_label_;

@@ -5,10 +5,10 @@ namespace qedsim::sim {
 void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) {
   const std::string_view verb = is_write ? "writes" : "reads";
   if (place.memory == nullptr) {
-    return violate("the NIC {} {} bytes at {:#x}, where there is no memory", verb, bytes.size(),
-                   address);
+    return report_violation("the NIC {} {} bytes at {:#x}, where there is no memory", verb,
+                            bytes.size(), address);
   }
-  if (!place.is_application_buffer || open_doors_ != 0 || bytes.empty()) return;
+  if (!place.is_application_buffer || unrestricted_objects_ != 0 || bytes.empty()) return;
   const u64 buffer = place.memory->virtual_address();
   Recent& recent = recent_[is_write ? 1 : 0];
   if (recent.buffer != buffer) {
@@ -26,26 +26,26 @@ void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes
     if (found != grants.begin()) std::rotate(grants.begin(), found, found + 1);
     return;
   }
-  violate("the NIC {} {} bytes at virtual address {:#x}, which no live region allows", verb,
-          bytes.size(), buffer + place.offset);
+  report_violation("the NIC {} {} bytes at virtual address {:#x}, which no live region allows",
+                   verb, bytes.size(), buffer + place.offset);
 }
 
 void DmaChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   Registration registration{};
   if (ramrod.id == hsi::RamrodId::kStartLl2) {
-    // The queue for SYNs is ecore's own, and so are its buffers.
+    // ecore owns the LL2 queue for SYNs and its buffers, so it reaches no application buffer.
     const auto queue = decode<hsi::Ll2QueueData>(data);
-    registration.opens_all = ll2_reaches_all_ && queue && queue->kind != hsi::Ll2Kind::kSyns;
+    registration.is_unrestricted = ll2_reaches_all_ && queue && queue->kind != hsi::Ll2Kind::kSyns;
   } else if (ramrod.id == hsi::RamrodId::kRegisterMr) {
     const auto region = decode<hsi::RegionData>(data);
     if (!region || !region->is_sound() || region->is_window()) return;
     registration = register_region(*region);
   } else if (ramrod.id == hsi::RamrodId::kCreateQp) {
     const auto qp = decode<hsi::CreateQpData>(data);
-    registration.opens_all = qp && qp->privileged;
+    registration.is_unrestricted = qp && qp->privileged;
   }
-  if (!registration.opens_all && registration.buffers.empty()) return;
-  if (registration.opens_all) ++open_doors_;
+  if (!registration.is_unrestricted && registration.buffers.empty()) return;
+  if (registration.is_unrestricted) ++unrestricted_objects_;
   pending_[ramrod.echo] = std::move(registration);
 }
 
@@ -69,9 +69,10 @@ void DmaChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool 
 
 DmaChecker::Registration DmaChecker::register_region(const hsi::RegionData& region) {
   Registration registration{++registrations_};
-  // With DIF, the guards lie between the data, and errors are written to addresses of their own.
-  registration.opens_all = region.levels == 0 || region.has_dif;
-  if (registration.opens_all) return registration;
+  // With DIF, protection bytes lie between the data blocks, and errors are written to separate
+  // addresses, so the region's bounds do not describe the DMA.
+  registration.is_unrestricted = region.levels == 0 || region.has_dif;
+  if (registration.is_unrestricted) return registration;
 
   const bool writable =
       region.access.local_write || region.access.remote_write || region.access.remote_atomic;
@@ -108,7 +109,7 @@ void DmaChecker::grant(Registration& registration, u64 address, u64 length, bool
 }
 
 void DmaChecker::revoke(const Registration& registration) {
-  if (registration.opens_all) --open_doors_;
+  if (registration.is_unrestricted) --unrestricted_objects_;
   for (const u64 buffer : registration.buffers) {
     std::erase_if(grants_[buffer],
                   [&](const Grant& grant) { return grant.registration == registration.number; });

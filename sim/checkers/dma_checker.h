@@ -7,11 +7,13 @@
 
 namespace qedsim::sim {
 
-/// The NIC touches only memory that exists. In an application's buffer that has been registered, it
-/// touches only the bytes of a live region, and writes only those of a writable one.
+/// Checks that DMA goes only to memory that exists. Within an application buffer that has ever been
+/// registered, the NIC may access only the bytes of a live memory region, and may write only those
+/// of a writable region.
 class DmaChecker final : public Checker {
  public:
-  /// Our own drivers give LL2 only their own buffers; a user's may give it any.
+  /// Set `ll2_reaches_all` for a user's driver, which may post any memory to LL2. qedsim's drivers
+  /// post only driver memory.
   DmaChecker(Component* parent, const HostMemory& memory, bool ll2_reaches_all = false)
       : Checker(parent, "dma", memory), ll2_reaches_all_(ll2_reaches_all) {}
 
@@ -20,7 +22,7 @@ class DmaChecker final : public Checker {
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
 
  private:
-  /// Bytes of one buffer.
+  /// A range of bytes in one buffer that a registration lets the NIC access.
   struct Grant {
     u64 begin;
     u64 end;
@@ -31,7 +33,7 @@ class DmaChecker final : public Checker {
   struct Registration {
     u64 number;
     std::set<u64> buffers;
-    bool opens_all = false;
+    bool is_unrestricted = false;
   };
 
   struct Recent {
@@ -45,15 +47,18 @@ class DmaChecker final : public Checker {
   void revoke(const Registration& registration);
 
   bool ll2_reaches_all_;
-  /// By the buffer's virtual address, which is never used twice.
+  /// The grants of each buffer, by its virtual address, which is never reused.
   std::unordered_map<u64, std::vector<Grant>> grants_;
-  std::array<Recent, 2> recent_;         ///< The entries of that which were last read and written.
-  std::map<u16, Registration> pending_;  ///< By echo.
-  /// By the ramrod that ends it, and the TID or cid.
+  /// Caches the entries of `grants_` for the last read and the last write.
+  std::array<Recent, 2> recent_;
+  /// Registrations whose ramrod is unanswered, by the ramrod's `echo` tag.
+  std::map<u16, Registration> pending_;
+  /// Live registrations, by the id of the ramrod that revokes them and by their TID or cid.
   std::map<std::pair<hsi::RamrodId, u32>, Registration> live_;
   u64 registrations_ = 0;
-  /// Live objects through which WQEs and descriptors, which are not watched, name any memory.
-  u32 open_doors_ = 0;
+  /// Counts the live objects through which a WQE or an LL2 descriptor can name any memory. The
+  /// checker reads neither, so it skips the region check while any such object exists.
+  u32 unrestricted_objects_ = 0;
 };
 
 }  // namespace qedsim::sim

@@ -21,7 +21,7 @@ constexpr auto kLifecycles = [] {
                                    {kStartLl2, kStopLl2, "LL2 queue"}});
 }();
 
-/// Somewhat less than ecore waits for an answer.
+/// This is a little less than ecore's ramrod timeout.
 constexpr Time kLateAnswer = 4s;
 
 u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
@@ -36,42 +36,43 @@ u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
 void LeakChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   posted_at_[ramrod.echo] = local_time();
   for (const auto& [create, destroy, kind] : kLifecycles) {
-    if (ramrod.id == create) given_up_[kind].erase(object_number_in(ramrod, data));
-    if (ramrod.id == destroy) given_up_[kind].insert(object_number_in(ramrod, data));
+    if (ramrod.id == create) destroy_requested_[kind].erase(object_number_in(ramrod, data));
+    if (ramrod.id == destroy) destroy_requested_[kind].insert(object_number_in(ramrod, data));
   }
 }
 
 void LeakChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
-  if (local_time() - posted_at_[ramrod.echo] > kLateAnswer) driver_was_hindered_ = true;
+  if (local_time() - posted_at_[ramrod.echo] > kLateAnswer) cleanup_was_blocked_ = true;
   posted_at_.erase(ramrod.echo);
   for (const auto& [create, destroy, kind] : kLifecycles) {
     if (ramrod.id != create && ramrod.id != destroy) continue;
     const u32 id = object_number_in(ramrod, data);
     if (ramrod.id == create && ok) objects_[kind].insert(id);
     if (ramrod.id == destroy && ok) objects_[kind].erase(id);
-    // It was still there, from before the destroy that failed.
-    if (ramrod.id == create && !ok && objects_[kind].contains(id)) given_up_[kind].insert(id);
-    if (ramrod.id == destroy && !ok) driver_was_hindered_ = true;
+    // The create failed because the object still exists, after an earlier destroy failed.
+    if (ramrod.id == create && !ok && objects_[kind].contains(id))
+      destroy_requested_[kind].insert(id);
+    if (ramrod.id == destroy && !ok) cleanup_was_blocked_ = true;
   }
 }
 
 void LeakChecker::audit(ecore_hwfn* function, std::map<std::string_view, u32> residents) {
-  const bool was_hindered = driver_was_hindered_ || !posted_at_.empty();
-  if (was_hindered && is_users_driver_) return;
+  const bool was_blocked = cleanup_was_blocked_ || !posted_at_.empty();
+  if (was_blocked && is_users_driver_) return;
   std::vector<std::string> leaks;
   const auto note = [&](u64 count, std::string_view kind) {
     if (count > residents[kind])
       leaks.push_back(fmt::format("{} x {}", count - residents[kind], kind));
   };
   for (const auto& [kind, ids] : objects_) {
-    const std::set<u32>& excused = given_up_[kind];
-    const auto kept = [&](u32 id) { return !was_hindered || !excused.contains(id); };
+    const std::set<u32>& excused = destroy_requested_[kind];
+    const auto kept = [&](u32 id) { return !was_blocked || !excused.contains(id); };
     note(static_cast<u64>(std::ranges::count_if(ids, kept)), kind);
   }
 
   ecore_rdma_counters_out_params ids{};
   if (ecore_rdma_query_counters(function, &ids) == ECORE_SUCCESS) {
-    if (!was_hindered) {
+    if (!was_blocked) {
       note(ids.qp_count, "QP number");
       note(ids.tid_count - 1, "TID");  // ecore keeps one, for the reserved lkey.
     }
@@ -82,7 +83,7 @@ void LeakChecker::audit(ecore_hwfn* function, std::map<std::string_view, u32> re
        {HostMemory::kApplicationBuffer, HostMemory::kDriverMemory}) {
     note(memory().find(purpose).size(), purpose);
   }
-  if (!leaks.empty()) violate("never given back: {}", fmt::join(leaks, ", "));
+  if (!leaks.empty()) report_violation("never given back: {}", fmt::join(leaks, ", "));
 }
 
 }  // namespace qedsim::sim

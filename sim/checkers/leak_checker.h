@@ -7,28 +7,31 @@
 
 namespace qedsim::sim {
 
-/// When all workloads have ended, the NIC holds no object, ecore no id, and the host no buffer.
+/// Checks that after the last workload no NIC object, ecore id or host buffer is still allocated.
 class LeakChecker final : public Checker {
  public:
-  /// A user's driver that the firmware has hindered may have to keep anything. Ours may keep only
-  /// the objects that it has tried to destroy, and their numbers.
+  /// If the firmware refused a destroy or answered late, a driver may be unable to clean up. A
+  /// user's driver is then not checked at all. qedsim's driver may keep only the objects that it
+  /// tried to destroy, and their ids.
   LeakChecker(Component* parent, const HostMemory& memory, bool is_users_driver = true)
       : Checker(parent, "leaks", memory), is_users_driver_(is_users_driver) {}
 
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
 
-  /// For a host whose driver has had its chance to clean up. `residents` may stay.
+  /// Call this after the host's driver has cleaned up. `residents` gives, for each kind, how many
+  /// objects the host keeps on purpose.
   void audit(ecore_hwfn* function, std::map<std::string_view, u32> residents = {});
 
  private:
   bool is_users_driver_;
-  std::map<std::string_view, std::set<u32>> objects_;  ///< By kind.
-  /// Of those, and of any still to be made, the ones whose last ramrod was to destroy them.
-  std::map<std::string_view, std::set<u32>> given_up_;
-  std::map<u16, Time> posted_at_;  ///< By echo.
-  /// The firmware refused to destroy something, or answered after the driver had given up.
-  bool driver_was_hindered_ = false;
+  std::map<std::string_view, std::set<u32>> objects_;  ///< Live ids, by kind of object.
+  /// By kind, the ids whose latest ramrod was a destroy, even if the create is still pending.
+  std::map<std::string_view, std::set<u32>> destroy_requested_;
+  std::map<u16, Time> posted_at_;  ///< When each unanswered ramrod was posted, by its `echo` tag.
+  /// True if the firmware refused a destroy, or answered so late that the driver may have timed
+  /// out.
+  bool cleanup_was_blocked_ = false;
 };
 
 }  // namespace qedsim::sim
