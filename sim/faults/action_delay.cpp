@@ -3,17 +3,18 @@
 namespace qedsim::sim {
 namespace {
 
-/// Later frames overtake a delayed one. Later ramrods wait behind it, as on one processor.
+/// Delays a frame or a ramrod. Later frames overtake a delayed frame. Later ramrods wait for a
+/// delayed ramrod, as they would on a single processor.
 class Delay final : public FaultRule {
  public:
-  Param<Duration> by{this, "by", std::nullopt, {1ns, 1h}, "Required for delay"};
+  Param<Duration> by{this, "by", std::nullopt, {1ns, 1h}, "The length of the delay; required"};
 
   void validate() const override {
     FaultRule::validate();
     if (!by.has_value()) by.refuse("is required for a delay");
   }
-  [[nodiscard]] bool suits_ramrods() const override { return true; }
-  void strike(Victim& victim) const override { victim.delay = *by; }
+  [[nodiscard]] bool applies_to_ramrods() const override { return true; }
+  void apply(FaultTarget& target) const override { target.delay = *by; }
 };
 
 const auto kDelayAction = FaultAction::of<Delay>("delay");

@@ -3,11 +3,11 @@
 namespace qedsim::sim {
 namespace {
 
-/// Both ends lose the carrier, and every frame is lost until it returns.
+/// Takes the link down. Both ends lose the carrier, and every frame is lost until the link is up.
 class Down final : public FaultRule {
  public:
   [[nodiscard]] bool cuts_link() const override { return true; }
-  void strike(Victim& victim) const override { victim.copies = 0; }
+  void apply(FaultTarget& target) const override { target.copies = 0; }
 };
 
 const auto kDownAction = FaultAction::of<Down>("down");

@@ -6,7 +6,7 @@ namespace {
 /// The frame is lost.
 class Drop final : public FaultRule {
  public:
-  void strike(Victim& victim) const override { victim.copies = 0; }
+  void apply(FaultTarget& target) const override { target.copies = 0; }
 };
 
 const auto kDropAction = FaultAction::of<Drop>("drop");

@@ -6,7 +6,7 @@ namespace {
 /// The frame arrives twice.
 class Duplicate final : public FaultRule {
  public:
-  void strike(Victim& victim) const override { victim.copies = 2; }
+  void apply(FaultTarget& target) const override { target.copies = 2; }
 };
 
 const auto kDuplicateAction = FaultAction::of<Duplicate>("duplicate");

@@ -6,9 +6,9 @@ namespace {
 /// The firmware refuses the ramrod, and does none of its work.
 class Fail final : public FaultRule {
  public:
-  [[nodiscard]] bool suits_links() const override { return false; }
-  [[nodiscard]] bool suits_ramrods() const override { return true; }
-  void strike(Victim& victim) const override { victim.copies = 0; }
+  [[nodiscard]] bool applies_to_links() const override { return false; }
+  [[nodiscard]] bool applies_to_ramrods() const override { return true; }
+  void apply(FaultTarget& target) const override { target.copies = 0; }
 };
 
 const auto kFailAction = FaultAction::of<Fail>("fail");

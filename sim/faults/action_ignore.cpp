@@ -3,12 +3,12 @@
 namespace qedsim::sim {
 namespace {
 
-/// The NIC takes the message in and acknowledges it, and the driver never acts on it.
+/// The NIC receives and acknowledges the message, but the driver discards it.
 class Ignore final : public FaultRule {
  public:
-  [[nodiscard]] bool suits_links() const override { return false; }
-  [[nodiscard]] bool suits_messages() const override { return true; }
-  void strike(Victim& victim) const override { victim.copies = 0; }
+  [[nodiscard]] bool applies_to_links() const override { return false; }
+  [[nodiscard]] bool applies_to_messages() const override { return true; }
+  void apply(FaultTarget& target) const override { target.copies = 0; }
 };
 
 const auto kIgnoreAction = FaultAction::of<Ignore>("ignore");

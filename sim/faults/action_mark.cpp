@@ -4,16 +4,16 @@
 namespace qedsim::sim {
 namespace {
 
-/// Sets Congestion Experienced, as a switch would, but whether or not the sender asked for ECN.
+/// Sets Congestion Experienced, as a switch would, even if the frame is not ECN-capable.
 class Mark final : public FaultRule {
  public:
-  [[nodiscard]] bool can_strike(ByteView frame) const override {
+  [[nodiscard]] bool can_affect(ByteView frame) const override {
     const auto link = wire::parse_link_layer(frame);
     return link && wire::parse_network_layer(*link);
   }
-  void strike(Victim& victim) const override {
-    victim.frame = wire::marked_congested(victim.frame);
-    victim.marked = true;
+  void apply(FaultTarget& target) const override {
+    target.frame = wire::marked_congested(target.frame);
+    target.marked = true;
   }
 };
 

@@ -20,7 +20,8 @@ std::vector<std::string> host_names(std::span<const std::unique_ptr<Host>> hosts
 
 bool is_nic(const std::string& end) { return end.find('.') != std::string::npos; }
 
-/// Whose QPs `qp` counts on `strand`: the first named end's, or failing that the other's.
+/// Chooses the end whose QPs `match.qp` numbers on `strand`: the end that the rule names first if
+/// it is a NIC, or else the other end. Between two switches, it is the requester.
 Matcher::QpOwner qp_owner(const Strand& strand, bool is_outward) {
   const bool from_nic = is_nic(strand.from());
   const bool to_nic = is_nic(strand.to());
@@ -54,7 +55,7 @@ Faults::Faults(std::span<const std::unique_ptr<FaultRule>> rules,
                const KernelOptions& options)
     : Component(nullptr, "faults"), hosts_(hosts), strands_(strands), seed_(seed) {
   if (std::ranges::any_of(rules, &FaultRule::is_on_link)) {
-    calendar_.emplace("_faults", options);  // No host's name starts like this.
+    calendar_.emplace("_faults", options);  // No host's name can start with `_`.
     watch_qps();
   }
   const bool all_iwarp =
@@ -89,7 +90,7 @@ void Faults::place_on_links(FaultTally& tally) {
     const Strand& strand = strands_[index];
     if (!near.contains(strand.from())) continue;
     if (rule.link->size() == 2 && !far.contains(strand.to())) continue;
-    // A link between two hosts of one group is found from both ends, and has one outage.
+    // A link between two hosts of one group is found from both ends, but must get only one outage.
     if (!rule.is_planned_outage() || !placed.contains(index ^ 1)) place_on_link(tally, index);
     placed.insert(index);
   }
@@ -119,7 +120,7 @@ void Faults::place_on_hosts(FaultTally& tally) {
     if (!is_called(*host, *name)) continue;
     if (host->spec().is_live())
       name.refuse("is a live peer, which only faults on its link can reach");
-    if (tally.rule().suits_messages()) {
+    if (tally.rule().applies_to_messages()) {
       faulty_drivers_.try_emplace(host->label(), host->message_gate(), *host)
           .first->second.add_rule(tally, seed_, directories_);
     } else {

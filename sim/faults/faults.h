@@ -7,17 +7,18 @@
 
 namespace qedsim::sim {
 
-/// Puts a scenario's rules in their places. A link or a NIC that no rule names is left untouched.
+/// Installs a scenario's fault rules on links, firmware and drivers. A link or a NIC that no rule
+/// names is left untouched.
 class Faults final : public Component {
  public:
-  /// `strands` has each link's two directions one after the other. Throws an InputError if a rule
-  /// names what is not there.
+  /// In `strands`, the two directions of each link are adjacent. Throws an InputError if a rule
+  /// names a host or a link that does not exist.
   Faults(std::span<const std::unique_ptr<FaultRule>> rules,
          std::span<const std::unique_ptr<Host>> hosts, std::deque<Strand>& strands, u64 seed,
          const KernelOptions& options);
 
   [[nodiscard]] const std::deque<FaultTally>& tallies() const { return tallies_; }
-  /// Null unless a rule stands on a link.
+  /// Returns null unless some rule applies to a link.
   Domain* calendar() { return calendar_ ? &*calendar_ : nullptr; }
 
  private:
@@ -26,7 +27,7 @@ class Faults final : public Component {
   void place_on_hosts(FaultTally& tally);
   void watch_qps();
 
-  /// The ports and switches that a name in `link` stands for.
+  /// The NICs and switches that a name in the rule's `link` key refers to.
   [[nodiscard]] std::set<std::string> ends_named(const FaultRule& rule,
                                                  const std::string& name) const;
   FaultyStrand& faulty_strand(std::size_t index);

@@ -28,7 +28,7 @@ bool FaultyDrivers::ignores(const verbs::MessageGate::Message& message) {
         winner == nullptr) {
       winner = &picker;
     }
-    if (picker.is_dormant() && rule.trigger.matches(described) && now >= *picker.rule().at &&
+    if (picker.awaits_trigger() && rule.trigger.matches(described) && now >= *picker.rule().at &&
         --rule.triggers_left == 0) {
       picker.activate(now);
     }
@@ -36,7 +36,7 @@ bool FaultyDrivers::ignores(const verbs::MessageGate::Message& message) {
   if (winner == nullptr) return false;
   host_.log(LogLevel::kInfo, "fault {}: {} {}", *winner->rule().name, *winner->rule().action,
             fmt::join(message.types, " "));
-  return winner->strike({}, now).copies == 0;
+  return winner->fire({}, now).copies == 0;
 }
 
 }  // namespace qedsim::sim

@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// Guards one host's message gate, and has its drivers ignore the messages that rules pick.
+/// Hooks into one host's message gate, and makes its drivers ignore the messages that rules pick.
 class FaultyDrivers {
  public:
   FaultyDrivers(verbs::MessageGate& gate, const Component& host);

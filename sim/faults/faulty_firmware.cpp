@@ -25,11 +25,11 @@ platform::StormStep FaultyFirmware::start(const platform::StormJob& job) {
   }
   if (winner == nullptr) return firmware_.start(job);
 
-  const Victim victim = winner->strike({}, now);
+  const FaultTarget target = winner->fire({}, now);
   nic_.log(LogLevel::kInfo, "fault {}: {} ramrod {} for cid {}", *winner->rule().name,
            *winner->rule().action, name_of(ramrod->id), ramrod->cid);
-  platform::StormStep step = victim.copies == 0 ? refusal_of(*ramrod) : firmware_.start(job);
-  step.cycles += core_clock::cycle_at(victim.delay);
+  platform::StormStep step = target.copies == 0 ? refusal_of(*ramrod) : firmware_.start(job);
+  step.cycles += core_clock::cycle_at(target.delay);
   return step;
 }
 

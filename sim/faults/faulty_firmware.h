@@ -7,7 +7,7 @@
 
 namespace qedsim::sim {
 
-/// Stands in front of one NIC's firmware, and fails or delays the ramrods that rules pick.
+/// Wraps one NIC's firmware, and fails or delays the ramrods that rules pick.
 class FaultyFirmware final : private platform::StormFirmware {
  public:
   FaultyFirmware(FirmwareSocket& socket, const Component& nic)

@@ -9,15 +9,15 @@ FaultCalendar::FaultCalendar(const sc_core::sc_module_name& name, const KernelOp
   add_inbound_delay(Time{1});
 }
 
-void FaultCalendar::post(Time time, Order order, u32 strand, std::function<void()> deed) {
-  deeds_.emplace(std::tuple(time, order, strand), std::move(deed));
+void FaultCalendar::post(Time time, Order order, u32 strand, std::function<void()> event) {
+  events_.emplace(std::tuple(time, order, strand), std::move(event));
   expect(time);
 }
 
 Time FaultCalendar::run_until(Time horizon) {
-  while (!deeds_.empty()) {
-    if (const Time due = std::get<Time>(deeds_.begin()->first); due >= horizon) return due;
-    deeds_.extract(deeds_.begin()).mapped()();
+  while (!events_.empty()) {
+    if (const Time due = std::get<Time>(events_.begin()->first); due >= horizon) return due;
+    events_.extract(events_.begin()).mapped()();
   }
   return kForever;
 }
@@ -31,12 +31,12 @@ FaultyStrand::FaultyStrand(Strand& strand, FaultCalendar& calendar)
 
 void FaultyStrand::add_rule(FaultTally& tally, u64 seed, const QpDirectories& directories,
                             Matcher::QpOwner owner) {
-  // A link between two members of one group is found from each end.
+  // A link between two hosts of one group is found from both ends. Add the rule only once.
   if (!rules_.empty() && &rules_.back().picker.tally() == &tally) return;
   const Rule& rule = rules_.emplace_back(Rule{{tally, seed, name_},
                                               {tally.rule().match, directories, owner},
                                               {tally.rule().after.match, directories, owner}});
-  needs_decoding_ = needs_decoding_ || !rule.match.takes_all() || !rule.trigger.takes_all();
+  needs_decoding_ = needs_decoding_ || !rule.match.matches_all() || !rule.trigger.matches_all();
 }
 
 void FaultyStrand::plan_outage(FaultTally& tally) {
@@ -51,26 +51,26 @@ void FaultyStrand::receive(wire::Frame frame, Time arrival) {
        [this, sent, frame = std::move(frame)]() mutable { examine(std::move(frame), sent); });
 }
 
-/// Every rule counts every frame, so that what one does never shifts what another picks.
+/// Every rule counts every frame, so that one rule's action never changes what another picks.
 void FaultyStrand::examine(wire::Frame frame, Time now) {
   const DecodedFrame decoded = needs_decoding_ ? decode_frame(frame.bytes()) : DecodedFrame{};
   if (!outages_.empty()) {
-    // No rule can pick it, but it has been an attempt.
+    // No rule picks a frame during an outage, but the frame still counts for `match.attempt`.
     for (Rule& rule : rules_) std::ignore = rule.match.matches(decoded);
     return deliver(std::move(frame), now);
   }
   Rule* winner = nullptr;
   for (Rule& rule : rules_) {
     const FaultRule& params = rule.picker.rule();
-    const bool matches = rule.match.matches(decoded) && params.can_strike(frame.bytes()) &&
+    const bool matches = rule.match.matches(decoded) && params.can_affect(frame.bytes()) &&
                          (!params.cuts_link() || params.is_selective());
     if (matches && rule.picker.is_active(now) && rule.picker.picks(now) && winner == nullptr) {
       winner = &rule;
     }
-    if (rule.picker.is_dormant()) watch_for_trigger(rule, decoded, now);
+    if (rule.picker.awaits_trigger()) watch_for_trigger(rule, decoded, now);
   }
   if (winner == nullptr) return deliver(std::move(frame), now);
-  strike(*winner, frame, now);
+  fire(*winner, frame, now);
 }
 
 void FaultyStrand::watch_for_trigger(Rule& rule, const DecodedFrame& frame, Time now) {
@@ -90,28 +90,29 @@ void FaultyStrand::watch_for_trigger(Rule& rule, const DecodedFrame& frame, Time
 void FaultyStrand::activate_later(const FaultTally& tally, Time time) {
   post(time, Order::kActivate, [this, &tally, time] {
     for (Rule& rule : rules_) {
-      if (&rule.picker.tally() == &tally && rule.picker.is_dormant()) rule.picker.activate(time);
+      if (&rule.picker.tally() == &tally && rule.picker.awaits_trigger())
+        rule.picker.activate(time);
     }
   });
 }
 
-void FaultyStrand::strike(Rule& rule, const wire::Frame& frame, Time now) {
+void FaultyStrand::fire(Rule& rule, const wire::Frame& frame, Time now) {
   FaultTally& tally = rule.picker.tally();
-  const Victim victim = rule.picker.strike(frame, now);
+  const FaultTarget target = rule.picker.fire(frame, now);
   if (tally.may_log(LogLevel::kInfo)) {
     tally.log(LogLevel::kInfo, "{} on {}: {}", *tally.rule().action, name_,
               decode_frame(frame.bytes()).text);
   }
-  if (victim.marked) tally.count_mark(now);
-  if (victim.copies == 0) tally.count_drop(now);
+  if (target.marked) tally.count_mark(now);
+  if (target.copies == 0) tally.count_drop(now);
   if (tally.rule().cuts_link()) {
     cut(tally, now);
     reverse_->cut(tally, now + delay_);
   }
-  for (u32 copy = 0; copy < victim.copies; ++copy) {
-    // Each copy has bytes of its own, since a switch may mark one and not the other.
-    const wire::Frame own = copy == 0 ? victim.frame : Buffer::copy_of(victim.frame.bytes());
-    const Time due = now + victim.delay;
+  for (u32 copy = 0; copy < target.copies; ++copy) {
+    // Each copy gets its own buffer, since a switch may ECN-mark one copy and not the other.
+    const wire::Frame own = copy == 0 ? target.frame : Buffer::copy_of(target.frame.bytes());
+    const Time due = now + target.delay;
     post(due, Order::kRelease, [this, own, due] { deliver(own, due); });
   }
 }

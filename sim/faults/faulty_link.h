@@ -1,4 +1,4 @@
-// Links on which rules stand.
+// Fault injection on links.
 #pragma once
 
 #include "model/kernel/domain.h"
@@ -8,29 +8,30 @@
 
 namespace qedsim::sim {
 
-/// Runs the faulty strands at exact SystemC time. A sender hands its frames over early, by an
-/// amount that depends on how far it runs ahead; here each waits until its last bit has left.
+/// The event queue of all faulty strands. It runs at exact SystemC time. A sender hands over its
+/// frames early, by an amount that depends on its run-ahead, so each frame is held here until its
+/// last bit has left the sender.
 class FaultCalendar final : public Domain {
  public:
-  /// At one instant a link goes down before it comes up, so that outages which touch are one, and
-  /// a rule wakes before frames pass.
+  /// The order of simultaneous events. A link goes down before it comes up, so that back-to-back
+  /// outages merge. A rule becomes active before frames pass.
   enum class Order : u8 { kCut, kRestore, kActivate, kRelease, kFrame };
 
   FaultCalendar(const sc_core::sc_module_name& name, const KernelOptions& options);
 
   [[nodiscard]] Time local_time() const override { return agenda::now(); }
   u32 add_strand() { return strands_++; }
-  void post(Time time, Order order, u32 strand, std::function<void()> deed);
+  void post(Time time, Order order, u32 strand, std::function<void()> event);
 
  private:
   Time run_until(Time horizon) override;
 
   u32 strands_ = 0;
-  std::multimap<std::tuple<Time, Order, u32>, std::function<void()>> deeds_;
+  std::multimap<std::tuple<Time, Order, u32>, std::function<void()>> events_;
 };
 
-/// One direction of a link, with the rules that stand on it. The other direction hears from it
-/// only over the cable's delay.
+/// One direction of a link, with its fault rules. An event here affects the reverse direction only
+/// after the cable's delay.
 class FaultyStrand final : private platform::EthernetPort {
  public:
   FaultyStrand(Strand& strand, FaultCalendar& calendar);
@@ -39,7 +40,7 @@ class FaultyStrand final : private platform::EthernetPort {
   /// Rules are tried in the order in which they are added.
   void add_rule(FaultTally& tally, u64 seed, const QpDirectories& directories,
                 Matcher::QpOwner owner);
-  /// Takes this link away in both directions, at the time that the rule gives.
+  /// Takes the link down in both directions, at the time that the rule gives.
   void plan_outage(FaultTally& tally);
 
  private:
@@ -56,12 +57,12 @@ class FaultyStrand final : private platform::EthernetPort {
   void examine(wire::Frame frame, Time now);
   void watch_for_trigger(Rule& rule, const DecodedFrame& frame, Time now);
   void activate_later(const FaultTally& tally, Time time);
-  void strike(Rule& rule, const wire::Frame& frame, Time now);
+  void fire(Rule& rule, const wire::Frame& frame, Time now);
   void deliver(wire::Frame frame, Time now);
   void fire_outage(FaultTally& tally, Time now);
   void cut(FaultTally& tally, Time from);
-  void post(Time time, FaultCalendar::Order order, std::function<void()> deed) {
-    calendar_.post(time, order, number_, std::move(deed));
+  void post(Time time, FaultCalendar::Order order, std::function<void()> event) {
+    calendar_.post(time, order, number_, std::move(event));
   }
 
   FaultCalendar& calendar_;

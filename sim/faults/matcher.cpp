@@ -4,7 +4,7 @@ namespace qedsim::sim {
 namespace {
 
 constexpr u32 kPsnMask = 0xffffff;
-/// No more PSNs than this are outstanding, so one that lies further back is a new one.
+/// At most this many PSNs are outstanding, so a PSN that seems further back has wrapped and is new.
 constexpr u32 kPsnWindow = 1U << 23;
 
 bool is_cnp(const wire::TransportHeaders& headers) {
@@ -34,7 +34,7 @@ u8 AttemptCounter::count(u32 psn) {
 }
 
 bool Matcher::matches(const DecodedFrame& frame) {
-  if (takes_all_) return true;
+  if (matches_all_) return true;
   if (params_.type.is_given() &&
       std::ranges::find_first_of(frame.types, *params_.type) == frame.types.end()) {
     return false;
@@ -69,7 +69,7 @@ bool Matcher::has_qp_and_psn(const DecodedFrame::Roce& packet) const {
     sender = find(packet.source, receiver->remote_qp);
   }
 
-  // A CNP, like a response, goes to the QP whose packets gave rise to it.
+  // A CNP, like a response, is addressed to the QP whose packets caused it.
   const bool answers = is_response(packet.headers) || is_cnp(packet.headers);
   const QpDirectory::Entry* requester = answers ? receiver : sender;
   const QpDirectory::Entry* owned = owner_ == QpOwner::kSender ? sender : receiver;

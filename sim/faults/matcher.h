@@ -1,4 +1,4 @@
-// Whether a frame is what a rule's `match` describes.
+// Decides whether a frame satisfies a rule's `match`.
 #pragma once
 
 #include <deque>
@@ -9,31 +9,31 @@
 
 namespace qedsim::sim {
 
-/// By the host's address.
+/// The QP directory of each NIC, by the NIC's GID.
 using QpDirectories = std::map<wire::Gid, QpDirectory>;
 
-/// How often each PSN of one stream of packets has been seen.
+/// Counts how often each PSN has been seen in one stream of packets.
 class AttemptCounter {
  public:
-  /// Counts this sighting too. It saturates at 255.
+  /// Counts one more packet with `psn` and returns the total, which saturates at 255.
   u8 count(u32 psn);
 
  private:
-  std::deque<u8> counts_;  ///< Newest first.
+  std::deque<u8> counts_;  ///< One count for each PSN, newest first.
   u32 newest_psn_ = 0;
 };
 
-/// One `match` on one direction of one link.
+/// Evaluates one `match` on one direction of a link, or at one host.
 class Matcher {
  public:
-  /// The end of a frame's journey whose QPs `qp` counts.
+  /// The end of the connection whose QPs `match.qp` numbers.
   enum class QpOwner : u8 { kSender, kReceiver, kRequester };
 
   Matcher(const MatchParams& params, const QpDirectories& directories, QpOwner owner)
       : params_(params), directories_(directories), owner_(owner) {}
 
-  [[nodiscard]] bool takes_all() const { return takes_all_; }
-  /// It counts attempts, so it must be shown each frame once.
+  [[nodiscard]] bool matches_all() const { return matches_all_; }
+  /// Call this exactly once for each frame, because it counts transmission attempts.
   bool matches(const DecodedFrame& frame);
 
  private:
@@ -46,9 +46,9 @@ class Matcher {
   const MatchParams& params_;
   const QpDirectories& directories_;
   QpOwner owner_;
-  bool takes_all_ = params_.first_given() == nullptr;
+  bool matches_all_ = params_.first_given() == nullptr;
   std::map<Stream, AttemptCounter> attempts_;
-  /// By a message's type and transaction.
+  /// The attempts seen so far, by message type and transaction.
   std::map<std::pair<std::string_view, u64>, u64> message_attempts_;
 };
 

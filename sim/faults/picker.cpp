@@ -27,11 +27,11 @@ bool Picker::picks(Time now) {
   return sorted_nth_.empty() || std::ranges::binary_search(sorted_nth_, matches_);
 }
 
-Victim Picker::strike(wire::Frame frame, Time now) {
+FaultTarget Picker::fire(wire::Frame frame, Time now) {
   tally_.count_firing(now, place_, frame);
-  Victim victim{std::move(frame), random_};
-  rule().strike(victim);
-  return victim;
+  FaultTarget target{std::move(frame), random_};
+  rule().apply(target);
+  return target;
 }
 
 }  // namespace qedsim::sim

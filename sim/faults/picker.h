@@ -4,8 +4,8 @@
 
 namespace qedsim::sim {
 
-/// A rule at one place, which is one direction of a link or one NIC: when it is active there, and
-/// which of its matches it takes.
+/// The state of one rule at one place: a direction of a link, a NIC or a host. It tracks when the
+/// rule is active there, and picks the matches on which the rule fires.
 class Picker {
  public:
   Picker(FaultTally& tally, u64 seed, std::string_view place);
@@ -13,15 +13,15 @@ class Picker {
   [[nodiscard]] const FaultRule& rule() const { return tally_.rule(); }
   [[nodiscard]] FaultTally& tally() const { return tally_; }
 
-  /// Whether it still waits for the frame named by `after`.
-  [[nodiscard]] bool is_dormant() const { return from_ == kForever; }
+  /// Whether the rule is still waiting for the frame that `after` names.
+  [[nodiscard]] bool awaits_trigger() const { return from_ == kForever; }
   [[nodiscard]] bool is_active(Time now) const { return now >= from_ && now < until_; }
   void activate(Time from);
 
-  /// Counts a match, and says whether the rule takes it.
+  /// Counts a match, and returns whether `nth`, `every` or `probability` selects it.
   bool picks(Time now);
-  /// Fires.
-  Victim strike(wire::Frame frame, Time now);
+  /// Counts a firing, applies the rule's action and returns the result.
+  FaultTarget fire(wire::Frame frame, Time now);
 
  private:
   FaultTally& tally_;

@@ -26,8 +26,8 @@ void QpDirectory::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool
   if (hsi::is_requester(icid)) entry.first_psn = half->first_psn;
 }
 
-/// The device learns of a QP only when it is connected. ecore hands out the lowest free index,
-/// though, so those below a new one were created before it.
+/// The NIC learns of a QP only when the QP is connected. But ecore allocates the lowest free index,
+/// so every QP with a lower index must have been created earlier.
 QpDirectory::Entry& QpDirectory::entry_for_new(u16 icid) {
   const u16 index = hsi::qp_index_of(icid);
   while (entries_.size() <= index) entries_.push_back({.ordinal = created_++});

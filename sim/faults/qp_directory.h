@@ -4,18 +4,18 @@
 
 namespace qedsim::sim {
 
-/// One host's QPs, as its ramrods tell of them. It lets a rule name a QP by its order of creation
-/// and a PSN by its distance from the first, neither of which a frame shows.
+/// The QPs of one NIC, learned from its ramrods. This lets a rule name a QP by its order of
+/// creation, and a PSN by its offset from the first PSN. A frame shows neither.
 class QpDirectory final : public BusListener {
  public:
   struct Entry {
     u32 ordinal = 0;
     u32 remote_qp = 0;
-    std::optional<u32> first_psn;  ///< Of its requests.
+    std::optional<u32> first_psn;  ///< The PSN of the QP's first request.
     bool destroyed = false;
   };
 
-  /// Null if there has never been such a QP.
+  /// Returns null if no such QP has ever existed.
   [[nodiscard]] const Entry* find(u32 qp_number) const;
 
  private:

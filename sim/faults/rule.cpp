@@ -40,12 +40,12 @@ bool FaultRule::is_selective() const {
 
 void FaultRule::validate() const {
   validate_choice();
-  if (suits_messages()) return validate_for_messages();
+  if (applies_to_messages()) return validate_for_messages();
   if (!is_on_link()) return validate_for_ramrods();
   if (host.has_value()) host.refuse("cannot stand beside link");
   if (ramrod.has_value()) ramrod.refuse("goes with host, not with link");
   if (link->size() > 2) link.refuse("is one name, or the two ends of a link");
-  if (!suits_links()) action.refuse(fmt::format("'{}' is for a host's ramrod", *action));
+  if (!applies_to_links()) action.refuse(fmt::format("'{}' is for a host's ramrod", *action));
 }
 
 void FaultRule::validate_choice() const {
@@ -57,7 +57,8 @@ void FaultRule::validate_choice() const {
 
 void FaultRule::validate_for_ramrods() const {
   if (!host.has_value()) throw InputError(origin(), "a fault needs 'link', or 'host' and 'ramrod'");
-  if (!suits_ramrods()) action.refuse(fmt::format("'{}' needs link in place of host", *action));
+  if (!applies_to_ramrods())
+    action.refuse(fmt::format("'{}' needs link in place of host", *action));
   if (!ramrod.has_value()) ramrod.refuse("is required beside host");
   if (direction.has_value()) direction.refuse("goes with link, not with host");
   for (const ParamBase* key : {match.first_given(), after.first_given()}) {

@@ -13,7 +13,7 @@
 
 namespace qedsim::sim {
 
-/// A number from 1.
+/// A number that counts from 1.
 struct Ordinal : LargeCount {
   static u64 parse(std::string_view text);
 };
@@ -26,12 +26,13 @@ struct FrameType : Text {
 struct MatchParams : ParamGroup {
   using ParamGroup::ParamGroup;
   ListParam<FrameType> type{this, "type", "A word that decode prints, such as rdma_write_middle"};
-  Param<Flag> reply{this, "reply", std::nullopt, "Responses and ACKs, or else requests"};
-  Param<Count> qp{this, "qp", std::nullopt, {0, ~u32{0}}, "In order of creation, from 0"};
-  Param<Count> psn{this, "psn", std::nullopt, {0, 0xffffff}, "Counted from the QP's first, from 0"};
+  Param<Flag> reply{this, "reply", std::nullopt,
+                    "true matches responses and ACKs; false, requests"};
+  Param<Count> qp{this, "qp", std::nullopt, {0, ~u32{0}}, "The QP, in order of creation from 0"};
+  Param<Count> psn{this, "psn", std::nullopt, {0, 0xffffff}, "The offset from the QP's first PSN"};
   Param<Count> attempt{this, "attempt", std::nullopt, {1, 254}, "1 is the first transmission"};
 
-  /// The first key that was given; null if it takes every frame.
+  /// The first key that the user gave, or null if none was given and every frame matches.
   [[nodiscard]] const ParamBase* first_given() const;
 };
 
@@ -42,18 +43,19 @@ struct TriggerParams : ParamGroup {
                         "nth",
                         std::nullopt,
                         {1, ~u64{0}},
-                        "The rule is active once so many frames have matched; by default 1"};
+                        "The rule becomes active after this many matches; by default 1"};
 
   [[nodiscard]] const ParamBase* first_given() const {
     return nth.is_given() ? &nth : match.first_given();
   }
 };
 
-/// A frame or a ramrod that a rule has picked, and what is to become of it.
-struct Victim {
-  wire::Frame frame;  ///< Null but on a link. Others share its bytes, so change only a copy.
+/// A frame, ramrod or message that a rule has picked. The rule's action fills in the effect.
+struct FaultTarget {
+  /// Null unless the rule is on a link. The bytes are shared, so change only a copy.
+  wire::Frame frame;
   Random& random;
-  u32 copies = 1;  ///< With none, a frame is lost, a ramrod refused and a message ignored.
+  u32 copies = 1;  ///< 0 drops a frame, fails a ramrod or ignores a message.
   Time delay{};
   bool marked = false;
 };
@@ -67,39 +69,40 @@ class FaultRule : public ParamGroup {
   Param<Text> action{this, "action", std::nullopt, "Required"};
   ListParam<Text> link{this, "link", "HOST, GROUP, HOST.nicN, a switch, or a link's two ends"};
   Param<Choice<Direction>> direction{this, "direction", std::nullopt,
-                                     "As the first named sees it; by default both"};
+                                     "As seen from the first end in link; by default both"};
   Param<Text> host{this, "host", std::nullopt,
                    "The host or group whose ramrods or messages are picked"};
   Param<Choice<hsi::RamrodId>> ramrod{this, "ramrod", std::nullopt,
-                                      "Beside host: the ramrod to pick"};
+                                      "With host: the ramrod to pick"};
   MatchParams match{this, "match"};
-  ListParam<Ordinal> nth{this, "nth", "Of the matches, these; from 1"};
-  Param<LargeCount> every{
-      this, "every", std::nullopt, {1, ~u64{0}}, "Of the matches, each one in so many"};
+  ListParam<Ordinal> nth{this, "nth", "Picks the matches with these numbers, counted from 1"};
+  Param<LargeCount> every{this, "every", std::nullopt, {1, ~u64{0}}, "Picks every Nth match"};
   Param<Fraction> probability{
-      this, "probability", std::nullopt, {0, 1}, "Of the matches, each with this chance"};
+      this, "probability", std::nullopt, {0, 1}, "Picks each match with this probability"};
   Param<Duration> at{this, "at", 0ns, {0ns, 24h}, "The rule is active from this time"};
   TriggerParams after{this, "after"};
   Param<Duration> duration{
-      this, "for", std::nullopt, {1ns, 24h}, "How long it is active; by default to the end"};
+      this, "for", std::nullopt, {1ns, 24h}, "How long the rule is active; by default to the end"};
   Param<Flag> optional{this, "optional", false, "The run may pass though the rule never fires"};
 
   void validate() const override;
 
-  [[nodiscard]] virtual bool suits_links() const { return true; }
-  [[nodiscard]] virtual bool suits_ramrods() const { return false; }
-  /// Whether it is for what one driver says to another, and for nothing else.
-  [[nodiscard]] virtual bool suits_messages() const { return false; }
-  /// Whether it takes the link away for `duration`, when it becomes active or picks a frame.
+  [[nodiscard]] virtual bool applies_to_links() const { return true; }
+  [[nodiscard]] virtual bool applies_to_ramrods() const { return false; }
+  /// Whether the action applies to messages between drivers. If so, it applies to nothing else.
+  [[nodiscard]] virtual bool applies_to_messages() const { return false; }
+  /// Whether the action takes the link down for `duration`, when the rule becomes active or picks a
+  /// frame.
   [[nodiscard]] virtual bool cuts_link() const { return false; }
-  /// A frame that the action could do nothing to is no match.
-  [[nodiscard]] virtual bool can_strike(ByteView /*frame*/) const { return true; }
-  virtual void strike(Victim& victim) const = 0;
+  /// Whether the action can affect `frame`. A frame that it cannot affect does not count as a
+  /// match.
+  [[nodiscard]] virtual bool can_affect(ByteView /*frame*/) const { return true; }
+  virtual void apply(FaultTarget& target) const = 0;
 
   [[nodiscard]] bool is_on_link() const { return !link->empty(); }
-  /// Whether it says anything about which frames it takes.
+  /// Whether the rule has `match`, `nth`, `every` or `probability`.
   [[nodiscard]] bool is_selective() const;
-  /// Whether it takes the link away at a time that no frame decides.
+  /// Whether the rule takes the link down at a fixed time, with no frame as its trigger.
   [[nodiscard]] bool is_planned_outage() const {
     return cuts_link() && !is_selective() && after.first_given() == nullptr;
   }

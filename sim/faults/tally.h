@@ -10,13 +10,13 @@ namespace qedsim::sim {
 struct Firing {
   Time time;
   const FaultRule& rule;
-  /// A direction of a link, as `a.nic0 > sw0`; a NIC; or a host.
+  /// Where the rule fired: a direction of a link, such as `a.nic0 > sw0`, or a NIC, or a host.
   std::string_view place;
   /// Null unless the rule has picked a frame.
   const wire::Frame& frame;
 };
 
-/// What one rule has done, summed over all the places at which it stands.
+/// The counters of one rule, summed over all the places where the rule is installed.
 class FaultTally final : public Component {
  public:
   FaultTally(Component* parent, const FaultRule& rule)
@@ -27,7 +27,8 @@ class FaultTally final : public Component {
   [[nodiscard]] std::optional<Time> first_fired() const { return first_fired_; }
   [[nodiscard]] u64 matches() const { return *matched_; }
 
-  /// Firings come out of order, since NICs run ahead of each other.
+  /// Calls `listener` for each firing. The calls are not in time order, since NICs run ahead of
+  /// each other.
   void report_to(std::function<void(const Firing&)> listener) const {
     listeners_.push_back(std::move(listener));
   }
@@ -54,9 +55,9 @@ class FaultTally final : public Component {
   mutable std::vector<std::function<void(const Firing&)>> listeners_;
 
   Counter matched_{this, "matched", "Frames or ramrods that matched while the rule was active"};
-  Counter fired_{this, "fired", "Times that it acted"};
-  Counter dropped_injected_{this, "dropped_injected", "Frames lost through it"};
-  Counter ecn_marks_{this, "ecn_marks", "Frames that it marked"};
+  Counter fired_{this, "fired", "Times that the rule fired"};
+  Counter dropped_injected_{this, "dropped_injected", "Frames that the rule dropped"};
+  Counter ecn_marks_{this, "ecn_marks", "Frames that the rule marked"};
 };
 
 }  // namespace qedsim::sim

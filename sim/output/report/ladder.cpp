@@ -9,7 +9,8 @@
 namespace qedsim::sim {
 namespace {
 
-/// Besides the messages of drivers: the steps by which a connection is made, refused or broken.
+/// The frame types that the ladder shows besides driver messages: those that set up, refuse or
+/// break a connection.
 constexpr std::array<std::string_view, 10> kStepPrefixes{
     "arp_",   "neighbour_", "tcp_syn", "tcp_fin",         "tcp_rst",
     "mpa_re", "clc_",       "llc_",    "rdmap_terminate", "nak"};
@@ -19,7 +20,7 @@ bool is_nak(const wire::TransportHeaders& headers) {
          headers.aeth.kind != wire::AckKind::kAck;
 }
 
-/// Spares the bulk of RoCE's frames the cost of decoding.
+/// A quick filter that avoids decoding most RoCE data packets.
 bool may_be_message(const wire::Frame& frame) {
   const auto link = wire::parse_link_layer(frame.bytes());
   if (!link || link->header.type == wire::EtherType::kMacControl) return false;
@@ -31,7 +32,8 @@ bool may_be_message(const wire::Frame& frame) {
   return (traits.message == wire::Message::kSend && traits.first) || is_nak(packet->headers);
 }
 
-/// Its addresses and its tail, which stay the same if a switch marks it.
+/// Identifies a frame by its MAC addresses and the bytes after the IP checksum. Neither changes
+/// when a switch marks the frame.
 std::string identity_of(const wire::Frame& frame) {
   constexpr std::size_t kAddressBytes = 12;
   constexpr std::size_t kPastIpChecksum = 30;
@@ -53,78 +55,79 @@ platform::FrameTap& Ladder::watch(const std::string& name, const wire::MacAddres
 
 void Ladder::watch(const FaultTally& tally) {
   tally.report_to([this](const Firing& firing) {
-    sightings_.push_back(
-        {firing.time, Sighting::Kind::kStruck, firing.place, firing.frame, &firing.rule});
+    observations_.push_back(
+        {firing.time, Observation::Kind::kFault, firing.place, firing.frame, &firing.rule});
   });
 }
 
 void Ladder::Port::sent(const wire::Frame& frame, Time time) {
   if (may_be_message(frame))
-    ladder.sightings_.push_back({time, Sighting::Kind::kSent, name, frame});
+    ladder.observations_.push_back({time, Observation::Kind::kSent, name, frame});
 }
 
 void Ladder::Port::received(const wire::Frame& frame, Time time) {
   if (!may_be_message(frame)) return;
-  ladder.sightings_.push_back({time, Sighting::Kind::kReceived, name, frame});
+  ladder.observations_.push_back({time, Observation::Kind::kReceived, name, frame});
 }
 
 void Ladder::write_before(Time time) {
-  const auto source = [](const Sighting& one) { return std::pair(one.kind, one.place); };
-  drain_before(sightings_, time, source, [&](const Sighting& sighting) {
-    if (sighting.kind == Sighting::Kind::kSent) return add_message(sighting);
-    if (sighting.kind == Sighting::Kind::kStruck) return add_fault(sighting);
-    if (Rung* rung = in_flight(sighting.frame)) {
-      rung->arrival = sighting.time;
-      in_flight_.erase(identity_of(sighting.frame));
+  const auto source = [](const Observation& one) { return std::pair(one.kind, one.place); };
+  drain_before(observations_, time, source, [&](const Observation& observation) {
+    if (observation.kind == Observation::Kind::kSent) return add_message(observation);
+    if (observation.kind == Observation::Kind::kFault) return add_fault(observation);
+    if (Rung* rung = in_flight(observation.frame)) {
+      rung->arrival = observation.time;
+      in_flight_.erase(identity_of(observation.frame));
     }
   });
 }
 
-void Ladder::add_message(const Sighting& sighting) {
-  DecodedFrame frame = decode_frame(sighting.frame.bytes());
+void Ladder::add_message(const Observation& observation) {
+  DecodedFrame frame = decode_frame(observation.frame.bytes());
   if (frame.roce && is_nak(frame.roce->headers)) frame.types.emplace_back("nak");
   std::erase_if(frame.types, [&](std::string_view type) { return !is_message_type(type); });
   if (frame.types.empty()) return;
 
-  const std::string_view to = addressee_of(sighting.frame);
+  const std::string_view to = destination_of(observation.frame);
   if (rungs_.size() >= kMaxMessages ||
-      kept_[{sighting.place, to, frame.types.front()}] >= allowance_) {
-    // It may be a repeat of one that was lost, which must not be taken for having arrived.
-    in_flight_.erase(identity_of(sighting.frame));
+      kept_[{observation.place, to, frame.types.front()}] >= allowance_) {
+    // This may be a retransmission of a lost message, which must not be shown as having arrived.
+    in_flight_.erase(identity_of(observation.frame));
     ++skipped_;
     return;
   }
-  ++kept_[{sighting.place, to, frame.types.front()}];
-  in_flight_[identity_of(sighting.frame)] =
-      &rungs_.emplace_back(Rung{.time = sighting.time,
-                                .from = sighting.place,
+  ++kept_[{observation.place, to, frame.types.front()}];
+  in_flight_[identity_of(observation.frame)] =
+      &rungs_.emplace_back(Rung{.time = observation.time,
+                                .from = observation.place,
                                 .to = to,
                                 .label = std::string(frame.types.back()),
                                 .text = std::move(frame.text),
                                 .skipped = std::exchange(skipped_, 0)});
 }
 
-void Ladder::add_fault(const Sighting& sighting) {
-  Rung* rung = sighting.frame ? in_flight(sighting.frame) : nullptr;
-  u32& kept = faults_kept_[sighting.rule];
+void Ladder::add_fault(const Observation& observation) {
+  Rung* rung = observation.frame ? in_flight(observation.frame) : nullptr;
+  u32& kept = faults_kept_[observation.rule];
   if (kept < kFaultsOfEachRule) {
     ++kept;
     allowance_ += kMoreAfterEachFault;
     if (rung == nullptr) {
-      DecodedFrame frame = sighting.frame ? decode_frame(sighting.frame.bytes()) : DecodedFrame{};
+      DecodedFrame frame =
+          observation.frame ? decode_frame(observation.frame.bytes()) : DecodedFrame{};
       rung = &rungs_.emplace_back(
-          Rung{.time = sighting.time,
+          Rung{.time = observation.time,
                .label = std::string(frame.types.empty() ? "" : frame.types.back()),
                .text = std::move(frame.text),
                .skipped = std::exchange(skipped_, 0)});
     }
   }
   if (rung == nullptr) return;
-  rung->fault = sighting.rule;
-  rung->fault_place = sighting.place;
+  rung->fault = observation.rule;
+  rung->fault_place = observation.place;
 }
 
-std::string_view Ladder::addressee_of(const wire::Frame& frame) const {
+std::string_view Ladder::destination_of(const wire::Frame& frame) const {
   const auto port = port_names_.find(decode_whole<wire::EthernetHeader>(frame.bytes()).destination);
   return port != port_names_.end() ? port->second : "";
 }
@@ -158,7 +161,7 @@ Json Ladder::json() const {
     fault["action"] = *rule.action;
     fault["place"] = rung.fault_place;
     if (rule.ramrod.has_value()) entry["label"] = name_of(*rule.ramrod);
-    if (rule.suits_messages())
+    if (rule.applies_to_messages())
       entry["label"] = fmt::format("{}", fmt::join(*rule.match.type, ", "));
     if (rule.cuts_link() && rule.duration.has_value()) fault["for_ns"] = *rule.duration / 1ns;
   }

@@ -9,15 +9,15 @@
 
 namespace qedsim::sim {
 
-/// Keeps, for a ladder diagram, what drivers say to each other and the faults that strike.
+/// Records the drivers' control messages and the injected faults, for a ladder diagram.
 ///
-/// Of each kind of message between two NICs it keeps the first few, and a few more after each
-/// fault. A rare message is therefore shown however many common ones have come before it.
+/// For each pair of NICs, the ladder keeps the first few messages of each type, and a few more
+/// after each fault. A rare message is therefore shown however many common ones came before it.
 class Ladder final : public Recorder {
  public:
   Ladder();
 
-  /// What it returns is to be told of the NIC's frames.
+  /// Adds a NIC. The caller must attach the returned tap to that NIC's port.
   platform::FrameTap& watch(const std::string& name, const wire::MacAddress& address);
   void watch(const FaultTally& tally);
 
@@ -31,8 +31,8 @@ class Ladder final : public Recorder {
   static constexpr u32 kMoreAfterEachFault = 6;
   static constexpr u32 kFaultsOfEachRule = 25;
 
-  struct Sighting {
-    enum class Kind : u8 { kSent, kStruck, kReceived };
+  struct Observation {
+    enum class Kind : u8 { kSent, kFault, kReceived };
 
     Time time;
     Kind kind;
@@ -51,7 +51,7 @@ class Ladder final : public Recorder {
     std::string name;
   };
 
-  /// A message, or else a fault that struck none of them.
+  /// One row of the diagram: a message, or a fault that hit none of the messages shown.
   struct Rung {
     Time time;
     std::string_view from;
@@ -61,21 +61,21 @@ class Ladder final : public Recorder {
     std::optional<Time> arrival;
     const FaultRule* fault = nullptr;
     std::string_view fault_place;
-    /// Messages that were left out since the rung before.
+    /// The number of messages that were left out since the previous rung.
     u64 skipped = 0;
   };
 
-  void add_message(const Sighting& sighting);
-  void add_fault(const Sighting& sighting);
-  [[nodiscard]] std::string_view addressee_of(const wire::Frame& frame) const;
+  void add_message(const Observation& observation);
+  void add_fault(const Observation& observation);
+  [[nodiscard]] std::string_view destination_of(const wire::Frame& frame) const;
   [[nodiscard]] bool is_message_type(std::string_view type) const;
-  /// The rung of a message that is on its way; null if the frame is none.
+  /// Returns the rung of the message in flight that `frame` carries, or null if there is none.
   Rung* in_flight(const wire::Frame& frame);
 
   std::set<std::string, std::less<>> message_types_;
   std::deque<Port> ports_;
   std::map<wire::MacAddress, std::string_view> port_names_;
-  std::vector<Sighting> sightings_;
+  std::vector<Observation> observations_;
 
   std::deque<Rung> rungs_;
   std::map<std::string, Rung*> in_flight_;
