@@ -10,7 +10,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// The bytes of the character that `text` starts with; 0 unless XML 1.0 (2.2) allows it.
+/// The length in bytes of the first UTF-8 character of `text`, or 0 if XML 1.0 (2.2) forbids it.
 std::size_t xml_character_bytes(std::string_view text) {
   const auto first = static_cast<u8>(text.front());
   if (first < 0x80) return first >= ' ' || first == '\t' || first == '\n' || first == '\r' ? 1 : 0;

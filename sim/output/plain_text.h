@@ -1,4 +1,4 @@
-// Each of these makes any text safe to put into another language, where it then stays plain text.
+// Functions that escape arbitrary text for HTML, XML, CSV and the shell.
 #pragma once
 
 #include <span>
@@ -7,14 +7,15 @@
 
 namespace qedsim::sim {
 
-/// For the content or an attribute of an HTML or XML element. What XML cannot hold, such as control
-/// characters and bytes that are not UTF-8, becomes U+FFFD.
+/// Escapes text for the content or an attribute of an HTML or XML element. Anything that XML cannot
+/// hold, such as control characters and invalid UTF-8, becomes U+FFFD.
 std::string markup_text(std::string_view text);
 
-/// A cell of a CSV file (RFC 4180). An apostrophe keeps a spreadsheet from taking it for a formula.
+/// Escapes a cell of a CSV file (RFC 4180). Text that a spreadsheet would evaluate as a formula
+/// gets a leading apostrophe.
 std::string csv_cell(std::string_view text);
 
-/// One word of a POSIX shell.
+/// Quotes `text` as one word for a POSIX shell.
 std::string shell_word(std::string_view text);
 std::string shell_command(std::span<const std::string> words);
 

@@ -10,11 +10,11 @@
 namespace qedsim::sim {
 namespace {
 
-/// Where a link type keeps what an Ethernet header needs.
+/// The size of a link type's header, and the offsets of the fields that an Ethernet header needs.
 struct LinkHeader {
   int link_type;
   u32 size;
-  std::optional<u32> ether_type_at;  ///< Without one, the IP version decides.
+  std::optional<u32> ether_type_at;  ///< If absent, the IP version gives the EtherType.
   std::optional<u32> source_at;
 };
 
@@ -26,7 +26,7 @@ constexpr std::array<LinkHeader, 7> kOtherLinks{{{DLT_LINUX_SLL, 16, 14, 6},
                                                  {DLT_IPV4, 0},
                                                  {DLT_IPV6, 0}}};
 
-/// libpcap's own limit on a frame.
+/// libpcap's own limit on the length of a frame.
 constexpr u32 kLongestRecord = 256 * 1024;
 
 pcap_t* open_capture(const std::filesystem::path& path) {
@@ -74,7 +74,7 @@ std::optional<CaptureReader::Record> CaptureReader::next() {
   const u_char* bytes = nullptr;
   if (const int status = pcap_next_ex(capture_.get(), &header, &bytes); status != 1) {
     if (status == PCAP_ERROR) damage_ = pcap_geterr(capture_.get());
-    // libpcap takes one link type and one snapshot length for a file.
+    // libpcap supports only one link type and one snapshot length in a file.
     if (damage_.find("first interface") != std::string::npos)
       damage_ += "; split the file by interface";
     return std::nullopt;
@@ -84,7 +84,7 @@ std::optional<CaptureReader::Record> CaptureReader::next() {
   const u32 whole = std::min(header->len, kLongestRecord);
   const u32 missing = whole - std::min(whole, header->caplen);
   frame_.resize(frame_.size() + missing);
-  // pcapng has room for times that nanoseconds since 1970 do not.
+  // A pcapng timestamp can overflow a signed 64-bit count of nanoseconds, so the sign is masked.
   const u64 time =
       static_cast<u64>(header->ts.tv_sec) * 1'000'000'000 + static_cast<u64>(header->ts.tv_usec);
   return Record{static_cast<i64>(time & std::numeric_limits<i64>::max()), frame_, missing};

@@ -13,22 +13,22 @@ struct pcap;
 namespace qedsim::sim {
 
 /// Reads a pcap or pcapng file as Ethernet frames with at most one VLAN tag. Linux cooked and raw
-/// IP captures are given an Ethernet header, and of stacked tags the innermost stays.
+/// IP captures are given an Ethernet header. Of stacked VLAN tags, only the innermost is kept.
 class CaptureReader {
  public:
   struct Record {
     i64 nanoseconds;
-    ByteView frame;  ///< Valid until the next one is read.
-    /// How many of the last bytes the capture's snapshot length cut off. They read as zeros.
+    ByteView frame;  ///< Valid until the next record is read.
+    /// The number of bytes that the snapshot length cut off the frame's end. They read as zeros.
     u32 missing;
   };
 
-  /// Throws an InputError if the file is no capture of those kinds.
+  /// Throws an InputError if the file is not a capture of a supported link type.
   explicit CaptureReader(const std::filesystem::path& path);
 
-  /// Nothing at the end of the file, or where it is damaged or cut short.
+  /// Returns nothing at the end of the file, or where the file is damaged or truncated.
   std::optional<Record> next();
-  /// Empty unless the file ended badly.
+  /// libpcap's error message if the file was damaged or truncated, and otherwise empty.
   [[nodiscard]] const std::string& damage() const { return damage_; }
 
  private:

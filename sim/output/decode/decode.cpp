@@ -107,7 +107,7 @@ void decode_roce(const wire::NetworkLayer& network, DecodedFrame& frame) {
   }
 }
 
-/// The same for a segment and its repeats.
+/// A hash that is the same for a TCP segment and its retransmissions.
 u64 identity_of(const wire::NetworkLayer& network, const wire::TcpHeader& header) {
   u64 hash = Random::mix(u64{header.source_port} << 48 | u64{header.destination_port} << 32 |
                          header.sequence);

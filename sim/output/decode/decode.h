@@ -9,11 +9,11 @@ namespace qedsim::sim {
 
 class IwarpStreams;
 
-/// What a capture knows of a frame, beyond its bytes.
+/// What the capture tells the decoder about a frame, beyond the frame's bytes.
 struct DecodeContext {
-  /// Its end is missing, so no checksum can be verified.
+  /// True if the frame was truncated, so that no checksum can be verified.
   bool is_cut = false;
-  /// The connections so far. Without them, a TCP segment is taken by itself.
+  /// The TCP connections seen so far. If null, each segment is decoded on its own.
   IwarpStreams* streams = nullptr;
 };
 
@@ -26,23 +26,24 @@ struct DecodedFrame {
 
   DecodeContext context;
   std::string text;
-  /// The words of `text` that say what it is, outermost first. Fault rules match these.
+  /// The frame's type names as they appear in `text`, outermost first. Fault rules match these.
   std::vector<std::string_view> types;
-  /// Empty for a frame that is neither a request nor an answer to one.
+  /// Empty for a frame that is neither a request nor a reply.
   std::optional<bool> is_reply;
   std::optional<Roce> roce;
-  /// Of a message that a driver sends again by itself, and so with a new PSN.
+  /// Identifies a message across retransmissions where no PSN does: a CM transaction ID, or a hash
+  /// of a TCP segment's connection and sequence number.
   std::optional<u64> transaction;
   bool bad_checksum = false;
-  /// A header would not parse. A protocol that is simply unknown is named, and is not this.
+  /// True if a header failed to parse. A protocol that is merely unknown does not set this.
   bool undecoded = false;
 };
 
 DecodedFrame decode_frame(ByteView bytes, DecodeContext context = {});
 
-/// Every word that can stand in a DecodedFrame's `types`.
+/// Every name that can appear in a DecodedFrame's `types`.
 std::vector<std::string> frame_types();
-/// Those of them that name a message from one driver to another.
+/// The subset of `frame_types` that names messages between drivers: CM, RPC and SMC-R.
 std::vector<std::string> message_types();
 
 }  // namespace qedsim::sim

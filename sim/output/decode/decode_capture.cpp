@@ -24,7 +24,7 @@ DecodeTotals decode_capture(const std::filesystem::path& path,
     print(fmt::format("{} {}.{:09} {}", ++totals.frames, record->nanoseconds / kPerSecond,
                       record->nanoseconds % kPerSecond, trim(frame.text)));
   }
-  // What came before the damage is still worth having.
+  // A damaged file is not an error, since the frames before the damage are still useful.
   if (!capture.damage().empty()) {
     ++totals.undecoded;
     print(fmt::format("{} undecoded: {}", ++totals.frames, capture.damage()));

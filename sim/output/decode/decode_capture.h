@@ -14,7 +14,7 @@ struct DecodeTotals {
   u64 undecoded = 0;
 };
 
-/// Gives `print` one line per frame of a file that a CaptureReader takes.
+/// Calls `print` with one line for each frame of a pcap or pcapng file.
 DecodeTotals decode_capture(const std::filesystem::path& path,
                             const std::function<void(const std::string&)>& print);
 

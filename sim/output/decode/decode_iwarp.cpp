@@ -47,7 +47,7 @@ void add_fpdu(const Fpdu& fpdu, DecodedFrame& frame) {
   }
 }
 
-/// Empty unless good FPDUs fill the payload exactly.
+/// Returns the FPDUs in `payload`, or none unless well-formed FPDUs fill it exactly.
 std::vector<Fpdu> fpdus_filling(ByteView payload, transport::MpaDeframer deframer) {
   std::vector<Fpdu> fpdus;
   while (!payload.empty()) {
@@ -59,7 +59,8 @@ std::vector<Fpdu> fpdus_filling(ByteView payload, transport::MpaDeframer deframe
   return fpdus;
 }
 
-/// The first marker of a segment that starts with an FPDU points back to that start.
+/// Decodes a segment that holds only whole FPDUs, and returns whether it found any. If the stream
+/// has markers, the first one is recognised because it points back to the segment's start.
 bool add_aligned_fpdus(ByteView payload, bool has_crc, DecodedFrame& frame) {
   std::vector<Fpdu> fpdus = fpdus_filling(payload, transport::MpaDeframer({has_crc, false}));
   for (u32 at = 0; fpdus.empty() && at < wire::MpaMarker::kInterval && at + 4 < payload.size();
@@ -109,7 +110,8 @@ void IwarpStreams::decode(const wire::NetworkLayer& network, const wire::TcpSegm
   transport::TcpReassembly& stream = direction.stream;
   const auto ahead = static_cast<i32>(header.sequence - direction.first_sequence -
                                       static_cast<u32>(stream.next()));
-  // One that is repeated or early is described by itself if it can be, and so only once.
+  // A retransmitted or out-of-order segment is decoded on its own if possible. Its FPDUs are then
+  // not described again when the stream reaches them.
   if (const auto start = ahead != 0 ? wire::parse_mpa_frame(segment.payload) : std::nullopt) {
     add_mpa_frame(*start, frame);
   } else if (ahead != 0) {

@@ -10,21 +10,22 @@
 
 namespace qedsim::sim {
 
-/// For a segment by itself. It finds an MPA frame, or FPDUs that fill the segment exactly. It
-/// cannot know whether they have CRCs.
+/// Decodes one segment without connection state. This finds an MPA request or reply, or FPDUs that
+/// fill the segment exactly. It cannot know whether the FPDUs have CRCs.
 void decode_iwarp(const wire::TcpSegment& segment, DecodedFrame& frame);
 
-/// Follows the connections of a capture, and so also finds FPDUs that are cut, and checks CRCs.
+/// Reassembles the TCP streams of a capture, so it also finds FPDUs that span segments, and checks
+/// their CRCs.
 class IwarpStreams {
  public:
-  /// Only for a segment with a good checksum.
+  /// The segment must have a good checksum.
   void decode(const wire::NetworkLayer& network, const wire::TcpSegment& segment,
               DecodedFrame& frame);
 
  private:
   using Key = std::tuple<wire::Gid, wire::Gid, u16, u16>;
 
-  /// Segments behind a gap that the capture may never fill.
+  /// The most segments that are buffered behind a gap, which the capture may never fill.
   static constexpr std::size_t kMaxWaiting = 4096;
 
   struct Direction {
@@ -33,7 +34,7 @@ class IwarpStreams {
     transport::MpaFrameReader reader;
     std::optional<wire::MpaFrame> start;
     std::optional<transport::MpaDeframer> deframer;
-    bool is_lost = false;  ///< It is not MPA after all, or an FPDU was bad.
+    bool is_lost = false;  ///< True if the stream turned out not to be MPA, or had a bad FPDU.
   };
 
   static void read(Direction& direction, const Direction* opposite, ByteView bytes,
@@ -42,7 +43,7 @@ class IwarpStreams {
   std::map<Key, Direction> directions_;
 };
 
-/// The words that these add to a frame's `types`, other than RPC's.
+/// The names that the iWARP decoders add to a frame's `types`, other than RPC's.
 std::vector<std::string> iwarp_types();
 
 }  // namespace qedsim::sim

@@ -6,8 +6,8 @@
 namespace qedsim::sim {
 namespace {
 
-/// Neither CRC-32 nor CRC32c would do: over a payload and its own ICRC or MPA CRC, they come to the
-/// same whatever the payload is.
+/// This uses CRC-64. The CRC-32 or CRC32c of a payload followed by its own ICRC or MPA CRC is the
+/// same for every payload, so it would hide changes.
 u64 extend_crc(u64 crc, ByteView bytes) { return crc64_of(bytes, crc); }
 
 }  // namespace

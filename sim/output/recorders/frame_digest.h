@@ -6,11 +6,11 @@
 
 namespace qedsim::sim {
 
-/// Sums up the frames at one port in a few numbers.
+/// Summarises the frames at one port as counts, times and CRCs.
 class FrameDigest final : public platform::FrameTap {
  public:
-  /// Bytes and times have a CRC each, so that a comparison can tell which of the two has changed.
-  /// Stored golden traces depend on how they are computed.
+  /// Frame contents and timestamps have separate CRCs, so that a comparison can tell which changed.
+  /// Stored golden traces depend on how these CRCs are computed.
   struct Direction {
     void add(const wire::Frame& frame, Time time);
 

@@ -18,7 +18,8 @@ spdlog::logger& standard_error() {
   return logger;
 }
 
-/// Every part, and every kind of object of each NIC. The NIC is the part that has a driver.
+/// Lists the valid log scopes: every component, and every kind of object on each NIC. A NIC is
+/// recognised by its child named `driver`.
 void list_scopes(const Component& component, std::vector<std::string>& scopes) {
   scopes.push_back(component.path());
   for (const Component* part : component.parts()) {
@@ -86,7 +87,8 @@ void LogWriter::write(Time time, LogLevel level, std::string scope, std::string 
 
 void LogWriter::write_before(Time time) {
   static_assert(static_cast<int>(LogLevel::kError) == spdlog::level::err);
-  // Several blocks may speak of one object in one cycle. Each such message begins with its block.
+  // Several blocks may log about one object in the same cycle. Such a message starts with the
+  // block's name, which therefore joins the sort key.
   const auto source_of = [](const Line& line) {
     const bool is_of_object = line.scope.find('#') != std::string::npos;
     return std::pair(

@@ -5,7 +5,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// libpcap writes only to a stream. This one has no descriptor, and appends to `bytes`.
+/// libpcap writes only to a FILE. This returns one that appends to `bytes` and has no descriptor.
 std::FILE* stream_into(std::string& bytes) {
   const auto append = [](void* cookie, const char* data, std::size_t size) {
     static_cast<std::string*>(cookie)->append(data, size);
@@ -26,7 +26,7 @@ PcapWriter::PcapWriter(std::filesystem::path path)
       dumper_(nullptr, &pcap_dump_close) {
   if (capture_) dumper_.reset(pcap_dump_fopen(capture_.get(), stream_into(encoded_)));
   if (!dumper_) throw std::bad_alloc();
-  pass_on();
+  flush_encoded();
 }
 
 void PcapWriter::write_before(Time time) {
@@ -35,13 +35,13 @@ void PcapWriter::write_before(Time time) {
                              .caplen = captured.frame.size(),
                              .len = captured.frame.size()};
     pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header, captured.frame.bytes().data());
-    pass_on();
+    flush_encoded();
   });
 }
 
 void PcapWriter::close() { file_.close(); }
 
-void PcapWriter::pass_on() {
+void PcapWriter::flush_encoded() {
   file_.write(encoded_);
   encoded_.clear();
 }

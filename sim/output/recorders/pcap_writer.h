@@ -11,7 +11,7 @@ struct pcap_dumper;
 
 namespace qedsim::sim {
 
-/// The frames at one port, without FCS, stamped in nanoseconds.
+/// Writes the frames at one port to a pcap file, without FCS and with nanosecond timestamps.
 class PcapWriter final : public Recorder, public platform::FrameTap {
  public:
   explicit PcapWriter(std::filesystem::path path);
@@ -33,10 +33,10 @@ class PcapWriter final : public Recorder, public platform::FrameTap {
     wire::Frame frame;
   };
 
-  void pass_on();
+  void flush_encoded();
 
   OutputFile file_;
-  std::string encoded_;  ///< What libpcap has put out since the last write to the file.
+  std::string encoded_;  ///< libpcap's output since the last write to the file.
   std::unique_ptr<pcap, void (*)(pcap*)> capture_;
   std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> dumper_;
   std::vector<Captured> frames_;

@@ -8,8 +8,8 @@
 
 namespace qedsim::sim {
 
-/// Domains run ahead of each other, so what they report comes out of order. A recorder keeps it,
-/// and writes it behind SystemC time, when nothing earlier can come any more.
+/// Domains run ahead of each other, so their events arrive out of time order. A recorder buffers
+/// the events, and writes each once SystemC time has passed it and no earlier event can arrive.
 class Recorder {
  public:
   virtual ~Recorder() = default;
@@ -19,8 +19,8 @@ class Recorder {
   virtual void close() = 0;
 };
 
-/// Removes the entries before `time` and calls `write` on each, in the order that `key` gives.
-/// Entries with one key come from one source, and keep its order.
+/// Removes the entries before `time` and calls `write` on each, ordered by time and then by `key`.
+/// Entries with the same key come from one source, and stay in their original order.
 template <class Entry, class Key, class Write>
 void drain_before(std::vector<Entry>& entries, Time time, Key key, Write write) {
   std::ranges::stable_sort(entries, {}, [&](const Entry& entry) {

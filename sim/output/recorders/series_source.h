@@ -16,13 +16,13 @@ struct SeriesRow {
   double value;
 };
 
-/// Samples one NIC or switch. A run of zeros is cut short after its first, so that idle ports and
-/// idle time take no room.
+/// Samples the time series of one NIC or switch. After a metric's first zero, further zeros are
+/// omitted, so that idle ports and idle time take no space.
 class SeriesSource final : private SeriesSink {
  public:
   explicit SeriesSource(Component& domain);
 
-  /// For the `interval` that ends `now`.
+  /// Returns the rows for the `interval` that ends at `now`.
   std::vector<SeriesRow> rows_at(Time now, Time interval);
 
  private:

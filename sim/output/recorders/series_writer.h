@@ -13,7 +13,7 @@ class SeriesWriter final : public Recorder {
 
   explicit SeriesWriter(const std::filesystem::path& folder);
 
-  /// The rows of one instant are written in the order of their `source`.
+  /// Rows with the same time are written in the order of their `source`.
   void add(Time time, std::size_t source, std::span<const SeriesRow> rows);
 
   void write_before(Time time) override;

@@ -23,7 +23,7 @@ std::string path_of(const VcdSelection::Entry& entry) {
   return fmt::format("{}.{}", entry.scope, entry.signal->name());
 }
 
-/// Identifiers are numbers in base 94, the printable characters.
+/// A VCD identifier is a number in base 94, with the printable characters as its digits.
 std::string code_of(std::size_t number) {
   std::string code;
   do {
@@ -102,7 +102,7 @@ void VcdWriter::write_header(const VcdSelection& selection) {
 }
 
 void VcdWriter::expect_changes(Time first, Time end) {
-  // A pulse lasts into the next cycle.
+  // Start watching early, because a pulse lasts into the next cycle.
   if (watch_ == Watch::kNotYet && end > from_ - core_clock::time_of(2)) {
     watch_ = Watch::kOn;
     for (u32 id = 0; id < wires_.size(); ++id) {
@@ -138,12 +138,12 @@ void VcdWriter::write_before(Time time) {
 }
 
 void VcdWriter::close() {
-  // A window that the run has not reached shows the last values.
+  // If the run ended before the window, the dump shows the signals' final values.
   expect_changes(from_, from_);
   end_instant();
   file_.write(text_);
   file_.close();
-  // From before the first request's doorbell until about its completion.
+  // The view opens from just before the first request's doorbell until about its completion.
   const Time start = std::max(from_, first_request_.value_or(from_) - 4us);
   const Time end = first_request_ ? std::min(instant_, start + 16us) : instant_;
   replace_file(folder_ / kViewName, request_view(shown_, start, end));

@@ -10,7 +10,7 @@
 namespace qedsim::sim {
 
 struct VcdOptions {
-  /// Shell patterns over dotted paths; none means everything.
+  /// Glob patterns over dotted signal paths. With none, every signal is selected.
   std::vector<std::string> scopes;
   Time from{};
   Time to = kForever;
@@ -25,7 +25,8 @@ struct VcdSelection {
     std::span<const std::string> value_names;
   };
 
-  /// Signals from outside the tree, by the path of the component whose own they follow.
+  /// Signals from outside the component tree, such as a twin's. The key is the path of the
+  /// component after whose own signals they are listed.
   using Guests = std::map<std::string, std::vector<Entry>>;
 
   VcdSelection(std::span<Component* const> roots, const VcdOptions& options,
@@ -43,8 +44,8 @@ class VcdWriter final : public Recorder, public TraceSink {
   VcdWriter(const std::filesystem::path& folder, const VcdSelection& selection,
             const VcdOptions& options);
 
-  /// Until the next call, signals change only from `first` to before `end`. They are watched only
-  /// if that touches the window.
+  /// Announces that, until the next call, signals change only in [`first`, `end`). Signals are
+  /// traced only while that range overlaps the VCD window.
   void expect_changes(Time first, Time end);
 
   void change(u32 signal, Time time, u64 value) override;
@@ -58,7 +59,7 @@ class VcdWriter final : public Recorder, public TraceSink {
     Signal* signal;
     std::string code;
     unsigned width;
-    /// An enumerator is written as its name, in ASCII.
+    /// The enumerator names of an enum signal, whose value is written as its name in ASCII.
     std::span<const std::string> names;
     bool starts_requests = false;
     u64 written = 0;
@@ -84,7 +85,7 @@ class VcdWriter final : public Recorder, public TraceSink {
   std::vector<ShownSignal> shown_;
   std::optional<Time> first_request_;
   std::vector<Change> changes_;
-  std::vector<u32> touched_;  ///< At `instant_`.
+  std::vector<u32> touched_;  ///< The signals that changed at `instant_`.
   Time instant_;
   Watch watch_ = Watch::kNotYet;
   bool dump_started_ = false;

@@ -9,7 +9,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// What the view shows of each NIC, in the order in which a request meets it.
+/// The signals that the view shows for each NIC, in the order in which a request passes them.
 constexpr std::array<std::string_view, 28> kViewSignals{"driver.posts",
                                                         "doorbell.sq",
                                                         "qp_context.icid",
@@ -46,7 +46,8 @@ constexpr std::string_view kBit = "@28";
 constexpr std::string_view kDecimal = "@24";
 constexpr std::string_view kText = "@820";
 
-/// Shown under `alias`, of which GTKWave would print only what follows a dot.
+/// The save file's entry for `signal`, labelled `alias`. Dots in the alias become slashes, because
+/// GTKWave prints only what follows a dot.
 std::string row_of(const ShownSignal& signal, std::string alias) {
   std::ranges::replace(alias, '.', '/');
   if (signal.width == 1) return fmt::format("{}\n+{{{}}} {}\n", kBit, alias, signal.path);

@@ -7,31 +7,33 @@
 namespace qedsim::sim {
 namespace {
 
-/// What saturates backs work up in all that comes before it, so causes rank above their symptoms.
-struct Evidence {
+/// A load metric, and the mean at which it counts as saturated. A saturated part causes
+/// backpressure in everything upstream, so causes have a higher rank than their symptoms.
+struct LoadMetric {
   std::string_view metric;
   u32 rank;
   double threshold;
 };
 
-constexpr std::array<Evidence, 10> kEvidence{{{load::kLinkOut, 5, 0.85},
-                                              {load::kLinkIn, 5, 0.85},
-                                              {load::kPcieUp, 5, 0.85},
-                                              {load::kPcieDown, 5, 0.85},
-                                              {load::kPacing, 4, 0.8},
-                                              {load::kPosting, 4, 0.8},
-                                              {load::kMissing, 3, 0.5},
-                                              {kTrunkLoad, 2, 0.85},
-                                              {"paused_fraction", 1, 0.3},
-                                              {load::kBacklog, 0, 0.5}}};
+constexpr std::array<LoadMetric, 10> kLoadMetrics{{{load::kLinkOut, 5, 0.85},
+                                                   {load::kLinkIn, 5, 0.85},
+                                                   {load::kPcieUp, 5, 0.85},
+                                                   {load::kPcieDown, 5, 0.85},
+                                                   {load::kPacing, 4, 0.8},
+                                                   {load::kPosting, 4, 0.8},
+                                                   {load::kCacheMiss, 3, 0.5},
+                                                   {kTrunkLoad, 2, 0.85},
+                                                   {"paused_fraction", 1, 0.3},
+                                                   {load::kBacklog, 0, 0.5}}};
 
-const Evidence* evidence_of(std::string_view metric) {
-  const auto* found = std::ranges::find(kEvidence, metric, &Evidence::metric);
-  return found != kEvidence.end() ? found : nullptr;
+const LoadMetric* find_load_metric(std::string_view metric) {
+  const auto* found = std::ranges::find(kLoadMetrics, metric, &LoadMetric::metric);
+  return found != kLoadMetrics.end() ? found : nullptr;
 }
 
-/// Of blocks with a backlog, the last one is to blame. Every block uses the DMA engine and PCIe.
-double blame_for_backlog(const std::string& scope, std::span<const std::string> blocks) {
+/// Scores a block that has a backlog; the furthest downstream scores highest. The DMA engine and
+/// PCIe score above all others, since every block depends on them.
+double backlog_score(const std::string& scope, std::span<const std::string> blocks) {
   const std::string block = scope.substr(scope.rfind('.') + 1);
   const auto position = static_cast<double>(std::ranges::find(blocks, block) - blocks.begin());
   return block == "dma" || block == "pcie" ? 2 * static_cast<double>(blocks.size()) - position
@@ -40,12 +42,12 @@ double blame_for_backlog(const std::string& scope, std::span<const std::string> 
 
 }  // namespace
 
-bool is_load(std::string_view metric) { return evidence_of(metric) != nullptr; }
+bool is_load(std::string_view metric) { return find_load_metric(metric) != nullptr; }
 
 Bottleneck find_bottleneck(const History::Summary& history, Time start, Time finish,
                            const std::set<std::string>& hosts,
                            std::span<const std::string> blocks) {
-  // Only the bins that lie wholly within that time say anything of it.
+  // Use only the bins that lie wholly between `start` and `finish`.
   const i64 first = history.number_at(start) + 1;
   const i64 last = history.number_at(finish);
   if (first >= last) return {};
@@ -56,17 +58,17 @@ Bottleneck find_bottleneck(const History::Summary& history, Time start, Time fin
   Bottleneck found{.idle = 1 - static_cast<double>(end - begin) / length};
   std::tuple<bool, u32, double> best{};
   for (const History::Curve& curve : history.curves) {
-    const Evidence* evidence = evidence_of(curve.metric);
+    const LoadMetric* load_metric = find_load_metric(curve.metric);
     const bool is_near =
         curve.metric == kTrunkLoad || hosts.contains(curve.scope.substr(0, curve.scope.find('.')));
-    if (evidence == nullptr || !is_near) continue;
+    if (load_metric == nullptr || !is_near) continue;
 
     const double mean =
         std::accumulate(curve.values.begin() + begin, curve.values.begin() + end, 0.0) / length;
-    const bool is_saturated = mean >= evidence->threshold;
+    const bool is_saturated = mean >= load_metric->threshold;
     const bool goes_by_position = is_saturated && curve.metric == load::kBacklog;
-    const std::tuple score{is_saturated, is_saturated ? evidence->rank : 0,
-                           goes_by_position ? blame_for_backlog(curve.scope, blocks) : mean};
+    const std::tuple score{is_saturated, is_saturated ? load_metric->rank : 0,
+                           goes_by_position ? backlog_score(curve.scope, blocks) : mean};
     if (score <= best) continue;
     best = score;
     found.suspect = {&curve, std::min(mean, 1.0)};

@@ -1,4 +1,4 @@
-// Which of the loaded parts has held a workload back.
+// Finds the part that limited a workload's throughput.
 #pragma once
 
 #include <set>
@@ -7,7 +7,7 @@
 
 namespace qedsim::sim {
 
-/// A port from one switch to another, as a share of its rate.
+/// The utilisation of a port from one switch to another.
 inline constexpr std::string_view kTrunkLoad = "trunk";
 
 struct Suspect {
@@ -16,19 +16,19 @@ struct Suspect {
 };
 
 struct Bottleneck {
-  /// Empty if nothing was loaded at all.
+  /// The most likely bottleneck. It is empty if no part had any load.
   std::optional<Suspect> suspect;
-  /// Otherwise `suspect` is merely the most loaded part, and the workload was bound by latency.
+  /// If false, `suspect` is only the most loaded part, and the workload was bound by latency.
   bool is_saturated = false;
-  /// The share of the time in which nothing at all happened.
+  /// The fraction of the time in which nothing happened.
   double idle = 0;
 };
 
-/// Whether the curves of that metric are shares of time, which `find_bottleneck` weighs.
+/// Whether `metric` is a utilisation that `find_bottleneck` considers.
 bool is_load(std::string_view metric);
 
-/// Looks at the time from `start` to `finish`, and at the switches and the NICs of `hosts`.
-/// `blocks` has a NIC's blocks in the order in which a packet meets them.
+/// Examines the switches and the NICs of `hosts` from `start` to `finish`. `blocks` lists a NIC's
+/// blocks in the order in which a packet passes them.
 Bottleneck find_bottleneck(const History::Summary& history, Time start, Time finish,
                            const std::set<std::string>& hosts, std::span<const std::string> blocks);
 

@@ -19,7 +19,7 @@ void gather_figures(const Node& tree, const std::string& path, Figures& figures)
   if (tree.kind == Node::Kind::kValue) figures.push_back({path, tree.text});
   if (tree.kind == Node::Kind::kEmpty) figures.push_back({path, "null"});
   for (std::size_t index = 0; index < tree.children.size(); ++index) {
-    // An item that has a name goes by that, as it does in `--set`.
+    // A list item with a `name` is keyed by that name, as in `--set`.
     const Node& child = tree.children[index];
     const Node* name = child.find("name");
     const std::string key = tree.kind == Node::Kind::kMapping ? child.key

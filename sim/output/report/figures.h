@@ -4,18 +4,19 @@
 
 namespace qedsim::sim {
 
-/// One value of a tree, by its dotted path.
+/// One leaf value of a JSON or YAML tree, with its dotted path.
 struct Figure {
   std::string path;
   std::string value;
 };
 using Figures = std::vector<Figure>;
 
-/// In the tree's own order. The items of a list go by their position, from 0.
+/// These flatten a tree, keeping its order. List items are keyed by their position from 0, except
+/// for YAML items that have a `name`.
 Figures figures_of(const Json& tree);
 Figures figures_of(const Node& tree);
 
-/// As in JSON, but a string has no quotes.
+/// Formats a value as JSON does, but a string without its quotes.
 std::string text_of(const Json& value);
 
 }  // namespace qedsim::sim

@@ -11,7 +11,7 @@ bool is_reading(std::string_view metric) { return metric == SeriesRow::kRate; }
 
 float blank(std::string_view metric) { return is_reading(metric) ? NAN : 0; }
 
-/// Takes the `values` of the `narrow` bins into the `wide` ones, each of which covers `ratio`.
+/// Merges the `values` of the `narrow` bins into the `wide` bins, each `ratio` times as wide.
 std::vector<float> regrouped(std::string_view metric, std::span<const float> values,
                              std::span<const i64> narrow, i64 ratio, std::span<const i64> wide) {
   std::vector<float> result(wide.size(), blank(metric));
@@ -44,7 +44,8 @@ void History::Track::add(Time time, std::span<const SeriesRow> rows) {
     values.resize(bins_.size(), blank(metric));
     values.back() = static_cast<float>(is_reading(metric) ? value : values.back() + value * share);
   }
-  // The interval doubles with the width, and so only where one of the longer kind begins.
+  // An automatic sampling interval doubles with the bin width, so widen only at a multiple of the
+  // doubled interval.
   const bool may_widen = interval_ || (time - origin_) % (2 * interval()) == Time{};
   if (bins_.size() > kMaxBins && may_widen) widen();
 }
@@ -79,7 +80,8 @@ History::Summary History::summary(Time end) const {
   return summary;
 }
 
-/// Those in use, and those that frame a gap, so that a line drawn through them stays at zero there.
+/// Returns the bins that have data, and the empty bins at both ends of each gap, so that a plotted
+/// line stays at zero across the gap.
 std::vector<i64> History::bins_to_keep(Time width, Time end) const {
   const i64 count = std::max(end - origin_, Time{}) / width;
   std::set<i64> bins{0, count - 1};

@@ -7,19 +7,19 @@
 
 namespace qedsim::sim {
 
-/// Time series in bounded memory. It keeps only the bins in which something happens, so that a long
-/// timeout costs no detail; whenever those become too many, their width doubles.
+/// Stores time series in bounded memory. Only bins with activity are kept, so a long timeout costs
+/// no resolution. When there are too many bins, their width doubles.
 class History {
  public:
   struct Curve {
     std::string scope;
     std::string_view metric;
-    /// The mean in each bin that is kept; of a limiter's rate, the last reading, or NaN if none.
+    /// The mean in each kept bin. For a limiter's rate it is the last sample, or NaN if none.
     std::vector<float> values;
   };
 
   struct Summary {
-    /// Of the bin that holds `time`.
+    /// The number of the bin that contains `time`.
     [[nodiscard]] i64 number_at(Time time) const { return std::max(time - origin, Time{}) / width; }
 
     Time origin;
@@ -29,14 +29,15 @@ class History {
     std::vector<Curve> curves;
   };
 
-  /// One domain's part. Each has a width of its own, since domains run ahead of one another.
+  /// The series of one domain. Each track has its own bin width, since domains run ahead of one
+  /// another.
   class Track {
    public:
     Track(Time origin, std::optional<Time> interval);
 
-    /// From one sample to the next, for now.
+    /// The current sampling interval.
     [[nodiscard]] Time interval() const { return interval_.value_or(width_ / kSamplesPerBin); }
-    /// The first time of sampling after `time`.
+    /// The first sampling time after `time`.
     [[nodiscard]] Time next_sample(Time time) const;
     void add(Time time, std::span<const SeriesRow> rows);
 
@@ -52,17 +53,18 @@ class History {
     std::map<std::pair<std::string, std::string_view>, std::vector<float>> series_;
   };
 
-  /// It keeps what comes after `origin`. Without an `interval` of sampling, it chooses its own.
+  /// Samples up to `origin` are discarded. If no sampling `interval` is given, each track derives
+  /// one from its bin width.
   History(Time origin, std::optional<Time> interval);
 
   Track& add_track() { return tracks_.emplace_back(origin_, interval_); }
 
-  /// For a run that has lasted until `end`. Its last, unfinished bin is left out.
+  /// Merges the tracks of a run that lasted until `end`. The last, partial bin is left out.
   [[nodiscard]] Summary summary(Time end) const;
 
  private:
   static constexpr std::size_t kMaxBins = 400;
-  /// Some metrics are of an instant, and only the mean of several says anything.
+  /// Some metrics are instantaneous samples, which are meaningful only as a mean of several.
   static constexpr i64 kSamplesPerBin = 4;
   static constexpr Time kNarrowestBin = 1us;
 

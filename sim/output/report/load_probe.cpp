@@ -6,10 +6,10 @@ namespace {
 double gbps_of(BitRate rate) { return static_cast<double>(rate.bits_per_second) / 1e9; }
 
 bool has_backlog(const Block& block, Time now) {
-  // A token that has just come may have to let a few others go first.
-  constexpr Time kPatience = core_clock::time_of(4);
+  // A short wait is not a backlog, since a new token may be queued behind a few others.
+  constexpr Time kMinimumWait = core_clock::time_of(4);
   return std::ranges::any_of(block.waiting_tokens(),
-                             [&](const auto& input) { return input.second + kPatience < now; });
+                             [&](const auto& input) { return input.second + kMinimumWait < now; });
 }
 
 }  // namespace
@@ -30,7 +30,8 @@ LoadProbe::LoadProbe(const Host& host, const Adapter& adapter, BitRate link)
   meters_.push_back({load::kPcieUp, {{counter("pcie", "upstream_bytes"), pcie_byte}}});
   meters_.push_back({load::kPcieDown, {{counter("pcie", "downstream_bytes"), pcie_byte}}});
   if (adapter.device) {
-    // The driver's own count of posts is not on this domain's time.
+    // Estimate posting time from NIC counters. The driver's own counter is not on this domain's
+    // time.
     const verbs::CpuCosts& cpu = host.params().cpu;
     meters_.push_back(
         {load::kPosting,
@@ -52,12 +53,14 @@ void LoadProbe::sample(Time now, Time interval, std::vector<SeriesRow>& rows) {
     if (busy != 0) rows.push_back({path_, meter.metric, busy / to_nanoseconds(interval)});
   }
   for (const auto& [block, cache] : blocks_) {
-    if (cache != nullptr && cache->is_held_up()) rows.push_back({block->path(), load::kMissing, 1});
+    if (cache != nullptr && cache->is_held_up())
+      rows.push_back({block->path(), load::kCacheMiss, 1});
     if (has_backlog(*block, now)) rows.push_back({block->path(), load::kBacklog, 1});
   }
 }
 
-/// What was sent, over what the limiters in use allow, while that is less than the link's rate.
+/// The pacing load is the bits sent divided by what the active rate limiters allow. It is reported
+/// only while they allow less than the link's rate.
 void LoadProbe::sample_pacing(Time now, Time interval, std::vector<SeriesRow>& rows) {
   constexpr Time kInUseFor = 100us;
   for (const SeriesRow& row : rows) {

@@ -6,38 +6,39 @@
 
 namespace qedsim::sim {
 
-/// The metrics of a LoadProbe. Each is a share of time, from 0 to 1.
+/// The metrics of a LoadProbe. Each is a fraction of the time, from 0 to 1.
 namespace load {
 
-/// These are of a whole NIC, and say how much of a capacity is used.
+/// These metrics apply to a whole NIC, and give the utilisation of one resource.
 inline constexpr std::string_view kLinkOut = "link_out";
 inline constexpr std::string_view kLinkIn = "link_in";
 inline constexpr std::string_view kPcieUp = "pcie_up";
 inline constexpr std::string_view kPcieDown = "pcie_down";
 inline constexpr std::string_view kPosting = "posting";
 inline constexpr std::string_view kPacing = "pacing";
-/// These are of a block: its oldest request waits for a miss; a token waits at one of its inputs.
-inline constexpr std::string_view kMissing = "missing";
+/// These metrics apply to one block. The first is set while the block's oldest request waits for a
+/// cache miss, and the second while a token waits at one of its inputs.
+inline constexpr std::string_view kCacheMiss = "missing";
 inline constexpr std::string_view kBacklog = "backlog";
 
 }  // namespace load
 
-/// Samples how loaded the parts of one NIC are.
+/// Samples the utilisation of the parts of one NIC.
 class LoadProbe {
  public:
   LoadProbe(const Host& host, const Adapter& adapter, BitRate link);
 
-  /// Adds its own to the NIC's `rows` for the `interval` that ends `now`.
+  /// Appends the load metrics to the NIC's `rows`, for the `interval` that ends at `now`.
   void sample(Time now, Time interval, std::vector<SeriesRow>& rows);
 
  private:
-  /// Time in use, as a weighted sum of counters.
+  /// Measures busy time as a weighted sum of counters.
   struct Meter {
     std::string_view metric;
     std::vector<std::pair<const Counter*, double>> nanoseconds_each;
     double reading = 0;
 
-    /// Since it was last asked.
+    /// Returns the increase since the previous call.
     double growth();
   };
 

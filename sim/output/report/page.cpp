@@ -40,7 +40,7 @@ std::string_view web_file(std::string_view name) {
   return kFiles.at(name);
 }
 
-/// Without a `<`, nothing in it can end the element that holds it.
+/// Serialises `data` with every `<` escaped, so that no string can close the script element.
 std::string embedded_json(const Json& data) {
   std::string text;
   for (const char& letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {

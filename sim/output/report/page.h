@@ -4,16 +4,16 @@
 
 namespace qedsim::sim {
 
-/// An HTML page that needs no other file and no network. Its scripts draw all below the heading.
+/// A self-contained HTML page that needs no network. Its scripts draw everything below the heading.
 struct Page {
   std::string title;
   std::string description;
   bool passed;
   std::string verdict;
-  /// Files of `sim/output/report/web`, besides those that every page has.
+  /// The page's scripts in `sim/output/report/web`, besides those that every page has.
   std::vector<std::string_view> scripts;
 
-  /// The scripts find `data` under that name.
+  /// The scripts see `data` as a global of the same name.
   [[nodiscard]] std::string html(const Json& data) const;
 };
 

@@ -13,10 +13,10 @@ namespace {
 
 using Curve = History::Curve;
 
-// However large the fabric, the page shows only so many of the most telling.
+// These limits keep the page small for a large fabric. The most significant items are shown.
 constexpr std::size_t kCurvesInPlot = 16;
 constexpr std::size_t kLoadsInMap = 18;
-constexpr double kLeastLoadInMap = 0.05;  // Of the heaviest.
+constexpr double kLeastLoadInMap = 0.05;  // As a fraction of the heaviest load.
 constexpr std::size_t kNicsListed = 8;
 constexpr std::size_t kCountersListed = 4000;
 
@@ -33,7 +33,8 @@ Json curve_json(const Curve& curve) {
   return json;
 }
 
-/// The area under it; of a limiter, how far it has been cut from its highest rate.
+/// Ranks a curve by the area under it. A limiter's rate is ranked by its highest minus its lowest
+/// value.
 double weight_of(const Curve& curve) {
   if (curve.metric != SeriesRow::kRate) {
     return std::accumulate(curve.values.begin(), curve.values.end(), 0.0);
@@ -73,7 +74,8 @@ Json plots_json(std::span<const Curve> curves) {
   return plots;
 }
 
-/// Makes loads of the rates of the ports between switches. A host's link is measured at its NIC.
+/// Converts the throughput of each inter-switch port to a utilisation. A host's link is measured at
+/// its NIC instead.
 void mark_trunks(std::vector<Curve>& curves, const FabricLayout& layout) {
   std::map<std::string, BitRate> trunks;
   for (u32 node = 0; node < layout.nodes(); ++node) {
@@ -110,7 +112,8 @@ Bottleneck bottleneck_of(const Report& report, const WorkloadResult& workload) {
   return find_bottleneck(report.history, start, std::min(finish, report.end), hosts, blocks);
 }
 
-/// For the drivers whose messages are not single work requests, at the NICs that post most.
+/// The mean stage times at the NICs that post most. This covers drivers whose messages are not
+/// single work requests.
 Json nic_stages_json(const std::deque<RequestTracker>& trackers) {
   std::multimap<u64, const RequestTracker::Totals*, std::greater<>> by_requests;
   for (const RequestTracker& one : trackers)
@@ -129,7 +132,7 @@ Json nic_stages_json(const std::deque<RequestTracker>& trackers) {
   return list;
 }
 
-/// Each point is a latency, and the share of the messages that took no longer.
+/// The latency CDF. Each point is a latency and the fraction of messages that took no longer.
 Json distribution_json(const Histogram& latency) {
   Json points = Json::array();
   u64 seen = 0;
@@ -225,7 +228,7 @@ std::string Report::html() && {
   }
   data["expectations"] = expectations_json(scenario, results);
   data["stall"] = stall;
-  // A number of JavaScript would not hold every seed.
+  // A JavaScript number cannot hold every 64-bit seed.
   data["seed"] = std::to_string(*scenario.seed);
   data["origin_ns"] = history.origin / 1ns;
   data["bin_ns"] = history.width / 1ns;

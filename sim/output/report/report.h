@@ -7,7 +7,7 @@
 
 namespace qedsim::sim {
 
-/// What `report.html` is made from, once the run has ended.
+/// The inputs to `report.html`, collected after the run has ended.
 struct Report {
   static constexpr std::string_view kFileName = "report.html";
 
@@ -15,15 +15,15 @@ struct Report {
 
   const Scenario& scenario;
   const Json& results;
-  /// In the scenario's order.
+  /// The workloads' results, in the scenario's order.
   std::vector<const WorkloadResult*> workloads;
   History::Summary history;
   const std::deque<RequestTracker>& trackers;
   const Ladder& ladder;
-  /// Any of the NICs, for the order of its blocks.
+  /// Any one NIC. Only the order of its blocks is used.
   const Component& nic;
   Time end;
-  /// Who waits for what, if the run has stalled.
+  /// The text of the stall report, if the run stalled.
   std::string stall;
 };
 

@@ -24,7 +24,7 @@ void RequestTracker::finish(Time end) {
 }
 
 void RequestTracker::bar_written(u64 offset, ByteView bytes) {
-  // A DPM burst starts at 0, with what the doorbell would have said.
+  // A DPM burst starts at offset 0 of the window, and begins with the same fields as a doorbell.
   const u64 operation = offset % hsi::kDpiWindowBytes;
   const bool is_for_send_queue = offset >= hsi::kDoorbellBar + hsi::kDpiStart &&
                                  (operation == hsi::kSqDoorbell || operation == 0);
@@ -44,7 +44,7 @@ void RequestTracker::listen_to_workload(u16 icid, SendQueue& queue) {
   queue.is_timed_by_workload = true;
   clock->report_to([this, qp = hsi::qp_index_of(icid)](Time posted, const StageTimes& stages) {
     SendQueue& own = queues_[qp];
-    // The driver flushes by itself what is posted to a QP that has failed.
+    // A request posted to a failed QP is flushed by the driver, so no doorbell was seen for it.
     if (own.ended == own.posted) return;
     const Time end = std::accumulate(stages.begin(), stages.end(), posted);
     own.clock.completed(end, std::nullopt);
@@ -99,8 +99,8 @@ void RequestTracker::add_request(u32 qp, u64 number, Time end, StageTimes stages
                                  std::string_view name) {
   if (timeline_ == nullptr) return;
   const Time start = end - std::accumulate(stages.begin(), stages.end(), Time{});
-  // A clock gives `cqe` all the time that is left. A request that was never answered has spent it
-  // in the stage that it did not get out of.
+  // A StageClock assigns all remaining time to `cqe`. If the request was never acknowledged, move
+  // that time to the first stage that the request did not finish.
   if (stages[static_cast<u8>(Stage::kWire)] == Time{}) {
     std::swap(stages[static_cast<u8>(Stage::kCqe)], *std::ranges::find(stages, Time{}));
   }

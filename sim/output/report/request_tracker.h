@@ -5,25 +5,25 @@
 
 namespace qedsim::sim {
 
-/// Follows the ramrods and the send requests of one NIC, whichever driver posts them.
+/// Tracks the ramrods and the send requests of one NIC, whichever driver posts them.
 ///
-/// It sees a request from its doorbell to its CQE. A workload that times its own requests also
-/// knows when they were posted and polled, and then its word is taken.
+/// The tracker sees a request from its doorbell to its CQE. A workload that times its own requests
+/// also knows when they were posted and polled, so its times are used instead.
 class RequestTracker final : private BusListener, private platform::MilestoneObserver {
  public:
-  /// Of the completed requests that no workload has timed.
+  /// Sums over the completed requests that no workload timed.
   struct Totals {
     std::string nic;
     u64 requests = 0;
     std::array<double, kStages> nanoseconds{};
   };
 
-  /// It adds each to the `timeline`, which may be null.
+  /// Each request and ramrod is added to `timeline`, unless that is null.
   RequestTracker(Timeline* timeline, Host& host, Adapter& adapter);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
-  /// Adds what has not finished by `end`.
+  /// Adds the requests and ramrods that are still unfinished at `end` to the timeline.
   void finish(Time end);
 
  private:
@@ -51,7 +51,7 @@ class RequestTracker final : private BusListener, private platform::MilestoneObs
   Totals totals_;
   u32 process_;
   std::map<u32, SendQueue> queues_;                      ///< By QP.
-  std::map<u16, std::pair<hsi::Ramrod, Time>> ramrods_;  ///< By echo.
+  std::map<u16, std::pair<hsi::Ramrod, Time>> ramrods_;  ///< By the ramrod's `echo` tag.
 };
 
 }  // namespace qedsim::sim

@@ -3,7 +3,8 @@
 namespace qedsim::sim {
 namespace {
 
-/// Viewers keep nanoseconds. Rounding each end, and not each length, keeps stages in their request.
+/// Trace viewers resolve nanoseconds. Rounding the endpoints, and not the durations, keeps each
+/// stage within its request.
 std::chrono::nanoseconds viewed(Time time) {
   return std::chrono::round<std::chrono::nanoseconds>(time);
 }
@@ -14,7 +15,7 @@ std::string microseconds(std::chrono::nanoseconds time) {
 
 }  // namespace
 
-// No name needs escaping: those of hosts and faults hold only letters, digits, `_` and `-`.
+// No name needs JSON escaping: host and fault names hold only letters, digits, `_` and `-`.
 Timeline::Timeline(const std::filesystem::path& folder) : file_(folder / kFileName) {
   file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
 }

@@ -7,31 +7,32 @@
 
 namespace qedsim::sim {
 
-/// Writes `timeline.json` in the Chrome trace format. A NIC is a process there, and a queue is as
-/// many threads as it has had requests in flight, since the slices of one thread must not overlap.
+/// Writes `timeline.json` in the Chrome trace format. Each NIC is a trace process. Slices on one
+/// trace thread must not overlap, so a queue gets one thread for each request that is in flight at
+/// the same time.
 class Timeline final : public Recorder {
  public:
   static constexpr std::string_view kFileName = "timeline.json";
 
-  /// A work request, a ramrod, or with no length a fault.
+  /// A work request, a ramrod, or a fault, which has zero duration.
   struct Slice {
-    Time time;  ///< Of its end.
+    Time time;  ///< When the slice ends.
     u32 process;
     u32 row;
     Time start;
     std::string name;
-    /// JSON, without its braces.
+    /// The members of the event's `args` object, as JSON without the braces.
     std::string arguments;
     StageTimes stages{};
   };
 
-  /// A NIC's first row holds its ramrods, and the others a QP each.
+  /// A NIC's first row holds its ramrods, and each later row holds one QP.
   static constexpr u32 kSlowPathRow = 0;
   static constexpr u32 row_of_qp(u32 qp) { return qp + 1; }
 
   explicit Timeline(const std::filesystem::path& folder);
 
-  /// Returns its number.
+  /// Returns the new process's `pid`.
   u32 add_process(std::string_view name);
   void add(Slice slice) { slices_.push_back(std::move(slice)); }
   void watch(const FaultTally& tally);

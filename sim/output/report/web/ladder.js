@@ -33,7 +33,7 @@ function detailOf(rung) {
 
 function messageRow(rung, laneOf) {
   const from = laneOf(rung.from);
-  // A broadcast has no one end, and points toward the middle.
+  // A broadcast has no single destination, so its arrow points toward the middle.
   const aim = rung.to ? laneOf(rung.to) : from + (from < (LADDER.width + LADDER.margin) / 2 ? 150 : -150);
   const isLost = rung.arrival_ns === undefined;
   const to = isLost && rung.to ? from + 0.75 * (aim - from) : aim;
@@ -49,7 +49,10 @@ function messageRow(rung, laneOf) {
 const remarkRow = (style, text) =>
   svg("text", {x: (LADDER.width + LADDER.margin) / 2, y: 16, "text-anchor": "middle", class: style}, text);
 
-/** With `skipped`, it also says where messages were left out, and that many at the end. */
+/**
+ * Unless `skipped` is null, this also marks where messages were left out. `skipped` is how many
+ * were left out after the last rung.
+ */
 function drawLadder(rungs, skipped, detail) {
   const {width, margin, rowHeight} = LADDER;
   const lanes = inOrder(rungs.flatMap(({from, to}) => [from, to]).filter(Boolean));
@@ -83,7 +86,7 @@ function drawLadder(rungs, skipped, detail) {
   ];
 }
 
-/** A button that brings one fault after the other into the middle of the `area`. */
+/** A button that scrolls the next fault to the middle of `area`. */
 function faultSeeker(area) {
   const button = html("button", {}, "Next fault");
   let turn = 0;

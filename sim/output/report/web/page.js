@@ -1,4 +1,4 @@
-// What every page has. Text enters the page only as text nodes, so no name can become markup.
+// Helpers for every page. Text enters the page only as text nodes, so no name can become markup.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -23,7 +23,7 @@ const columns = (...cards) => html("div", {class: "columns"}, cards);
 const card = (title, remark, ...children) =>
   html("div", {class: "card"}, title && html("h3", {}, title, " ", html("small", {}, remark)), children);
 
-/** Adds a part to the page, and with a title also to the line of links. */
+/** Adds a section to the page. A section with a title also gets a navigation link. */
 function section(id, title, ...children) {
   const main = document.querySelector("main");
   if (title) {
@@ -33,7 +33,7 @@ function section(id, title, ...children) {
   main.append(html("section", {id}, children));
 }
 
-/** A heading that starts with ">" is of a column of numbers. */
+/** A heading that starts with ">" marks a column of numbers. */
 function table(headings, rows) {
   const cell = (tag, column, content) =>
     html(tag, headings[column].startsWith(">") ? {class: "number"} : {}, content);
@@ -75,7 +75,7 @@ Chart.defaults.plugins.legend.position = "bottom";
 Object.assign(Chart.defaults.plugins.legend.labels, {boxWidth: 10, boxHeight: 10, padding: 8});
 Object.assign(Chart.defaults.elements.line, {borderWidth: 1.6});
 
-/** The place for a chart. A chart is made once that is in the page, and so has a size. */
+/** A container for a chart. Create the chart after the container is in the page and has a size. */
 function plotArea() {
   const canvas = html("canvas");
   return {canvas, element: html("div", {class: "plot"}, canvas)};

@@ -54,7 +54,10 @@ const STAGES = {
   interrupt: "until the completion is polled",
 };
 
-/** A workload whose messages are not single work requests has no stages, but its NICs have. */
+/**
+ * A workload whose messages are not single work requests has no stage times, so its NICs' are
+ * shown.
+ */
 function stageCard() {
   const staged = [
     ...workloads.filter((one) => one.stages_ns.wire !== null).map((one) => ({...one, title: nameOf(one)})),
@@ -76,7 +79,7 @@ function stageCard() {
   return staged.length > 0 && card("Stages", "where the mean work request's time went", html("div", {class: "scroll"}, blocks));
 }
 
-/** The axis counts nines, so that the tail has as much room as the bulk. */
+/** The x axis counts nines (p90, p99, p99.9), so that the tail has as much room as the bulk. */
 function drawLatencies(canvas, measured) {
   const ninesOf = (share, messages) => -Math.log10(Math.max(1 - share, 1 / (messages + 1)));
   const datasets = measured.map(({name, index, latency, messages}) => ({

@@ -10,13 +10,13 @@ function formatOf(metric) {
   return /bytes[^.]*$/.test(metric) ? asSize : asCount;
 }
 
-/** Null unless the run has a number for the metric. */
+/** Returns null unless the run has a numeric value for the metric. */
 function valueOf(row, metric) {
   const text = row.values[metric];
   return text && Number.isFinite(Number(text)) ? Number(text) : null;
 }
 
-/** The rows by the label of their line, and within it by their step along the axis `across`. */
+/** Groups the rows by the label of their line, and then by their step along the axis `across`. */
 function linesAlong(across) {
   const lines = new Map();
   for (const row of data.rows) {

@@ -1,9 +1,12 @@
-// The report's plots over time and its map of loads. They share one window, which dragging narrows.
+// The report's time plots and its heat map of loads. They share one time window; dragging zooms in.
 "use strict";
 
 const timeOfBin = (bin) => data.origin_ns + bin * data.bin_ns;
 
-/** From just before the first traffic to just after the last, or to the end of a run that failed. */
+/**
+ * The default time window: from just before the first traffic to just after the last, or to the end
+ * of a run that failed.
+ */
 function busyWindow() {
   const sent = ["goodput_gbps", "queue_bytes", "paused_fraction"].flatMap((metric) => data.plots[metric].curves);
   const end = (data.bins.at(-1) ?? 0) + 1;
@@ -27,7 +30,7 @@ const timeView = {
     this.show(busyWindow());
   },
 
-  /** With as many figures as tell the window's ticks apart. */
+  /** Formats a time with enough digits to tell the window's ticks apart. */
   label(ns) {
     return asTime(ns, Math.min(12, 3 + Math.ceil(Math.log10(this.to / (this.to - this.from)))));
   },
@@ -86,7 +89,7 @@ const PLOTS = [
   {metric: "paused_fraction", title: "Paused", remark: "share of the time, by PFC", format: asShare},
 ];
 
-/** The axis reaches at `least` so high, so that what is next to nothing looks it. */
+/** The y axis reaches at least `least`, so that negligible values look small. */
 function drawTimePlot(canvas, {metric, format, least}) {
   const datasets = data.plots[metric].curves.map((curve, index) => line(curve.scope, index,
     curve.values.map((y, place) => ({x: timeOfBin(data.bins[place] + 0.5), y}))));
@@ -150,7 +153,7 @@ const LOADS = {
   backlog: ["work waiting", "It is the last block at which work queues up."],
 };
 
-/** Frames queue up at the MAC only for the wire. */
+/** A backlog at the MAC always means that frames are waiting for the wire. */
 const meaningOf = ({scope, metric}) =>
   scope.endsWith(".tx_mac") ? "Frames wait for the wire, which is full or paused." : LOADS[metric][1];
 const loadName = ({scope, metric}) => [html("code", {}, scope), " ", LOADS[metric][0]];
@@ -162,7 +165,7 @@ function heatRow(curve, isBlamed) {
     const [first, last] = [timeView.from, timeView.to].map((ns) => Math.round((ns - data.origin_ns) / data.bin_ns));
     const cells = data.bins.map((bin, place) => ({bin, value: curve.values[place]}))
       .filter(({bin}) => bin >= first && bin < last);
-    // With a pixel for each bin the cells are even; with fewer, a short burst still fills one.
+    // One pixel per bin keeps the cells even. With fewer pixels, a short burst still fills one.
     canvas.width = Math.min(last - first, 800);
     const context = canvas.getContext("2d");
     context.fillStyle = `rgb(${themed("--heat")})`;
@@ -175,7 +178,7 @@ function heatRow(curve, isBlamed) {
   return [html("span", isBlamed ? {class: "blamed"} : {}, loadName(curve)), canvas, average];
 }
 
-/** Null if no part was ever loaded enough to show. */
+/** Returns null if no part was ever loaded enough to show. */
 function heatMap() {
   const curves = data.loads.filter(({values}) => Math.max(...values) >= 0.1).sort((one, other) => byName(one.scope, other.scope));
   if (curves.length === 0) return null;
