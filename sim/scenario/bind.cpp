@@ -18,7 +18,7 @@ namespace {
                                                  entry.key, place, nearest(entry.key, keys)));
 }
 
-/// `{size: 1,5MB}` reads as a size of 1 and a key without a value.
+/// YAML parses `{size: 1,5MB}` as a size of 1 and a key `5MB` without a value.
 void refuse_decimal_comma(const Node& mapping) {
   for (const Node& entry : mapping.children) {
     if (entry.kind != Node::Kind::kEmpty || entry.key.find_first_of("0123456789") != 0) continue;
@@ -52,7 +52,7 @@ void read_param(const Node& entry, ParamBase& param) {
   }
 }
 
-/// Empty if it has no value.
+/// Returns an empty node if the parameter has no value.
 Node node_of(const ParamBase& param) {
   Node node{.key = std::string(param.name())};
   if (const auto* list = dynamic_cast<const ListParamBase*>(&param)) {

@@ -1,4 +1,4 @@
-// Between YAML mappings and groups of parameters.
+// Converts between YAML mappings and parameter groups.
 #pragma once
 
 #include "hal/base/param.h"
@@ -6,14 +6,15 @@
 
 namespace qedsim::sim {
 
-/// Reads `mapping` into `group`, over whatever it holds. `others` are the keys that the caller
-/// reads itself; any other unknown key is an InputError that names the nearest valid one.
+/// Reads `mapping` into `group`, overriding the values already there. `others` are the keys that
+/// the caller reads itself. Any other unknown key is an InputError that names the nearest valid
+/// key.
 void bind(const Node& mapping, ParamGroup& group, const std::vector<std::string>& others = {});
 
-/// Validates the group and all below it.
+/// Validates the group and all its subgroups.
 void validate_all(const ParamGroup& group);
 
-/// Every parameter that has a value, as a mapping.
+/// Returns a mapping of every parameter that has a value.
 Node unbind(const ParamGroup& group);
 
 /// Throws unless the name matches `[A-Za-z][A-Za-z0-9_-]*`, which is safe in paths and scopes.

@@ -94,7 +94,8 @@ Json Expectation::wanted(const Json& results) const {
   }
 }
 
-/// A unit must be of the kind that the path's name says.
+/// Parses the value as a number. Its unit must suit the path: a time for `_ns`, a rate for `_gbps`,
+/// and a size for `bytes`.
 Json Expectation::number() const {
   const char* end = value_.data() + value_.size();
   if (u64 whole = 0;

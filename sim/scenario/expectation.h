@@ -8,19 +8,21 @@ namespace qedsim::sim {
 
 using Json = nlohmann::ordered_json;
 
-/// `PATH OP VALUE` over the results. The value may have a unit, or be another path.
+/// An assertion about the results, as `PATH OP VALUE`. The value may have a unit, or be another
+/// path.
 class Expectation {
  public:
-  /// Throws an InputError if it is not of that form.
+  /// Throws an InputError if the node's text is not of that form.
   explicit Expectation(const Node& node);
 
-  /// Throws an InputError if it names what results of this shape lack, or compares unlike things.
+  /// Throws an InputError if `results` lack a path that is used, or if the two sides differ in
+  /// type.
   void check_against(const Json& results) const;
   [[nodiscard]] bool holds(const Json& results) const;
-  /// What stands at its path.
+  /// The value in `results` at the expectation's path.
   [[nodiscard]] const Json& actual(const Json& results) const;
 
-  /// Whether it says that the workload ends with exactly that status.
+  /// Whether this expects `workload` to end with exactly `status`, which is then not a failure.
   [[nodiscard]] bool excuses(std::string_view workload, std::string_view status) const;
   [[nodiscard]] const std::string& text() const { return text_; }
 

@@ -14,7 +14,7 @@ std::unique_ptr<FaultRule> read_fault(const Node& entry) {
 
   const Node* action = entry.find("action");
   if (action == nullptr) {
-    // Perhaps it is only misspelt, which is then the better thing to say.
+    // The key may only be misspelt. Binding reports an unknown key, which is the more useful error.
     bind(entry, *FaultAction::all().at("delay")());
     throw InputError(entry.origin,
                      fmt::format("'action' is required: {}", fmt::join(actions, ", ")));

@@ -5,7 +5,7 @@
 
 namespace qedsim::sim {
 
-/// Reads a scenario's `faults`, each of which has been given a name. Throws an InputError.
+/// Reads a scenario's `faults`, whose default names must be filled in. Throws an InputError.
 std::vector<std::unique_ptr<FaultRule>> read_faults(const Node& list);
 
 }  // namespace qedsim::sim

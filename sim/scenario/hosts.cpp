@@ -10,7 +10,7 @@ namespace {
 constexpr wire::MacAddress kMacBase{0x02, 0, 0, 0, 0, 0};
 constexpr wire::Gid kIpv4Base = wire::gid_of({10, 0, 0, 0});
 constexpr wire::Gid kIpv6Base{0xfd};
-/// Between the addresses of one host's NICs: more than any group of hosts spans.
+/// The step between the addresses of one host's NICs. It exceeds the size of any group of hosts.
 constexpr u64 kNicStride = 1U << 16;
 
 template <std::size_t N>
@@ -101,11 +101,11 @@ class HostReader {
       bind(*member, *params);
     }
     validate_all(*params);
-    if (params->socket.has_value()) settle_socket(*params);
+    if (params->socket.has_value()) resolve_socket(*params);
     return params;
   }
 
-  void settle_socket(HostParams& params) {
+  void resolve_socket(HostParams& params) {
     Param<Text>& socket = params.socket;
     if (params.count.has_value()) socket.refuse("belongs to one host, not to a group");
     if (*params.nics != 1) params.nics.refuse("a live peer has one port");
@@ -116,7 +116,8 @@ class HostReader {
     claim(addresses_, *socket, socket);
   }
 
-  /// `number` counts all hosts from 1; `ip_steps` and `mac_steps` count from a given address.
+  /// `number` counts all hosts from 1, and gives the default addresses. `ip_steps` and `mac_steps`
+  /// are added to an address that the user gave.
   static verbs::PortAddress address_of(const HostParams& params, u64 number, u64 ip_steps,
                                        u64 mac_steps) {
     verbs::PortAddress address{.mode = params.nic.mode(),
@@ -167,7 +168,8 @@ class HostReader {
     }
   }
 
-  /// A host's `nic` and `members` stay as they were written, so that they still lie over the rest.
+  /// Returns the host's entry with its defaults filled in. `nic` and `members` stay as written, so
+  /// that they still act as overrides when the entry is read again.
   static Node resolve(const Node& entry, HostParams& params, std::size_t first) {
     const verbs::PortAddress address = address_of(params, first + 1, 0, 0);
     params.mac = wire::to_string(address.mac);

@@ -3,7 +3,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// The groups, all of one type, that a mapping was read into.
+/// The parameter groups, all of one type, that one YAML mapping was read into.
 using Readers = std::vector<const ParamGroup*>;
 
 class IgnoredKeySearch {
@@ -28,7 +28,7 @@ class IgnoredKeySearch {
     }
   }
 
-  /// The items of a list, each of which was read into one group.
+  /// Visits the items of a list, each of which was read into one parameter group.
   void visit_items(const Node* list, const auto& groups) {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       visit(&list->children[i], list->key + "." + *groups[i]->name, {groups[i].get()});
@@ -41,7 +41,7 @@ class IgnoredKeySearch {
   void visit_key(const Node& entry, const std::string& path, const Readers& readers,
                  std::size_t index) {
     const auto key_of = [index](const ParamGroup* reader) { return reader->params()[index]; };
-    // Other readers may have had the value overridden.
+    // Find a group that took its value from this entry. In others, the value may be overridden.
     const auto reader = std::ranges::find(
         readers, entry.origin, [&](const ParamGroup* group) { return key_of(group)->origin(); });
     if (reader == readers.end()) return;
@@ -77,10 +77,11 @@ void visit_hosts(const Node& list, std::span<const HostSpec> hosts, IgnoredKeySe
   }
 }
 
-/// A stored scenario of version 1 names all five of our twins after `--rtl all`, even on iWARP. A
-/// user's own block is never dropped, since the run would then pass without testing it.
-void add_unseated_twins(const Node* section, const Scenario& scenario,
-                        std::vector<IgnoredKey>& ignored) {
+/// Adds the twins whose block no NIC has. After `--rtl all`, a stored scenario of version 1 names
+/// all five built-in twins, even on iWARP. A user's own RTL is never dropped, since the run would
+/// then pass without testing it.
+void add_unused_twins(const Node* section, const Scenario& scenario,
+                      std::vector<IgnoredKey>& ignored) {
   for (const rtl::TwinChoice& choice : scenario.twins) {
     const auto gets_it = [&](const HostSpec& host) { return is_for(choice, host); };
     if (choice.design.has_users_sources() || std::ranges::any_of(scenario.hosts, gets_it)) continue;
@@ -96,14 +97,14 @@ std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scen
   IgnoredKeySearch search(usage);
   Readers nics;
   for (const HostSpec& host : scenario.hosts) nics.push_back(&host.params->nic);
-  nics.push_back(&scenario.nic);  // It alone keeps a value that every host overrides.
+  nics.push_back(&scenario.nic);  // If every host overrides a value, only this group has it.
   search.visit(root.find("nic"), "nic", nics);
   visit_hosts(*root.find("hosts"), scenario.hosts, search);
   search.visit(root.find("fabric"), "fabric", {&scenario.fabric});
   search.visit_items(root.find("workloads"), scenario.workloads);
   search.visit_items(root.find("faults"), scenario.faults);
   std::vector<IgnoredKey> ignored = search.take();
-  add_unseated_twins(root.find("rtl"), scenario, ignored);
+  add_unused_twins(root.find("rtl"), scenario, ignored);
   return ignored;
 }
 

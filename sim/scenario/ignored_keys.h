@@ -6,7 +6,7 @@
 namespace qedsim::sim {
 
 struct IgnoredKey {
-  std::string path;    ///< As `--set` takes it.
+  std::string path;    ///< The key's path, in the form that `--set` takes.
   std::string origin;  ///< Where its value was written.
   std::string cause;   ///< Completes the sentence "it has no effect".
 };
@@ -22,8 +22,8 @@ class IgnoredKeyError : public InputError {
   IgnoredKey key_;
 };
 
-/// `root` is what the scenario was read from. A key that is written once for several hosts is
-/// ignored only if it has no effect on any of them.
+/// `root` is the YAML tree that the scenario was read from. A key that is written once for several
+/// hosts is reported only if it has no effect on any of them.
 std::vector<IgnoredKey> find_ignored_keys(const Node& root, const Scenario& scenario,
                                           const Usage& usage);
 

@@ -32,7 +32,8 @@ void check_protocol(const NicSettings& nic, Usage& usage) {
   }
 }
 
-/// Most keys have no default of their own, and take one from the variant, which here is `ecore`.
+/// Whether a DCQCN key has the value that it would take from the default variant, `ecore`. Most of
+/// these keys have no default of their own.
 bool has_default_of_variant(const ParamBase& key) {
   const auto settings_of = [](const nic::DcqcnParams& params) {
     return std::pair(encode(params.limiter_data()), params.cnp_interval_us());
@@ -50,7 +51,8 @@ void check_dcqcn(const HostParams& host, Usage& usage) {
   for (const ParamBase* key : dcqcn.params()) {
     if (key == &dcqcn.limiters || key->is_default()) continue;
     if (dcqcn.variant.is_default() && has_default_of_variant(*key)) continue;
-    // `enabled: false` says that the keys are meant to lie idle, as in one half of a comparison.
+    // An explicit `enabled: false` means that the keys are unused on purpose, as in an A/B
+    // comparison.
     if (!dcqcn.enabled.is_given()) {
       usage.ignore(*key, "without `enabled: true`; to keep it unused, write `enabled: false`");
     } else if (*dcqcn.enabled && !usage.uses(host, kQueuePairs)) {

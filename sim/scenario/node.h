@@ -1,4 +1,4 @@
-// A YAML document in which every value knows where it was written.
+// A YAML tree in which every node records its source location.
 #pragma once
 
 #include <string>
@@ -17,16 +17,17 @@ struct Node {
   std::string text;
   std::vector<Node> children;
 
-  /// For a child of a mapping.
+  /// The key and its location are set only on a child of a mapping.
   std::string key;
   std::string key_origin;
-  /// `--set KEY=` named a key that was not there. It stays only so that the key is checked.
+  /// True if `--set KEY=` named a key that was absent. The node is kept only to validate the key.
   bool is_unset = false;
 
   [[nodiscard]] const Node* find(std::string_view name) const;
   Node* find(std::string_view name);
 
-  /// Throws an InputError unless it is of that kind. An empty node passes as a list or a mapping.
+  /// Throws an InputError unless the node is of the `wanted` kind. An empty node is accepted as a
+  /// list or a mapping.
   void require(Kind wanted, std::string_view what) const;
 };
 

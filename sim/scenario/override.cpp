@@ -36,7 +36,7 @@ Node& item_of(Node& list, const std::string& name, const std::string& origin) {
     names.push_back(label->text);
     const bool holds_it =
         list.key == "hosts" && item.find("count") != nullptr && is_member_name(name, label->text);
-    // Of the groups `a` and `a1`, the second has the better claim to `a12`.
+    // If there are groups `a` and `a1`, the host `a12` belongs to the one with the longer name.
     if (holds_it && (group == nullptr || group->find("name")->text < label->text)) group = &item;
   }
   if (group != nullptr) return entry_of(entry_of(*group, "members", origin), name, origin);
@@ -79,7 +79,7 @@ void apply_override(Node& root, const std::string& assignment) {
   Node value =
       parse_yaml(assignment.substr(equals + 1), [&](int, int) { return std::string(origin); });
   if (value.kind == Node::Kind::kEmpty) {
-    // `KEY=` or `KEY=null` takes the key away, so that its default holds.
+    // `KEY=` or `KEY=null` removes the key, so that its default applies.
     target->is_unset = true;
     if (target->origin != origin) {
       parent->children.erase(parent->children.begin() + (target - parent->children.data()));

@@ -4,8 +4,8 @@
 
 namespace qedsim::sim {
 
-/// Applies one `--set KEY=VALUE`. The value is YAML, and a mapping is merged into what is there.
-/// List items are reached by name, and so are the members of a group of hosts.
+/// Applies one `--set KEY=VALUE`. The value is YAML, and a mapping is merged into the existing one.
+/// List items and the members of a host group are addressed by name.
 void apply_override(Node& root, const std::string& assignment);
 
 }  // namespace qedsim::sim

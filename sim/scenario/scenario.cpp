@@ -29,8 +29,9 @@ const Node& required_list(const Node& root, std::string_view key) {
   return *list;
 }
 
-/// An editor's `$schema`, a key `x-...` that only holds anchors, or a description left empty.
-bool is_remark(const Node& entry) {
+/// Whether a top-level entry is skipped: an editor's `$schema`, a key `x-...` that only holds
+/// anchors, or an empty description.
+bool is_skipped_entry(const Node& entry) {
   return entry.key == "$schema" || entry.key.starts_with("x-") ||
          (entry.key == "description" && entry.kind == Node::Kind::kEmpty);
 }
@@ -49,7 +50,7 @@ void name_items(Node* list, std::string_view kind_key) {
   }
 }
 
-/// Also before `--set` is applied, so that it can reach an item by its default name.
+/// This also runs before `--set` is applied, so that an override can use an item's default name.
 void give_default_names(Node& root) {
   name_items(root.find("workloads"), "kind");
   name_items(root.find("faults"), "action");
@@ -62,7 +63,7 @@ std::unique_ptr<WorkloadSpec> read_workload(const Node& entry) {
 
   const Node* kind = entry.find("kind");
   if (kind == nullptr) {
-    // Perhaps it is only misspelt, which is then the better thing to say.
+    // The key may only be misspelt. Binding reports an unknown key, which is the more useful error.
     bind(entry, *WorkloadKind::all().at("verbs")());
     throw InputError(entry.origin, fmt::format("'kind' is required: {}", fmt::join(kinds, ", ")));
   }
@@ -88,7 +89,8 @@ void check_order(const std::vector<std::unique_ptr<WorkloadSpec>>& workloads) {
     }
     names.push_back(*spec->name);
   }
-  // For each workload that has been passed, the one whose chain led there first.
+  // For cycle detection, this maps each visited workload to the start of the `after` chain that
+  // first reached it.
   std::map<const WorkloadSpec*, const WorkloadSpec*> reached_from;
   for (const auto& spec : workloads) {
     for (const WorkloadSpec* at = spec.get(); at->after.has_value(); at = by_name.at(*at->after)) {
@@ -141,7 +143,7 @@ Node tree_of(const std::string& text, const std::filesystem::path& file,
     return fmt::format("{}:{}:{}", file.string(), line, column);
   });
   root.require(Node::Kind::kMapping, "a scenario");
-  std::erase_if(root.children, is_remark);
+  std::erase_if(root.children, is_skipped_entry);
   give_default_names(root);
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   give_default_names(root);
@@ -199,9 +201,9 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
 
 enum class Author : u8 { kUser, kBuiltIn };
 
-/// A key that has no effect is refused. Two kinds are dropped with a warning instead: those of a
-/// file of version 1, which had no such rule, and those of a built-in scenario that `--set` has
-/// left without effect, since the user has not named them.
+/// A key that has no effect is an error. In two cases the key is dropped with a warning instead: in
+/// a file of version 1, which had no such rule, and in a built-in scenario where `--set` made the
+/// key ineffective, since the user did not write that key.
 std::unique_ptr<Scenario> read_text(const std::string& text, const std::filesystem::path& file,
                                     std::vector<std::string> overrides, Author author) {
   std::vector<std::string> dropped;

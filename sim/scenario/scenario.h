@@ -13,21 +13,21 @@ struct ScenarioParams : ParamGroup {
   static constexpr u32 kFormatVersion = 2;
 
   Param<Count> version{
-      this, "version", kFormatVersion, {1, kFormatVersion}, "Of the scenario format"};
-  Param<Text> description{this, "description", std::nullopt, "What it shows"};
-  Param<LargeCount> seed{this, "seed", 1, "All that is random follows from it"};
+      this, "version", kFormatVersion, {1, kFormatVersion}, "The version of the scenario format"};
+  Param<Text> description{this, "description", std::nullopt, "What the scenario shows"};
+  Param<LargeCount> seed{this, "seed", 1, "The seed of every random choice"};
   Param<Duration> stop{
       this, "stop", 60s, {1ns, 24h}, "Limit on simulated time; a run ends when its workloads do"};
   Param<Choice<rtl::Comparison>> lockstep{
       this, "lockstep", std::nullopt,
-      "Compares each twin with its C++ block; with no twin chosen, seats all"};
+      "Compares each twin with its C++ block; with no twin chosen, uses all twins"};
   NicSettings nic{this, "nic"};
   FabricParams fabric{this, "fabric"};
 };
 
 /// A scenario that has been read, checked and planned.
 struct Scenario : ScenarioParams {
-  /// The built-in name, or the file's without its extension.
+  /// The built-in scenario's name, or the file's name without its extension.
   std::string title;
   std::vector<HostSpec> hosts;
   FabricLayout layout;
@@ -36,10 +36,11 @@ struct Scenario : ScenarioParams {
   std::vector<Expectation> expectations;
   TwinChoices twins;
 
-  /// About the input, for the command to print.
+  /// Warnings about the input, which the command prints.
   std::vector<std::string> warnings;
   std::vector<InputFile> inputs;
-  std::set<std::filesystem::path> sinks;  ///< Relative to the output folder.
+  /// The files that workloads write, relative to the output folder.
+  std::set<std::filesystem::path> sinks;
   Node resolved_hosts;
   std::optional<Node> links;
 };
@@ -49,11 +50,12 @@ struct Scenario : ScenarioParams {
 std::unique_ptr<Scenario> load_scenario(const std::string& source,
                                         const std::vector<std::string>& overrides = {});
 
-/// `file` names the text in messages, and its folder is what input files are relative to.
+/// `file` is the name used in error messages. Paths of input files are relative to its folder.
 std::unique_ptr<Scenario> parse_scenario(const std::string& text, const std::filesystem::path& file,
                                          const std::vector<std::string>& overrides = {});
 
-/// With every default and override filled in, so that running it repeats the run.
+/// Returns the scenario as YAML with every default and override filled in. Running that YAML
+/// repeats the run.
 std::string resolved_yaml(const Scenario& scenario);
 
 }  // namespace qedsim::sim

@@ -9,7 +9,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// The parts that the readers take by hand, since they are no plain groups of parameters.
+/// Definitions for the parts of a scenario that are parsed by hand, and not as parameter groups.
 constexpr std::string_view kDefinitions = R"json({
   "text": {"type": ["string", "number", "boolean"]},
   "texts": {"anyOf": [{"$ref": "#/$defs/text"}, {"type": "array", "items": {"$ref": "#/$defs/text"}}]},
@@ -27,14 +27,14 @@ constexpr std::string_view kDefinitions = R"json({
       "plusargs": {"$ref": "#/$defs/texts", "description": "For $test$plusargs and $value$plusargs"},
       "initial": {"enum": ["random", "zero"], "description": "What registers hold at power-up"},
       "optional": {"$ref": "#/$defs/flag", "description": "The run may pass if the block makes no transfer"},
-      "hosts": {"$ref": "#/$defs/texts", "description": "Whose NICs get it"}
+      "hosts": {"$ref": "#/$defs/texts", "description": "The hosts whose NICs use the twin"}
     }
   }
 })json";
 
 Json reference_to(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
 
-/// Editors offer the `enum`. The pattern admits the other spellings that the reader takes.
+/// Editors complete from the `enum`. The pattern allows the other spellings that qedsim accepts.
 Json one_of_words(const std::vector<std::string>& words) {
   std::string pattern;
   for (const std::string& word : words) {
@@ -86,7 +86,7 @@ Json schema_of(const ParamGroup& group) {
       {"type", {"object", "null"}}, {"additionalProperties", false}, {"properties", properties}};
 }
 
-/// A list of items, each with the keys of the kind that its `selector` names.
+/// The schema of a list in which each item's `selector` key decides which other keys it may have.
 Json list_by_kind(const std::string& selector, const auto& factories) {
   std::vector<std::string> kinds;
   Json cases = Json::array();

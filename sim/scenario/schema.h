@@ -4,8 +4,8 @@
 
 namespace qedsim::sim {
 
-/// A JSON Schema of scenarios, for editors, made from the declarations of the parameters. It knows
-/// the keys, the choices and the ranges of numbers; `qedsim check` knows more.
+/// Returns a JSON Schema of scenarios, for editors, generated from the parameter declarations. It
+/// covers keys, choices and numeric ranges; `qedsim check` checks more.
 std::string scenario_schema();
 
 }  // namespace qedsim::sim

@@ -8,7 +8,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// A key that the topology would ignore is more likely a mistake than not.
+/// A key that the chosen topology would ignore is probably a mistake.
 void refuse_unused_keys(const FabricParams& params, const std::optional<Node>& links) {
   const Topology topology = *params.topology;
   const bool is_tiered = topology == Topology::kLeafSpine || topology == Topology::kFatTree;
@@ -55,7 +55,7 @@ class LinkListReader {
   }
 
  private:
-  /// `[A, B]`, or `{ends: [A, B], rate: R, delay: D}`.
+  /// Reads `[A, B]`, or `{ends: [A, B], rate: R, delay: D}`.
   void read_link(const Node& entry) {
     UplinkParams own;
     if (entry.kind == Node::Kind::kMapping) bind(entry, own, {"ends"});
@@ -84,7 +84,7 @@ class LinkListReader {
   const FabricParams& params_;
   FabricLayout& layout_;
   std::map<std::string, u32> nodes_;
-  std::map<u32, std::string> first_named_;  ///< Where each switch was.
+  std::map<u32, std::string> first_named_;  ///< Where each switch is first named in the scenario.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// From the keys under `fabric` to a layout.
+// Builds the fabric's layout from the keys under `fabric`.
 #pragma once
 
 #include "sim/fabric/params.h"
@@ -7,10 +7,10 @@
 
 namespace qedsim::sim {
 
-/// Removes `fabric.links`, which is a list and so no parameter, from the scenario and returns it.
+/// Removes `fabric.links` from the tree and returns it. It is a list, so `bind` cannot read it.
 std::optional<Node> take_links(Node& root);
 
-/// Lays out the plan's hosts, and fills in the keys of the shape that were left out.
+/// Lays out the fabric for the plan's hosts, and fills in the topology keys that were left out.
 FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links, Plan& plan);
 
 }  // namespace qedsim::sim

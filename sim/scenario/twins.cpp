@@ -14,13 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The keys of a block that hold one value.
+/// The keys under `rtl.BLOCK` that are read as ordinary parameters.
 struct TwinParams : ParamGroup {
   Param<Choice<rtl::Initial>> initial{this, "initial", rtl::Initial::kRandom, ""};
   Param<Flag> optional{this, "optional", false, ""};
 };
 
-/// One value may stand for a list of one.
+/// A single value is accepted as a list of one.
 std::span<const Node> values_of(const Node& entry) {
   if (entry.kind == Node::Kind::kValue) return {&entry, 1};
   entry.require(Node::Kind::kList, "'" + entry.key + "'");
@@ -37,7 +37,7 @@ fs::path existing(const fs::path& path, fs::file_type type, const std::string& o
         origin, fmt::format("there is no {} '{}'",
                             type == fs::file_type::regular ? "file" : "folder", path.string()));
   }
-  // After a symbolic link, `..` does not undo the step before it.
+  // A path with `..` cannot be normalised as text, since `..` may follow a symbolic link.
   const fs::path whole = fs::absolute(path);
   if (std::find(whole.begin(), whole.end(), "..") == whole.end()) return whole.lexically_normal();
   return type == fs::file_type::directory ? fs::canonical(whole)
@@ -53,7 +53,8 @@ std::string identifier(std::string_view text, const std::string& origin) {
   return std::string(name);
 }
 
-/// Verilator silently cuts a whole number that has no width down to 32 signed bits.
+/// Adds a width to a large integer, since Verilator silently truncates an unsized one to 32 signed
+/// bits.
 std::string with_width(const std::string& number, const std::string& origin) {
   std::string digits = lower_case(number);
   std::erase(digits, '_');
@@ -101,7 +102,7 @@ std::vector<rtl::Parameter> read_parameters(const Node& entry) {
 std::string read_plusarg(const Node& item) {
   std::string plusarg = item.text.starts_with('+') ? item.text : "+" + item.text;
   if (plusarg == "+") throw InputError(item.origin, "a plusarg is empty");
-  // Some of these end the process, and some would let a failed assertion pass.
+  // Some +verilator+ options end the process, and some would let a failed assertion pass.
   if (plusarg.starts_with("+verilator+")) {
     throw InputError(item.origin, fmt::format("'{}' is an option of Verilator's runtime, which "
                                               "qedsim sets; see 'seed' and 'initial'",
@@ -122,7 +123,7 @@ bool any_has(std::span<const HostSpec> hosts, const std::string& block) {
   return std::ranges::any_of(hosts, [&](const HostSpec& host) { return has_block(host, block); });
 }
 
-/// `lacking` is one of the hosts that were meant.
+/// `lacking` is one of the selected hosts, and has no such block.
 [[noreturn]] void refuse_block(const std::string& block, const HostSpec& lacking,
                                const std::string& origin) {
   throw InputError(origin,
@@ -166,7 +167,8 @@ void read_key(const Node& entry, const fs::path& folder, std::span<const HostSpe
   }
 }
 
-/// A comma that no block's name follows is part of the file's name.
+/// Splits an `--rtl` option at its commas. A comma that no block's name follows is part of a file's
+/// name.
 std::vector<std::string> items_of(const std::string& option) {
   std::vector<std::string> items;
   for (const std::string& part : split(option, ',')) {

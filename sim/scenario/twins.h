@@ -1,4 +1,4 @@
-// Which blocks are replaced by RTL: the scenario's key `rtl`, and the option `--rtl`.
+// Chooses the blocks that RTL replaces, from the scenario's key `rtl` and the option `--rtl`.
 #pragma once
 
 #include "rtl/seat/choice.h"
@@ -11,25 +11,26 @@ struct Scenario;
 
 using TwinChoices = std::vector<rtl::TwinChoice>;
 
-/// `section` may be null. Its paths are relative to `folder`.
+/// Reads the `rtl` section, which may be null. Paths in it are relative to `folder`.
 TwinChoices read_twins(const Node* section, const std::filesystem::path& folder,
                        std::span<const HostSpec> hosts);
 
-/// Completes the scenario's twins, and refuses what could have no effect. Each option is `all` or
-/// `BLOCK[=FILE],...`, where a file takes the place of those that the scenario names. Lockstep with
-/// no twin to compare asks for all.
+/// Applies the `--rtl` options to the scenario's twins, and refuses a choice that could have no
+/// effect. Each option is `all` or `BLOCK[=FILE],...`, where a file replaces those that the
+/// scenario names. Lockstep with no twin chosen selects all twins.
 void choose_twins(Scenario& scenario, std::span<const std::string> options);
 
-/// The blocks of `all` or `BLOCK,...`. Errors point at `origin`.
+/// Parses `all` or `BLOCK,...` into block names. Errors are reported at `origin`.
 std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin);
-/// The same, but `all` stands for those that a NIC of these hosts has, and any other is refused.
+/// In this overload, `all` means the blocks that a NIC of these hosts has. Naming a block that none
+/// of them has is an error.
 std::vector<std::string> parse_blocks(const std::string& list, const std::string& origin,
                                       std::span<const HostSpec> hosts);
 
-/// Whether the choice names that host, and its NIC has the block.
+/// Whether `choice` applies to `host`, and the host's NIC has the block.
 [[nodiscard]] bool is_for(const rtl::TwinChoice& choice, const HostSpec& host);
 
-/// As the key `rtl`, with absolute paths.
+/// Returns the choices as an `rtl` section, with absolute paths.
 Node resolved_twins(const TwinChoices& choices);
 
 }  // namespace qedsim::sim

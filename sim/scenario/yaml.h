@@ -1,4 +1,4 @@
-// Between YAML text and nodes.
+// Converts between YAML text and Node trees.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace qedsim::sim {
 
-/// Turns a line and a column, both from 1, into an origin.
+/// Formats a line and a column, both counted from 1, as a node's `origin`.
 using Locator = std::function<std::string(int line, int column)>;
 
 /// Aliases and merge keys are expanded. Throws an InputError for bad syntax, a repeated key, a

@@ -45,7 +45,8 @@ std::optional<YamlEvents::Event> convert(const yaml_event_t& event) {
   }
 }
 
-/// The ten bits of a `\uD83D` or the like at `at`, if its upper six are `half`.
+/// If a surrogate escape such as `\uD83D` is at `at` and its upper six bits are `half`, returns its
+/// lower ten bits.
 std::optional<u32> surrogate_at(std::string_view text, std::size_t at, u32 half) {
   if (text.size() < at + 6 || text.substr(at, 2) != "\\u") return std::nullopt;
   u32 unit = 0;
@@ -53,7 +54,7 @@ std::optional<u32> surrogate_at(std::string_view text, std::size_t at, u32 half)
   return (unit & ~0x3ffU) == half ? std::optional(unit & 0x3ff) : std::nullopt;
 }
 
-/// JSON escapes a letter beyond U+FFFF as a pair of surrogates, and YAML as one number.
+/// JSON escapes a character beyond U+FFFF as a surrogate pair, but YAML needs a single escape.
 std::string join_surrogates(std::string_view json) {
   std::string joined;
   std::size_t done = 0;
@@ -117,7 +118,7 @@ std::string tidy_yaml(std::string text, const Locator& locate) {
   // Text copied from a web page has no-break spaces.
   replace_all(text, "\u00a0", " ");
   const bool is_json = trim(text).starts_with('{');
-  // libyaml compares each with all before it.
+  // libyaml compares each directive with all earlier ones, which takes quadratic time.
   constexpr int kMaxDirectives = 64;
   int directives = 0;
   int number = 1;

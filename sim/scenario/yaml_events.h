@@ -6,7 +6,7 @@ struct yaml_parser_s;
 
 namespace qedsim::sim {
 
-/// libyaml's parser. Unlike a tree of all the input, it can be stopped at a limit.
+/// Wraps libyaml's event parser. Unlike loading a whole tree, parsing events can stop at a limit.
 class YamlEvents {
  public:
   enum class Type : u8 { kEmpty, kValue, kAlias, kList, kMapping, kClose, kEnd };
@@ -15,17 +15,17 @@ class YamlEvents {
     Type type;
     int line;
     int column;
-    std::string anchor;  ///< The name that it is given, or that an alias refers to.
+    std::string anchor;  ///< The node's anchor, or the anchor that an alias refers to.
     std::string text;
   };
 
-  /// Both arguments must outlive it.
+  /// Both arguments must outlive this object.
   YamlEvents(const std::string& text, const Locator& locate);
   YamlEvents(const YamlEvents&) = delete;
   YamlEvents& operator=(const YamlEvents&) = delete;
   ~YamlEvents();
 
-  /// Documents follow each other unannounced. Throws an InputError for bad syntax.
+  /// No event marks the start or end of a document. Throws an InputError for bad syntax.
   Event next();
 
   [[nodiscard]] std::string origin(const Event& event) const {
@@ -40,8 +40,8 @@ class YamlEvents {
   std::unique_ptr<yaml_parser_s> parser_;
 };
 
-/// Rewrites what people and JSON writers mean clearly but libyaml refuses, and keeps the lines as
-/// they are. Throws an InputError for a tab in the indentation.
+/// Rewrites input that is unambiguous but that libyaml refuses, such as no-break spaces and JSON's
+/// tabs. Line numbers do not change. Throws an InputError for a tab in YAML's indentation.
 std::string tidy_yaml(std::string text, const Locator& locate);
 
 }  // namespace qedsim::sim

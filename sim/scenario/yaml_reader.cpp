@@ -17,15 +17,15 @@ using EventType = YamlEvents::Type;
 
 constexpr std::size_t kMaxNesting = 32;
 constexpr std::size_t kMaxNodes = 1'000'000;
-/// A long value counts as several nodes, or aliases of it could fill the memory.
+/// A long value counts as several nodes, since otherwise its aliases could exhaust memory.
 constexpr std::size_t kBytesPerNode = 256;
 
-/// Measures the input with its aliases expanded, before any memory is spent on it.
+/// Checks the size and depth of the input with its aliases expanded, before the tree is built.
 class LimitChecker {
  public:
   LimitChecker(const std::string& text, const Locator& locate) : events_(text, locate) {}
 
-  /// Returns the anchors that an alias names.
+  /// Returns the anchors that at least one alias refers to.
   std::set<std::string> check() && {
     for (Event root = events_.next(); root.type != EventType::kEnd; root = events_.next()) {
       measure(root, 0);
@@ -81,7 +81,7 @@ class LimitChecker {
   }
 
   YamlEvents events_;
-  /// Empty while what the anchor names is still open.
+  /// The extent of each anchor's node. It is empty while that node is still being parsed.
   std::unordered_map<std::string, std::optional<Extent>> anchors_;
   std::set<std::string> aliased_;
   std::size_t nodes_ = 0;
@@ -111,7 +111,7 @@ class TreeBuilder {
     if (event.type == EventType::kValue) node.kind = Node::Kind::kValue;
     if (event.type == EventType::kList) fill_list(node);
     if (event.type == EventType::kMapping) fill_mapping(node);
-    // C strings end there, so a path would name another file than the one that was checked.
+    // A C string ends at NUL, so the file that is opened would not be the one that was checked.
     if (node.text.find('\0') != std::string::npos) {
       throw InputError(node.origin, "a value holds the character NUL");
     }
@@ -119,7 +119,7 @@ class TreeBuilder {
     return node;
   }
 
-  /// Nothing at the end of the list or mapping.
+  /// Returns nothing at the end of the list or mapping.
   std::optional<Node> next_part() {
     const Event event = events_.next();
     return event.type != EventType::kClose ? std::optional(build(event)) : std::nullopt;

@@ -1,4 +1,4 @@
-// libyaml's emitter refuses bytes that are not UTF-8, and a path may have any.
+// libyaml's emitter is not used, because it refuses invalid UTF-8 and a path may hold any bytes.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,16 +26,16 @@ std::string scalar_of(const std::string& text) {
   std::string quoted;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<u8>(text[i]);
-    // The controls U+0080 to U+009F, and the no-break space after them.
-    const bool is_unseen = byte == 0xc2 && static_cast<u8>(text[i + 1] - 0x80) <= 0x20;
-    if (is_unseen || byte < ' ' || byte == 0x7f) {
-      quoted += fmt::format("\\x{:02x}", static_cast<u8>(text[is_unseen ? ++i : i]));
+    // Escape the control characters U+0080 to U+009F, and the no-break space U+00A0.
+    const bool is_invisible = byte == 0xc2 && static_cast<u8>(text[i + 1] - 0x80) <= 0x20;
+    if (is_invisible || byte < ' ' || byte == 0x7f) {
+      quoted += fmt::format("\\x{:02x}", static_cast<u8>(text[is_invisible ? ++i : i]));
       continue;
     }
     if (byte == '"' || byte == '\\') quoted += '\\';
     quoted += text[i];
   }
-  // YAML takes these for line breaks, or the reader drops them.
+  // YAML treats some of these as line breaks, and the reader drops or refuses the others.
   for (const auto& [letter, escape] : {std::pair{"\u2028", "\\u2028"},
                                        {"\u2029", "\\u2029"},
                                        {"\u200b", "\\u200b"},
@@ -58,7 +58,7 @@ std::string inline_form(const Node& node) {
   }
 }
 
-/// The first line's indentation is already written.
+/// The caller has already written the first line's indentation.
 void write_node(const Node& node, std::size_t indent, std::string& out) {
   if (!has_block(node)) {
     out += inline_form(node) + "\n";

@@ -1,7 +1,7 @@
 version: 2
 description: Sixteen senders into one port; DCQCN bounds the queue, so that PFC never has to act.
 # With --set nic.dcqcn.enabled=false the queue grows until the senders are paused.
-# With --series 10us you can plot it.
+# With --series 10us you can plot the queue.
 nic:
   dcqcn: {enabled: true, variant: connectx}
 hosts:

@@ -13,5 +13,5 @@ faults:
   - {name: roce_loss, link: roce_a, direction: tx, action: drop, probability: 0.01}
 expect:
   - workloads.iwarp.bytes == workloads.roce.bytes
-  # TCP sends again only what was lost. RoCE goes back, and sends all that followed it too.
+  # TCP retransmits only the lost segment. RoCE uses go-back-N, and resends every later packet too.
   - hosts.iwarp_a.nic0.tcp_offload.retransmits < hosts.roce_a.nic0.requester.retransmits

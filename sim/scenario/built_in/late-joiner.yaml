@@ -13,7 +13,7 @@ workloads:
   - {name: first, kind: verbs, from: src0, to: dst, size: 256KB, background: true}
   - {name: late, kind: verbs, from: src1, to: dst, size: 256KB, count: 80, start: 1ms}
 expect:
-  # Half of the link is 18.5 Gb/s of payload. With alpha at 1, the first cuts go well below that.
+  # Half of the link is 18.5 Gb/s of payload. With alpha at 1, the first rate cuts go well below.
   - workloads.late.goodput_gbps > 10
   - workloads.late.goodput_gbps < 23
   - hosts.src0.nic0.rate_limiter.cuts > 0

@@ -1,7 +1,7 @@
 version: 2
 description: Five switches in a ring pause one another for ever; the stall report names the cycle.
 # Each flow takes two ring links, clockwise. With fabric.switch.watchdog=100us and stop=1s the
-# switches drop their way out of it, and every byte arrives.
+# switches break the deadlock by dropping frames, and every byte arrives.
 stop: 30ms
 hosts:
   - {name: h, count: 5}

@@ -19,7 +19,7 @@ workloads:
   - {name: incast, kind: verbs, from: src, to: dst, size: 256KB, background: true}
   - {name: victim, kind: verbs, from: a, to: b, size: 256KB, count: 32, start: 3ms}
 expect:
-  # Alone it would get 23.1 Gb/s.
+  # Without the incast, the victim would get 23.1 Gb/s.
   - workloads.victim.goodput_gbps < 12
   - switches.tor0.port4.pfc_pauses > 0
   - totals.drops == 0

@@ -2,7 +2,7 @@ version: 2
 description: Small WRITEs on 128 QPs, then on 768; goodput falls once they outgrow the context cache.
 # With --set nic.qp_context.entries=2048 all contexts fit, and the two rates are alike.
 nic:
-  # The other caches are made large, so that contexts alone miss.
+  # The other caches are made large, so that only the context cache misses.
   wqe_fetch: {queues: 1024}
   pbl_walker: {lines: 16384}
 hosts:

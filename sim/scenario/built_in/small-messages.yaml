@@ -8,7 +8,7 @@ workloads:
   - {name: fetched, kind: verbs, from: a, to: b, size: 64, count: 200, depth: 1}
   - {name: inline, kind: verbs, from: a, to: b, size: 64, count: 200, depth: 1, inline: true,
      after: fetched}
-  # As many as will go, for the message rate.
+  # Deep queues, for the message rate.
   - {name: single, kind: verbs, from: a, to: b, size: 64, count: 4000, depth: 128, qps: 4,
      after: inline}
   - {name: batched, kind: verbs, from: a, to: b, size: 64, count: 4000, depth: 128, qps: 4,

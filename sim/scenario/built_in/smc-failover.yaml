@@ -12,4 +12,4 @@ expect:
   - workloads.stream.failovers == 1
   - hosts.client.smc.bytes_rewritten > 0
   - hosts.client.smc.asymmetric_links == 1   # While the port is down.
-  - hosts.client.smc.links == 4              # The last takes that one's place.
+  - hosts.client.smc.links == 4              # The fourth replaces the asymmetric link.

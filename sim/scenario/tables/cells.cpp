@@ -9,13 +9,14 @@
 namespace qedsim {
 namespace {
 
-/// Not `b`, which is more often a host.
+/// The units that may follow a number after a space. `b` is omitted, as it is more often a host
+/// name.
 constexpr std::string_view kUnitWords =
     "bytes kb mb gb tb kib mib gib tib s sec ms msec us usec \u00b5s \u03bcs ns ps % g kbps mbps "
     "gbps "
     "mb/s gb/s";
 
-Cells cut_at(std::string_view text, std::string_view separators) {
+Cells split_cells(std::string_view text, std::string_view separators) {
   Cells cells;
   while (!text.empty()) {
     const std::size_t start = text.find_first_not_of(' ');
@@ -34,9 +35,9 @@ Cells cut_at(std::string_view text, std::string_view separators) {
   return cells;
 }
 
-Cells cut_at_spaces(std::string_view text) {
+Cells split_cells_at_spaces(std::string_view text) {
   Cells cells;
-  for (const std::string_view word : cut_at(text, " \t")) {
+  for (const std::string_view word : split_cells(text, " \t")) {
     if (word.empty()) continue;
     const bool is_unit = !cells.empty() && !is_number(word) &&
                          (is_number(cells.back()) ? word == "B" || is_among(word, kUnitWords)
@@ -53,21 +54,21 @@ Cells cut_at_spaces(std::string_view text) {
 }  // namespace
 
 Cells cells_of(std::string_view line) {
-  if (line.find(';') != std::string_view::npos) return cut_at(line, ";");
+  if (line.find(';') != std::string_view::npos) return split_cells(line, ";");
   if (line.find(',') != std::string_view::npos) {
-    Cells cells = cut_at(line, ",");
+    Cells cells = split_cells(line, ",");
     const auto is_whole = [](std::string_view cell) {
-      return !is_number(cell) || cut_at_spaces(cell).size() == 1;
+      return !is_number(cell) || split_cells_at_spaces(cell).size() == 1;
     };
     if (std::ranges::all_of(cells, is_whole)) return cells;
   }
-  // A heading may have spaces between its tabs.
+  // A tab-separated heading may have spaces within a cell.
   if (line.find('\t') != std::string_view::npos) {
-    Cells cells = cut_at(line, "\t");
+    Cells cells = split_cells(line, "\t");
     std::erase(cells, "");
     if (std::ranges::none_of(cells, is_number)) return cells;
   }
-  return cut_at_spaces(line);
+  return split_cells_at_spaces(line);
 }
 
 bool is_number(std::string_view cell) {

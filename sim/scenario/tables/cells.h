@@ -1,4 +1,4 @@
-// Cuts a line of a table into cells, as people and spreadsheets write it.
+// Splits a line of a table into cells, in the formats that people and spreadsheets write.
 #pragma once
 
 #include <string_view>
@@ -8,14 +8,14 @@ namespace qedsim {
 
 using Cells = std::vector<std::string_view>;
 
-/// Semicolons, commas or white space part the cells. Quotes are dropped, and a unit stays with its
-/// number. So does a comma, where something else parts the cells. Empty cells at the end are
-/// dropped.
+/// Cells are separated by semicolons, commas or white space. Quotes are removed, and a unit stays
+/// with its number. A comma also stays in its number if the line uses another separator. Empty
+/// cells at the end are dropped.
 Cells cells_of(std::string_view line);
 
 bool is_number(std::string_view cell);
 
-/// Whether `word`, in any letter case, is in a list that spaces part.
+/// Whether the space-separated `list` contains `word`, ignoring the word's letter case.
 bool is_among(std::string_view word, std::string_view list);
 
 }  // namespace qedsim

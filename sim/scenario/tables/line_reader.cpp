@@ -11,7 +11,7 @@
 namespace qedsim {
 namespace {
 
-/// Under a heading with one of these, bare numbers would not be bytes or seconds.
+/// A heading with one of these units is refused, because bare numbers are read as bytes or seconds.
 constexpr std::string_view kScalingUnits =
     "kb mb gb kib mib gib kbytes mbytes kilobytes megabytes gigabytes bits packets pkts ms us "
     "\u00b5s "
@@ -31,7 +31,8 @@ std::vector<std::string> terms_of(std::string_view heading) {
   return split(spaced, ' ');
 }
 
-/// The last term is the noun: `destination port` is a port.
+/// Returns the column that `heading` names. The last matching term decides, so `destination port`
+/// is a port.
 std::optional<std::size_t> column_named(std::string_view heading,
                                         std::span<const std::string_view> columns) {
   std::optional<std::size_t> named;
@@ -116,8 +117,8 @@ bool LineReader::next_below_headings(std::span<const std::string_view> columns,
   const auto names_a_column = [&](std::string_view cell) {
     return column_named(cell, columns).has_value();
   };
-  // Once the columns have their names, only a line without any number is not a row.
-  const auto is_passed_over = [&] {
+  // After a heading has been seen, every line with a number in it is a row.
+  const auto is_skipped = [&] {
     if (is_value && is_value(words_.front()) && !names_a_column(words_.back())) return false;
     if (words() == columns.size() && std::ranges::any_of(words_, is_number) &&
         std::ranges::none_of(words_, names_a_column)) {
@@ -125,13 +126,13 @@ bool LineReader::next_below_headings(std::span<const std::string_view> columns,
     }
     return heading_ ? std::ranges::none_of(words_, is_number) : is_title_or_heading(words_);
   };
-  while (read_line() && is_passed_over()) {
+  while (read_line() && is_skipped()) {
     if (std::ranges::none_of(words_, names_a_column)) continue;
     refuse_scaling_unit(words_, origin(0));
     heading_ = {origin(0), words_};
   }
   if (words_.empty()) return false;
-  // Only a line as wide as the rows is their heading; any other was a title.
+  // The saved line is a heading only if it has as many cells as the rows. Otherwise it was a title.
   if (heading_ && words() > 1 && heading_->cells.size() == words()) adopt_heading(columns);
   pick_columns();
   return true;
@@ -163,7 +164,7 @@ void LineReader::adopt_heading(std::span<const std::string_view> columns) {
 }
 
 void LineReader::expect(std::string_view form) {
-  // Only above the first row can a line with numbers be a title.
+  // A line with numbers can be a title only above the first row.
   const bool is_first = number_ == 0;
   while (read_line() &&
          (is_first ? is_title_or_heading(words_) : std::ranges::none_of(words_, is_number))) {

@@ -12,8 +12,8 @@
 
 namespace qedsim {
 
-/// Reads a text file of columns, a line at a time. Empty lines, and all from a `#` or `//` on, are
-/// passed over. Errors say `FILE:LINE:COLUMN`.
+/// Reads a text file of columns, a line at a time. Empty lines are skipped, and so are comments
+/// that start with `#` or `//`. Errors give `FILE:LINE:COLUMN`.
 class LineReader {
  public:
   using IsValue = std::function<bool(std::string_view)>;
@@ -22,23 +22,23 @@ class LineReader {
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
 
-  /// Moves to the next line that has words. False at the end of the file.
+  /// Moves to the next line that has cells. Returns false at the end of the file.
   bool next();
-  /// As `next`, but first passes over titles and headings. `columns` has, for each column, the
-  /// words that may head it, as in `size bytes`. If a heading names them all, later lines give
-  /// those columns alone, in this order. A line that begins with a word that `is_value` knows,
-  /// such as a host's name, is a row however odd the rest of it is.
+  /// Like `next`, but first skips titles and headings. `columns` lists, for each column, the words
+  /// that may appear in its heading, such as `size bytes`. If a heading names every column, later
+  /// lines yield only those columns, in the order of `columns`. A line whose first word satisfies
+  /// `is_value`, such as a host's name, is a row even if the rest looks like a title.
   bool next_below_headings(std::span<const std::string_view> columns, const IsValue& is_value = {});
-  /// Moves to the next line that is not prose, without judging its cells.
+  /// Moves to the next line that is not a title or a heading, without checking its cells.
   bool next_row_of_any_form();
-  /// Passes over headings, and throws unless a line follows that has the words that `form` names.
+  /// Skips headings, and then checks the next line with `require_form`.
   void expect(std::string_view form);
-  /// Throws unless there is a line, with as many words as `form`, such as `SIZE PERCENT`.
+  /// Throws unless the current line has as many words as `form`, such as `SIZE PERCENT`.
   void require_form(std::string_view form) const;
 
   [[nodiscard]] std::size_t words() const { return words_.size(); }
 
-  /// What `parse` makes of a word. Its InputError is given the word's place.
+  /// Returns `parse` of the word at `index`. An InputError from `parse` gets the word's location.
   template <class Parse>
   auto read(std::size_t index, Parse parse) const {
     try {
@@ -68,7 +68,7 @@ class LineReader {
   u64 number_ = 0;
   Cells words_;
   std::optional<Heading> heading_;
-  /// Where the file has each column; empty unless a heading has named them all.
+  /// The position in the file of each wanted column. It is empty unless a heading named them all.
   std::vector<std::size_t> order_;
 };
 

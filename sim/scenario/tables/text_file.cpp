@@ -15,16 +15,17 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// The first bytes of files that are given by mistake, and what to do about each.
+/// The magic numbers of file types that users pass by mistake, and the advice for each.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kOtherFormats{
     {{"\x1f\x8b", "a gzip file; unpack it first"},
      {"PK\x03\x04", "a zip file or a workbook; unpack it, or save it as plain text"},
      {"\xd0\xcf\x11\xe0", "an Office document; save it as plain text"},
      {"{\\rtf", "rich text; save it as plain text"}}};
 
-/// ICU's best match among the Unicode encodings, which it tells from the structure of the bytes.
-/// The rest it only guesses from the frequency of letters, and it can rate English with one `µ`
-/// higher as Latin-1 than as UTF-8. So those matches all stand for Windows-1252.
+/// Converts from the Unicode encoding that ICU rates best, or from Windows-1252 if none matches.
+/// ICU detects Unicode from the structure of the bytes. It only guesses other encodings from letter
+/// frequencies, and can rate English with one `µ` higher as Latin-1 than as UTF-8, so those guesses
+/// are ignored.
 std::string to_utf8(std::span<const char> raw) {
   constexpr int kNoEvidence = 10;
   const auto length = static_cast<std::int32_t>(raw.size());

@@ -1,4 +1,4 @@
-// Text as editors, spreadsheets and Windows save it.
+// Decodes text files as editors, spreadsheets and Windows save them.
 #pragma once
 
 #include <string>
@@ -7,9 +7,9 @@
 
 namespace qedsim {
 
-/// UTF-8 whose lines end in `\n`, from UTF-8, UTF-16, UTF-32 or Windows-1252 with any line ending.
-/// Byte-order marks and zero-width spaces are dropped. Throws an InputError, at `file`, if the
-/// bytes are not text.
+/// Converts UTF-8, UTF-16, UTF-32 or Windows-1252 with any line ending to UTF-8 with `\n`.
+/// Byte-order marks and zero-width spaces are dropped. Throws an InputError that names `file` if
+/// the bytes are not text.
 std::string decode_text(const std::string& file, ByteView bytes);
 
 }  // namespace qedsim
