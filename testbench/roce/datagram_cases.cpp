@@ -122,7 +122,7 @@ LAB_CASE(Ll2CarriesFramesInFragmentsWithTagAndChecksum) {
   EXPECT_EQ(ECORE(ecore_ll2_terminate_connection, hwfn, handle), ECORE_SUCCESS);
   EXPECT_EQ(ecore_ll2_prepare_tx_packet(hwfn, handle, &packet), ECORE_INVAL);
   ECORE(ecore_ll2_release_connection, hwfn, handle);
-  listener.forget(listening);
+  listener.stop_listening(listening);
 }
 
 }  // namespace

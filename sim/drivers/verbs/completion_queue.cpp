@@ -50,10 +50,10 @@ CompletionQueue::~CompletionQueue() {
   notice_ = nullptr;
   ecore_rdma_destroy_cq_in_params in{icid_};
   ecore_rdma_destroy_cq_out_params out{cnq_entries_};
-  device_.give_back({ObjectKind::kCq, icid_},
-                    [&] { return ecore_rdma_destroy_cq(device_.hwfn(), &in, &out); });
-  // Entries for it may still sit on the CNQ, and its handle must lead somewhere until they are
-  // served.
+  device_.destroy_object({ObjectKind::kCq, icid_},
+                         [&] { return ecore_rdma_destroy_cq(device_.hwfn(), &in, &out); });
+  // The CNQ (completion notification queue) may still hold entries for this CQ, so its handle must
+  // stay valid until they have been handled.
   std::ignore = device_.cpu().wait_until(
       notified_, [&] { return static_cast<u16>(cnq_entries_ - out.num_cq_notif) < 0x8000; },
       device_.cpu().now() + 1s);
@@ -66,17 +66,17 @@ std::span<const Completion> CompletionQueue::poll() {
   completions_.clear();
   if (!has_cqe() && unpolled_.empty()) return {};
   device_.cpu().spend(*device_.costs_.poll);
-  absorb();
+  consume_cqes();
   std::swap(completions_, unpolled_);
   if (!completions_.empty()) device_.completions_ += completions_.size();
   return completions_;
 }
 
-void CompletionQueue::absorb() {
+void CompletionQueue::consume_cqes() {
   if (!has_cqe()) return;
   while (has_cqe()) consume_cqe();
   doorbell_->ring(doorbell_value(Armed::kNo));
-  // An arm that is still wanted may have been lost too.
+  // If doorbell recovery rings this doorbell again, it must also restore a pending arm.
   doorbell_->remember(doorbell_value(armed_));
 }
 
@@ -111,16 +111,16 @@ void CompletionQueue::resize(u32 entries) {
   ecore_rdma_resize_cq_out_params out{};
   const ecore::Status status = ecore_rdma_resize_cq(device_.hwfn(), &in, &out);
   if (status == ECORE_TIMEOUT && !device_.cpu().halted()) {
-    // The device will move to the new ring at a time that nobody knows.
+    // The device may still switch to the new ring, at an unknown time.
     device_.memory().quarantine();
     on_async_event(hsi::AsyncEvent::kCqError);
   }
   require(status, "ecore_rdma_resize_cq");
-  absorb();
+  consume_cqes();
   ring_start_ = consumed_;
   device_.cpu().wake_all(ring_->written());
   ring_ = std::move(ring);
-  // A notification may have been taken while its CQE lay in a ring that nobody was looking at.
+  // A waiter may have consumed a notification whose CQE was in the new ring, not yet being polled.
   if (has_cqe() || !unpolled_.empty()) notify_by_software();
 }
 
@@ -152,11 +152,11 @@ void CompletionQueue::relay(ByteView doorbell) {
 }
 
 bool CompletionQueue::has_cqe() const {
-  if (ring_->is_users()) return false;
+  if (ring_->is_user_memory()) return false;
   const u64 position = (consumed_ - ring_start_) * hsi::kCqeBytes;
-  const bool first_kind_of_lap = position / ring_->size() % 2 == 0;
+  const bool expected_toggle = position / ring_->size() % 2 == 0;
   return decode_whole<hsi::CqeFlags>(ring_->at(position + hsi::kCqeFlagsOffset)).toggle ==
-         first_kind_of_lap;
+         expected_toggle;
 }
 
 void CompletionQueue::consume_cqe() {

@@ -9,14 +9,14 @@ namespace qedsim::verbs {
 struct Completion {
   u64 id;
   bool is_receive;
-  /// `ok`, or the cause by its name in the CQE: `retry_exceeded`, `flushed`.
+  /// `ok`, or the name of the CQE's error status, such as `retry_exceeded` or `flushed`.
   std::string_view status;
   u32 length;
   std::optional<u32> immediate;
-  /// The key that the message has taken away.
+  /// The key that a SEND with invalidate has invalidated.
   std::optional<u32> invalidated;
   u32 qp_number;
-  /// Of a UD packet, with its PSN.
+  /// For a UD receive, the sender's address. Its `first_psn` is the packet's PSN.
   std::optional<Endpoint> sender;
 
   [[nodiscard]] bool ok() const { return status == "ok"; }
@@ -27,40 +27,40 @@ enum class WaitMode : u8 { kPoll, kInterrupt };
 
 class CompletionQueue {
  public:
-  /// The ring's pages are counted in 16 bits, and one entry is spare.
+  /// The ring's page count has 16 bits, and one entry of the ring is always unused.
   static constexpr u32 kMaxEntries = 0xffff * (hsi::kRingPageBytes / hsi::kCqeBytes) - 1;
 
-  /// It holds at least `entries`. `coalescing_us` of 0 leaves the NIC's own.
+  /// Creates a CQ of at least `entries` entries. A `coalescing_us` of 0 keeps the NIC's default.
   CompletionQueue(UserContext& user, u32 entries, u16 coalescing_us = 0);
-  /// For a process that polls the ring itself. `notice` is given each notification, as `kNone`, and
-  /// each event. It must not block.
+  /// Creates a CQ for a user process that polls the ring itself. `notice` is called with `kNone`
+  /// for each completion notification, and with each asynchronous event. It must not block.
   CompletionQueue(UserContext& user, UserMemory ring, std::function<void(hsi::AsyncEvent)> notice);
   CompletionQueue(const CompletionQueue&) = delete;
   CompletionQueue& operator=(const CompletionQueue&) = delete;
   ~CompletionQueue();
 
-  /// All that has completed. The result is valid until the next `poll` or `wait`.
+  /// Returns all available completions. The result is valid until the next `poll` or `wait`.
   std::span<const Completion> poll();
 
-  /// Blocks until something has completed. Empty only after `cancel_wait`, at the deadline, if the
-  /// CQ has failed, or at the end of the run.
+  /// Blocks until there is a completion. The result is empty only after `cancel_wait`, at the
+  /// deadline, if the CQ has failed, or at the end of the run.
   std::span<const Completion> wait(WaitMode mode = WaitMode::kPoll, Time deadline = kForever);
   void cancel_wait();
 
-  /// Loses nothing, also under traffic.
+  /// Resizes the CQ. No completion is lost, even under traffic.
   void resize(u32 entries);
 
-  /// Asks for one notification.
+  /// Requests one completion notification.
   void arm(bool solicited_only = false);
-  /// Blocks until a notification that has not been waited for yet. False if there is none by then.
+  /// Blocks for a notification, and consumes it. Returns false if none has come by the deadline.
   bool await_notification(Time deadline = kForever);
-  /// When the interrupt that brought the last notification reached the host.
+  /// Returns when the interrupt for the last notification reached the host.
   [[nodiscard]] Time notified_at() const { return notified_at_; }
 
-  /// Passes on a doorbell that the ring's process has written.
+  /// Forwards to the device a doorbell that the ring's user process has written.
   void relay(ByteView doorbell);
 
-  /// Why the CQ has become unusable, if it has.
+  /// Returns the event that made the CQ unusable, if there has been one.
   [[nodiscard]] std::optional<hsi::AsyncEvent> failure() const { return failure_; }
   [[nodiscard]] u16 icid() const { return icid_; }
   [[nodiscard]] Device& device() const { return device_; }
@@ -74,10 +74,10 @@ class CompletionQueue {
 
   CompletionQueue(UserContext& user, std::unique_ptr<PagedRing> ring, u16 coalescing_us);
 
-  /// For a completion that software makes.
+  /// Adds a completion that the driver has generated in software.
   void add(const Completion& completion, bool solicited = false);
-  /// Turns the CQEs that have come into completions for the next poll.
-  void absorb();
+  /// Converts new CQEs to completions, which the next poll returns.
+  void consume_cqes();
   void notify_by_software();
   void notify(Time raised_at);
   [[nodiscard]] Bytes<kSizeOf<hsi::CqDoorbell>> doorbell_value(Armed armed) const;
@@ -95,14 +95,14 @@ class CompletionQueue {
   u64 handle_;
   u16 icid_ = 0;
   u64 consumed_ = 0;
-  u64 ring_start_ = 0;  ///< The CQEs that went to earlier rings.
+  u64 ring_start_ = 0;  ///< The number of CQEs written to the rings before the last resize.
   std::vector<Completion> unpolled_;
   std::vector<Completion> completions_;
 
   Armed armed_ = Armed::kNo;
   u16 cnq_entries_ = 0;
   bool is_notified_ = false;
-  /// A notification by software has not been charged for its interrupt.
+  /// True if the last notification came from software, and its interrupt cost is not yet charged.
   bool owes_interrupt_ = false;
   Time notified_at_{};
   platform::WaitQueue notified_;

@@ -38,8 +38,8 @@ DatagramQp::~DatagramQp() {
   self_.reset();
   if (options_.is_gsi) return;
   const auto icid = static_cast<u16>(number_);
-  device_.give_back({ObjectKind::kQp, hsi::qp_index_of(icid)},
-                    [&] { return ecore_roce_destroy_ud_qp(device_.hwfn(), icid); });
+  device_.destroy_object({ObjectKind::kQp, hsi::qp_index_of(icid)},
+                         [&] { return ecore_roce_destroy_ud_qp(device_.hwfn(), icid); });
 }
 
 void DatagramQp::connect(const Endpoint& peer, const ConnectOptions& /*options*/) {
@@ -103,7 +103,7 @@ std::string_view DatagramQp::transmit(const SendWork& work, const Destination& d
 
   port_.send(std::move(frame), [weak = std::weak_ptr(self_)] {
     if (const auto self = weak.lock()) {
-      std::ranges::find((*self)->sends_, true, &Send::is_on_its_way)->is_on_its_way = false;
+      std::ranges::find((*self)->sends_, true, &Send::is_in_flight)->is_in_flight = false;
       (*self)->retire_sends();
     }
   });
@@ -111,7 +111,7 @@ std::string_view DatagramQp::transmit(const SendWork& work, const Destination& d
 }
 
 void DatagramQp::retire_sends() {
-  for (; !sends_.empty() && !sends_.front().is_on_its_way; sends_.pop_front()) {
+  for (; !sends_.empty() && !sends_.front().is_in_flight; sends_.pop_front()) {
     if (const Send& send = sends_.front(); send.signalled || !send.completion.ok())
       send_cq_.add(send.completion);
   }

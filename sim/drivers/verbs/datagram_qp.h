@@ -1,5 +1,6 @@
-// Unreliable datagrams. The device only carries their frames, over LL2, so the QP is software: it
-// builds and checks the headers, copies the payload, and makes the completions.
+// Unreliable datagram (UD) QPs. The device only carries their frames, over LL2 (its queues of raw
+// Ethernet frames). The driver builds and checks the headers, copies the payload, and generates the
+// completions.
 #pragma once
 
 #include <deque>
@@ -8,7 +9,7 @@
 
 namespace qedsim::verbs {
 
-/// The way to a port.
+/// The network path to a remote port, for UD sends.
 class AddressHandle {
  public:
   AddressHandle(ProtectionDomain& domain, const PortAddress& peer, u8 traffic_class = 0);
@@ -26,14 +27,14 @@ struct DatagramOptions {
   u32 receive_depth = 16;
   u32 first_psn = 0;
   u32 queue_key = 0x11111111;
-  /// It is QP1, whose Q_Key is fixed. A device has at most one.
+  /// True for QP1, whose Q_Key is fixed. A device has at most one QP1.
   bool is_gsi = false;
 };
 
 class DatagramQp final : public AnyQp {
  public:
-  /// A receive begins with this much room for the network header. An IPv4 header takes its second
-  /// half.
+  /// Each receive buffer begins with this many bytes for the GRH. An IPv4 header goes in the second
+  /// half of them.
   static constexpr u32 kGrhBytes = 40;
 
   enum class State : u8 { kReadyToSend, kSendError, kError };
@@ -45,17 +46,17 @@ class DatagramQp final : public AnyQp {
   [[nodiscard]] Endpoint endpoint() const override {
     return {device_.address(), number_, options_.first_psn};
   }
-  /// Makes `peer`, with this QP's own Q_Key, the destination of sends that name none.
+  /// Sets the default destination of sends to `peer`, with this QP's own Q_Key.
   void connect(const Endpoint& peer, const ConnectOptions& options) override;
 
-  /// A send that fails moves it to `kSendError`, where further sends are flushed.
+  /// A failed send moves the QP to `kSendError`, in which further sends are flushed.
   void post_send(const SendWork& work) override;
   void post_receive(u64 id, std::span<const hsi::Sge> sges) override;
 
   [[nodiscard]] State state() const { return state_; }
-  /// From `kSendError` back to `kReadyToSend`.
+  /// Moves the QP from `kSendError` back to `kReadyToSend`.
   void ready_to_send();
-  /// Moves it to `kError`, which flushes both queues.
+  /// Moves the QP to `kError`, which flushes both queues.
   void disconnect();
 
  private:
@@ -64,14 +65,14 @@ class DatagramQp final : public AnyQp {
   struct Send {
     Completion completion;
     bool signalled;
-    bool is_on_its_way;
+    bool is_in_flight;
   };
   struct Receive {
     u64 id;
     hsi::SgeList sges;
   };
 
-  /// Returns the status.
+  /// Builds and sends the packet, and returns the name of its completion status.
   std::string_view transmit(const SendWork& work, const Destination& destination);
   void retire_sends();
   void take(const wire::LinkLayer& link, const wire::NetworkLayer& network,
@@ -91,7 +92,8 @@ class DatagramQp final : public AnyQp {
   std::optional<Destination> peer_;
   std::deque<Send> sends_;
   std::deque<Receive> receives_;
-  /// Frames on their way hold it weakly, since they may outlast the QP.
+  /// Send callbacks hold a weak pointer to this, because a frame may be in flight after the QP is
+  /// destroyed.
   std::shared_ptr<DatagramQp*> self_ = std::make_shared<DatagramQp*>(this);
 };
 

@@ -70,7 +70,7 @@ void Device::start() {
   std::ranges::copy(address_.mac, std::begin(params.mac_addr));
   ecore::StartExtensions extensions{.driver_chooses_ecn = true};
   if (congestion_.limiters) {
-    // Were the ceiling above the link's rate, the first cuts would slow nothing.
+    // If the maximum rate were above the link rate, DCQCN's first rate cuts would have no effect.
     const u32 link_kbps = 1000 * hwfn_.host.function.read(hsi::reg::kPortMbps.at());
     congestion_.limiters->max_rate = round_up(link_kbps, hsi::kKbpsPerRateUnit);
   }
@@ -98,9 +98,9 @@ void Device::await_start() {
   require(known ? *start_status_ : ECORE_TIMEOUT, "ecore_rdma_start");
 }
 
-void Device::give_back(ObjectId object, const std::function<ecore::Status()>& destroy) {
+void Device::destroy_object(ObjectId object, const std::function<ecore::Status()>& destroy) {
   ecore::Status status = destroy();
-  // One that has timed out is still on the ramrod ring.
+  // A command that has timed out is still on the ramrod ring, so it is not retried.
   if (status != ECORE_SUCCESS && status != ECORE_TIMEOUT) status = destroy();
   if (status == ECORE_SUCCESS || cpu().halted()) return;
   log(LogLevel::kWarning, object, "is left on the device, after ecore status {}",
@@ -108,7 +108,7 @@ void Device::give_back(ObjectId object, const std::function<ecore::Status()>& de
   memory().quarantine();
 }
 
-/// The vector is masked from its message until the acknowledgement.
+/// The MSI-X vector is masked from when it fires until `acknowledge`.
 void Device::serve_interrupt() {
   const Time raised_at = *std::exchange(interrupted_at_, std::nullopt);
   ++interrupts_;
@@ -171,7 +171,8 @@ FramePort& Device::datagram_port() {
 
 FramePort& Device::ethernet_port() {
   await_start();
-  // That must have handle 0, which the function was started with.
+  // The RoCE LL2 connection is opened first, because it must get handle 0, which the function was
+  // started with.
   if (!address_.is_iwarp) datagram_port();
   if (!ethernet_port_) ethernet_port_.emplace(*this, ECORE_LL2_TYPE_ETHERNET);
   ethernet_port_->open();

@@ -1,5 +1,6 @@
-// The verbs driver. Objects are made by their constructors, which block and throw verbs::Error,
-// and given back by their destructors. Each must outlive those that were made from it.
+// The verbs driver. Each object's constructor creates it on the device, blocks, and throws
+// verbs::Error on failure. Its destructor destroys it on the device. An object must outlive the
+// objects that were created from it.
 #pragma once
 
 #include <stdexcept>
@@ -24,46 +25,50 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Throws an Error that names `call`, unless it has succeeded.
+/// Throws an Error that names `call`, unless `status` is ECORE_SUCCESS.
 void require(ecore::Status status, std::string_view call);
 
-/// The CPU time that the driver is charged.
+/// The simulated CPU time that the driver's operations take.
 struct CpuCosts : ParamGroup {
   using ParamGroup::ParamGroup;
-  Param<Duration> post{this, "post", 64ns, {0ns, 1ms}, "To post one work request"};
+  Param<Duration> post{this, "post", 64ns, {0ns, 1ms}, "CPU time to post one work request"};
   Param<Duration> batched_post{this,
                                "batched_post",
                                24ns,
                                {0ns, 1ms},
-                               "To post each further request that shares its doorbell"};
-  Param<Duration> poll{this, "poll", 32ns, {0ns, 1ms}, "For a poll that finds completions"};
-  Param<Duration> interrupt{
-      this, "interrupt", 2us, {0ns, 1ms}, "From an MSI-X message until the waiting thread runs"};
+                               "CPU time to post each further request that shares a doorbell"};
+  Param<Duration> poll{
+      this, "poll", 32ns, {0ns, 1ms}, "CPU time for a poll that finds completions"};
+  Param<Duration> interrupt{this,
+                            "interrupt",
+                            2us,
+                            {0ns, 1ms},
+                            "Time from an MSI-X message until the waiting thread runs"};
 };
 
-/// How a port is known on the network.
+/// A port's network addresses.
 struct PortAddress {
-  wire::RoceMode mode;  ///< On iWARP it only tells the IP version.
+  wire::RoceMode mode;  ///< On iWARP, this gives only the IP version.
   wire::MacAddress mac;
   wire::Gid gid;
   u16 vlan = 0;
   bool is_iwarp = false;
-  /// A live peer may remember an earlier run from this address, so with one this is random. It goes
-  /// into the names that must not be taken for that run's: IDs, XIDs, PSNs and ports.
+  /// This value is mixed into CM IDs, XIDs, PSNs and port numbers. It is random when there is a
+  /// live peer (a real machine), which may still hold state from an earlier run at this address.
   u32 boot_id = 0;
 };
 
-/// What each end of a connection must learn of the other.
+/// The address of a QP, which the two ends of a connection must exchange.
 struct Endpoint {
   PortAddress port;
   u32 qp_number;
   u32 first_psn;
 };
 
-/// One NIC, with one CNQ.
+/// The driver's instance for one NIC. It uses one CNQ (completion notification queue).
 class Device : public Component {
  public:
-  /// Does not block. It starts the NIC, and then serves its interrupts, on a thread of its own.
+  /// Does not block. A new thread starts the NIC, and then handles its interrupts.
   Device(Component* nic, const platform::Host& host, const CpuCosts& costs, PortAddress address,
          u16 ethernet_mtu, ecore::CongestionSetup congestion = {},
          const ecore_iwarp_params& iwarp = {});
@@ -73,27 +78,30 @@ class Device : public Component {
   [[nodiscard]] platform::Cpu& cpu() const { return hwfn_.host.cpu; }
   [[nodiscard]] platform::Memory& memory() const { return hwfn_.host.memory; }
   ecore_hwfn* hwfn() { return &hwfn_; }
-  /// Throws an Error if the NIC would not start.
+  /// Blocks until the NIC has started. Throws an Error if the start failed.
   void await_start();
-  /// For destructors. `destroy` is tried again if the firmware refuses. If the object stays on the
-  /// device all the same, the memory that it could reach is put in quarantine, so its owners may
-  /// free it as usual.
-  void give_back(ObjectId object, const std::function<ecore::Status()>& destroy);
-  /// Tags differ from one registration to the next, so that a stale key stops working.
+  /// Calls `destroy` on behalf of a destructor, and retries once if the firmware refuses. If the
+  /// object still exists on the device after that, the memory that it could reach is quarantined,
+  /// so that its owners may free it as usual.
+  void destroy_object(ObjectId object, const std::function<ecore::Status()>& destroy);
+  /// Returns the low byte of a new memory key. It changes with each registration, so that a stale
+  /// key stops working.
   u8 next_key_tag() { return key_tag_++; }
   u32 next_address_handle() { return address_handles_++; }
 
   [[nodiscard]] u16 ethernet_mtu() const { return ethernet_mtu_; }
-  /// The largest that fits in the Ethernet MTU; 0 if none does.
+  /// Returns the largest path MTU that fits in the Ethernet MTU, or 0 if none fits.
   [[nodiscard]] u32 path_mtu() const;
   void set_ethernet_mtu(u16 mtu);
   [[nodiscard]] bool port_is_up();
-  /// Called as from an interrupt, so it must not block. It stays for as long as the device.
+  /// Adds a handler for device events, for the life of the device. The handler runs in interrupt
+  /// context, so it must not block.
   void on_event(std::function<void(hsi::DeviceEvent)> handler) {
     event_handlers_.push_back(std::move(handler));
   }
 
-  /// For frames that are not RoCE. It is opened on first use, which blocks, and then stays open.
+  /// Returns the LL2 port for frames that are not RoCE. The first call opens the port and blocks.
+  /// The port then stays open.
   FramePort& ethernet_port();
 
  private:
@@ -134,7 +142,7 @@ class Device : public Component {
   std::optional<Time> interrupted_at_;
   platform::WaitQueue interrupted_;
 
-  // Handles are never used twice, so a late entry for a dead object finds nothing.
+  // Handles are never reused, so a late event or CQE for a destroyed object matches nothing.
   u64 last_handle_ = 0;
   std::map<u64, CompletionQueue*> cqs_;
   std::map<u64, QueuePair*> qps_;
@@ -146,15 +154,16 @@ class Device : public Component {
   Counter completions_{this, "completions", "Work completions polled"};
   Counter interrupts_{this, "interrupts", "CNQ interrupts served"};
   Counter async_events_{this, "async_events", "Asynchronous events received"};
-  Counter dropped_no_datagram_qp_{this, "dropped_no_datagram_qp",
-                                  "UD packets for another address, or for a QP that is absent"};
+  Counter dropped_no_datagram_qp_{
+      this, "dropped_no_datagram_qp",
+      "UD packets for another address, or for a QP that does not exist"};
   Counter dropped_datagram_key_{this, "dropped_datagram_key",
                                 "UD packets with the wrong Q_Key or P_Key"};
   Counter dropped_no_receive_{this, "dropped_no_receive",
                               "UD packets that found no receive posted"};
 };
 
-/// One user of a device, with a doorbell page of its own. Waits for the device to start.
+/// One user of a device, with its own doorbell page. The constructor waits for the device to start.
 class UserContext {
  public:
   explicit UserContext(Device& device);
@@ -173,7 +182,8 @@ class UserContext {
   ecore_rdma_add_user_out_params user_{};
 };
 
-/// One queue's doorbell, with the value that ecore rings again if the device has lost any.
+/// One queue's doorbell. It keeps the latest value, which ecore's doorbell recovery writes again if
+/// the device has dropped doorbells.
 class Doorbell {
  public:
   Doorbell(const UserContext& user, u32 offset, ByteView value);

@@ -42,12 +42,13 @@ void FramePort::post(u64 buffer) {
                            nullptr);
 }
 
-/// Buffers are filled in the order of posting.
+/// The NIC fills receive buffers in the order in which they were posted.
 void FramePort::on_received(const ecore_ll2_comp_rx_data& data) {
   const u64 buffer = received_++ % kReceiveBuffers;
   const ByteView frame = buffers_->bytes().subspan(buffer * kBufferBytes, data.length);
   for (auto next = listeners_.begin(); next != listeners_.end();) {
-    const auto [number, listener] = *next;  // A listener may come or go meanwhile.
+    // This is a copy, because the callback may add or remove listeners.
+    const auto [number, listener] = *next;
     listener(frame);
     next = listeners_.upper_bound(number);
   }

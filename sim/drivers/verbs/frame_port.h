@@ -11,24 +11,26 @@ namespace qedsim::verbs {
 
 class Device;
 
-/// An LL2 connection with buffers of its own, for whole frames. The Device has one of each type.
+/// Sends and receives whole Ethernet frames on an LL2 ("light L2") connection, and owns its
+/// buffers. The Device has one port for RoCE frames and one for all others.
 class FramePort {
  public:
-  /// Both are called as from an interrupt, so they must not block.
+  /// Both callbacks run in interrupt context, so they must not block.
   using Listener = std::function<void(ByteView frame)>;
   using Sent = std::function<void()>;
 
-  /// Does not block. `open` does, and may be called by any number of threads.
+  /// The constructor does not block. `open` blocks, and any number of threads may call it.
   FramePort(Device& device, ecore_ll2_conn_type type);
   FramePort(const FramePort&) = delete;
   FramePort& operator=(const FramePort&) = delete;
   void open();
 
-  /// Every listener sees every frame. Returns what `forget` takes.
+  /// Adds a listener, which gets every received frame. Returns the id to pass to `stop_listening`.
   u64 listen(Listener listener);
-  void forget(u64 listener) { listeners_.erase(listener); }
+  void stop_listening(u64 listener) { listeners_.erase(listener); }
 
-  /// Never blocks. A frame for this port's own address loops back; one that is RoCE gets its ICRC.
+  /// Queues a frame, and never blocks. A frame for this port's own MAC address is looped back. The
+  /// NIC adds the ICRC to a RoCE frame.
   void send(wire::Frame frame, Sent sent = nullptr);
 
  private:
@@ -48,7 +50,8 @@ class FramePort {
 
   Device& device_;
   u8 handle_ = 0;
-  std::unique_ptr<platform::DmaMemory> buffers_;  ///< Those for receiving come first.
+  /// The receive buffers, followed by the send buffers.
+  std::unique_ptr<platform::DmaMemory> buffers_;
   bool is_opening_ = false;
   std::optional<_ecore_status_t> status_;
   platform::WaitQueue opened_;
@@ -56,7 +59,8 @@ class FramePort {
   std::map<u64, Listener> listeners_;
   u64 last_listener_ = 0;
   u64 received_ = 0;
-  std::deque<Outgoing> outgoing_;  ///< The first `sending_` of them are with the device.
+  /// The first `sending_` frames have been posted to the device.
+  std::deque<Outgoing> outgoing_;
   u32 sending_ = 0;
   u64 started_ = 0;
 };

@@ -44,8 +44,8 @@ void MemoryKey::register_as(ecore_rdma_register_tid_in_params params) {
 MemoryKey::~MemoryKey() {
   if (key_ == 0) return;
   Device& device = domain_.device();
-  device.give_back(object(),
-                   [&] { return ecore_rdma_deregister_tid(device.hwfn(), hsi::tid_of(key_)); });
+  device.destroy_object(
+      object(), [&] { return ecore_rdma_deregister_tid(device.hwfn(), hsi::tid_of(key_)); });
   ecore_rdma_free_tid(device.hwfn(), hsi::tid_of(key_));
   device.log(LogLevel::kDebug, object(), "deregistered");
 }

@@ -1,4 +1,4 @@
-// Memory keys: regions, regions that WQEs register, and windows.
+// Memory keys: memory regions, fast-registration regions and memory windows.
 #pragma once
 
 #include "hal/hsi/dif.h"
@@ -12,11 +12,11 @@ struct RegionOptions {
   bool remote_read = false;
   bool remote_write = false;
   bool remote_atomic = false;
-  /// Windows may be bound to it.
+  /// Memory windows may be bound to the region.
   bool bindable = false;
-  /// Its addresses start at 0 instead of at its virtual address.
+  /// The region's addresses start at 0 instead of at its virtual address.
   bool zero_based = false;
-  /// Use two levels even if one would do.
+  /// Use a two-level PBL (page buffer list) even if one level would be enough.
   bool two_level = false;
   /// The memory has a T10-DIF tuple after each block; `length` and addresses count only the data.
   bool dif = false;
@@ -25,18 +25,19 @@ struct RegionOptions {
   std::optional<u64> length;
 };
 
-/// A TID that is registered for as long as this lives.
+/// Owns a TID, the device's index of a memory key, and deregisters it on destruction.
 class MemoryKey {
  public:
   MemoryKey(const MemoryKey&) = delete;
   MemoryKey& operator=(const MemoryKey&) = delete;
 
   [[nodiscard]] u32 key() const { return key_; }
-  /// A part of it, for a local SGE or for a peer to read or write.
+  /// Returns an SGE for part of the memory, to use locally or to give to a peer.
   [[nodiscard]] hsi::Sge slice(u64 offset, u32 length) const {
     return {address_ + offset, length, key_};
   }
-  /// To post on a QP. Only a FastRegion or a window of type 2A can be invalidated.
+  /// Returns a local-invalidate request to post on a QP. Only a FastRegion or a type 2A window can
+  /// be invalidated.
   [[nodiscard]] hsi::KeyOperation invalidation() const {
     return {.control = {.type = hsi::RequestType::kLocalInvalidate}, .key = key_};
   }
@@ -46,7 +47,7 @@ class MemoryKey {
   ~MemoryKey();
 
   void register_as(ecore_rdma_register_tid_in_params params);
-  /// Gives the key its next tag, so that the last one stops working.
+  /// Increments the key's low byte, so that the previous key stops working.
   u32 renew() { return key_ = hsi::make_key(hsi::tid_of(key_), static_cast<u8>(key_ + 1)); }
   [[nodiscard]] ObjectId object() const { return {kind_, hsi::tid_of(key_)}; }
 
@@ -67,7 +68,7 @@ class MemoryRegion : public MemoryKey {
 
   [[nodiscard]] ByteSpan bytes() const { return bytes_; }
 
-  // For a region with DIF.
+  // These two functions are only for a region with DIF.
   [[nodiscard]] hsi::DifError dif_error() const {
     return decode_whole<hsi::DifError>(dif_records_->bytes());
   }
@@ -75,7 +76,8 @@ class MemoryRegion : public MemoryKey {
     return dif_records_->bytes().last(kSizeOf<hsi::DifTuple>);
   }
 
-  /// The bytes that an SGE stands for, if the domain may use them. For software that moves payload.
+  /// Returns the bytes that an SGE refers to, or nothing if the protection domain may not access
+  /// them. The driver uses this where it copies payload itself.
   static std::optional<ByteSpan> resolve(const ProtectionDomain& domain, const hsi::Sge& sge,
                                          bool writes);
 
@@ -84,21 +86,22 @@ class MemoryRegion : public MemoryKey {
   RegionOptions options_;
 };
 
-/// A region in the memory of a process, of which the driver sees only the pages.
+/// A region in a user process's memory. The driver has only the addresses of its pages.
 class UserRegion : public MemoryKey {
  public:
-  /// Of `options`, the rights and `two_level` count. The region begins as far into the first page
-  /// as `address`, by which WQEs name it, lies in its own.
+  /// Only the access rights and `two_level` of `options` are used. `address` is the virtual address
+  /// that WQEs use, and its page offset is the region's offset in the first page.
   UserRegion(ProtectionDomain& domain, const platform::DmaMemory& pages, u64 address, u64 length,
              const RegionOptions& options);
 };
 
-/// A key that WQEs on a privileged QP give memory to, and take it from.
+/// A fast-registration region. WQEs on a privileged QP register and invalidate its memory.
 class FastRegion : public MemoryKey {
  public:
   explicit FastRegion(ProtectionDomain& domain);
 
-  /// To post on a QP while the key is free. From now on `key` and `slice` speak of this memory.
+  /// Returns a fast-register request, to post on a QP while the key is free. After this call, `key`
+  /// and `slice` refer to `memory`.
   [[nodiscard]] hsi::KeyOperation registration(const platform::DmaMemory& memory,
                                                const RegionOptions& options = {});
 };
@@ -109,8 +112,9 @@ class MemoryWindow : public MemoryKey {
 
   MemoryWindow(ProtectionDomain& domain, Type type);
 
-  /// To post on a QP. Of `options`, the range, the remote rights and `zero_based` count. A window
-  /// of type 1 may be bound again, or to a length of 0; one of type 2A must be invalidated first.
+  /// Returns a bind request to post on a QP. Only the range, the remote rights and `zero_based` of
+  /// `options` are used. A type 1 window may be bound again, or bound with length 0. A type 2A
+  /// window must be invalidated before it is bound again.
   [[nodiscard]] hsi::KeyOperation binding(const MemoryKey& region, const RegionOptions& options);
 
  private:

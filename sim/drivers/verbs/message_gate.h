@@ -8,21 +8,22 @@
 
 namespace qedsim::verbs {
 
-/// Where a driver shows each message of its own protocol before it acts on it, so that a fault can
-/// have the message ignored. A host has one for all its drivers.
+/// A hook for fault injection. A driver passes each received protocol message to the gate before it
+/// handles the message, so that an `ignore` fault can discard it. All drivers of a host share one
+/// gate.
 class MessageGate {
  public:
   struct Message {
-    /// The words that `decode` prints for it, such as `cm_rep`.
+    /// The type names that `decode` prints for the message, such as `cm_rep`.
     std::span<const std::string_view> types;
     bool is_reply;
-    /// The same when a message is sent again, and otherwise not.
+    /// An ID that only retransmissions of the same message share.
     std::optional<u64> transaction;
   };
   using Guard = std::function<bool(const Message&)>;
 
   void guard_with(Guard guard) { guard_ = std::move(guard); }
-  /// If so, the driver must carry on as if the message had never come.
+  /// Returns true if the driver must behave as if the message had never arrived.
   [[nodiscard]] bool ignores(const Message& message) const { return guard_ && guard_(message); }
 
  private:

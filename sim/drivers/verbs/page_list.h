@@ -1,14 +1,14 @@
-// The page lists through which the device finds rings and regions.
+// Page buffer lists (PBLs), which give the device the bus addresses of a ring's or region's pages.
 #pragma once
 
 #include "hal/platform/host.h"
 
 namespace qedsim::verbs {
 
-/// A PBL for a run of pages, in the shape that the vendor's driver gives it.
+/// A PBL for a range of pages, laid out as the vendor's driver does it.
 class PageList {
  public:
-  /// Beyond this a region's PBL has two levels.
+  /// A region with more pages than this has a two-level PBL.
   static constexpr u64 kMaxOneLevelPages = 8192;
 
   PageList(platform::Memory& memory, const platform::DmaMemory& data, u64 first_page, u64 pages,
@@ -23,14 +23,14 @@ class PageList {
   std::vector<std::unique_ptr<platform::DmaMemory>> tables_;  ///< The root comes first.
 };
 
-/// Pages of a process that posts and polls for itself. The driver lists them for the device, and
-/// never looks inside.
+/// Queue memory of a user process that posts and polls by itself. The driver builds the PBL for
+/// these pages, and never reads or writes them.
 struct UserMemory {
   std::shared_ptr<platform::DmaMemory> pages;
   u64 size = 0;
 };
 
-/// A queue's memory: whole 4 KiB pages, and a PBL of one level.
+/// A queue's memory: whole 4 KiB pages, and a one-level PBL.
 class PagedRing {
  public:
   PagedRing(platform::Memory& memory, u64 least_bytes, std::string_view purpose);
@@ -40,12 +40,13 @@ class PagedRing {
   [[nodiscard]] u64 pbl_address() const { return list_.address(); }
   [[nodiscard]] ByteView pbl() const { return list_.root().first(pages() * hsi::kPblEntryBytes); }
   [[nodiscard]] u64 size() const { return size_; }
-  [[nodiscard]] bool is_users() const { return bytes_.empty(); }
+  [[nodiscard]] bool is_user_memory() const { return bytes_.empty(); }
   platform::WaitQueue& written() { return memory_->written(); }
 
-  /// The ring from `position`, counted in bytes over all laps, to its end.
+  /// Returns the bytes from `position` to the ring's end. `position` is a byte count that does not
+  /// wrap.
   [[nodiscard]] ByteView at(u64 position) const { return bytes_.subspan(position % size()); }
-  /// Wraps at the ring's end.
+  /// Copies `bytes` to `position`, and wraps at the ring's end.
   void write(u64 position, ByteView bytes);
 
  private:

@@ -1,4 +1,4 @@
-// An RC QP's life: its making, its states and its events.
+// Creation, state changes and asynchronous events of an RC QP.
 #include "sim/drivers/verbs/queue_pair.h"
 
 #include "firmware/ecore/gid.h"
@@ -60,7 +60,7 @@ QueuePair::QueuePair(ProtectionDomain& domain, CompletionQueue& send_cq,
   if (is_iwarp()) {
     std::ranges::copy(send_queue_.ring.pbl(), static_cast<u8*>(created_.sq_pbl_virt));
     std::ranges::copy(receive_queue_.ring.pbl(), static_cast<u8*>(created_.rq_pbl_virt));
-    receive_queue_.is_live = true;
+    receive_queue_.is_on_device = true;
   }
   send_queue_.doorbell.emplace(user_, hsi::kSqDoorbell, encode(producer_of(send_queue_)));
   receive_queue_.doorbell.emplace(user_, is_iwarp() ? hsi::kIwarpRqDoorbell : hsi::kRoceRqDoorbell,
@@ -72,11 +72,11 @@ QueuePair::~QueuePair() {
   device_.qps_.erase(handle_);
   send_queue_.doorbell.reset();
   receive_queue_.doorbell.reset();
-  device_.give_back(object(), [&] {
+  device_.destroy_object(object(), [&] {
     const ecore::Status status = is_iwarp() ? ECORE_SUCCESS : move_to(ECORE_ROCE_QP_STATE_RESET);
     const ecore::Status ending =
         status == ECORE_SUCCESS ? ecore_rdma_destroy_qp(device_.hwfn(), qp_) : status;
-    // If it has to stay, it must at least stop serving its peer.
+    // A QP that cannot be destroyed must at least stop responding to its peer.
     if (ending != ECORE_SUCCESS && ending != ECORE_TIMEOUT) move_to(ECORE_ROCE_QP_STATE_ERR);
     return ending;
   });
@@ -135,9 +135,9 @@ void QueuePair::ready_to_receive(const Endpoint& peer, const ConnectOptions& opt
       .incoming_flush_dis = !options.allow_flush};
   std::ranges::copy(peer.port.mac, std::begin(params.remote_mac_addr));
   require(ecore_rdma_modify_qp(device_.hwfn(), qp_, &params), "the move to RTR");
-  receive_queue_.is_live = true;
+  receive_queue_.is_on_device = true;
   allows_flush_ = options.allow_flush;
-  // Until now there was no responder on the device to ring.
+  // Receives posted earlier rang no doorbell, because the responder did not exist on the device.
   if (receive_queue_.posted != 0)
     receive_queue_.doorbell->ring(encode(producer_of(receive_queue_)));
   device_.log(LogLevel::kDebug, object(), "connected to QP number {:#x} at {}", peer.qp_number,
@@ -150,14 +150,14 @@ ecore_rdma_qp* QueuePair::prepare_for_mpa(const ConnectOptions& options) {
           .incoming_rdma_read_en = options.allow_read,
           .incoming_rdma_write_en = options.allow_write,
           .traffic_class_tos = wire::traffic_class_for(options.priority)});
-  send_queue_.is_live = true;
+  send_queue_.is_on_device = true;
   return qp_;
 }
 
 void QueuePair::ready_to_send() {
-  if (!receive_queue_.is_live) throw Error("the QP is not ready to receive");
+  if (!receive_queue_.is_on_device) throw Error("the QP is not ready to receive");
   require(move_to(ECORE_ROCE_QP_STATE_RTS), "the move to RTS");
-  send_queue_.is_live = true;
+  send_queue_.is_on_device = true;
 }
 
 void QueuePair::drain() { require(move_to(ECORE_ROCE_QP_STATE_SQD), "the move to SQD"); }
@@ -168,22 +168,22 @@ void QueuePair::disconnect() {
   require(move_to(ECORE_ROCE_QP_STATE_ERR), "the move to ERR");
   is_disconnected_ = true;
   for (WorkQueue* queue : {&send_queue_, &receive_queue_}) {
-    if (!queue->is_live) flush_without_device(*queue);
+    if (!queue->is_on_device) flush_without_device(*queue);
   }
 }
 
 void QueuePair::reset() {
-  if (is_iwarp()) disconnect();  // Only from there can it become idle.
+  if (is_iwarp()) disconnect();  // An iWARP QP can reach idle only from the error state.
   require(move_to(ECORE_ROCE_QP_STATE_RESET), "the move to RESET");
   is_disconnected_ = false;
-  // CQEs that are already written must be read against the old counts.
-  send_queue_.cq.absorb();
-  receive_queue_.cq.absorb();
+  // CQEs that are already written must be consumed before the queue indices are reset.
+  send_queue_.cq.consume_cqes();
+  receive_queue_.cq.consume_cqes();
   for (WorkQueue* queue : {&send_queue_, &receive_queue_}) {
     queue->clear();
     queue->doorbell->remember(encode(producer_of(*queue)));
   }
-  receive_queue_.is_live = is_iwarp();
+  receive_queue_.is_on_device = is_iwarp();
 }
 
 void QueuePair::modify(ecore_rdma_modify_qp_in_params attributes) {

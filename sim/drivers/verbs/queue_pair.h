@@ -5,11 +5,11 @@
 
 namespace qedsim::verbs {
 
-/// The queues of a process that posts for itself.
+/// The queues of a user process that writes its own WQEs.
 struct UserQueues {
   UserMemory send;
-  UserMemory receive;  ///< Without pages if the QP has an SRQ.
-  u64 handle;          ///< What its CQEs are to hold.
+  UserMemory receive;  ///< Has no pages if the QP has an SRQ.
+  u64 handle;          ///< The QP handle that the NIC writes in CQEs.
   bool signal_all;
 };
 
@@ -20,18 +20,19 @@ struct QpOptions {
   u32 send_depth = 16;
   u32 receive_depth = 16;
   u32 first_psn = 0;
-  /// Takes the place of its own receive queue.
+  /// If set, the QP uses this SRQ in place of its own receive queue.
   SharedReceiveQueue* srq = nullptr;
-  /// It may use the reserved lkey and fast registration, as a kernel's QP may.
+  /// The QP may use the reserved lkey and fast registration, as a kernel QP may.
   bool privileged = false;
-  /// A request for an empty send queue is pushed through the doorbell (DPM).
+  /// When the send queue is empty, write the request to the doorbell page (direct packet mode,
+  /// DPM).
   bool push = false;
   u8 statistics_queue = 0;
   std::optional<UserQueues> user;
 };
 
-/// A reliable connection. Receives may be posted at once, sends once it is ready to send or has
-/// failed.
+/// An RC QP. Receives may be posted at once. Sends may be posted once the QP is in RTS or has been
+/// disconnected.
 class QueuePair final : public AnyQp {
  public:
   QueuePair(ProtectionDomain& domain, CompletionQueue& send_cq, CompletionQueue& receive_cq,
@@ -41,45 +42,49 @@ class QueuePair final : public AnyQp {
   [[nodiscard]] Endpoint endpoint() const override;
   [[nodiscard]] bool uses_srq() const { return options_.srq != nullptr; }
 
-  /// `ready_to_receive`, and then `ready_to_send`.
+  /// Calls `ready_to_receive`, and then `ready_to_send`.
   void connect(const Endpoint& peer, const ConnectOptions& options = {}) override;
   void ready_to_receive(const Endpoint& peer, const ConnectOptions& options = {});
-  /// On iWARP this stands for those three, and gives what ecore's `connect` and `accept` take.
-  /// Sends may then be posted, and wait for the handshake.
+  /// On iWARP, this replaces `connect`, `ready_to_receive` and `ready_to_send`. It returns the QP
+  /// to pass to ecore's `connect` or `accept`. Sends may then be posted, and wait for the
+  /// handshake.
   ecore_rdma_qp* prepare_for_mpa(const ConnectOptions& options);
-  /// Also ends a drain.
+  /// Moves the QP to RTS, from RTR or SQD.
   void ready_to_send();
-  /// No further request is begun, and an event comes when those under way have completed. On
-  /// iWARP it closes the connection in good order instead.
+  /// Moves the QP to SQD: no new request starts, and an event follows when those in progress have
+  /// completed. On iWARP, it closes the connection gracefully instead.
   void drain();
-  /// Flushes the send queue for good. Receiving goes on.
+  /// Moves the QP to SQE, which flushes the send queue permanently. The QP still receives.
   void fail_sends();
-  /// Moves it to the error state, which flushes both queues.
+  /// Moves the QP to the error state, which flushes both queues.
   void disconnect();
-  /// Forgets what is outstanding. It can then be connected again.
+  /// Moves the QP to RESET and discards its outstanding requests. It can then be connected again.
   void reset();
   /// Changes attributes, but not the state.
   void modify(ecore_rdma_modify_qp_in_params attributes);
   [[nodiscard]] ecore_rdma_query_qp_out_params query();
 
-  /// Passes on a producer's doorbell, or the first word of a DPM burst, that the process of
-  /// `QpOptions::user` has written. Receives are announced again once the device has the queue.
+  /// Forwards a producer doorbell, or the first word of a DPM burst, that the process of
+  /// `QpOptions::user` has written. If the receive queue is not on the device yet, its doorbell is
+  /// rung once it is.
   void relay(u32 offset, ByteView doorbell);
 
   void post_send(const SendWork& work) override;
   void post_receive(u64 id, std::span<const hsi::Sge> sges) override;
-  /// FastRegion and MemoryWindow make the operations.
+  /// Posts a fast-register, bind or local-invalidate request from a FastRegion or MemoryWindow.
   void post(u64 id, hsi::KeyOperation operation, bool signalled = true);
-  /// The requests that are posted between these two share one doorbell, which the second rings.
+  /// Requests posted between `begin_batch` and `end_batch` share one doorbell, which `end_batch`
+  /// rings.
   void begin_batch() { batched_ = 0; }
   void end_batch();
 
   [[nodiscard]] const std::vector<hsi::AsyncEvent>& events() const { return events_; }
-  /// Called as from an interrupt, so it must not block.
+  /// Sets the handler of asynchronous events. It runs in interrupt context, so it must not block.
   void on_event(std::function<void(hsi::AsyncEvent)> handler) {
     event_handler_ = std::move(handler);
   }
-  /// For the device, and for iWARP's connection manager, through which a QP's errors come.
+  /// Delivers an asynchronous event. The Device calls this, and so does the iWARP connection
+  /// manager, which receives an iWARP QP's errors.
   void on_async_event(hsi::AsyncEvent event);
 
  private:
@@ -94,20 +99,20 @@ class QueuePair final : public AnyQp {
 
   struct WorkQueue {
     WorkQueue(CompletionQueue& completions, u32 requests, u32 elements_each,
-              std::string_view purpose, const UserMemory& users);
+              std::string_view purpose, const UserMemory& user_memory);
 
     void require_room() const;
     void append(const hsi::WqeImage& wqe, Posted request);
     void clear();
-    /// The number, modulo 2^16, of the oldest outstanding request.
+    /// Returns the index, modulo 2^16, of the oldest outstanding request.
     [[nodiscard]] u16 oldest() const { return static_cast<u16>(posted - outstanding.size()); }
 
     CompletionQueue& cq;
     u32 depth;
     PagedRing ring;
     std::optional<Doorbell> doorbell;
-    /// Its half of the QP is on the device.
-    bool is_live = false;
+    /// True once the requester or responder that serves this queue exists on the device.
+    bool is_on_device = false;
     u64 position = 0;
     u16 posted = 0;
     u8 last_elements = 0;
@@ -137,7 +142,7 @@ class QueuePair final : public AnyQp {
   bool is_disconnected_ = false;
   bool allows_flush_ = true;
   std::vector<hsi::AsyncEvent> events_;
-  /// During a batch, its requests so far.
+  /// The number of requests in the current batch. It is empty outside a batch.
   std::optional<u32> batched_;
   std::function<void(hsi::AsyncEvent)> event_handler_;
 };

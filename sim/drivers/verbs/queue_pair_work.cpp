@@ -1,4 +1,4 @@
-// Posting to an RC QP, and what its CQEs mean.
+// Posting work requests to an RC QP, and converting its CQEs to completions.
 #include "hal/hsi/dpm.h"
 #include "hal/hsi/request_traits.h"
 #include "sim/drivers/verbs/queue_pair.h"
@@ -71,12 +71,13 @@ hsi::SendRequest request_of(const SendWork& work) {
 }  // namespace
 
 QueuePair::WorkQueue::WorkQueue(CompletionQueue& completions, u32 requests, u32 elements_each,
-                                std::string_view purpose, const UserMemory& users)
+                                std::string_view purpose, const UserMemory& user_memory)
     : cq(completions),
       depth(checked_depth(requests)),
-      ring(users.pages ? PagedRing(cq.device().memory(), users)
-                       : PagedRing(cq.device().memory(),
-                                   u64{requests} * elements_each * hsi::kElementBytes, purpose)) {}
+      ring(user_memory.pages
+               ? PagedRing(cq.device().memory(), user_memory)
+               : PagedRing(cq.device().memory(), u64{requests} * elements_each * hsi::kElementBytes,
+                           purpose)) {}
 
 void QueuePair::WorkQueue::require_room() const {
   if (outstanding.size() == depth) throw Error(fmt::format("the queue of {} is full", depth));
@@ -91,7 +92,7 @@ void QueuePair::WorkQueue::append(const hsi::WqeImage& wqe, Posted request) {
 }
 
 void QueuePair::WorkQueue::clear() {
-  is_live = false;
+  is_on_device = false;
   position = posted = last_elements = 0;
   outstanding = {};
 }
@@ -118,13 +119,13 @@ void QueuePair::post(u64 id, hsi::KeyOperation operation, bool signalled) {
 }
 
 void QueuePair::end_batch() {
-  if (std::exchange(batched_, std::nullopt) > 0U && send_queue_.is_live) {
+  if (std::exchange(batched_, std::nullopt) > 0U && send_queue_.is_on_device) {
     send_queue_.doorbell->ring(encode(producer_of(send_queue_)));
   }
 }
 
 void QueuePair::prepare_to_post() {
-  if (!send_queue_.is_live && !is_disconnected_) throw Error("the QP is not connected");
+  if (!send_queue_.is_on_device && !is_disconnected_) throw Error("the QP is not connected");
   ++device_.posts_;
   device_.cpu().spend(batched_ > 0U ? *device_.costs_.batched_post : *device_.costs_.post);
   send_queue_.require_room();
@@ -132,7 +133,7 @@ void QueuePair::prepare_to_post() {
 
 void QueuePair::submit(const hsi::WqeImage& wqe, Posted posted, const hsi::SendRequest* pushable) {
   send_queue_.append(wqe, posted);
-  if (!send_queue_.is_live) return flush_without_device(send_queue_);
+  if (!send_queue_.is_on_device) return flush_without_device(send_queue_);
   if (batched_) {
     ++*batched_;
     return;
@@ -155,7 +156,7 @@ void QueuePair::post_receive(u64 id, std::span<const hsi::Sge> sges) {
   device_.cpu().spend(*device_.costs_.post);
   receive_queue_.require_room();
   receive_queue_.append(hsi::encode_receive(list), {id, 0, true});
-  if (receive_queue_.is_live) {
+  if (receive_queue_.is_on_device) {
     receive_queue_.doorbell->ring(encode(producer_of(receive_queue_)));
   } else if (is_disconnected_) {
     flush_without_device(receive_queue_);
@@ -167,7 +168,7 @@ void QueuePair::relay(u32 offset, ByteView doorbell) {
   WorkQueue& queue = offset == hsi::kSqDoorbell || offset == 0 ? send_queue_ : receive_queue_;
   queue.posted = decode_whole<hsi::ProducerDoorbell>(doorbell).wqes_posted;
   queue.doorbell->remember(encode(producer_of(queue)));
-  if (queue.is_live) user_.ring(offset, doorbell);
+  if (queue.is_on_device) user_.ring(offset, doorbell);
 }
 
 hsi::ProducerDoorbell QueuePair::producer_of(const WorkQueue& queue) const {
@@ -175,7 +176,7 @@ hsi::ProducerDoorbell QueuePair::producer_of(const WorkQueue& queue) const {
   return {has_own_icid ? hsi::requester_of(created_.icid) : created_.icid, queue.posted};
 }
 
-/// A half that was never created has nothing on the device to flush it.
+/// Flushes a queue in software. The device cannot, if its requester or responder was never created.
 void QueuePair::flush_without_device(WorkQueue& queue) {
   while (!queue.outstanding.empty()) {
     queue.cq.add({.id = queue.outstanding.pop().id,

@@ -36,8 +36,8 @@ void SharedReceiveQueue::create(const ProtectionDomain& domain) {
 SharedReceiveQueue::~SharedReceiveQueue() {
   device_.srqs_.erase(id_);
   ecore_rdma_destroy_srq_in_params in{id_};
-  device_.give_back({ObjectKind::kSrq, id_},
-                    [&] { return ecore_rdma_destroy_srq(device_.hwfn(), &in); });
+  device_.destroy_object({ObjectKind::kSrq, id_},
+                         [&] { return ecore_rdma_destroy_srq(device_.hwfn(), &in); });
   device_.log(LogLevel::kDebug, {ObjectKind::kSrq, id_}, "destroyed");
 }
 

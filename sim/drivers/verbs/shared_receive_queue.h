@@ -4,11 +4,12 @@
 
 namespace qedsim::verbs {
 
-/// Receives for any number of QPs.
+/// A receive queue that any number of QPs share (SRQ).
 class SharedReceiveQueue {
  public:
   SharedReceiveQueue(ProtectionDomain& domain, u32 depth);
-  /// For a process that posts for itself. `notice` is given each event, and must not block.
+  /// Creates an SRQ for a user process that writes its own WQEs. `notice` is called with each
+  /// asynchronous event, and must not block.
   SharedReceiveQueue(ProtectionDomain& domain, UserMemory ring, UserMemory producers,
                      std::function<void(hsi::AsyncEvent)> notice);
   SharedReceiveQueue(const SharedReceiveQueue&) = delete;
@@ -16,7 +17,7 @@ class SharedReceiveQueue {
   ~SharedReceiveQueue();
 
   void post_receive(u64 id, std::span<const hsi::Sge> sges);
-  /// Asks for one event when a message leaves fewer receives than `limit`.
+  /// Requests one event, for when a message leaves fewer than `limit` receives posted.
   void arm_limit(u32 limit);
 
   [[nodiscard]] u16 id() const { return id_; }
