@@ -127,7 +127,7 @@ class NeighbourTable : public testing::Test {
   std::string outputs() {
     const Overloaded words{
         [](const NeighbourMessage& message) { return std::string(name_of(message.type())); },
-        [](const cm::Neighbours::Finding& found) {
+        [](const cm::Neighbours::Resolution& found) {
           return found.mac ? to_string(*found.mac) : "none";
         }};
     std::string text;

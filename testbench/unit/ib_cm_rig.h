@@ -97,11 +97,11 @@ class IbCmRig : public testing::Test {
     }
   }
   void act(Side& side, const IbCm::Notice& notice) {
-    side.news.push_back(name_of(notice.news));
+    side.news.push_back(name_of(notice.type));
     if (notice.cause) side.last = notice;
     if (!side.accepts) return;
-    if (notice.news == IbCm::News::kReply) side.protocol.confirm(notice.id);
-    if (notice.news != IbCm::News::kRequest) return;
+    if (notice.type == IbCm::NoticeType::kReply) side.protocol.confirm(notice.id);
+    if (notice.type != IbCm::NoticeType::kRequest) return;
     if (notice.cause->type() == wire::CmType::kCmReq) return accept(notice.id);
     side.protocol.reply(notice.id, {.message = wire::CmSidrRep{.service_qp = 0x12}}, now);
   }

@@ -2,16 +2,16 @@
 
 namespace qedsim::cm {
 
-Connection::Turn::Turn(platform::Cpu& cpu, Connection& connection)
+Connection::Lock::Lock(platform::Cpu& cpu, Connection& connection)
     : cpu_(cpu), connection_(connection) {
-  // This fails only when the run is over, and then nothing else is running.
-  std::ignore = cpu.wait_until(connection.turn_ended, [&] { return !connection.is_busy; });
-  connection.is_busy = true;
+  // The wait fails only when the run is over, and then no other thread is running.
+  std::ignore = cpu.wait_until(connection.unlocked, [&] { return !connection.is_locked; });
+  connection.is_locked = true;
 }
 
-Connection::Turn::~Turn() {
-  connection_.is_busy = false;
-  cpu_.wake_all(connection_.turn_ended);
+Connection::Lock::~Lock() {
+  connection_.is_locked = false;
+  cpu_.wake_all(connection_.unlocked);
 }
 
 void Connection::report(Event event) {

@@ -1,11 +1,11 @@
-// What lies behind an Id, and the protocol that works on it.
+// The state behind an Id, and the interface that a connection protocol implements.
 #pragma once
 
 #include "sim/drivers/cm/id.h"
 
 namespace qedsim::cm {
 
-/// Shared between its Id and any thread that is waiting to work on it.
+/// The state of one Id. A thread that is waiting to lock the state shares ownership with the Id.
 struct Connection {
   enum class State : u8 {
     kIdle,
@@ -21,26 +21,27 @@ struct Connection {
     kClosed,
   };
 
-  /// Moving the QP blocks, and so that nothing else happens to the connection meanwhile, whoever
-  /// may do that holds a Turn.
-  class Turn {
+  /// A scoped lock on one connection. Changing the QP's state blocks, so every caller that may do
+  /// so holds this lock, and nothing else changes the connection meanwhile.
+  class Lock {
    public:
-    Turn(platform::Cpu& cpu, Connection& connection);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    Lock(platform::Cpu& cpu, Connection& connection);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
 
    private:
     platform::Cpu& cpu_;
     Connection& connection_;
   };
 
-  /// Queues the event for the user, if there still is one.
+  /// Queues the event on the Id's channel. Does nothing if the Id has been destroyed.
   void report(Event event);
-  /// Of a listener: a new Id on its channel, and the connection behind that.
+  /// Makes a new Id on this listener's channel for an incoming request, and returns the Id and its
+  /// connection.
   [[nodiscard]] std::pair<std::unique_ptr<Id>, std::shared_ptr<Connection>> make_request() const;
 
-  Id* id;  ///< Null once it is destroyed.
+  Id* id;  ///< Null once the Id is destroyed.
   EventChannel* channel;
   PortSpace space;
   State state = State::kIdle;
@@ -48,42 +49,42 @@ struct Connection {
   SocketAddress peer{};
   verbs::PortAddress peer_port{};
   bool holds_port = false;
-  /// Set until the QP has been stopped.
+  /// The QP whose state the CM changes. It is null again once the QP has been stopped.
   verbs::QueuePair* qp = nullptr;
   bool has_used_qp = false;
   EceOptions agreed;
   std::optional<QpTerms> terms;
-  /// The provider's name for it.
+  /// The number by which the provider identifies this connection.
   std::optional<u32> handle;
 
-  bool is_busy = false;
-  platform::WaitQueue turn_ended;
+  bool is_locked = false;
+  platform::WaitQueue unlocked;
 };
 
-/// A protocol by which connections are made. The Id has checked that each call suits the state,
-/// and holds a Turn.
+/// A connection protocol: the InfiniBand CM or iWARP. Before each call, the Id has checked that its
+/// state allows the call, and it holds the connection's Lock for any call that may change a QP.
 class Provider {
  public:
   virtual ~Provider() = default;
 
-  /// Blocks. It is called once, before all else.
+  /// Starts the provider, and blocks. It is called once, before any other call.
   virtual void start() = 0;
   virtual void listen(const std::shared_ptr<Connection>& listener, u32 backlog) = 0;
   virtual void connect(const std::shared_ptr<Connection>& connection, verbs::QueuePair& qp,
                        const ConnectParams& params) = 0;
   virtual void accept(Connection& connection, verbs::QueuePair& qp,
                       const ConnectParams& params) = 0;
-  /// Only for a provider that reports kConnectResponse.
+  /// Completes a connection. Only a provider that reports kConnectResponse needs to implement this.
   virtual void establish(Connection& /*connection*/) {}
   virtual void look_up(const std::shared_ptr<Connection>& connection, ByteView private_data) = 0;
   virtual void answer(Connection& connection, const DatagramService& service,
                       ByteView private_data) = 0;
   virtual void reject(Connection& connection, ByteView private_data) = 0;
   virtual void disconnect(Connection& connection) = 0;
-  /// The Id is going, in whatever state.
+  /// Cleans up for an Id that is being destroyed, which may be in any state.
   virtual void release(Connection& connection) = 0;
 
-  /// Entries in its tables, for finding leaks.
+  /// Returns the number of entries in the provider's tables, so that leaks can be found.
   [[nodiscard]] virtual std::size_t remembered() const = 0;
 };
 

@@ -1,11 +1,11 @@
-// Enhanced Connection Establishment: what two ends agree on while they connect.
+// Enhanced Connection Establishment (ECE): the options that two ends negotiate while they connect.
 #pragma once
 
 #include "hal/wire/roce/cm.h"
 
 namespace qedsim::cm {
 
-/// The PCI vendor of the device, which is what its provider reports.
+/// The device's PCI vendor ID, which its provider also reports as the ECE vendor ID.
 inline constexpr u32 kOwnVendorId = 0x1077;
 
 /// The options are this model's own; no vendor publishes its bits.
@@ -21,12 +21,13 @@ struct EceOptions {
 
 enum class EcePolicy : u8 { kNegotiate, kStrict, kRefuse };
 
-/// What to answer an offer with, given what this end can do. Empty to reject it with reason 35.
+/// Returns the answer to the peer's offer, given the options that this end supports in `own`. An
+/// empty result means that the offer must be rejected with reason 35.
 constexpr std::optional<wire::Ece> answer_ece(wire::Ece own, EcePolicy policy, wire::Ece offer) {
   if (own.vendor_id == 0 || offer.vendor_id == 0) return wire::Ece{};
   if (policy == EcePolicy::kRefuse) return std::nullopt;
-  // Another vendor is answered as by a host without ECE, since our own ID would fail the
-  // connection.
+  // An offer from another vendor gets the answer of a host without ECE, because our own vendor ID
+  // would make the peer fail the connection.
   const wire::Ece answer = offer.vendor_id == own.vendor_id
                                ? wire::Ece{own.vendor_id, own.options & offer.options}
                                : wire::Ece{};
@@ -34,7 +35,8 @@ constexpr std::optional<wire::Ece> answer_ece(wire::Ece own, EcePolicy policy, w
   return answer;
 }
 
-/// What holds once an offer has had its answer. Empty if the connection must fail.
+/// Returns the options in force after an offer and its answer, or nothing if the connection must
+/// fail.
 constexpr std::optional<EceOptions> conclude_ece(wire::Ece offer, wire::Ece answer) {
   if (offer.vendor_id == 0 || answer.vendor_id == 0) return EceOptions{};
   if (answer.vendor_id != offer.vendor_id) return std::nullopt;

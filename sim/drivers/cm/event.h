@@ -1,4 +1,4 @@
-// What a user of the connection manager gives it and is told.
+// The parameters that a user passes to the connection manager, and the events that it gets back.
 #pragma once
 
 #include "hal/wire/roce/cm.h"
@@ -14,21 +14,22 @@ struct SocketAddress {
   u16 port;
 };
 
-/// Each has its own 65,535 ports, as TCP and UDP do.
+/// Each port space has its own 65,535 ports, as TCP and UDP do.
 enum class PortSpace : u8 { kConnected, kDatagram };
 
 struct ConnectParams {
-  /// Up to 56 bytes to connect, and 196 to accept.
+  /// A connect request holds up to 56 bytes, and an accept up to 196.
   ByteView private_data;
   /// The side that accepts takes the MTU, priority, ACK timeout and retry count from the request.
-  /// The RNR retry count is for the peer's QP. `ecn_capable` and `allow_flush` are what ECE may
-  /// agree to.
+  /// The RNR retry count applies to the peer's QP. `ecn_capable` and `allow_flush` limit the
+  /// options that ECE may agree to.
   verbs::ConnectOptions qp;
-  /// On RoCE, the id then leaves the QP alone, as it does for a program that uses librdmacm.
+  /// If true, a RoCE id does not change the QP's state. The user does that, as a program that uses
+  /// librdmacm does.
   bool user_moves_qp = false;
 };
 
-/// What a RoCE QP is to be connected with.
+/// The peer and the attributes with which a RoCE QP must be connected.
 struct QpTerms {
   verbs::Endpoint peer;
   verbs::ConnectOptions options;
@@ -41,31 +42,36 @@ struct DatagramService {
 
 enum class EventType : u8 {
   kAddressResolved,
-  kAddressError,     ///< Nobody answers for the address.
-  kConnectRequest,   ///< For a listener.
-  kConnectResponse,  ///< Only with `user_moves_qp`: move it, and call `establish`.
+  kAddressError,    ///< No host answered ARP or neighbour discovery.
+  kConnectRequest,  ///< A listener has received a request.
+  /// Comes only with `user_moves_qp`. Move the QP to RTS, and call `establish`.
+  kConnectResponse,
   kEstablished,
   kRejected,
-  kUnreachable,   ///< No answer came, after every retry; or a look-up was refused.
-  kConnectError,  ///< This side could not go on: a QP would not move, or ECE named a stranger.
+  kUnreachable,  ///< The last retry timed out, or a look-up was refused.
+  /// This side failed, for example in a QP state change or because the REP has another ECE vendor
+  /// ID.
+  kConnectError,
   kDisconnected,
-  kTimewaitExit,  ///< No packet of the old connection can still be on its way.
+  kTimewaitExit,  ///< No packet of the old connection can still be in flight.
 };
 
 struct Event {
   EventType type;
-  /// Whose event it is. For kConnectRequest, the listener.
+  /// The id that the event is for. For kConnectRequest, this is the listener.
   Id* id;
-  /// For kConnectRequest: the new id, on the listener's channel. To drop it is to reject it.
+  /// For kConnectRequest, the new id, which is on the listener's channel. Destroying it rejects the
+  /// request.
   std::unique_ptr<Id> request;
-  /// From the peer. The length does not cross the wire, so it is padded with zeros.
+  /// The peer's private data. CM messages carry no length for it, so it is padded with zeros.
   std::vector<u8> private_data;
-  /// For kRejected, the peer's; for kConnectError, the one that the peer was given.
+  /// For kRejected, the reason that the peer sent. For kConnectError, the reason sent to the peer.
   wire::RejectReason reason{};
-  /// For kEstablished after `look_up`.
+  /// The UD QP that was found, for kEstablished after `look_up`.
   DatagramService service{};
-  /// For kConnectRequest, and for kEstablished after `connect`: the reads that the peer means to
-  /// have outstanding, and those that it can serve.
+  /// The peer's initiator depth and responder resources: how many RDMA READs it will have
+  /// outstanding, and how many it can serve. They are set for kConnectRequest, and for kEstablished
+  /// after `connect`.
   u8 peer_outbound_reads = hsi::kMaxOutboundReads;
   u8 peer_inbound_reads = hsi::kMaxInboundReads;
 };

@@ -1,4 +1,4 @@
-// What the user and the timers do. ib_cm_receive.cpp has what the peer's messages do.
+// IbCm's handling of user calls and timeouts. Received messages are handled in ib_cm_receive.cpp.
 #include "sim/drivers/cm/ib_cm.h"
 
 namespace qedsim::cm {
@@ -76,14 +76,15 @@ void IbCm::close(u32 id, Time now) {
   Exchange& exchange = found->second;
   switch (exchange.state) {
     case State::kReqSent:
-      end(exchange, News::kDisconnected);
+      end(exchange, NoticeType::kDisconnected);
       if (!exchange.is_lookup) send_rej(exchange, wire::RejectReason::kTimeout, {});
       return forget(exchange);
     case State::kReqReceived:
     case State::kRepReceived:
-      end(exchange, News::kDisconnected);
+      end(exchange, NoticeType::kDisconnected);
       return reject(id, wire::RejectReason::kConsumer, {}, now);
-    // After a REP the peer may be connected. A REJ could be lost, but a DREQ is sent again.
+    // After a REP the peer may be connected. A DREQ is used because it is retransmitted, and a REJ
+    // is not.
     case State::kRepSent:
     case State::kEstablished:
       exchange.transaction = new_transaction(exchange);
@@ -99,7 +100,7 @@ void IbCm::expire(Time now) {
   while (!deadlines_.empty() && next_deadline() <= now) {
     Exchange& exchange = exchanges_.at(deadlines_.begin()->second);
     if (exchange.state == State::kTimeWait) {
-      if (!exchange.is_lookup) tell(exchange, News::kTimewaitExit);
+      if (!exchange.is_lookup) notify(exchange, NoticeType::kTimewaitExit);
       forget(exchange);
     } else if (exchange.retries_left == 0) {
       time_out(exchange, now);
@@ -162,7 +163,7 @@ void IbCm::send_rej(Exchange& exchange, wire::RejectReason reason, ByteView priv
                                                                       : kOther,
                   .reason = static_cast<u16>(reason),
                   .private_data = padded<148>(private_data)};
-  // The peer may have to find the exchange by our id, which is only unique with our GUID.
+  // The peer may have to find the exchange by our ID, which is unique only together with our GUID.
   if (reason == wire::RejectReason::kTimeout) {
     rej.info_length = sizeof(u64);
     for (unsigned i = 0; i < sizeof(u64); ++i) {
@@ -175,22 +176,22 @@ void IbCm::send_rej(Exchange& exchange, wire::RejectReason reason, ByteView priv
 void IbCm::time_out(Exchange& exchange, Time now) {
   ++timeouts_;
   const bool was_closing = exchange.state == State::kDreqSent;
-  end(exchange, was_closing ? News::kDisconnected : News::kTimedOut);
+  end(exchange, was_closing ? NoticeType::kDisconnected : NoticeType::kTimedOut);
   if (!was_closing && !exchange.is_lookup) send_rej(exchange, wire::RejectReason::kTimeout, {});
   if (exchange.state == State::kReqSent) return forget(exchange);
   enter_time_wait(exchange, now);
 }
 
-void IbCm::tell(const Exchange& exchange, News news, const wire::CmMad* cause) {
-  outputs_.emplace_back(Notice{news, exchange.id, exchange.peer,
+void IbCm::notify(const Exchange& exchange, NoticeType type, const wire::CmMad* cause) {
+  outputs_.emplace_back(Notice{type, exchange.id, exchange.peer,
                                cause != nullptr ? std::optional(*cause) : std::nullopt});
 }
 
-void IbCm::end(Exchange& exchange, News news, const wire::CmMad* cause) {
-  if (!std::exchange(exchange.has_ended, true)) tell(exchange, news, cause);
+void IbCm::end(Exchange& exchange, NoticeType type, const wire::CmMad* cause) {
+  if (!std::exchange(exchange.has_ended, true)) notify(exchange, type, cause);
 }
 
-/// Keeps the tables that depend on the state in step with it.
+/// Sets the exchange's state and deadline, and updates the counters and tables that depend on them.
 void IbCm::enter(Exchange& exchange, State state, Time deadline) {
   const State left = std::exchange(exchange.state, state);
   if (left != state && state == State::kEstablished) ++established_;
@@ -207,7 +208,7 @@ void IbCm::enter(Exchange& exchange, State state, Time deadline) {
   if (deadline != kForever) deadlines_.emplace(deadline, exchange.id);
 }
 
-/// Long enough for a packet of the QP, or a repeat of a message, to arrive.
+/// Time-wait lasts long enough for a late packet of the QP, or a duplicate CM message, to arrive.
 void IbCm::enter_time_wait(Exchange& exchange, Time now) {
   const u8 longer = std::max(exchange.ack_timeout, exchange.response_timeout);
   enter(exchange, State::kTimeWait, now + 2 * wire::cm_time_of(longer));
@@ -215,7 +216,7 @@ void IbCm::enter_time_wait(Exchange& exchange, Time now) {
 
 void IbCm::forget(Exchange& exchange) {
   enter(exchange, State::kTimeWait, kForever);
-  if (exchange.remote_id && named_by(exchange.peer, *exchange.remote_id) == &exchange) {
+  if (exchange.remote_id && find_by_remote_id(exchange.peer, *exchange.remote_id) == &exchange) {
     by_remote_id_.erase({exchange.peer.gid, *exchange.remote_id});
   }
   exchanges_.erase(exchanges_.find(exchange.id));

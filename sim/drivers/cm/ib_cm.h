@@ -1,5 +1,7 @@
-// The InfiniBand connection protocol (IBTA vol. 1, 12.9) and service ID resolution (12.11) as a
-// plain state machine: calls, messages and the time go in; messages and notices come out.
+// The InfiniBand connection protocol (IBTA vol. 1, 12.9) and service ID resolution (12.11), as a
+// state machine without I/O. Its inputs are the user's calls, received messages and the time. Its
+// outputs are messages to send and notices for the user. An "exchange" is one connection or one
+// SIDR look-up.
 #pragma once
 
 #include <deque>
@@ -17,9 +19,9 @@ class IbCm {
     wire::Gid gid;
     u64 ca_guid;
     u32 largest_mtu;
-    u8 response_timeout;  ///< As the wire codes it.
+    u8 response_timeout;  ///< Encoded as on the wire: 4.096 us * 2^n.
     u8 retries;
-    /// Ids count up from here, so that they differ from those of an earlier boot.
+    /// Communication IDs count up from here, so that they differ from those of an earlier boot.
     u32 first_id;
   };
 
@@ -33,12 +35,13 @@ class IbCm {
     wire::CmMad mad;
   };
 
-  /// Unless the user rejects it, an exchange has exactly one of the four endings.
-  enum class News : u8 {
-    kRequest,  ///< A REQ or SIDR_REQ, to be met with `reply` or `reject`.
-    kReply,    ///< A REP, to be met with `confirm` or `reject`.
+  /// Unless the user rejects it, an exchange ends with exactly one of kLookedUp, kRejected,
+  /// kTimedOut and kDisconnected.
+  enum class NoticeType : u8 {
+    kRequest,  ///< A REQ or SIDR_REQ has arrived. Answer with `reply` or `reject`.
+    kReply,    ///< A REP has arrived. Answer with `confirm` or `reject`.
     kEstablished,
-    kLookedUp,  ///< An ending, as are the next three.
+    kLookedUp,  ///< A SIDR_REP has arrived.
     kRejected,
     kTimedOut,
     kDisconnected,
@@ -46,23 +49,23 @@ class IbCm {
   };
 
   struct Notice {
-    News news;
+    NoticeType type;
     u32 id;
     Peer peer;
-    /// The message that brought the news, if one did.
+    /// The message that caused the notice, if there was one.
     std::optional<wire::CmMad> cause;
   };
 
   using Output = std::variant<Send, Notice>;
 
-  /// The counters become `owner`'s.
+  /// Registers its counters with `owner`.
   IbCm(Component& owner, const Settings& settings);
 
   void listen(u64 service_id, u32 backlog) { listeners_[service_id].backlog = backlog; }
   void stop_listening(u64 service_id);
 
-  // The ids, GUID and timeouts of a message are filled in here. A call on an exchange that has
-  // moved on does nothing, since the notice of that may not have been read yet.
+  // These calls fill in a message's IDs, GUID and timeouts. A call on an exchange that has left the
+  // required state does nothing, because the user may not have read the notice of that change yet.
   /// Sends a REQ or a SIDR_REQ, and returns the exchange's id.
   u32 request(const Peer& peer, wire::CmMad mad, Time now);
   /// Sends a REP or a SIDR_REP.
@@ -70,7 +73,7 @@ class IbCm {
   /// Sends the RTU.
   void confirm(u32 id);
   void reject(u32 id, wire::RejectReason reason, ByteView private_data, Time now);
-  /// Ends it in whatever way suits its state.
+  /// Ends the exchange, with a REJ or a DREQ if its state needs one.
   void close(u32 id, Time now);
 
   void receive(const Peer& from, const wire::CmMad& mad, Time now);
@@ -79,10 +82,12 @@ class IbCm {
     return deadlines_.empty() ? kForever : deadlines_.begin()->first;
   }
 
-  /// In order. The notice of a DREQ comes before its DREP, so that the QP can be stopped first.
+  /// Returns the oldest output. The notice for a DREQ comes before the DREP, so that the QP can be
+  /// stopped first.
   std::optional<Output> take_output();
 
-  /// Entries in all its tables but the listeners'; 0 once every exchange has left time-wait.
+  /// Returns the number of entries in all tables except the listener table. It is 0 once every
+  /// exchange has left time-wait.
   [[nodiscard]] std::size_t remembered() const {
     return exchanges_.size() + by_remote_id_.size() + by_remote_qp_.size() + deadlines_.size();
   }
@@ -99,10 +104,10 @@ class IbCm {
   };
 
   using RemoteId = std::pair<wire::Gid, u32>;
-  /// By the adapter's GUID.
+  /// The GUID of the peer's adapter, and the QP number.
   using RemoteQp = std::pair<u64, u32>;
 
-  /// A connection, or a look-up, which goes no further than the states of the REQ.
+  /// A connection or a SIDR look-up. A look-up uses only kReqSent, kReqReceived and kTimeWait.
   struct Exchange {
     u32 id;
     Peer peer;
@@ -116,7 +121,7 @@ class IbCm {
     u32 local_qp = 0;
     std::optional<u32> remote_id;
     std::optional<RemoteQp> remote_qp;
-    /// What is sent again on a timeout, or when the peer repeats itself.
+    /// The message to retransmit after a timeout, or when the peer sends a duplicate.
     std::optional<wire::CmMad> last_sent;
     u8 retries_left = 0;
     Time deadline = kForever;
@@ -136,8 +141,8 @@ class IbCm {
   void send_and_await(Exchange& exchange, State state, wire::CmMad mad, Time now);
   void send_rej(Exchange& exchange, wire::RejectReason reason, ByteView private_data);
   void time_out(Exchange& exchange, Time now);
-  void tell(const Exchange& exchange, News news, const wire::CmMad* cause = nullptr);
-  void end(Exchange& exchange, News news, const wire::CmMad* cause = nullptr);
+  void notify(const Exchange& exchange, NoticeType type, const wire::CmMad* cause = nullptr);
+  void end(Exchange& exchange, NoticeType type, const wire::CmMad* cause = nullptr);
   void enter(Exchange& exchange, State state, Time deadline);
   void enter_time_wait(Exchange& exchange, Time now);
   void forget(Exchange& exchange);
@@ -160,13 +165,13 @@ class IbCm {
   void on(const wire::CmSidrReq& req, const Arrival& arrival);
   void on(const wire::CmSidrRep& rep, const Arrival& arrival);
 
-  Exchange* addressed(const Arrival& arrival, u32 id, u32 remote_id);
-  Exchange* named_by(const Peer& peer, u32 remote_id);
-  [[nodiscard]] std::optional<wire::RejectReason> fault_of(const wire::CmReq& req,
-                                                           u8 class_version) const;
+  Exchange* find_addressed(const Arrival& arrival, u32 id, u32 remote_id);
+  Exchange* find_by_remote_id(const Peer& peer, u32 remote_id);
+  [[nodiscard]] std::optional<wire::RejectReason> reject_reason_for(const wire::CmReq& req,
+                                                                    u8 class_version) const;
   Exchange* admit(const Arrival& arrival, u32 remote_id, u64 service_id, bool is_lookup);
   void refuse(const Arrival& arrival, u32 id, u32 remote_id, wire::RejectReason reason);
-  void answer_repeat(Exchange& exchange, wire::Answered repeated);
+  void answer_duplicate(Exchange& exchange, wire::Answered repeated);
   void close_stale(const RemoteQp& qp, Time now);
   void establish(Exchange& exchange, const wire::CmMad& cause);
 
@@ -175,7 +180,7 @@ class IbCm {
   u32 transactions_ = 0;
   std::map<u64, Listener> listeners_;
   std::map<u32, Exchange> exchanges_;
-  /// Of the exchanges that the peer began, to know its repeats.
+  /// Indexes the exchanges that the peer began, so that duplicate requests can be recognized.
   std::map<RemoteId, u32> by_remote_id_;
   std::map<RemoteQp, u32> by_remote_qp_;
   std::set<std::pair<Time, u32>> deadlines_;
@@ -184,17 +189,18 @@ class IbCm {
   Component& owner_;
   Counter sent_{&owner_, "sent", "CM messages sent"};
   Counter received_{&owner_, "received", "CM messages acted on"};
-  Counter retries_{&owner_, "retries", "Messages sent again for want of an answer"};
+  Counter retries_{&owner_, "retries", "Messages retransmitted after a timeout"};
   Counter timeouts_{&owner_, "timeouts", "Messages that had no answer after every retry"};
-  Counter duplicates_{&owner_, "duplicates", "Requests and replies that had come before"};
-  Counter unexpected_{&owner_, "unexpected", "Messages for no exchange, or not for its state"};
+  Counter duplicates_{&owner_, "duplicates", "Duplicate requests and replies received"};
+  Counter unexpected_{&owner_, "unexpected",
+                      "Messages for an unknown exchange, or invalid in its state"};
   Counter backlog_drops_{&owner_, "backlog_drops", "Requests dropped by a full listener"};
-  Counter stale_{&owner_, "stale", "Connections ended because the peer used their QP anew"};
+  Counter stale_{&owner_, "stale", "Connections ended because the peer reused their QP"};
   Counter established_{&owner_, "established", "Connections made"};
-  Counter closed_{&owner_, "closed", "Of those, the ones that have ended"};
+  Counter closed_{&owner_, "closed", "Established connections that have ended"};
 };
 
-/// Copies `from`, which must fit, to the front of a message's field.
+/// Returns a message field that starts with `from` and is padded with zeros. `from` must fit.
 template <std::size_t N>
 Bytes<N> padded(ByteView from) {
   Bytes<N> field{};

@@ -1,12 +1,12 @@
-// What each message from a peer does.
+// IbCm's handling of each CM message that it receives.
 #include "hal/hsi/limits.h"
 #include "sim/drivers/cm/ib_cm.h"
 
 namespace qedsim::cm {
 namespace {
 
-/// An MRA asks the peer to wait 2 to this power times as long as it would have.
-constexpr u8 kPatienceShift = 4;
+/// An MRA multiplies the peer's response timeout by 2 to this power.
+constexpr u8 kMraTimeoutShift = 4;
 
 }  // namespace
 
@@ -22,14 +22,14 @@ void IbCm::receive(const Peer& from, const wire::CmMad& mad, Time now) {
 }
 
 void IbCm::on(const wire::CmReq& req, const Arrival& arrival) {
-  if (Exchange* known = named_by(arrival.from, req.local_id)) {
+  if (Exchange* known = find_by_remote_id(arrival.from, req.local_id)) {
     if (known->remote_qp == RemoteQp{req.ca_guid, req.local_qp}) {
-      return answer_repeat(*known, Answered::kReq);
+      return answer_duplicate(*known, Answered::kReq);
     }
     return refuse(arrival, 0, req.local_id, RejectReason::kDuplicateLocalCommId);
   }
   const RemoteQp qp{req.ca_guid, req.local_qp};
-  if (const auto fault = fault_of(req, arrival.mad.class_version)) {
+  if (const auto fault = reject_reason_for(req, arrival.mad.class_version)) {
     refuse(arrival, 0, req.local_id, *fault);
     if (fault == RejectReason::kStaleConnection) close_stale(qp, arrival.now);
     return;
@@ -44,7 +44,7 @@ void IbCm::on(const wire::CmReq& req, const Arrival& arrival) {
 }
 
 void IbCm::on(const wire::CmMra& mra, const Arrival& arrival) {
-  Exchange* exchange = addressed(arrival, mra.remote_id, mra.local_id);
+  Exchange* exchange = find_addressed(arrival, mra.remote_id, mra.local_id);
   const State awaiting = mra.answered == Answered::kReq ? State::kReqSent : State::kRepSent;
   if (exchange == nullptr || exchange->state != awaiting || mra.answered > Answered::kRep) {
     return ++unexpected_;
@@ -55,70 +55,70 @@ void IbCm::on(const wire::CmMra& mra, const Arrival& arrival) {
 }
 
 void IbCm::on(const wire::CmRej& rej, const Arrival& arrival) {
-  // A peer that gives up before it has heard from us knows only its own id.
-  Exchange* exchange = rej.remote_id == 0 ? named_by(arrival.from, rej.local_id)
-                                          : addressed(arrival, rej.remote_id, rej.local_id);
+  // A peer that gives up before it has received our reply knows only its own ID.
+  Exchange* exchange = rej.remote_id == 0 ? find_by_remote_id(arrival.from, rej.local_id)
+                                          : find_addressed(arrival, rej.remote_id, rej.local_id);
   if (exchange == nullptr || exchange->is_lookup || exchange->state == State::kTimeWait) {
     return ++unexpected_;
   }
   const bool was_up = exchange->state == State::kEstablished || exchange->state == State::kDreqSent;
-  end(*exchange, was_up ? News::kDisconnected : News::kRejected, &arrival.mad);
-  // A QP that was never told of its peer has sent nothing to wait for.
+  end(*exchange, was_up ? NoticeType::kDisconnected : NoticeType::kRejected, &arrival.mad);
+  // The QP was never connected, so it has no packets in flight and needs no time-wait.
   if (exchange->state == State::kReqSent) return forget(*exchange);
   enter_time_wait(*exchange, arrival.now);
 }
 
 void IbCm::on(const wire::CmRep& rep, const Arrival& arrival) {
-  Exchange* exchange = addressed(arrival, rep.remote_id, rep.local_id);
+  Exchange* exchange = find_addressed(arrival, rep.remote_id, rep.local_id);
   if (exchange == nullptr) {
     ++unexpected_;
     return refuse(arrival, rep.remote_id, rep.local_id, RejectReason::kInvalidCommId);
   }
-  if (named_by(arrival.from, rep.local_id) == exchange) return ++unexpected_;
-  if (exchange->state != State::kReqSent) return answer_repeat(*exchange, Answered::kRep);
+  if (find_by_remote_id(arrival.from, rep.local_id) == exchange) return ++unexpected_;
+  if (exchange->state != State::kReqSent) return answer_duplicate(*exchange, Answered::kRep);
 
   const RemoteQp qp{rep.ca_guid, rep.local_qp};
   exchange->remote_id = rep.local_id;
   exchange->remote_qp = qp;
   enter(*exchange, State::kRepReceived, kForever);
   if (by_remote_qp_.emplace(qp, exchange->id).second) {
-    return tell(*exchange, News::kReply, &arrival.mad);
+    return notify(*exchange, NoticeType::kReply, &arrival.mad);
   }
   reject(exchange->id, RejectReason::kStaleConnection, {}, arrival.now);
-  tell(*exchange, News::kRejected, &*exchange->last_sent);
+  notify(*exchange, NoticeType::kRejected, &*exchange->last_sent);
   close_stale(qp, arrival.now);
 }
 
 void IbCm::on(const wire::CmRtu& rtu, const Arrival& arrival) {
-  Exchange* exchange = addressed(arrival, rtu.remote_id, rtu.local_id);
+  Exchange* exchange = find_addressed(arrival, rtu.remote_id, rtu.local_id);
   if (exchange == nullptr || exchange->state != State::kRepSent) return ++unexpected_;
   establish(*exchange, arrival.mad);
 }
 
 void IbCm::on(const wire::CmDreq& dreq, const Arrival& arrival) {
-  Exchange* exchange = addressed(arrival, dreq.remote_id, dreq.local_id);
+  Exchange* exchange = find_addressed(arrival, dreq.remote_id, dreq.local_id);
   if (exchange != nullptr && exchange->local_qp != dreq.remote_qp) return ++unexpected_;
   if (exchange == nullptr || exchange->state == State::kTimeWait) {
-    // Its sender only wants to be sure that we have forgotten the connection.
+    // The connection is already closed here, and the peer needs only the DREP.
     ++duplicates_;
   } else {
-    // Only a peer that has had the REP can end the connection, so the RTU was lost.
+    // Only a peer that has received the REP can send a DREQ, so the RTU was lost.
     if (exchange->state == State::kRepSent) establish(*exchange, arrival.mad);
-    end(*exchange, News::kDisconnected, &arrival.mad);
+    end(*exchange, NoticeType::kDisconnected, &arrival.mad);
     enter_time_wait(*exchange, arrival.now);
   }
   send(arrival.from, {arrival.mad.transaction, wire::CmDrep{dreq.remote_id, dreq.local_id}});
 }
 
 void IbCm::on(const wire::CmDrep& drep, const Arrival& arrival) {
-  Exchange* exchange = addressed(arrival, drep.remote_id, drep.local_id);
+  Exchange* exchange = find_addressed(arrival, drep.remote_id, drep.local_id);
   if (exchange == nullptr || exchange->state != State::kDreqSent) return ++unexpected_;
-  end(*exchange, News::kDisconnected, &arrival.mad);
+  end(*exchange, NoticeType::kDisconnected, &arrival.mad);
   enter_time_wait(*exchange, arrival.now);
 }
 
 void IbCm::on(const wire::CmSidrReq& req, const Arrival& arrival) {
-  if (Exchange* known = named_by(arrival.from, req.request_id)) {
+  if (Exchange* known = find_by_remote_id(arrival.from, req.request_id)) {
     ++duplicates_;
     if (known->is_lookup && known->last_sent) send(known->peer, *known->last_sent);
     return;
@@ -140,12 +140,13 @@ void IbCm::on(const wire::CmSidrRep& rep, const Arrival& arrival) {
   if (exchange == nullptr || !exchange->is_lookup || exchange->peer.gid != arrival.from.gid) {
     return ++unexpected_;
   }
-  end(*exchange, News::kLookedUp, &arrival.mad);
+  end(*exchange, NoticeType::kLookedUp, &arrival.mad);
   forget(*exchange);
 }
 
-/// The connection `id`, if the message is from its peer and both ids fit as far as they are known.
-IbCm::Exchange* IbCm::addressed(const Arrival& arrival, u32 id, u32 remote_id) {
+/// Returns connection `id` if the message is from its peer and the remote ID, where known, matches.
+/// Otherwise returns null.
+IbCm::Exchange* IbCm::find_addressed(const Arrival& arrival, u32 id, u32 remote_id) {
   const auto found = exchanges_.find(id);
   if (found == exchanges_.end()) return nullptr;
   Exchange& exchange = found->second;
@@ -154,12 +155,13 @@ IbCm::Exchange* IbCm::addressed(const Arrival& arrival, u32 id, u32 remote_id) {
   return fits ? &exchange : nullptr;
 }
 
-IbCm::Exchange* IbCm::named_by(const Peer& peer, u32 remote_id) {
+IbCm::Exchange* IbCm::find_by_remote_id(const Peer& peer, u32 remote_id) {
   const auto found = by_remote_id_.find({peer.gid, remote_id});
   return found != by_remote_id_.end() ? &exchanges_.at(found->second) : nullptr;
 }
 
-std::optional<RejectReason> IbCm::fault_of(const wire::CmReq& req, u8 class_version) const {
+std::optional<RejectReason> IbCm::reject_reason_for(const wire::CmReq& req,
+                                                    u8 class_version) const {
   using enum RejectReason;
   const u32 mtu = wire::cm_mtu_of(req.path_mtu);
   if (class_version != wire::kCmClassVersion) return kInvalidClassVersion;
@@ -173,7 +175,8 @@ std::optional<RejectReason> IbCm::fault_of(const wire::CmReq& req, u8 class_vers
   return std::nullopt;
 }
 
-/// A full listener says nothing at all, so that the peer tries again.
+/// Opens an exchange for a request. If the listener's backlog is full, it returns null and sends no
+/// answer, so that the peer retries.
 IbCm::Exchange* IbCm::admit(const Arrival& arrival, u32 remote_id, u64 service_id, bool is_lookup) {
   Listener& listener = listeners_.at(service_id);
   if (listener.waiting.size() >= listener.backlog) {
@@ -185,7 +188,7 @@ IbCm::Exchange* IbCm::admit(const Arrival& arrival, u32 remote_id, u64 service_i
   exchange.remote_id = remote_id;
   by_remote_id_[{arrival.from.gid, remote_id}] = exchange.id;
   listener.waiting.insert(exchange.id);
-  tell(exchange, News::kRequest, &arrival.mad);
+  notify(exchange, NoticeType::kRequest, &arrival.mad);
   return &exchange;
 }
 
@@ -203,35 +206,36 @@ void IbCm::refuse(const Arrival& arrival, u32 id, u32 remote_id, RejectReason re
   send(arrival.from, {arrival.mad.transaction, rej});
 }
 
-/// The peer has sent its REQ or REP again, so it has not had our answer.
-void IbCm::answer_repeat(Exchange& exchange, Answered repeated) {
+/// Answers a duplicate REQ or REP, which means that the peer has not received our answer.
+void IbCm::answer_duplicate(Exchange& exchange, Answered repeated) {
   ++duplicates_;
   if (exchange.state == State::kReqReceived || exchange.state == State::kRepReceived) {
-    const auto patience = std::min<u8>(exchange.response_timeout + kPatienceShift, 31);
-    return send(exchange.peer, {exchange.transaction,
-                                wire::CmMra{exchange.id, *exchange.remote_id, repeated, patience}});
+    const auto service_timeout = std::min<u8>(exchange.response_timeout + kMraTimeoutShift, 31);
+    return send(exchange.peer, {exchange.transaction, wire::CmMra{exchange.id, *exchange.remote_id,
+                                                                  repeated, service_timeout}});
   }
   const bool has_rejected =
       exchange.last_sent && exchange.last_sent->type() == wire::CmType::kCmRej;
   if (exchange.state == State::kTimeWait && !has_rejected) {
     return send_rej(exchange, RejectReason::kStaleConnection, {});
   }
-  // The RTU shows that the REP has arrived, and a REQ after it is merely late.
+  // The RTU showed that the REP arrived, so a REQ after it is only a delayed duplicate.
   if (exchange.state == State::kEstablished && repeated == Answered::kReq) return;
   send(exchange.peer, *exchange.last_sent);
 }
 
-/// The peer would not name this QP again if it knew of the connection (IBTA vol. 1, 12.9.8.3.1).
+/// Closes the stale connection to `qp`. The peer would not offer this QP again if it still knew of
+/// that connection (IBTA vol. 1, 12.9.8.3.1).
 void IbCm::close_stale(const RemoteQp& qp, Time now) {
   ++stale_;
   Exchange& old = exchanges_.at(by_remote_qp_.at(qp));
-  end(old, News::kDisconnected);
+  end(old, NoticeType::kDisconnected);
   close(old.id, now);
 }
 
 void IbCm::establish(Exchange& exchange, const wire::CmMad& cause) {
   enter(exchange, State::kEstablished, kForever);
-  tell(exchange, News::kEstablished, &cause);
+  notify(exchange, NoticeType::kEstablished, &cause);
 }
 
 }  // namespace qedsim::cm

@@ -1,4 +1,4 @@
-// What the users' calls do. ib_provider_thread.cpp has what the peers' messages do.
+// IbProvider's handling of user calls. Received messages are handled in ib_provider_thread.cpp.
 #include "sim/drivers/cm/ib_provider.h"
 
 #include "hal/base/random.h"
@@ -36,13 +36,13 @@ void put_private_data(ByteSpan field, ByteView private_data) {
   std::ranges::copy(private_data, field.begin());
 }
 
-/// Returns the room that is left for the user.
+/// Writes the IP CM header, and returns the rest of the field, for the user's private data.
 ByteSpan put_ip_header(ByteSpan field, const Connection& connection) {
   return encode_into(field, wire::IpCmHeader::between(connection.local.ip, connection.local.port,
                                                       connection.peer.ip));
 }
 
-/// A user can do without an option that the host would agree to.
+/// Removes the ECE options that the host supports but the user has turned off.
 wire::Ece narrowed(wire::Ece ece, const verbs::ConnectOptions& options) {
   ece.options &= EceOptions{options.ecn_capable, options.allow_flush}.bits();
   return ece;
@@ -61,15 +61,16 @@ IbProvider::IbProvider(Component& owner, verbs::Device& device, const CmParams& 
   if (const EceParams& ece = params.ece; *ece.vendor_id != 0) {
     own_ece_ = {*ece.vendor_id, EceOptions{has_dcqcn && *ece.dcqcn, *ece.flush}.bits()};
   }
-  // When a run is halted, threads end in the order of their making. This one may be working on a
-  // user's QP, so it is made before any user's.
+  // When a run is halted, threads end in the order in which they were created. This thread may be
+  // using a user's QP, so it is created before any user's thread.
   cpu_.spawn([this] { run(); });
 }
 
 void IbProvider::start() {
   port_.emplace(device_);
   try {
-    // Of the manager's later steps only this can fail, and QP1 must not stay behind then.
+    // Opening this port is the only later step of the manager's start that can fail. It is done
+    // here, so that QP1 can be destroyed if it does.
     device_.ethernet_port();
   } catch (const verbs::Error&) {
     port_.reset();
@@ -140,7 +141,7 @@ void IbProvider::answer(Connection& connection, const DatagramService& service,
   wire::CmSidrRep rep{.service_qp = service.qp_number, .qkey = service.qkey};
   put_private_data(rep.private_data, private_data);
   wire::CmMad mad{.message = rep};
-  // A SIDR_REQ has no room for an offer, so the answer simply says what this end can do.
+  // A SIDR_REQ has no room for an ECE offer, so the SIDR_REP lists all that this end supports.
   mad.set_ece(own_ece_);
   connection.state = Connection::State::kClosed;
   protocol_.reply(*connection.handle, mad, cpu_.now());
@@ -183,7 +184,8 @@ void IbProvider::begin(const std::shared_ptr<Connection>& connection, const wire
   wake();
 }
 
-/// If the QP will not move, this rejects the peer and tells the user.
+/// Moves the QP to RTS, unless the user does that. If that fails, it rejects the peer, reports
+/// kConnectError and returns false.
 bool IbProvider::start_qp(Connection& connection, u32 peer_qp, u32 peer_psn,
                           verbs::ConnectOptions options) {
   options.ecn_capable = connection.agreed.dcqcn;
@@ -194,7 +196,7 @@ bool IbProvider::start_qp(Connection& connection, u32 peer_qp, u32 peer_psn,
   } catch (const verbs::Error& error) {
     if (cpu_.halted()) return false;
     owner_.log(LogLevel::kError, "{}", error.what());
-    give_up(connection, wire::RejectReason::kNoResources);
+    reject_and_fail(connection, wire::RejectReason::kNoResources);
     return false;
   }
   connection.has_used_qp = true;
@@ -209,12 +211,12 @@ void IbProvider::stop_qp(Connection& connection) {
   try {
     qp->disconnect();
   } catch (const verbs::Error& error) {
-    // The connection is over all the same, and the peer must hear of it.
+    // The connection ends despite the error, and the peer must still be notified.
     if (!cpu_.halted()) owner_.log(LogLevel::kError, "{}", error.what());
   }
 }
 
-void IbProvider::give_up(Connection& connection, wire::RejectReason reason) {
+void IbProvider::reject_and_fail(Connection& connection, wire::RejectReason reason) {
   connection.state = Connection::State::kClosed;
   protocol_.reject(*connection.handle, reason, {}, cpu_.now());
   wake();

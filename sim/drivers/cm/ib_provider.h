@@ -7,11 +7,12 @@
 
 namespace qedsim::cm {
 
-/// Connections for RoCE. It runs an IbCm over QP1, and does to the ids and their QPs what that
-/// calls for. One thread reads QP1; another acts on messages, timers and the users' calls.
+/// The connection provider for RoCE. It runs an IbCm over QP1, and turns the IbCm's notices into
+/// events and QP state changes. One thread receives from QP1. Another handles the messages, the
+/// timeouts and the output of users' calls.
 class IbProvider final : public Provider {
  public:
-  /// The counters become `owner`'s.
+  /// Registers its counters with `owner`.
   IbProvider(Component& owner, verbs::Device& device, const CmParams& params, bool has_dcqcn,
              const verbs::MessageGate& gate);
 
@@ -32,13 +33,13 @@ class IbProvider final : public Provider {
   }
 
  private:
-  /// What has to be kept of a connection between one message and the next.
+  /// The state that the provider keeps for a connection between messages.
   struct Session {
     std::shared_ptr<Connection> connection;
-    /// What this end has offered, or is going to answer.
+    /// The ECE offer that this end has sent, or the answer that it will send.
     wire::Ece ece;
-    verbs::ConnectOptions options;       ///< Of the side that connects.
-    std::optional<wire::CmReq> request;  ///< Of the side that accepts.
+    verbs::ConnectOptions options;       ///< Set on the side that connects.
+    std::optional<wire::CmReq> request;  ///< Set on the side that accepts.
   };
 
   struct Arrival {
@@ -51,7 +52,7 @@ class IbProvider final : public Provider {
              Session session);
   bool start_qp(Connection& connection, u32 peer_qp, u32 peer_psn, verbs::ConnectOptions options);
   void stop_qp(Connection& connection);
-  void give_up(Connection& connection, wire::RejectReason reason);
+  void reject_and_fail(Connection& connection, wire::RejectReason reason);
   void wake() { cpu_.wake_all(work_); }
 
   // ib_provider_thread.cpp
@@ -74,13 +75,13 @@ class IbProvider final : public Provider {
   std::optional<MadPort> port_;
   std::deque<Arrival> arrivals_;
   platform::WaitQueue work_;
-  std::map<u64, std::shared_ptr<Connection>> listeners_;  ///< By service ID.
+  std::map<u64, std::shared_ptr<Connection>> listeners_;  ///< The key is the service ID.
   std::map<u32, Session> sessions_;
 
-  Counter malformed_{&owner_, "malformed", "Packets on QP1 that were no CM message"};
+  Counter malformed_{&owner_, "malformed", "Packets on QP1 that were not CM messages"};
   Counter rejects_{&owner_, "rejects", "REJ messages sent"};
-  Counter ece_dcqcn_{&owner_, "ece_dcqcn", "QPs that ECE left with DCQCN"};
-  Counter ece_flush_{&owner_, "ece_flush", "QPs that ECE left with FLUSH and ATOMIC WRITE"};
+  Counter ece_dcqcn_{&owner_, "ece_dcqcn", "QPs for which ECE agreed on DCQCN"};
+  Counter ece_flush_{&owner_, "ece_flush", "QPs for which ECE agreed on FLUSH and ATOMIC WRITE"};
 };
 
 }  // namespace qedsim::cm

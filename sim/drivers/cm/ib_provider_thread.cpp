@@ -1,4 +1,4 @@
-// What messages and timeouts do to the ids.
+// IbProvider's thread, which turns received messages and timeouts into events on the ids.
 #include "sim/drivers/cm/ib_provider.h"
 #include "sim/drivers/cm/qp_terms.h"
 
@@ -15,14 +15,14 @@ Event event_with(EventType type, ByteView private_data) {
 }
 
 Event ending_of(const IbCm::Notice& notice) {
-  using enum IbCm::News;
+  using enum IbCm::NoticeType;
   Event event =
-      event_with(notice.news == kTimedOut ? EventType::kUnreachable : EventType::kDisconnected,
+      event_with(notice.type == kTimedOut ? EventType::kUnreachable : EventType::kDisconnected,
                  notice.cause ? private_data_of(*notice.cause) : ByteView());
-  if (notice.news == kRejected) {
+  if (notice.type == kRejected) {
     event.type = EventType::kRejected;
     event.reason = std::get<wire::CmRej>(notice.cause->message).known_reason();
-  } else if (notice.news == kLookedUp) {
+  } else if (notice.type == kLookedUp) {
     const auto& rep = std::get<wire::CmSidrRep>(notice.cause->message);
     event.type =
         rep.status == wire::SidrStatus::kOk ? EventType::kEstablished : EventType::kUnreachable;
@@ -36,7 +36,8 @@ Event ending_of(const IbCm::Notice& notice) {
 void IbProvider::run() {
   const auto act = [this](const auto& work) { act_on(work); };
   while (!cpu_.halted()) {
-    // What has arrived goes before the timers, or a busy host would repeat what was answered.
+    // Received messages are handled before timeouts. Otherwise a busy host would retransmit
+    // messages whose answers have already arrived.
     if (const auto output = protocol_.take_output()) {
       std::visit(act, *output);
     } else if (!arrivals_.empty()) {
@@ -78,22 +79,22 @@ void IbProvider::act_on(const IbCm::Send& send) {
 }
 
 void IbProvider::act_on(const IbCm::Notice& notice) {
-  using enum IbCm::News;
+  using enum IbCm::NoticeType;
   using State = Connection::State;
-  if (notice.news == kRequest) return on_request(notice);
+  if (notice.type == kRequest) return on_request(notice);
   const auto session = sessions_.find(notice.id);
   if (session == sessions_.end()) return;
   const std::shared_ptr<Connection> connection = session->second.connection;
-  const Connection::Turn turn(cpu_, *connection);
+  const Connection::Lock lock(cpu_, *connection);
   if (cpu_.halted()) return;
 
-  if (notice.news == kReply) {
+  if (notice.type == kReply) {
     if (connection->state == State::kConnecting) on_reply(*connection, *notice.cause);
-  } else if (notice.news == kEstablished) {
+  } else if (notice.type == kEstablished) {
     if (connection->state != State::kAccepted) return;
     connection->state = State::kEstablished;
     connection->report({EventType::kEstablished});
-  } else if (notice.news == kTimewaitExit) {
+  } else if (notice.type == kTimewaitExit) {
     if (connection->has_used_qp) connection->report({EventType::kTimewaitExit});
   } else if (connection->state != State::kClosed) {
     on_ending(*connection, notice);
@@ -141,8 +142,9 @@ void IbProvider::on_reply(Connection& connection, const wire::CmMad& mad) {
   const auto& rep = std::get<wire::CmRep>(mad.message);
   const std::optional<EceOptions> agreed = conclude_ece(session.ece, mad.ece());
   const std::optional<verbs::ConnectOptions> options = settle(session.options, rep);
-  if (!agreed) return give_up(connection, wire::RejectReason::kVendorOptionNotSupported);
-  if (!options) return give_up(connection, wire::RejectReason::kInsufficientResponderResources);
+  if (!agreed) return reject_and_fail(connection, wire::RejectReason::kVendorOptionNotSupported);
+  if (!options)
+    return reject_and_fail(connection, wire::RejectReason::kInsufficientResponderResources);
 
   connection.agreed = *agreed;
   if (!start_qp(connection, rep.local_qp, rep.starting_psn, *options)) return;
@@ -161,7 +163,7 @@ void IbProvider::on_ending(Connection& connection, const IbCm::Notice& notice) {
   if (std::exchange(connection.state, Connection::State::kClosed) == Connection::State::kClosing) {
     event.type = EventType::kDisconnected;
   }
-  if (notice.news == IbCm::News::kLookedUp) {
+  if (notice.type == IbCm::NoticeType::kLookedUp) {
     connection.agreed = conclude_ece(own_ece_, notice.cause->ece()).value_or(EceOptions{});
   }
   stop_qp(connection);

@@ -18,8 +18,9 @@ void require_space(const Connection& connection, PortSpace space, std::string_vi
   throw verbs::Error(fmt::format("{} needs an id in the {} port space", call, name_of(space)));
 }
 
-/// False if the peer has given up since it asked, which the user cannot have known.
-bool is_awaited(const Connection& connection, std::string_view call) {
+/// Returns whether the request still needs an answer. A peer may give up without the user knowing,
+/// so that case returns false and does not throw.
+bool needs_answer(const Connection& connection, std::string_view call) {
   if (connection.state == IdState::kClosed) return false;
   require_state(connection, IdState::kRequested, call);
   return true;
@@ -67,11 +68,11 @@ Id::Id(EventChannel& channel, PortSpace space)
       connection_(std::make_shared<Connection>(Connection{this, &channel, space})) {}
 
 Id::~Id() {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   connection_->id = nullptr;
   manager_.release(*connection_);
   connection_->state = IdState::kClosed;
-  // A listener's unread requests go with these, and are rejected.
+  // Dropping a listener's unread events destroys the ids in them, which rejects those requests.
   connection_->channel->take_events_of(*this);
 }
 
@@ -96,32 +97,32 @@ void Id::resolve(const SocketAddress& peer) {
 }
 
 void Id::connect(verbs::QueuePair& qp, const ConnectParams& params) {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   require_space(*connection_, PortSpace::kConnected, "connect");
   require_state(*connection_, IdState::kResolved, "connect");
   manager_.provider().connect(connection_, qp, params);
 }
 
 void Id::accept(verbs::QueuePair& qp, const ConnectParams& params) {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   require_space(*connection_, PortSpace::kConnected, "accept");
-  if (is_awaited(*connection_, "accept")) manager_.provider().accept(*connection_, qp, params);
+  if (needs_answer(*connection_, "accept")) manager_.provider().accept(*connection_, qp, params);
 }
 
 void Id::establish() {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   if (connection_->state == IdState::kClosed) return;
   require_state(*connection_, IdState::kResponded, "establish");
   manager_.provider().establish(*connection_);
 }
 
 void Id::reject(ByteView private_data) {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
-  if (is_awaited(*connection_, "reject")) manager_.provider().reject(*connection_, private_data);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
+  if (needs_answer(*connection_, "reject")) manager_.provider().reject(*connection_, private_data);
 }
 
 void Id::disconnect() {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   require_space(*connection_, PortSpace::kConnected, "disconnect");
   if (connection_->state >= IdState::kClosing) return;
   if (connection_->state < IdState::kConnecting) {
@@ -131,16 +132,16 @@ void Id::disconnect() {
 }
 
 void Id::look_up(ByteView private_data) {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   require_space(*connection_, PortSpace::kDatagram, "look_up");
   require_state(*connection_, IdState::kResolved, "look_up");
   manager_.provider().look_up(connection_, private_data);
 }
 
 void Id::answer(const DatagramService& service, ByteView private_data) {
-  const Connection::Turn turn(manager_.cpu(), *connection_);
+  const Connection::Lock lock(manager_.cpu(), *connection_);
   require_space(*connection_, PortSpace::kDatagram, "answer");
-  if (is_awaited(*connection_, "answer")) {
+  if (needs_answer(*connection_, "answer")) {
     manager_.provider().answer(*connection_, service, private_data);
   }
 }

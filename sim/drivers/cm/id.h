@@ -1,6 +1,6 @@
-// Connections by IP address and port, after the pattern of rdma_cm. Nothing here depends on the
-// protocol that makes them. Calls may block for a ramrod, but never for the peer: what it does
-// arrives as an Event. A call that does not suit the id's state throws a verbs::Error.
+// Connections by IP address and port, modelled on rdma_cm. The interface is the same for RoCE and
+// iWARP. A call may block for a ramrod (a firmware command), but never for the peer, whose actions
+// arrive as Events. A call that the id's state does not allow throws a verbs::Error.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,7 @@ namespace qedsim::cm {
 class Manager;
 struct Connection;
 
-/// The events of any number of ids, in order. It must outlive them.
+/// Queues the events of any number of ids, in order. The channel must outlive those ids.
 class EventChannel {
  public:
   /// The first channel of a host starts its manager, which then answers ARP and CM messages.
@@ -21,11 +21,12 @@ class EventChannel {
   EventChannel& operator=(const EventChannel&) = delete;
 
   std::optional<Event> poll();
-  /// Empty at the deadline, after `cancel_wait`, and at the end of the run.
+  /// Blocks for the next event. Returns nothing at the deadline, after `cancel_wait`, and at the
+  /// end of the run.
   std::optional<Event> wait(Time deadline = kForever);
   void cancel_wait();
-  /// For a thread that sleeps elsewhere, such as on a CQ. `notice` is called after each event is
-  /// queued, and must not block.
+  /// Sets a callback that runs after each event is queued, for a thread that waits on something
+  /// else, such as a CQ. `notice` must not block.
   void on_event(std::function<void()> notice) { notice_ = std::move(notice); }
 
  private:
@@ -47,55 +48,60 @@ class EventChannel {
 ///     client: resolve, kAddressResolved, connect, kEstablished ... disconnect, kDisconnected
 ///     server: listen, kConnectRequest, accept, kEstablished ... kDisconnected
 ///
-/// The id takes its QP to RTS, and to the error state when the connection fails or either side
-/// ends it. Destroy the id before the QP.
+/// The id moves its QP to RTS, and to the error state when the connection fails or either side ends
+/// it. Destroy the id before the QP.
 class Id {
  public:
   explicit Id(EventChannel& channel, PortSpace space = PortSpace::kConnected);
   Id(const Id&) = delete;
   Id& operator=(const Id&) = delete;
-  /// Rejects or disconnects as need be, and takes back the id's unread events.
+  /// Rejects or disconnects if necessary, and removes the id's unread events from the channel.
   ~Id();
 
-  /// Takes a port before `listen` or `resolve` would. Port 0 takes any that is free.
+  /// Reserves a local port ahead of `listen` or `resolve`. Port 0 selects any free port.
   void bind(u16 port);
-  /// Port 0 takes any that is free. A request that finds `backlog` others neither accepted nor
-  /// rejected is dropped, so that its sender tries again. The host's `cm.backlog` caps it.
+  /// Port 0 selects any free port. While `backlog` requests are neither accepted nor rejected,
+  /// further requests are dropped, so that their senders retry. The host's `cm.backlog` is the
+  /// upper limit of `backlog`.
   void listen(u16 port, u32 backlog = 1024);
-  /// Ends in kAddressResolved or kAddressError.
+  /// Finds the peer's MAC address. The resulting event is kAddressResolved or kAddressError.
   void resolve(const SocketAddress& peer);
-  /// Ends in kEstablished, kRejected, kUnreachable or kConnectError.
+  /// The resulting event is kEstablished, kRejected, kUnreachable or kConnectError.
   void connect(verbs::QueuePair& qp, const ConnectParams& params = {});
-  /// Ends in kEstablished, kRejected, kUnreachable or kConnectError. The QP can send at once. If
-  /// the peer has given up meanwhile, this does nothing, and the event is already on its way.
+  /// The resulting event is kEstablished, kRejected, kUnreachable or kConnectError. The QP can send
+  /// at once. If the peer has already given up, the call does nothing, and the user still gets an
+  /// event for that.
   void accept(verbs::QueuePair& qp, const ConnectParams& params = {});
-  /// After kConnectResponse. No event follows.
+  /// Sends the RTU. Call this after kConnectResponse. No event follows.
   void establish();
-  /// With up to 148 bytes, or 136 for a look-up. No event follows.
+  /// Rejects a request with up to 148 bytes of private data, or 136 for a look-up. No event
+  /// follows.
   void reject(ByteView private_data = {});
-  /// Ends in kDisconnected. It does nothing if the connection is already over.
+  /// The resulting event is kDisconnected. The call does nothing if the connection has ended.
   void disconnect();
 
-  // In the datagram port space, these stand for `connect` and `accept`.
-  /// Asks which UD QP serves the peer's port, with up to 180 bytes. Ends in kEstablished or
-  /// kUnreachable.
+  // In the datagram port space, `look_up` and `answer` replace `connect` and `accept`.
+  /// Asks which UD QP serves the peer's port, with up to 180 bytes of private data. The resulting
+  /// event is kEstablished or kUnreachable.
   void look_up(ByteView private_data = {});
-  /// With up to 136 bytes. No event follows.
+  /// Answers a look-up, with up to 136 bytes of private data. No event follows.
   void answer(const DatagramService& service, ByteView private_data = {});
 
-  /// Sends its events, unread ones too, to another channel of the same host. Not for a listener.
+  /// Moves the id and its unread events to another channel of the same host. A listener cannot
+  /// migrate.
   void migrate(EventChannel& channel);
 
   [[nodiscard]] const SocketAddress& local() const;
   [[nodiscard]] const SocketAddress& peer() const;
-  /// Known from kAddressResolved or kConnectRequest on.
+  /// The result is valid after kAddressResolved or kConnectRequest.
   [[nodiscard]] const verbs::PortAddress& peer_port() const;
-  /// What ECE has agreed on. Known after `accept`, or from kEstablished on.
+  /// Returns the options that ECE agreed on. They are valid after `accept` or kEstablished.
   [[nodiscard]] EceOptions agreed() const;
-  /// On RoCE, known from kConnectRequest or kConnectResponse on.
+  /// Returns the QP's peer and attributes. They are set on RoCE only, after kConnectRequest or
+  /// kConnectResponse.
   [[nodiscard]] const std::optional<QpTerms>& terms() const;
 
-  /// The user's own, to find its state from an event.
+  /// The user may store any value here, to find its own state from an event.
   u64 context = 0;
 
  private:

@@ -17,7 +17,8 @@ void put_ip(std::span<u32, 4> field, const wire::Gid& ip) {
 
 u8 iwarp_depth(u8 wanted) { return std::min(wanted, hsi::kMaxIwarpReads); }
 
-/// Leaves room for revision 2's depths, so that the limit does not depend on the peer.
+/// Returns the length, or throws if the data is too long. The limit always leaves room for the IRD
+/// and ORD of MPA revision 2, so that it does not depend on the peer.
 u16 length_of_private_data(ByteView private_data) {
   constexpr std::size_t kRoom = wire::kMaxMpaPrivateData - kSizeOf<wire::MpaDepths>;
   if (private_data.size() <= kRoom) return static_cast<u16>(private_data.size());
@@ -25,7 +26,7 @@ u16 length_of_private_data(ByteView private_data) {
                                  private_data.size(), kRoom));
 }
 
-/// What the QP's user is told of an error, in the terms that RoCE has.
+/// Maps an iWARP error to the asynchronous event, in RoCE's terms, that the QP's user gets.
 std::optional<hsi::AsyncEvent> qp_event_for(ecore_iwarp_event_type type) {
   switch (type) {
     case ECORE_IWARP_EVENT_REMOTE_PROTECTION_ERROR: return hsi::AsyncEvent::kLocalAccessError;
@@ -45,7 +46,7 @@ std::optional<hsi::AsyncEvent> qp_event_for(ecore_iwarp_event_type type) {
 
 IwarpProvider::IwarpProvider(Component& owner, verbs::Device& device, const CmParams& params)
     : owner_(owner), device_(device), cpu_(device.cpu()), params_(params) {
-  // As IbProvider's, this thread must end before any user's.
+  // This thread may use a user's QP, so it must be created, and so end, before any user's thread.
   cpu_.spawn([this] { run(); });
 }
 
@@ -99,7 +100,7 @@ void IwarpProvider::accept(Connection& connection, verbs::QueuePair& qp,
   connection.qp = &qp;
   connection.state = ConnectionState::kAccepted;
   if (ecore_iwarp_accept(device_.hwfn(), &in) == ECORE_SUCCESS) return;
-  // Either the peer has gone or the QP is unfit. Both end in a failed PASSIVE_COMPLETE.
+  // Either the peer has gone or the QP is unusable. Both cases end in a failed PASSIVE_COMPLETE.
   ecore_iwarp_tcp_abort_in abort{in.ep_context};
   ecore_iwarp_tcp_abort(device_.hwfn(), &abort);
 }
@@ -185,7 +186,7 @@ void IwarpProvider::act_on(Notice notice) {
   const auto session = sessions_.find(notice.endpoint);
   if (session == sessions_.end()) return;
   const std::shared_ptr<Connection> connection = session->second;
-  const Connection::Turn turn(cpu_, *connection);
+  const Connection::Lock lock(cpu_, *connection);
   if (cpu_.halted() || connection->state == ConnectionState::kClosed) return;
 
   if (notice.type == ECORE_IWARP_EVENT_CLOSE) {
@@ -204,7 +205,8 @@ void IwarpProvider::act_on(Notice notice) {
 void IwarpProvider::on_request(Notice notice) {
   const ecore_iwarp_cm_info& info = notice.info;
   const auto listener = listeners_.find(info.local_port);
-  if (listener == listeners_.end()) return;  // Its going has reset the connection.
+  // If the listener has been destroyed, that has already reset the connection.
+  if (listener == listeners_.end()) return;
   auto [id, connection] = listener->second->make_request();
   connection->handle = notice.endpoint;
   connection->peer = {ecore::to_wire(info.remote_ip, info.ip_version == ECORE_TCP_IPV4),
@@ -220,8 +222,7 @@ void IwarpProvider::on_request(Notice notice) {
                             .peer_inbound_reads = info.ord});
 }
 
-/// As in Linux, a reset or a refusal is a rejection, and silence means that the peer is
-/// unreachable.
+/// As in Linux, a reset or a refusal is reported as kRejected, and a timeout as kUnreachable.
 void IwarpProvider::on_completion(Connection& connection, Notice notice) {
   Event event{.type = EventType::kEstablished,
               .peer_outbound_reads = notice.info.ird,

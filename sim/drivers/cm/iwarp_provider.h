@@ -5,12 +5,12 @@
 
 namespace qedsim::cm {
 
-/// Connections for iWARP, where ecore and the NIC do the handshakes. ecore's events come as from an
-/// interrupt, so they are queued for a thread, which does to the ids and their QPs what they call
-/// for.
+/// The connection provider for iWARP, where ecore and the NIC do the TCP and MPA handshakes. ecore
+/// reports its events in interrupt context, so they are queued for a thread, which turns them into
+/// events on the ids and QP state changes.
 class IwarpProvider final : public Provider {
  public:
-  /// The counters become `owner`'s.
+  /// Registers its counters with `owner`.
   IwarpProvider(Component& owner, verbs::Device& device, const CmParams& params);
 
   void start() override { device_.await_start(); }
@@ -29,7 +29,7 @@ class IwarpProvider final : public Provider {
   }
 
  private:
-  /// One of ecore's events, with a copy of what it pointed to.
+  /// An ecore event, with a copy of the data that it pointed to.
   struct Notice {
     ecore_iwarp_event_type type;
     u32 endpoint;
@@ -43,7 +43,8 @@ class IwarpProvider final : public Provider {
   void act_on(Notice notice);
   void on_request(Notice notice);
   void on_completion(Connection& connection, Notice notice);
-  /// A failure is only logged, since the connection is ending anyway.
+  /// Changes the QP's state. A failure is logged and aborts the TCP connection. It is not thrown,
+  /// because the connection is ending anyway.
   void move_qp(Connection& connection, void (verbs::QueuePair::*move)());
 
   Component& owner_;
@@ -52,8 +53,8 @@ class IwarpProvider final : public Provider {
   const CmParams& params_;
   std::deque<Notice> notices_;
   platform::WaitQueue work_;
-  std::map<u16, std::shared_ptr<Connection>> listeners_;  ///< By port.
-  std::map<u32, std::shared_ptr<Connection>> sessions_;   ///< By endpoint.
+  std::map<u16, std::shared_ptr<Connection>> listeners_;  ///< The key is the port.
+  std::map<u32, std::shared_ptr<Connection>> sessions_;   ///< The key is ecore's endpoint.
 
   Counter rejects_{&owner_, "rejects", "MPA requests rejected"};
 };

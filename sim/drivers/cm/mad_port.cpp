@@ -5,7 +5,7 @@ namespace qedsim::cm {
 MadPort::MadPort(verbs::Device& device)
     : user_(device),
       memory_(device.memory().allocate(kBuffers * kBufferBytes, 12, "MAD buffers")),
-      // Sends wait in host memory for as long as they must, as they do in Linux's MAD layer.
+      // The send queue has no limit, so sends wait in host memory as they do in Linux's MAD layer.
       qp_(domain_, cq_, cq_, {.send_depth = ~u32{0}, .receive_depth = kBuffers, .is_gsi = true}) {
   for (u64 buffer = 0; buffer < kBuffers; ++buffer) post(buffer);
 }

@@ -6,7 +6,7 @@
 
 namespace qedsim::cm {
 
-/// QP1, with its buffers.
+/// Sends and receives management datagrams (MADs) on QP1, and owns the receive buffers.
 class MadPort {
  public:
   using Receiver = std::function<void(const IbCm::Peer& from, ByteView payload)>;
@@ -14,7 +14,8 @@ class MadPort {
   explicit MadPort(verbs::Device& device);
 
   void send(const IbCm::Peer& to, ByteView mad);
-  /// Returns at the end of the run. A payload that was too long for a MAD is given as empty.
+  /// Passes each received payload to `receiver` until the run ends. A payload that is too long for
+  /// a MAD is passed as an empty one.
   void receive_all(const Receiver& receiver);
 
  private:

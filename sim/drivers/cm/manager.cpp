@@ -53,7 +53,7 @@ void Manager::resolve(const std::shared_ptr<Connection>& connection) {
   connection->state = Connection::State::kResolving;
   resolving_.emplace(connection->peer.ip, connection);
   resolver_.search(connection->peer.ip,
-                   [this, ip = connection->peer.ip](const auto& mac) { conclude(ip, mac); });
+                   [this, ip = connection->peer.ip](const auto& mac) { finish_resolve(ip, mac); });
 }
 
 void Manager::release(Connection& connection) {
@@ -64,7 +64,7 @@ void Manager::release(Connection& connection) {
   if (connection.holds_port) ports_.erase({connection.space, connection.local.port});
 }
 
-void Manager::conclude(const wire::Gid& ip, const std::optional<wire::MacAddress>& mac) {
+void Manager::finish_resolve(const wire::Gid& ip, const std::optional<wire::MacAddress>& mac) {
   using enum Connection::State;
   while (resolving_.contains(ip)) {
     const auto connection = resolving_.extract(resolving_.lower_bound(ip)).mapped();

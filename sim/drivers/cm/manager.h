@@ -8,8 +8,9 @@
 
 namespace qedsim::cm {
 
-/// One port's connection manager: its port numbers, its neighbours, and the protocol that connects.
-/// Users reach it through id.h. It leaves the NIC alone until the first EventChannel is made.
+/// The connection manager of one port. It owns the port numbers, the neighbour table and the
+/// connection provider. Users reach it through id.h. It does not use the NIC until the first
+/// EventChannel is created.
 class Manager final : public Component {
  public:
   /// `has_dcqcn` says whether the NIC has DCQCN to offer.
@@ -19,12 +20,14 @@ class Manager final : public Component {
   [[nodiscard]] Time local_time() const override { return cpu().now(); }
   [[nodiscard]] platform::Cpu& cpu() const { return device_.cpu(); }
   Resolver& resolver() { return resolver_; }
-  /// `step` is the last part of its start. It may block, or throw a verbs::Error.
+  /// Sets a callback that runs as the last step of the manager's start. `step` may block, or throw
+  /// a verbs::Error.
   void on_start(std::function<void()> step) { last_start_step_ = std::move(step); }
-  /// On RoCE it then keeps QP1, and for that one doorbell page, domain, region and CQ.
+  /// Once started on RoCE, the manager holds QP1, and for it one doorbell page, protection domain,
+  /// memory region and CQ.
   [[nodiscard]] bool has_started() const { return start_error_ == ""; }
-  /// Entries in all its tables but the neighbours'. It is 0 when no id is left and time-wait is
-  /// over.
+  /// Returns the number of entries in all tables except the neighbour table. It is 0 when no id is
+  /// left and time-wait is over.
   [[nodiscard]] std::size_t remembered() const {
     return ports_.size() + resolving_.size() + provider_->remembered();
   }
@@ -33,7 +36,7 @@ class Manager final : public Component {
   friend class EventChannel;
   friend class Id;
 
-  /// The range that Linux uses.
+  /// This is Linux's range of ephemeral ports.
   static constexpr u16 kFirstFreePort = 32768;
   static constexpr u16 kFreePorts = 28232;
 
@@ -43,12 +46,13 @@ class Manager final : public Component {
   void resolve(const std::shared_ptr<Connection>& connection);
   void release(Connection& connection);
 
-  void conclude(const wire::Gid& ip, const std::optional<wire::MacAddress>& mac);
+  void finish_resolve(const wire::Gid& ip, const std::optional<wire::MacAddress>& mac);
 
   verbs::Device& device_;
   bool is_starting_ = false;
   std::function<void()> last_start_step_;
-  std::optional<std::string> start_error_;  ///< An empty text once it has started well.
+  /// Set when the start has finished. An empty string means success.
+  std::optional<std::string> start_error_;
   platform::WaitQueue started_;
 
   std::set<std::pair<PortSpace, u16>> ports_;

@@ -4,13 +4,13 @@ namespace qedsim::cm {
 
 void Neighbours::search(const wire::Gid& ip, Time now) {
   if (ip == settings_.ip) {
-    outputs_.emplace_back(Finding{ip, settings_.mac});
+    outputs_.emplace_back(Resolution{ip, settings_.mac});
   } else if (const auto entry = known_.find(ip); entry != known_.end()) {
-    outputs_.emplace_back(Finding{ip, entry->second});
+    outputs_.emplace_back(Resolution{ip, entry->second});
   } else if (wire::is_ipv4(ip) != wire::is_ipv4(settings_.ip)) {
-    outputs_.emplace_back(Finding{ip});
+    outputs_.emplace_back(Resolution{ip});
   } else if (searches_.emplace(ip, Search{now + settings_.timeout, settings_.retries}).second) {
-    ask(ip);
+    send_request(ip);
   }
 }
 
@@ -22,12 +22,12 @@ void Neighbours::receive(const wire::NeighbourMessage& message) {
     outputs_.emplace_back(
         wire::NeighbourMessage{true, settings_.ip, settings_.mac, message.ip, message.mac});
   }
-  // Of all that is broadcast, keep only what is likely to be of use (RFC 826).
-  const bool was_sought = searches_.erase(message.ip) != 0;
-  if (was_sought || known_.contains(message.ip) || (asks_for_us && !message.is_probe())) {
+  // Learn from a broadcast only if the entry is likely to be used (RFC 826).
+  const bool was_requested = searches_.erase(message.ip) != 0;
+  if (was_requested || known_.contains(message.ip) || (asks_for_us && !message.is_probe())) {
     known_[message.ip] = message.mac;
   }
-  if (was_sought) outputs_.emplace_back(Finding{message.ip, message.mac});
+  if (was_requested) outputs_.emplace_back(Resolution{message.ip, message.mac});
 }
 
 void Neighbours::expire(Time now) {
@@ -36,11 +36,11 @@ void Neighbours::expire(Time now) {
     auto& [ip, search] = *current;
     if (search.deadline > now) continue;
     if (search.retries_left == 0) {
-      outputs_.emplace_back(Finding{ip});
+      outputs_.emplace_back(Resolution{ip});
       searches_.erase(current);
     } else {
       search = {now + settings_.timeout, search.retries_left - 1};
-      ask(ip);
+      send_request(ip);
     }
   }
 }
@@ -58,7 +58,7 @@ std::optional<Neighbours::Output> Neighbours::take_output() {
   return output;
 }
 
-void Neighbours::ask(const wire::Gid& ip) {
+void Neighbours::send_request(const wire::Gid& ip) {
   ++questions_;
   outputs_.emplace_back(wire::NeighbourMessage{false, settings_.ip, settings_.mac, ip});
 }

@@ -9,8 +9,8 @@
 
 namespace qedsim::cm {
 
-/// One port's table of MAC addresses, filled by ARP or neighbour discovery. It is a plain state
-/// machine. Entries do not age, but every message from a known neighbour renews its own.
+/// One port's table of MAC addresses, filled by ARP or neighbour discovery. It is a state machine
+/// without I/O. Entries do not age, but every message from a known neighbour updates its entry.
 class Neighbours {
  public:
   struct Settings {
@@ -20,17 +20,18 @@ class Neighbours {
     u32 retries;
   };
 
-  /// The end of a search.
-  struct Finding {
+  /// The result of a search. `mac` is empty if the address could not be resolved.
+  struct Resolution {
     wire::Gid ip;
     std::optional<wire::MacAddress> mac;
   };
-  using Output = std::variant<wire::NeighbourMessage, Finding>;
+  using Output = std::variant<wire::NeighbourMessage, Resolution>;
 
-  /// The counters become `owner`'s.
+  /// Registers its counters with `owner`.
   Neighbours(Component& owner, const Settings& settings) : settings_(settings), owner_(owner) {}
 
-  /// A Finding follows, at once if the address is known. Searches for one address share it.
+  /// Starts to resolve `ip`. A Resolution is output later, or at once if the address is known.
+  /// Concurrent searches for one address share one Resolution.
   void search(const wire::Gid& ip, Time now);
   void receive(const wire::NeighbourMessage& message);
   void expire(Time now);
@@ -43,7 +44,7 @@ class Neighbours {
     u32 retries_left;
   };
 
-  void ask(const wire::Gid& ip);
+  void send_request(const wire::Gid& ip);
 
   Settings settings_;
   std::map<wire::Gid, wire::MacAddress> known_{{settings_.ip, settings_.mac}};

@@ -21,12 +21,13 @@ struct EceParams : ParamGroup {
       "vendor_id",
       kOwnVendorId,
       {0, 0xffffff},
-      "Options are agreed only within one vendor; none is a host without ECE"};
+      "The peers agree on options only if their vendor IDs match; none turns ECE off"};
   Param<Flag> dcqcn{this, "dcqcn", true, "Offer and grant DCQCN, if nic.dcqcn is enabled"};
   Param<Flag> flush{this, "flush", true, "Offer and grant FLUSH and ATOMIC WRITE"};
   Param<Choice<EcePolicy>> policy{
       this, "policy", EcePolicy::kNegotiate,
-      "Reject with reason 35: never; an offer that cannot be granted whole; any offer"};
+      "Rejection with reason 35: negotiate never rejects an offer, strict rejects one that it "
+      "cannot grant in full, and refuse rejects all"};
 };
 
 struct CmParams : ParamGroup {
@@ -36,7 +37,7 @@ struct CmParams : ParamGroup {
       "response_timeout",
       250ms,
       {4us, 1h},
-      "Before a CM or ARP message is sent again; rounded up to 4.096us times a power of two"};
+      "The wait before a CM or ARP message is resent; rounded up to 4.096us times a power of two"};
   Param<Count> retries{this, "retries", 15, {0, 15}, "Times that a message is sent again"};
   Param<Count> backlog{
       this, "backlog", 1024, {1, 1 << 20}, "The most requests that may wait at a listener"};

@@ -42,15 +42,15 @@ verbs::ConnectOptions settle(verbs::ConnectOptions own, const wire::CmReq& req) 
   return own;
 }
 
-wire::CmRep reply_for(const verbs::Endpoint& own, const verbs::ConnectOptions& wished,
+wire::CmRep reply_for(const verbs::Endpoint& own, const verbs::ConnectOptions& requested,
                       const verbs::ConnectOptions& settled) {
   return {.local_qp = own.qp_number,
           .starting_psn = own.first_psn,
           .responder_resources = settled.inbound_reads,
           .initiator_depth = settled.outbound_reads,
           .failover = wire::CmRep::kFailoverNotSupported,
-          .flow_control = wished.use_credits,
-          .rnr_retry_count = wished.rnr_retry_count};
+          .flow_control = requested.use_credits,
+          .rnr_retry_count = requested.rnr_retry_count};
 }
 
 std::optional<verbs::ConnectOptions> settle(verbs::ConnectOptions own, const wire::CmRep& rep) {

@@ -1,4 +1,4 @@
-// How a QP's settings are put into a REQ or a REP, and what each end makes of the other's.
+// Converts between a QP's attributes and the fields of a REQ or REP.
 #pragma once
 
 #include "hal/wire/roce/cm.h"
@@ -6,16 +6,18 @@
 
 namespace qedsim::cm {
 
-/// ecore counts whole milliseconds, and takes 4.096 us * 2^8 for one. A code of 0 is never.
+/// Converts an encoded ACK timeout to the whole milliseconds that ecore uses, where 4.096 us * 2^8
+/// counts as 1 ms. Code 0 means no timeout, and gives 0.
 u32 milliseconds_of(u8 ack_timeout);
 
 wire::CmReq request_for(const verbs::Endpoint& own, const wire::Gid& peer,
                         const verbs::ConnectOptions& options);
-/// What the accepting QP is given, from its user's wishes and the request.
+/// Returns the accepting QP's attributes, from its user's options and the REQ.
 verbs::ConnectOptions settle(verbs::ConnectOptions own, const wire::CmReq& req);
-wire::CmRep reply_for(const verbs::Endpoint& own, const verbs::ConnectOptions& wished,
+wire::CmRep reply_for(const verbs::Endpoint& own, const verbs::ConnectOptions& requested,
                       const verbs::ConnectOptions& settled);
-/// Likewise for the connecting QP. Empty if the peer means to send more reads than were allowed.
+/// Returns the connecting QP's attributes, from its user's options and the REP. The result is empty
+/// if the peer's initiator depth exceeds the responder resources that were offered.
 std::optional<verbs::ConnectOptions> settle(verbs::ConnectOptions own, const wire::CmRep& rep);
 
 }  // namespace qedsim::cm

@@ -16,13 +16,13 @@ void Resolver::start() {
   verbs::FramePort& port = device_.ethernet_port();
   if (std::exchange(has_started_, true)) return;
   port.listen([this](ByteView frame) { on_frame(frame); });
-  device_.cpu().spawn([this] { keep_time(); });
+  device_.cpu().spawn([this] { run_timer(); });
 }
 
 void Resolver::search(const wire::Gid& ip, Answer answer) {
   waiting_.emplace(ip, std::move(answer));
   neighbours_.search(ip, device_.cpu().now());
-  serve();
+  handle_outputs();
   device_.cpu().wake_all(search_begun_);
 }
 
@@ -33,33 +33,34 @@ void Resolver::on_frame(ByteView frame) {
   const auto network = wire::parse_network_layer(*link);
   if (!message || (network && !wire::transport_checksum_ok(*network))) return ++bad_frames_;
   neighbours_.receive(*message);
-  serve();
+  handle_outputs();
 }
 
-void Resolver::keep_time() {
+void Resolver::run_timer() {
   platform::Cpu& cpu = device_.cpu();
   while (!cpu.halted()) {
     std::ignore = cpu.wait(search_begun_, neighbours_.next_deadline());
     if (cpu.halted()) return;
     neighbours_.expire(cpu.now());
-    serve();
+    handle_outputs();
   }
 }
 
-void Resolver::serve() {
-  const Overloaded act{[&](const wire::NeighbourMessage& message) {
-                         device_.ethernet_port().send(wire::build_neighbour(message));
-                       },
-                       [&](const Neighbours::Finding& finding) { conclude(finding); }};
+void Resolver::handle_outputs() {
+  const Overloaded act{
+      [&](const wire::NeighbourMessage& message) {
+        device_.ethernet_port().send(wire::build_neighbour(message));
+      },
+      [&](const Neighbours::Resolution& resolution) { finish_search(resolution); }};
   while (const auto output = neighbours_.take_output()) std::visit(act, *output);
 }
 
-void Resolver::conclude(const Neighbours::Finding& finding) {
-  if (!finding.mac) {
-    owner_.log(LogLevel::kWarning, "nobody answers for {}", wire::to_string(finding.ip));
+void Resolver::finish_search(const Neighbours::Resolution& resolution) {
+  if (!resolution.mac) {
+    owner_.log(LogLevel::kWarning, "nobody answers for {}", wire::to_string(resolution.ip));
   }
-  while (waiting_.contains(finding.ip)) {
-    waiting_.extract(waiting_.lower_bound(finding.ip)).mapped()(finding.mac);
+  while (waiting_.contains(resolution.ip)) {
+    waiting_.extract(waiting_.lower_bound(resolution.ip)).mapped()(resolution.mac);
   }
 }
 

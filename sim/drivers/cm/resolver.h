@@ -6,25 +6,28 @@
 
 namespace qedsim::cm {
 
-/// Runs a port's Neighbours over LL2, for the connection manager and for sockets.
+/// Resolves IP addresses to MAC addresses for the connection manager and for sockets. It runs a
+/// port's Neighbours state machine over LL2, the NIC's queues of raw Ethernet frames.
 class Resolver {
  public:
-  /// Gets nothing if nobody answers. It must not block.
+  /// Receives the MAC address, or nothing if no host answers. The callback must not block.
   using Answer = std::function<void(const std::optional<wire::MacAddress>&)>;
 
-  /// The counters become `owner`'s.
+  /// Registers its counters with `owner`.
   Resolver(Component& owner, verbs::Device& device, const CmParams& params);
 
-  /// From then on the port answers for its address. It may block, and may be called again.
+  /// Makes the port answer ARP and neighbour solicitations. The call may block, and may be
+  /// repeated.
   void start();
-  /// Once started. `answer` is called once, and at once if the address is known.
+  /// Resolves `ip`, and needs `start` to have been called. `answer` is called exactly once, and
+  /// immediately if the address is known.
   void search(const wire::Gid& ip, Answer answer);
 
  private:
   void on_frame(ByteView frame);
-  void keep_time();
-  void serve();
-  void conclude(const Neighbours::Finding& finding);
+  void run_timer();
+  void handle_outputs();
+  void finish_search(const Neighbours::Resolution& resolution);
 
   Component& owner_;
   verbs::Device& device_;
@@ -34,7 +37,7 @@ class Resolver {
   platform::WaitQueue search_begun_;
 
   Counter bad_frames_{&owner_, "neighbour_malformed",
-                      "ARP and discovery frames that would not parse"};
+                      "ARP and neighbour discovery frames that were malformed"};
 };
 
 }  // namespace qedsim::cm

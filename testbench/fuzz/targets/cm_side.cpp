@@ -72,12 +72,12 @@ class CmVictim {
   }
 
   void read_notices() {
-    using enum cm::IbCm::News;
+    using enum cm::IbCm::NoticeType;
     while (const auto output = protocol_.take_output()) {
       const auto* notice = std::get_if<cm::IbCm::Notice>(&*output);
-      if (notice == nullptr || notice->news == kTimewaitExit) continue;
+      if (notice == nullptr || notice->type == kTimewaitExit) continue;
       if (ended_.contains(notice->id)) throw std::logic_error("news of an exchange that has ended");
-      if (notice->news >= kLookedUp) ended_.insert(notice->id);
+      if (notice->type >= kLookedUp) ended_.insert(notice->id);
       if (notice->cause && notice->cause->type() == wire::CmType::kCmSidrReq) {
         lookups_.insert(notice->id);
       }
