@@ -6,7 +6,8 @@ namespace qedsim::sockets {
 
 struct SocketParams : transport::TcpParams {
   using TcpParams::TcpParams;
-  Param<Size> send_buffer{this, "send_buffer", 256_KiB, {1_KiB, 512_MiB}, "Of each socket"};
+  Param<Size> send_buffer{
+      this, "send_buffer", 256_KiB, {1_KiB, 512_MiB}, "The send buffer size of each socket"};
   Param<Duration> processing{
       this, "processing", 500ns, {0ns, 1s}, "CPU time for each TCP segment that arrives"};
 };

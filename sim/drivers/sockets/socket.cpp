@@ -1,11 +1,12 @@
-// A call that waits holds its own handle to the endpoint, since the Socket may go meanwhile.
+// A blocking call holds its own pointer to the endpoint, because the Socket may be destroyed while
+// the call waits.
 #include "sim/drivers/sockets/stack.h"
 
 namespace qedsim::sockets {
 namespace {
 
-/// kOk unless the connection is gone, or never was.
-Status trouble_of(const Endpoint& endpoint) {
+/// Returns kOk unless the connection has failed, was closed, or was never made.
+Status error_of(const Endpoint& endpoint) {
   using enum transport::TcpFailure;
   if (endpoint.ending) return *endpoint.ending;
   if (!endpoint.tcp) return Status::kClosed;
@@ -23,10 +24,10 @@ std::size_t readable_of(const Endpoint& endpoint) {
   return endpoint.tcp && !endpoint.ending ? endpoint.tcp->readable() : 0;
 }
 
-/// A stream whose FIN has come is whole, whatever happens to the connection afterwards.
+/// Once the FIN has arrived, the stream is complete, even if the connection fails afterwards.
 Status reading_status_of(const Endpoint& endpoint) {
   const bool is_whole = endpoint.tcp && !endpoint.ending && endpoint.tcp->peer_has_closed();
-  return is_whole ? Status::kEndOfStream : trouble_of(endpoint);
+  return is_whole ? Status::kEndOfStream : error_of(endpoint);
 }
 
 /// Waits until `outcome` gives a status.
@@ -75,7 +76,7 @@ Status Socket::connect(const Address& peer, Time deadline) {
   const Status status = await(*endpoint, deadline, [&]() -> std::optional<Status> {
     if (!endpoint->tcp) return endpoint->ending;
     return endpoint->tcp->has_connected() && !endpoint->ending ? Status::kOk
-                                                               : unless_ok(trouble_of(*endpoint));
+                                                               : unless_ok(error_of(*endpoint));
   });
   if (status != Status::kOk) Socket(endpoint).abort();
   return status;
@@ -123,9 +124,9 @@ Transfer Socket::write(ByteView bytes, Time deadline) {
   while (done < bytes.size()) {
     const std::size_t rest = bytes.size() - done;
     const Status status = await(*endpoint, deadline, [&]() -> std::optional<Status> {
-      if (const auto trouble = unless_ok(trouble_of(*endpoint))) return trouble;
+      if (const auto error = unless_ok(error_of(*endpoint))) return error;
       if (!tcp->can_write()) return Status::kClosed;
-      // Refilling in large steps keeps the segments full.
+      // Waiting for a third of the buffer to be free keeps the segments full-sized.
       const u64 wanted = deadline <= stack.cpu().now() ? 1 : std::min(rest, divide_up(capacity, 3));
       return room() >= wanted ? std::optional(Status::kOk) : std::nullopt;
     });
@@ -142,7 +143,7 @@ Status Socket::flush(Time deadline) {
   const std::shared_ptr<Endpoint> endpoint = endpoint_;
   return await(*endpoint, deadline, [&, &tcp = endpoint->tcp] {
     return tcp && tcp->acknowledged() == tcp->written() ? Status::kOk
-                                                        : unless_ok(trouble_of(*endpoint));
+                                                        : unless_ok(error_of(*endpoint));
   });
 }
 
@@ -174,7 +175,7 @@ bool Socket::agreed_on_smc_r() const { return endpoint_->tcp && endpoint_->tcp->
 
 Listener::Listener(Stack& stack, u16 port, const Options& options, u32 backlog)
     : queue_(std::make_shared<ListenQueue>(ListenQueue{stack, options, port, backlog})) {
-  // The port is taken first, so that no SYN is refused between the start and this.
+  // The port is reserved before the stack starts, so that an early SYN is not reset.
   stack.listen(queue_);
   try {
     stack.start();

@@ -1,5 +1,5 @@
 // Blocking TCP sockets for a host's software. Any number of threads may use one socket, and closing
-// it ends their calls. What the network does is a Status; a misuse throws a verbs::Error.
+// it ends their calls. Network failures are returned as a Status. Misuse throws a verbs::Error.
 #pragma once
 
 #include <functional>
@@ -25,24 +25,25 @@ struct Address {
 enum class Status : u8 {
   kOk,
   kEndOfStream,  ///< The peer has shut down, and all that it sent has been read.
-  kTimeout,      ///< The call's deadline has come. The socket is still good.
+  kTimeout,      ///< The call's deadline has passed. The socket is still usable.
   kHalted,       ///< The run is over.
-  kClosed,       ///< By this end, or never connected. For a write, `shutdown` is enough.
-  kUnreachable,  ///< Nobody answers ARP or neighbour discovery.
+  /// This end has closed the socket or never connected it. A write also gets this after `shutdown`.
+  kClosed,
+  kUnreachable,  ///< No host answered ARP or neighbour discovery.
   kRefused,
   kReset,
-  kRetryExceeded,  ///< TCP has given up on a silent peer.
+  kRetryExceeded,  ///< TCP's retransmissions went unanswered.
 };
 
 struct Transfer {
   Status status;
-  std::size_t bytes;  ///< Those that were moved, whatever the status.
+  std::size_t bytes;  ///< The bytes transferred, even if the status is an error.
 };
 
 struct Options {
-  /// Offer SMC-R in the SYN; for a listener, answer that offer.
+  /// Offer SMC-R in the SYN. On a listener, accept that offer in the SYN-ACK.
   bool smc_r = false;
-  /// In place of the host's `tcp.send_buffer` and `tcp.receive_window`.
+  /// These override the host's `tcp.send_buffer` and `tcp.receive_window`.
   std::optional<u32> send_buffer;
   std::optional<u32> receive_window;
 };
@@ -55,40 +56,43 @@ class Socket {
   Socket& operator=(Socket&& other) noexcept;
   ~Socket() { close(); }
 
-  /// Once only. Unless it gives kOk, the socket is closed.
+  /// A socket can connect only once. Any result other than kOk leaves it closed.
   Status connect(const Address& peer, Time deadline = kForever);
 
-  // With a deadline that has passed, these four do what they can without waiting for the peer.
+  // If the deadline has already passed, the reads and `write` transfer what they can without
+  // waiting for the peer.
   /// Waits for at least one byte.
   Transfer read(ByteSpan out, Time deadline = kForever);
   /// Waits until `out` is full.
   Transfer read_all(ByteSpan out, Time deadline = kForever);
-  /// Waits until `out` can be filled, but leaves the bytes to be read. It must fit the window.
+  /// Waits until `out` can be filled, but does not consume the bytes. `out` must not be larger than
+  /// the receive window.
   Transfer peek(ByteSpan out, Time deadline = kForever);
-  /// Waits until all is in the send buffer.
+  /// Waits until all the bytes are in the send buffer.
   Transfer write(ByteView bytes, Time deadline = kForever);
   /// Waits until the peer has acknowledged all that was written.
   Status flush(Time deadline = kForever);
 
-  // These three do not block.
-  /// Sends a FIN after what was written. Reading can go on.
+  // `shutdown`, `close` and `abort` do not block.
+  /// Sends a FIN after the data already written. The socket can still be read.
   void shutdown();
-  /// What was written is still delivered. Data that is unread, or comes later, draws a reset.
+  /// Data already written is still delivered. Unread data, or data that arrives later, causes a
+  /// reset.
   void close();
   /// Closes with a reset.
   void abort();
 
   [[nodiscard]] std::size_t readable() const;
-  /// What a read would give once nothing is readable; kOk if it would wait.
+  /// Returns the status that a read would give once no data is left, or kOk if it would block.
   [[nodiscard]] Status status() const;
-  /// For a thread that sleeps elsewhere. `notice` is called, as from an interrupt, whenever a call
-  /// may have ceased to block. It must not block. Closing removes it.
+  /// Sets a callback for a thread that waits on something else. `notice` runs in interrupt context
+  /// whenever the socket may have become ready, and must not block. `close` removes it.
   void on_change(std::function<void()> notice);
 
-  // Known once it is connected.
+  // The addresses are valid once the socket is connected.
   [[nodiscard]] Address local() const;
   [[nodiscard]] Address peer() const;
-  /// Both SYNs had the option.
+  /// Returns whether both the SYN and the SYN-ACK had the SMC-R option.
   [[nodiscard]] bool agreed_on_smc_r() const;
 
  private:
@@ -101,14 +105,15 @@ class Socket {
 
 class Listener {
  public:
-  /// Starts the stack, and so may block. Port 0 takes any that is free. A SYN that finds `backlog`
-  /// connections not yet accepted is dropped, so that its sender tries again.
+  /// Starts the stack, and so may block. Port 0 selects any free port. While `backlog` connections
+  /// are not yet accepted, a SYN is dropped, so that its sender retries.
   Listener(Stack& stack, u16 port, const Options& options = {}, u32 backlog = 1024);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener() { close(); }
 
-  /// Empty at the deadline, once it is closed, and at the end of the run.
+  /// Blocks for a connection. Returns nothing at the deadline, once the listener is closed, and at
+  /// the end of the run.
   std::optional<Socket> accept(Time deadline = kForever);
   /// Resets the connections that were not accepted.
   void close();

@@ -83,7 +83,8 @@ void Stack::serve(const std::shared_ptr<Endpoint>& endpoint) {
     cpu().wake_all(work_);
   }
   cpu().wake_all(endpoint->changed);
-  if (const auto notice = endpoint->notice) notice();  // A copy, since it may close the socket.
+  // The callback is copied, because it may close the socket.
+  if (const auto notice = endpoint->notice) notice();
 }
 
 void Stack::end_handshake(const std::shared_ptr<Endpoint>& endpoint) {

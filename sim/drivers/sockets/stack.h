@@ -9,50 +9,50 @@
 
 namespace qedsim::sockets {
 
-/// What a Socket is a handle to. The stack keeps it for as long as its connection needs.
+/// The state behind a Socket. The stack keeps it until the TCP connection has closed.
 struct Endpoint {
   Stack& stack;
   Options options;
   u16 port = 0;
   Address peer{};
   std::optional<transport::TcpConnection> tcp;
-  /// Set if the user has closed it, or no peer was found.
+  /// Set if the user has closed the socket, or if address resolution failed.
   std::optional<Status> ending;
-  /// Set from a SYN's arrival until the handshake has ended, one way or the other.
+  /// The listener's queue, from the SYN's arrival until the handshake succeeds or fails.
   std::shared_ptr<ListenQueue> awaited_by;
   Time timer = kForever;
   platform::WaitQueue changed;
   std::function<void()> notice;
 };
 
-/// What a Listener is a handle to.
+/// The state behind a Listener.
 struct ListenQueue {
   Stack& stack;
   Options options;
   u16 port;
   u32 backlog;
   bool is_open = true;
-  /// The peers whose SYN has come, until their handshake ends.
+  /// The peers whose SYN has arrived and whose handshake has not ended.
   std::set<Address> handshakes;
   std::deque<std::shared_ptr<Endpoint>> ready;
   platform::WaitQueue changed;
 };
 
-/// A host's own TCP on one port of a NIC, over LL2. Users reach it through socket.h. It leaves the
-/// NIC alone until it is started.
+/// The host's software TCP stack on one NIC port, over LL2 (the NIC's queues of raw Ethernet
+/// frames). Users reach it through socket.h. It does not use the NIC until it is started.
 class Stack final : public Component {
  public:
   Stack(Component* nic, verbs::Device& device, cm::Resolver& resolver, const SocketParams& params)
       : Component(nic, "sockets"), device_(device), resolver_(resolver), params_(params) {}
 
-  /// From then on it answers ARP, and resets connections that it does not know. It may block, and
-  /// may be called again.
+  /// Starts the stack, which then answers ARP and resets unknown connections. The call may block,
+  /// and may be repeated.
   void start();
 
   [[nodiscard]] Time local_time() const override { return cpu().now(); }
   [[nodiscard]] platform::Cpu& cpu() const { return device_.cpu(); }
   [[nodiscard]] const transport::TcpCounters& tcp_counters() const { return tcp_counters_; }
-  /// Listeners and connections, also those in TIME-WAIT.
+  /// Returns the number of listeners and connections, including those in TIME-WAIT.
   [[nodiscard]] std::size_t remembered() const { return listeners_.size() + connections_.size(); }
 
  private:
@@ -62,7 +62,7 @@ class Stack final : public Component {
   /// A local port and the peer.
   using Key = std::pair<u16, Address>;
 
-  /// These lie below the connection manager's, which iWARP uses for TCP too.
+  /// The ephemeral ports lie below the connection manager's, because iWARP uses those as TCP ports.
   static constexpr u16 kFirstFreePort = 16384;
   static constexpr u16 kFreePorts = 16384;
 
@@ -70,7 +70,8 @@ class Stack final : public Component {
   void listen(const std::shared_ptr<ListenQueue>& queue);
   void stop_listening(ListenQueue& queue);
   void connect(const std::shared_ptr<Endpoint>& endpoint);
-  /// Follows up any change to an endpoint: sends, sets its timer, and wakes its users.
+  /// Runs after any change to an endpoint. It sends pending segments, sets the timer, and wakes
+  /// waiting threads.
   void serve(const std::shared_ptr<Endpoint>& endpoint);
 
   [[nodiscard]] transport::TcpSettings settings_for(const Options& options) const;
@@ -89,7 +90,7 @@ class Stack final : public Component {
 
   std::map<u16, std::shared_ptr<ListenQueue>> listeners_;
   std::map<Key, std::shared_ptr<Endpoint>> connections_;
-  /// A timer may be early: it is not moved when a deadline merely recedes.
+  /// A timer may fire early, because it is not moved when a deadline becomes later.
   std::set<std::pair<Time, Key>> timers_;
   std::deque<wire::Frame> arrivals_;
   platform::WaitQueue work_;
