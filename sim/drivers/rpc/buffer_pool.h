@@ -7,11 +7,11 @@
 
 namespace qedsim::rpc {
 
-/// It goes back to its pool with the last copy. What it held before is still in it.
+/// A buffer returns to its pool when its last copy is destroyed. A reused buffer is not cleared.
 using Buffer = std::shared_ptr<platform::DmaMemory>;
 
-/// Keeps all that it has ever lent, so that the device can reach a buffer for as long as a request
-/// that was never completed may refer to it. It must outlive the buffers.
+/// A pool of DMA buffers. It frees none until it is destroyed, because a request that never
+/// completed may still let the device access one. The pool must outlive its buffers.
 class BufferPool {
  public:
   using Allocate = std::function<std::unique_ptr<platform::DmaMemory>(u64 size)>;
@@ -29,7 +29,8 @@ class BufferPool {
 
  private:
   Allocate allocate_;
-  std::map<u64, std::vector<std::unique_ptr<platform::DmaMemory>>> spare_;  ///< By size.
+  /// The key is the size.
+  std::map<u64, std::vector<std::unique_ptr<platform::DmaMemory>>> spare_;
 };
 
 }  // namespace qedsim::rpc

@@ -8,7 +8,7 @@
 
 namespace qedsim::rpc {
 
-/// A call has brought no result.
+/// Thrown when a call fails to produce a result.
 class Error : public std::runtime_error {
  public:
   Error(std::string_view status, const std::string& detail)
@@ -30,18 +30,18 @@ struct Call {
 
 struct Reply {
   std::vector<u8> message;
-  std::vector<std::vector<u8>> placed;  ///< What came in each Write chunk.
+  std::vector<std::vector<u8>> placed;  ///< The data received in each Write chunk.
   xdr::Alignment alignment;
   Time finished{};
 };
 
-/// A call that has been started, and must be finished once.
+/// A call that has been started. Pass it to `Caller::finish` exactly once.
 template <class Result>
 struct Pending {
   u32 xid;
 };
 
-/// A result, and the memory that its Bulks point into.
+/// A call's result, together with the reply buffers that its Bulk fields point into.
 template <class Result>
 class Received {
  public:
@@ -65,7 +65,7 @@ class Caller {
   Caller& operator=(const Caller&) = delete;
   virtual ~Caller() = default;
 
-  /// Copies the arguments, and does not block.
+  /// Starts a call. It copies the arguments, and does not block.
   template <class Arguments, class Result>
   Pending<Result> start(const Procedure<Arguments, Result>& procedure,
                         const std::type_identity_t<Arguments>& arguments, ReplyBound bound = {}) {
@@ -75,7 +75,7 @@ class Caller {
     return {header.xid};
   }
 
-  /// Blocks for the reply. Throws an Error.
+  /// Blocks for the reply. Throws an Error if the call fails.
   template <class Result>
   Received<Result> finish(Pending<Result> pending) {
     Reply reply = await(pending.xid);
@@ -97,7 +97,7 @@ class Caller {
 
  private:
   virtual void submit(Call call) = 0;
-  /// Throws an Error if the transport has given the call up.
+  /// Blocks for the reply. Throws an Error if the transport has abandoned the call.
   virtual Reply await(u32 xid) = 0;
 
   static void require_success(xdr::Reader& reader);

@@ -3,14 +3,16 @@
 namespace qedsim::rpc {
 namespace {
 
-/// All that a flush tells. Any other cause that comes to light takes its place.
+/// A flushed completion shows only that the connection has ended. A more specific cause that is
+/// found later replaces this one.
 constexpr std::string_view kDisconnected = "disconnected";
 
 hsi::Sge by_bus_address(const platform::DmaMemory& memory, u64 offset, u64 length) {
   return {memory.bus_address(offset), static_cast<u32>(length), hsi::kReservedLkey};
 }
 
-/// An RDMA_DONE may still lie in its buffer when the call that its credit allows arrives.
+/// RFC 5666 needs two receives per credit: an RDMA_DONE may still occupy its buffer when the next
+/// call on that credit arrives.
 u32 receives_for(const Settings& settings) {
   return settings.dialect == Dialect::kRfc5666 ? 2 * settings.credits : settings.credits;
 }
@@ -38,7 +40,7 @@ Channel::Channel(Node& node, verbs::ProtectionDomain& domain, const Settings& se
            .privileged = true}),
       events_(node.cm) {
   events_.on_event([this] { wake(); });
-  // There is one for each credit before any is granted (RFC 8166, 3.3.1).
+  // A receive must be posted for each credit before any is granted (RFC 8166, 3.3.1).
   for (u32 slot = 0; slot < receives_; ++slot) post_receive(slot);
 }
 
@@ -140,7 +142,7 @@ void Channel::post_backlog() {
 }
 
 void Channel::send(const RdmaHeader& header, ByteView payload, std::optional<u32> invalidate,
-                   Then then) {
+                   Callback then) {
   if (!header.reads.empty()) ++node_.read_chunks;
   if (!header.writes.empty()) ++node_.write_chunks;
   if (header.reply) ++node_.reply_chunks;
@@ -154,7 +156,7 @@ void Channel::send(const RdmaHeader& header, ByteView payload, std::optional<u32
            std::move(then), memory});
 }
 
-void Channel::move(verbs::Opcode opcode, const Buffer& memory, const Move& move, Then then) {
+void Channel::move(verbs::Opcode opcode, const Buffer& memory, const Move& move, Callback then) {
   const hsi::Sge local = by_bus_address(*memory, move.local_offset, move.remote.length);
   const hsi::Sge remote{move.remote.offset, move.remote.length, move.remote.handle};
   enqueue({[=, this] {
@@ -211,20 +213,21 @@ Channel::Exposure Channel::expose(Offer& offer, const xdr::Stream& message) {
   return exposure;
 }
 
-void Channel::retract(const Exposure& exposure, std::optional<u32> invalidated, Then then) {
+void Channel::invalidate_keys(const Exposure& exposure, std::optional<u32> invalidated,
+                              Callback then) {
   std::vector<hsi::KeyOperation> invalidations;
   for (const verbs::FastRegion* region : exposure.regions) {
     if (region->key() != invalidated) invalidations.push_back(region->invalidation());
     ++(region->key() == invalidated ? node_.remote_invalidations : node_.local_invalidations);
   }
-  const Then release = [this, exposure, then = std::move(then)] {
+  const Callback release = [this, exposure, then = std::move(then)] {
     spare_regions_.insert(spare_regions_.end(), exposure.regions.begin(), exposure.regions.end());
     then();
   };
   if (invalidations.empty()) return release();
   for (const hsi::KeyOperation& invalidation : invalidations) {
     enqueue({[=, this] { qp_.post(0, invalidation); },
-             &invalidation == &invalidations.back() ? release : Then{}});
+             &invalidation == &invalidations.back() ? release : Callback{}});
   }
 }
 

@@ -1,5 +1,5 @@
-// One RPC-over-RDMA connection, as either end uses it. One thread does all its work: operations
-// never block for the peer, and their continuations run inside `wait`.
+// One RPC-over-RDMA connection, on the client or the server. One thread does all its work.
+// Operations never block for the peer, and their completion callbacks run inside `wait`.
 #pragma once
 
 #include <deque>
@@ -13,15 +13,15 @@ namespace qedsim::rpc {
 
 class Channel {
  public:
-  /// Never called once the connection has failed.
-  using Then = std::function<void()>;
+  /// A completion callback. It is never called once the connection has failed.
+  using Callback = std::function<void()>;
 
   struct Arrival {
     std::vector<u8> bytes;
     std::optional<u32> invalidated;
   };
 
-  /// Memory that is open to the peer.
+  /// Memory that is registered for the peer to read or write.
   struct Exposure {
     Buffer memory;
     std::vector<verbs::FastRegion*> regions;
@@ -31,29 +31,31 @@ class Channel {
 
   void connect(const cm::SocketAddress& server);
   void accept(cm::Event request);
-  /// Blocks until the peer has agreed, or until the deadline.
+  /// Blocks until the peer has acknowledged the disconnect, or until the deadline.
   void disconnect(Time deadline);
 
-  /// Blocks until something has happened, the deadline, or `wake`.
+  /// Blocks until there is a completion, a CM event or a call of `wake`, or until the deadline.
   void wait(Time deadline = kForever);
   void wake() { cq_.cancel_wait(); }
-  /// The oldest message that has come. Its receive is posted again first.
+  /// Returns the oldest received message, and reposts its receive buffer.
   std::optional<Arrival> take();
 
   void send(const RdmaHeader& header, ByteView payload, std::optional<u32> invalidate = {},
-            Then then = {});
-  /// RDMA WRITEs out of `bytes`. A later `send` arrives after them.
+            Callback then = {});
+  /// Posts RDMA WRITEs from `bytes`. A later `send` arrives after them.
   void write(ByteView bytes, std::span<const Move> moves);
-  /// Puts a message together, with RDMA READs where need be. Its bytes last as long as the call.
+  /// Reassembles a message, with RDMA READs if necessary, and passes it to `then`. The bytes are
+  /// valid only during that callback.
   void fetch(const Assembly& assembly, std::function<void(ByteView)> then);
 
   /// Registers each segment of the offer, and writes its handle and its address into the header.
   Exposure expose(Offer& offer, const xdr::Stream& message);
-  /// Invalidates all but the key that the peer has. After that, the memory cannot change.
-  void retract(const Exposure& exposure, std::optional<u32> invalidated, Then then);
+  /// Invalidates the exposure's keys, except one that the peer has already invalidated. When `then`
+  /// runs, the peer can no longer change the memory.
+  void invalidate_keys(const Exposure& exposure, std::optional<u32> invalidated, Callback then);
 
   [[nodiscard]] bool is_established() const { return terms_.has_value(); }
-  /// Why it is over; empty while it is not.
+  /// Returns why the connection has ended, or an empty string if it has not.
   [[nodiscard]] std::string_view failure() const { return failure_; }
   [[nodiscard]] bool is_idle() const { return posted_.empty(); }
   [[nodiscard]] const Terms& terms() const { return *terms_; }
@@ -64,7 +66,7 @@ class Channel {
 
   struct Request {
     std::function<void()> post;
-    Then then;
+    Callback then;
     Buffer memory;
   };
 
@@ -77,7 +79,7 @@ class Channel {
   void post_receive(u64 slot);
   void enqueue(Request request);
   void post_backlog();
-  void move(verbs::Opcode opcode, const Buffer& memory, const Move& move, Then then);
+  void move(verbs::Opcode opcode, const Buffer& memory, const Move& move, Callback then);
   verbs::FastRegion& lend_region();
 
   Node& node_;
@@ -87,14 +89,15 @@ class Channel {
   std::optional<Terms> terms_;
   std::string_view failure_;
 
-  // Memory comes before the keys that name it, and those before the QP, which is destroyed first.
+  // Members are destroyed in reverse order: first the QP, then the keys, then their memory.
   std::unique_ptr<platform::DmaMemory> receive_memory_;
-  BufferPool local_;  ///< In one piece, for the reserved lkey.
+  /// These buffers are contiguous on the bus, for use with the reserved lkey.
+  BufferPool local_;
   BufferPool exposed_;
   std::deque<verbs::FastRegion> regions_;
   std::vector<verbs::FastRegion*> spare_regions_;
   std::deque<Request> posted_;
-  std::deque<Request> backlog_;  ///< What the send queue has no room for.
+  std::deque<Request> backlog_;  ///< Requests that wait for room in the send queue.
   std::deque<verbs::Completion> inbox_;
   verbs::CompletionQueue cq_;
   verbs::QueuePair qp_;

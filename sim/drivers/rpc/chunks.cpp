@@ -5,7 +5,8 @@
 namespace qedsim::rpc {
 namespace {
 
-// What RDMA_MSGP asks for. Our receive buffers are in one piece, so a cache line is all that helps.
+// The alignment and threshold in an RDMA_MSGP header. Our receive buffers are contiguous, so
+// alignment beyond a cache line would not help.
 constexpr u32 kPaddedAlignment = 64;
 constexpr u32 kPaddedThreshold = 256;
 
@@ -54,7 +55,7 @@ class Assembler {
 
   [[nodiscard]] u64 length() const { return assembly_.length; }
 
-  /// Takes from the reduced message up to `position`, or to its end.
+  /// Appends bytes of the reduced message, up to `position` or to the end of that message.
   void advance_to(u64 position) {
     const ByteView part = payload_.first(std::min<u64>(payload_.size(), position - length()));
     copy(part);
@@ -93,8 +94,8 @@ class Assembler {
   Assembly assembly_;
 };
 
-/// Fills the segments in order, and leaves in each the length that it got. No pad is written
-/// (3.4.6.2). False if they are too short.
+/// Fills the segments in order, and sets each one's length to the bytes that it received. No
+/// padding is written (3.4.6.2). Returns false if the chunk is too short.
 bool fill(Chunk& chunk, ByteView bytes, Delivery& delivery) {
   if (bytes.size() > length_of(chunk)) return false;
   u64 offset = delivery.written.size();
@@ -151,7 +152,7 @@ std::optional<Offer> plan_reads(const xdr::Stream& message, Offer offer, const T
   return fits(header, 0, terms.send_threshold) ? std::optional(std::move(offer)) : std::nullopt;
 }
 
-std::optional<Assembly> plan_assembly(const RdmaMessage& message, u64 most) {
+std::optional<Assembly> plan_assembly(const RdmaMessage& message, u64 max_bytes) {
   std::span<const ReadSegment> list = message.header.reads;
   std::deque<Segment> position_zero;
   for (; !list.empty() && list.front().position == 0; list = list.subspan(1)) {
@@ -162,7 +163,7 @@ std::optional<Assembly> plan_assembly(const RdmaMessage& message, u64 most) {
 
   Assembler assembler(is_long ? ByteView{} : message.payload, std::move(position_zero));
   while (!list.empty()) {
-    // A position counts the chunks before it, and their pads.
+    // A position includes the lengths of earlier chunks and of their padding.
     const u32 position = list.front().position;
     if (position % xdr::kUnit != 0 || position < assembler.length()) return std::nullopt;
     assembler.advance_to(position);
@@ -174,7 +175,7 @@ std::optional<Assembly> plan_assembly(const RdmaMessage& message, u64 most) {
   }
   assembler.advance_to(~u64{0});
   assembler.pad();
-  return assembler.length() <= most ? std::optional(assembler.take()) : std::nullopt;
+  return assembler.length() <= max_bytes ? std::optional(assembler.take()) : std::nullopt;
 }
 
 std::optional<Delivery> plan_reply(const xdr::Stream& reply, const RdmaHeader& call,
@@ -183,7 +184,7 @@ std::optional<Delivery> plan_reply(const xdr::Stream& reply, const RdmaHeader& c
   RdmaHeader& header = delivery.header;
   std::vector<xdr::Extent> placed;
   for (std::size_t i = 0; i < header.writes.size(); ++i) {
-    // A chunk without segments asks for its item inline (4.3.2.3).
+    // An empty Write chunk asks for its data item to be returned inline (4.3.2.3).
     const bool is_used = i < reply.bulk.size() && !header.writes[i].empty();
     const ByteView data = is_used ? reply.at(placed.emplace_back(reply.bulk[i])) : ByteView{};
     if (!fill(header.writes[i], data, delivery)) return std::nullopt;
@@ -206,21 +207,22 @@ bool returns_offered_chunks(const RdmaHeader& reply, const RdmaHeader& call) {
          (!reply.reply || is_part_of(*reply.reply, call.reply.value_or(Chunk{})));
 }
 
-Screened screen_call(ByteView bytes, Dialect dialect, u64 most) {
+Screened screen_call(ByteView bytes, Dialect dialect, u64 max_bytes) {
   const auto fixed = xdr::Reader(bytes).read<FixedHeader>();
   if (!fixed) return {Verdict::kDiscard};
   const auto is = [&](RdmaProc proc) { return fixed->procedure == static_cast<u32>(proc); };
-  const bool is_old = dialect == Dialect::kRfc5666;
+  const bool is_rfc5666 = dialect == Dialect::kRfc5666;
   if (fixed->version == kRdmaVersion && is(RdmaProc::kRdmaDone)) {
-    return {is_old ? Verdict::kRelease : Verdict::kDiscard, *fixed};
+    return {is_rfc5666 ? Verdict::kRelease : Verdict::kDiscard, *fixed};
   }
-  // So short a message has no XID to trust, and an error is never answered by another.
+  // A message this short has no reliable XID, and an RDMA_ERROR is never answered with another.
   if (bytes.size() < kLeastHeaderBytes || is(RdmaProc::kRdmaError)) return {Verdict::kDiscard};
   if (fixed->version != kRdmaVersion) return {Verdict::kRefuseVersion, *fixed};
 
   auto message = parse_rdma_message(bytes);
-  auto assembly = message ? plan_assembly(*message, most) : std::nullopt;
-  if (!assembly || (is(RdmaProc::kRdmaMsgp) && !is_old)) return {Verdict::kRefuseChunks, *fixed};
+  auto assembly = message ? plan_assembly(*message, max_bytes) : std::nullopt;
+  if (!assembly || (is(RdmaProc::kRdmaMsgp) && !is_rfc5666))
+    return {Verdict::kRefuseChunks, *fixed};
   return {Verdict::kExecute, *fixed, std::move(*message), std::move(*assembly)};
 }
 

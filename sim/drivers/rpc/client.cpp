@@ -38,21 +38,21 @@ class Client::Engine {
     while (cpu_.wait_until(work_, [&] { return closing_ || !tasks_.empty(); }) && !closing_ &&
            !cpu_.halted()) {
       if (std::exchange(has_connected_, true)) ++node_.reconnects;
-      ++fruitless_;
+      ++failed_attempts_;
       const std::string_view cause = use_connection();
       channel_.reset();
       if (!closing_ && !cpu_.halted()) recover_from(cause);
     }
     domain_.reset();
     user_.reset();
-    give_up("closed");
+    fail_all_calls("closed");
     closed_ = true;
     cpu_.wake_all(finished_);
   }
 
  private:
-  /// After a connection that has brought no reply; it doubles with each, up to `timeout`.
-  static constexpr Time kFirstPause = 10ms;
+  /// The backoff after a connection that got no reply. It doubles each time, up to `timeout`.
+  static constexpr Time kFirstBackoff = 10ms;
 
   struct Task {
     Call call;
@@ -73,20 +73,20 @@ class Client::Engine {
       channel_ = std::make_unique<Channel>(node_, *domain_, settings_);
       channel_->connect(server_);
       Requester requester(node_, *channel_, settings_, std::bind_front(&Engine::finish, this));
-      return converse(requester);
+      return run_connection(requester);
     } catch (const verbs::Error& error) {
       if (!cpu_.halted()) node_.log(LogLevel::kError, "{}", error.what());
       return "driver_error";
     }
   }
 
-  std::string_view converse(Requester& requester) {
+  std::string_view run_connection(Requester& requester) {
     while (!closing_ || !channel_->is_idle()) {
       channel_->wait(requester.deadline());
-      // Receives are posted again and grants applied before anything more is sent.
+      // Receives are reposted and credit grants applied before any more calls are sent.
       while (const auto arrival = channel_->take()) requester.receive(*arrival);
       if (!channel_->failure().empty()) return channel_->failure();
-      // A call is never repeated on its connection, where it would need a credit of its own.
+      // A call is never resent on the same connection, because that would need another credit.
       if (cpu_.now() >= requester.deadline()) {
         ++node_.timeouts;
         return "no_reply";
@@ -112,7 +112,7 @@ class Client::Engine {
   }
 
   void finish(u32 xid, Requester::Outcome outcome) {
-    fruitless_ = 0;
+    failed_attempts_ = 0;
     tasks_.erase(std::ranges::find(tasks_, xid, [](const Task& task) { return task.call.xid; }));
     outcomes_.emplace(xid, std::move(outcome));
     cpu_.wake_all(finished_);
@@ -121,17 +121,17 @@ class Client::Engine {
   void recover_from(std::string_view cause) {
     node_.log(LogLevel::kInfo, "the connection to {} has ended ({}) with {} calls unanswered",
               wire::to_string(server_.ip), cause, tasks_.size());
-    if (fruitless_ >= settings_.attempts) return give_up(cause);
+    if (failed_attempts_ >= settings_.attempts) return fail_all_calls(cause);
     waiting_.clear();
     for (Task& task : tasks_) waiting_.push_back(&task);
-    if (fruitless_ == 0) return;
-    const Time pause =
-        std::min(kFirstPause * (1 << std::min(fruitless_ - 1, 16U)), settings_.timeout);
+    if (failed_attempts_ == 0) return;
+    const Time backoff =
+        std::min(kFirstBackoff * (1 << std::min(failed_attempts_ - 1, 16U)), settings_.timeout);
     std::ignore = cpu_.wait_until(
-        work_, [&] { return closing_; }, cpu_.now() + pause);
+        work_, [&] { return closing_; }, cpu_.now() + backoff);
   }
 
-  void give_up(std::string_view cause) {
+  void fail_all_calls(std::string_view cause) {
     waiting_.clear();
     while (!tasks_.empty()) {
       finish(tasks_.front().call.xid,
@@ -149,10 +149,10 @@ class Client::Engine {
   std::optional<verbs::ProtectionDomain> domain_;
   std::unique_ptr<Channel> channel_;
   bool has_connected_ = false;
-  u32 fruitless_ = 0;  ///< Connections since the last reply.
+  u32 failed_attempts_ = 0;  ///< The number of connection attempts since the last reply.
 
-  std::list<Task> tasks_;      ///< Unanswered, oldest first.
-  std::deque<Task*> waiting_;  ///< Of those, the ones that this connection has not carried.
+  std::list<Task> tasks_;      ///< Unanswered calls, oldest first.
+  std::deque<Task*> waiting_;  ///< The calls not yet sent on this connection.
   std::map<u32, Requester::Outcome> outcomes_;
   platform::WaitQueue work_;
   platform::WaitQueue finished_;

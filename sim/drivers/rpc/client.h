@@ -12,7 +12,7 @@ class Client final : public Caller {
  public:
   Client(Node& node, const cm::SocketAddress& server, const Settings& settings = {},
          const SysCredential& user = {});
-  /// Blocks until it has disconnected. Unanswered calls are given up.
+  /// Blocks until the client has disconnected. Unanswered calls fail.
   ~Client() override;
 
   [[nodiscard]] Time now() const override;
@@ -23,7 +23,7 @@ class Client final : public Caller {
   void submit(Call call) override;
   Reply await(u32 xid) override;
 
-  /// Shared with its thread, which at the end of a run may return after this is gone.
+  /// The client's thread shares this, because at the end of a run it may outlive the Client.
   std::shared_ptr<Engine> engine_;
 };
 

@@ -1,4 +1,4 @@
-// The programs that a server offers, and its duplicate request cache. It knows no transport.
+// Dispatches calls to a server's procedures, with a duplicate request cache, for any transport.
 #pragma once
 
 #include <deque>
@@ -19,16 +19,17 @@ class Dispatcher {
   static constexpr u32 kNobody = 65534;
 
   struct Answer {
-    /// Null if there is to be none: the message is no call, or its original is still executing.
+    /// Null if no reply must be sent, because the message is not a call, or is a duplicate of a
+    /// call that is still executing.
     std::shared_ptr<const xdr::Stream> reply;
     bool is_replay = false;
   };
 
-  /// It remembers the last `cache_entries` replies of procedures that are not idempotent.
+  /// The cache holds the last `cache_entries` replies of procedures that are not idempotent.
   explicit Dispatcher(std::size_t cache_entries = 4096) : cache_entries_(cache_entries) {}
 
-  /// `handler(arguments, credential)` returns the result, and may block. A Bulk in the arguments is
-  /// valid until it returns; one in the result is copied at once.
+  /// Adds a procedure. `handler(arguments, credential)` returns the result, and may block. A Bulk
+  /// in the arguments is valid until the handler returns. A Bulk in the result is copied at once.
   template <class Arguments, class Result, class Handler>
   void add(const Procedure<Arguments, Result>& procedure, Handler handler) {
     procedures_[procedure.id] = {
@@ -46,12 +47,12 @@ class Dispatcher {
  private:
   struct Entry {
     Idempotent idempotent;
-    /// False if the arguments are garbage.
+    /// Returns false if the arguments do not decode.
     std::function<bool(xdr::Reader&, const SysCredential&, xdr::Writer&)> execute;
   };
 
-  /// The port is left out, since it changes with each connection. The checksum tells apart two
-  /// clients of one host whose XIDs meet.
+  /// The key of the duplicate request cache. It omits the port, which changes with each connection.
+  /// The checksum distinguishes two clients on one host whose XIDs collide.
   struct CallKey {
     wire::Gid client;
     u32 xid;
@@ -66,7 +67,8 @@ class Dispatcher {
 
   std::map<ProcedureId, Entry> procedures_;
   std::size_t cache_entries_;
-  std::map<CallKey, std::shared_ptr<const xdr::Stream>> cache_;  ///< Null while it executes.
+  /// A reply is null while its call is executing.
+  std::map<CallKey, std::shared_ptr<const xdr::Stream>> cache_;
   std::deque<CallKey> oldest_first_;
 };
 

@@ -7,14 +7,15 @@
 
 namespace qedsim::rpc {
 
-/// What all the RPC clients and servers of one host share.
+/// The state and counters that all RPC clients and servers of one host share.
 class Node : public Component, public std::enable_shared_from_this<Node> {
  public:
   Node(Component* host, verbs::Device& verbs_device, cm::Manager& connection_manager,
        const verbs::MessageGate& message_gate)
       : Component(host, "rpc"), device(verbs_device), cm(connection_manager), gate(message_gate) {}
 
-  /// A host has one for as long as anybody holds it, so hosts without RPC have no counters for it.
+  /// Returns the host's Node, and creates it if necessary. A Node exists only while it is in use,
+  /// so a host without RPC has no RPC counters.
   static std::shared_ptr<Node> of(auto& host) {
     for (Component* part : host.parts()) {
       if (auto* node = dynamic_cast<Node*>(part)) return node->shared_from_this();
@@ -24,14 +25,16 @@ class Node : public Component, public std::enable_shared_from_this<Node> {
 
   [[nodiscard]] platform::Cpu& cpu() const { return device.cpu(); }
 
-  /// The first port from `port` on that this has not yet handed out.
+  /// Reserves and returns the first unreserved port from `port` upward.
   u16 reserve_port(u16 port) {
     while (!reserved_ports_.insert(port).second) ++port;
     return port;
   }
-  /// Clients of one host start far apart, since a server remembers replies by host and XID.
+  /// The clients of one host get first XIDs that are far apart, because a server caches replies by
+  /// host and XID.
   u32 next_first_xid() { return ++clients_ * 0x9e3779b9; }
-  /// A QP's number may be used again at once, so the PSNs must tell late packets of its past apart.
+  /// A QP number may be reused at once, so a new first PSN is needed to reject late packets of the
+  /// previous QP.
   u32 next_first_psn() { return ++qps_ * 0x9e3779 & 0xffffff; }
 
   verbs::Device& device;
@@ -39,8 +42,8 @@ class Node : public Component, public std::enable_shared_from_this<Node> {
   const verbs::MessageGate& gate;
 
   Counter connections{this, "connections", "Connections made or accepted"};
-  Counter reconnects{this, "reconnects", "Attempts of a client to connect, after its first"};
-  Counter timeouts{this, "timeouts", "Connections given up for want of a reply"};
+  Counter reconnects{this, "reconnects", "Connection attempts by a client after its first"};
+  Counter timeouts{this, "timeouts", "Connections closed because a reply timed out"};
   Counter calls{this, "calls", "Calls sent for the first time"};
   Counter calls_resent{this, "calls_resent", "Calls sent again on a new connection"};
   Counter calls_served{this, "calls_served", "Calls answered by executing or refusing them"};
@@ -50,13 +53,16 @@ class Node : public Component, public std::enable_shared_from_this<Node> {
   Counter write_chunks{this, "write_chunks", "Messages sent with a Write list"};
   Counter reply_chunks{this, "reply_chunks", "Messages sent with a Reply chunk"};
   Counter registrations{this, "registrations", "Fast registrations"};
-  Counter local_invalidations{this, "local_invalidations", "Of those, the ones that it ended"};
-  Counter remote_invalidations{this, "remote_invalidations", "And those that the peer ended"};
+  Counter local_invalidations{this, "local_invalidations",
+                              "Registrations that this host invalidated"};
+  Counter remote_invalidations{this, "remote_invalidations",
+                               "Registrations that the peer invalidated"};
   Counter errors_sent{this, "errors_sent", "RDMA_ERROR messages sent"};
   Counter dropped_malformed{this, "dropped_malformed",
                             "Messages that do not parse, or that the dialect does not have"};
-  Counter dropped_unexpected{this, "dropped_unexpected",
-                             "Replies to no call, and calls whose original is still executing"};
+  Counter dropped_unexpected{
+      this, "dropped_unexpected",
+      "Replies that match no call, and duplicates of a call that is still executing"};
 
  private:
   std::set<u16> reserved_ports_;

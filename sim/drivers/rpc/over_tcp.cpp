@@ -20,7 +20,7 @@ sockets::Status write_record(sockets::Socket& socket, ByteView record, Time dead
   return socket.write(bytes, deadline).status;
 }
 
-/// A record that is too long ends the connection, and gives no status.
+/// Reads one record. If it is too long, this aborts the connection and returns nothing.
 std::optional<sockets::Status> read_record(sockets::Socket& socket, std::vector<u8>& record,
                                            Time deadline) {
   record.clear();
@@ -51,17 +51,17 @@ void answer_calls(sockets::Socket& socket, Dispatcher& dispatcher) {
 }  // namespace
 
 TcpClient::TcpClient(Node& node, sockets::Stack& stack, const sockets::Address& server,
-                     Time patience, const SysCredential& user)
+                     Time timeout, const SysCredential& user)
     : Caller(node.next_first_xid(), user),
       cpu_(node.cpu()),
       server_(server),
-      patience_(patience),
+      timeout_(timeout),
       socket_(stack) {
-  require(socket_.connect(server, cpu_.now() + patience));
+  require(socket_.connect(server, cpu_.now() + timeout));
 }
 
 Reply TcpClient::await(u32 xid) {
-  const Time deadline = cpu_.now() + patience_;
+  const Time deadline = cpu_.now() + timeout_;
   require(write_record(socket_, calls_.extract(xid).mapped().bytes, deadline));
   Reply reply;
   do {

@@ -10,11 +10,11 @@
 
 namespace qedsim::rpc {
 
-/// Calls one server from one thread, on one connection. A call goes out when it is finished.
+/// Calls one server from one thread, on one connection. A call is sent only by `finish`.
 class TcpClient final : public Caller {
  public:
-  /// Blocks until it has connected, or throws an Error. That, and each call, may take `patience`.
-  TcpClient(Node& node, sockets::Stack& stack, const sockets::Address& server, Time patience,
+  /// Blocks until it has connected, or throws an Error. `timeout` limits the connect and each call.
+  TcpClient(Node& node, sockets::Stack& stack, const sockets::Address& server, Time timeout,
             const SysCredential& user = {});
 
   [[nodiscard]] Time now() const override { return cpu_.now(); }
@@ -26,7 +26,7 @@ class TcpClient final : public Caller {
 
   platform::Cpu& cpu_;
   sockets::Address server_;
-  Time patience_;
+  Time timeout_;
   sockets::Socket socket_;
   std::map<u32, xdr::Stream> calls_;
 };
@@ -34,17 +34,17 @@ class TcpClient final : public Caller {
 /// Serves RPC programs on one port, with a thread for each connection.
 class TcpServer {
  public:
-  /// Blocks until it listens. Throws a verbs::Error if it cannot.
+  /// Blocks until the server is listening. Throws a verbs::Error if it cannot listen.
   TcpServer(platform::Cpu& cpu, sockets::Stack& stack, u16 port);
   TcpServer(const TcpServer&) = delete;
   TcpServer& operator=(const TcpServer&) = delete;
   ~TcpServer();
 
-  /// Where procedures are added.
+  /// Returns the dispatcher, to which the caller adds procedures.
   Dispatcher& programs() { return state_->dispatcher; }
 
  private:
-  /// Shared with its threads, which return after this is gone.
+  /// The server's threads share this state, because they outlive the TcpServer.
   struct State {
     State(sockets::Stack& stack, u16 port) : listener(stack, port) {}
 

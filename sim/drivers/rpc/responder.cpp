@@ -34,7 +34,7 @@ void Responder::execute(const RdmaHeader& call, ByteView body) {
     return;
   }
   node_.cpu().spend(settings_.service_time);
-  // Once the run is over, what the programs refer to may be gone.
+  // Once the run is over, the objects that the handlers use may have been destroyed.
   if (node_.cpu().halted()) return;
   const auto answer = dispatcher_.dispatch(channel_.peer().ip, body, alignment_of(call));
   if (!answer.reply) {
@@ -57,14 +57,15 @@ void Responder::reply(const RdmaHeader& call, const xdr::Stream& reply) {
                 [this] { --unfinished_; });
 }
 
-/// RFC 5666, 3.4. False if the reply needs no Read list, or cannot have one.
+/// Sends the reply with a Read list, for the client to fetch (RFC 5666, 3.4). Returns false if the
+/// reply needs no Read list, or cannot have one.
 bool Responder::offer_for_reading(const RdmaHeader& call, const xdr::Stream& reply) {
   auto offer = plan_reads(reply,
                           {.header = {.xid = call.xid, .credits = grant_for(call.credits)},
                            .memory_bytes = reply.bytes.size()},
                           channel_.terms());
   if (!offer || offer->header.reads.empty()) return false;
-  on_offer_.emplace(call.xid, channel_.expose(*offer, reply));
+  awaiting_done_.emplace(call.xid, channel_.expose(*offer, reply));
   channel_.send(offer->header, offer->payload, key_to_invalidate(call));
   return true;
 }
@@ -72,9 +73,9 @@ bool Responder::offer_for_reading(const RdmaHeader& call, const xdr::Stream& rep
 void Responder::release(u32 xid, std::optional<u32> invalidated) {
   const std::array types{name_of(RdmaProc::kRdmaDone)};
   if (node_.gate.ignores({types, false})) return;
-  const auto offered = on_offer_.extract(xid);
+  const auto offered = awaiting_done_.extract(xid);
   if (offered.empty()) return ++node_.dropped_unexpected;
-  channel_.retract(offered.mapped(), invalidated, [this] { --unfinished_; });
+  channel_.invalidate_keys(offered.mapped(), invalidated, [this] { --unfinished_; });
 }
 
 void Responder::refuse(u32 xid, u32 version, u32 credits, RdmaError error) {
@@ -90,10 +91,10 @@ void Responder::refuse(u32 xid, u32 version, u32 credits, RdmaError error) {
                 {}, {}, [this] { --unfinished_; });
 }
 
-/// Never 0, which would leave the client no way to ask again (RFC 8166, 3.3.1).
+/// The grant is never 0, because the client could then send no further call (RFC 8166, 3.3.1).
 u32 Responder::grant_for(u32 asked) const { return std::clamp(asked, 1U, settings_.credits); }
 
-/// A SEND can take one key away, and any of the call's will do (RFC 8797, 4.1).
+/// A SEND can invalidate one key, which may be any key of the call (RFC 8797, 4.1).
 std::optional<u32> Responder::key_to_invalidate(const RdmaHeader& call) const {
   std::optional<u32> key;
   if (!channel_.terms().remote_invalidation) return key;

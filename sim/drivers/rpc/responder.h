@@ -11,7 +11,7 @@ class Responder {
   Responder(Node& node, Channel& channel, const Settings& settings, Dispatcher& dispatcher)
       : node_(node), channel_(channel), settings_(settings), dispatcher_(dispatcher) {}
 
-  /// False while a client that overruns its credits has to be kept waiting.
+  /// Returns false while a client has overrun its credits, and its further calls must wait.
   [[nodiscard]] bool has_room() const { return unfinished_ < 2 * settings_.credits; }
   void receive(const Channel::Arrival& arrival);
 
@@ -29,10 +29,10 @@ class Responder {
   Channel& channel_;
   const Settings& settings_;
   Dispatcher& dispatcher_;
-  /// Calls that still hold memory.
+  /// The number of calls that still hold memory.
   u32 unfinished_ = 0;
   /// Replies that wait for RDMA_DONE, by XID.
-  std::multimap<u32, Channel::Exposure> on_offer_;
+  std::multimap<u32, Channel::Exposure> awaiting_done_;
 };
 
 }  // namespace qedsim::rpc

@@ -58,14 +58,14 @@ class Server::Engine : public std::enable_shared_from_this<Engine> {
       channel = std::make_unique<Channel>(node_, domain_, settings_);
       channels_.push_back(channel.get());
       channel->accept(std::move(request));
-      converse(*channel);
+      run_connection(*channel);
     } catch (const verbs::Error& error) {
       if (!cpu_.halted()) node_.log(LogLevel::kError, "{}", error.what());
     }
     std::erase(channels_, channel.get());
   }
 
-  void converse(Channel& channel) {
+  void run_connection(Channel& channel) {
     Responder responder(node_, channel, settings_, dispatcher_);
     while (!closing_ && channel.failure().empty()) {
       channel.wait();
@@ -86,7 +86,7 @@ class Server::Engine : public std::enable_shared_from_this<Engine> {
   verbs::ProtectionDomain domain_;
   cm::EventChannel events_;
   cm::Id listener_;
-  std::deque<cm::Event> requests_;  ///< Each waits for its thread to start.
+  std::deque<cm::Event> requests_;  ///< Connect requests whose threads have not started yet.
   std::vector<Channel*> channels_;
   std::function<void()> on_disconnect_;
   u32 threads_ = 0;

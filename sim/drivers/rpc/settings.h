@@ -5,32 +5,33 @@
 
 namespace qedsim::rpc {
 
-/// Of one end of RPC-over-RDMA connections.
+/// The settings of an RPC-over-RDMA client or server.
 struct Settings {
   static constexpr u32 kMaxCredits = 4096;
 
   Dialect dialect = Dialect::kRfc8166;
-  /// The longest SEND that it sends or takes: whole KiB, up to 256. The peer may lower it.
+  /// The longest SEND that this end sends or receives, in whole KiB up to 256 KiB. The peer may
+  /// negotiate it down.
   u32 inline_threshold = 4_KiB;
-  /// What a client asks for, and the most that a server grants.
+  /// The credits that a client requests, and the most that a server grants.
   u32 credits = 32;
   bool remote_invalidation = true;
-  /// The most that one registration covers.
+  /// The most bytes that one registration covers.
   u32 segment_bytes = 256_KiB;
-  /// The longest message that it fetches by Read chunks.
+  /// The longest message that this end fetches through Read chunks.
   u32 max_message = 1_MiB + 4_KiB;
   u32 page_shift = 12;
   verbs::ConnectOptions qp;
   verbs::WaitMode completion = verbs::WaitMode::kPoll;
 
-  /// A client connects anew once its oldest call has waited this long.
+  /// A client reconnects once its oldest call has waited this long.
   Time timeout = 2s;
-  /// It gives its calls up after this many connections in a row have brought no reply.
+  /// A client fails its calls after this many consecutive connections without a reply.
   u32 attempts = 8;
   /// The CPU time that a server spends on each call.
   Time service_time = 1us;
 
-  /// Throws std::invalid_argument.
+  /// Throws std::invalid_argument if a setting is out of range.
   void validate() const;
 };
 
