@@ -10,7 +10,8 @@
 namespace qedsim::nfs {
 namespace {
 
-/// A status, attributes with their flag, the count, the end-of-file flag and the data's length.
+/// The size of a READ result without its data: the status, the attributes with their flag, the
+/// count, the end-of-file flag and the data's length.
 constexpr u32 kReadResultBytes = 4 + 88 + 4 + 4 + 4;
 
 template <class Arguments, class Results>
@@ -26,8 +27,8 @@ Results ask(rpc::Caller& caller, const rpc::Procedure<Arguments, Results>& proce
   return *checked(procedure, caller.call(procedure, arguments, bound));
 }
 
-/// Keeps `depth` pieces under way. `start(piece)` returns what `finish(piece, that)` takes, and
-/// `finish` says whether to go on.
+/// Keeps `depth` pieces outstanding. `start(piece)` returns a pending call, and
+/// `finish(piece, pending)` returns false to stop further pieces from starting.
 void pipeline(rpc::Caller& caller, const Transfer& transfer, const auto& start,
               const auto& finish) {
   using Pending = decltype(start(Piece{}));

@@ -10,7 +10,7 @@ namespace qedsim::nfs {
 
 using namespace wire::nfs;
 
-/// The server has answered with another status than NFS3_OK.
+/// The server has answered with a status other than NFS3_OK.
 class Error : public rpc::Error {
  public:
   Error(Operation operation, Status code);
@@ -21,24 +21,24 @@ class Error : public rpc::Error {
   Status code_;
 };
 
-/// What one READ or WRITE of a Transfer has moved.
+/// One piece of a Transfer, which is normally one READ or WRITE call.
 struct Piece {
   u64 index;
   u64 offset;
   u32 length;
   Time started;
   Time finished;
-  ByteView data;  ///< Of a READ.
+  ByteView data;  ///< Set only for a READ.
 };
 
-/// The first `bytes` of a file, in pieces. An empty file is one piece.
+/// A read or write of the first `bytes` of a file, in pieces. An empty file is one piece.
 struct Transfer {
   u64 bytes = 0;
   u32 piece_bytes = 1_MiB;
-  u32 depth = 16;  ///< Calls started and not yet finished.
-  /// Told of each piece, in order. If it returns false, no more are started.
+  u32 depth = 16;  ///< The most calls that may be outstanding.
+  /// Called for each finished piece, in order. If it returns false, no more pieces are started.
   std::function<bool(const Piece&)> on_piece;
-  /// The most that the server takes, as FSINFO tells. A longer piece needs several calls.
+  /// The server's limit for one call, from FSINFO. A longer piece needs several calls.
   u32 call_bytes = ~0U;
 };
 
@@ -52,11 +52,11 @@ class Client {
   Attributes getattr(const FileHandle& file);
   void setattr(const SetattrArguments& arguments);
   FileHandle lookup(const Name& name);
-  /// Which of `rights` the server grants.
+  /// Returns the subset of `rights` that the server grants.
   u32 access(const FileHandle& file, u32 rights);
   FileHandle create(const CreateArguments& arguments);
   void remove(const Name& name);
-  // Each lists the whole directory, `count` bytes at a time.
+  // Both functions list the whole directory, `count` bytes at a time.
   std::vector<Entry> readdir(const FileHandle& directory, u32 count = kListingBytes);
   std::vector<FullEntry> readdirplus(const FileHandle& directory, u32 count = kListingBytes);
   Usage fsstat(const FileHandle& file);
@@ -64,9 +64,9 @@ class Client {
   PathRules pathconf(const FileHandle& file);
   Verifier commit(const FileHandle& file);
 
-  /// A piece is shorter than was asked only where the file ends.
+  /// A piece is shorter than requested only at the end of the file.
   void read(const FileHandle& file, const Transfer& transfer);
-  /// Writes unstably what `fill(index, bytes)` gives, and commits it.
+  /// Sends the data from `fill(index, bytes)` in UNSTABLE WRITEs, and then sends a COMMIT.
   void write(const FileHandle& file, const Transfer& transfer,
              const std::function<void(u64, ByteSpan)>& fill);
 

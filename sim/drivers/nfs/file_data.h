@@ -8,15 +8,16 @@
 
 namespace qedsim::nfs {
 
-/// The bytes of a file, which has no end: what was never written reads as zeros. Only blocks that
-/// differ from a pattern are stored, so a long transfer of known bytes needs no memory.
+/// The contents of a file. It stores no length, and bytes that were never written read as zeros.
+/// Only blocks that differ from an expected pattern are stored, so a long transfer of known bytes
+/// needs no memory.
 class FileData {
  public:
-  /// Fills `bytes` with what the file is likely to hold from `offset` on.
+  /// Fills `bytes` with the file's expected contents from `offset` on.
   using Pattern = std::function<void(u64 offset, ByteSpan bytes)>;
 
   FileData() = default;
-  /// It starts as the first `size` bytes of `pattern`.
+  /// The initial contents are the first `size` bytes of `pattern`.
   explicit FileData(Pattern pattern, u64 size = 0);
 
   void read(u64 offset, ByteSpan bytes) const;
@@ -36,7 +37,7 @@ class FileData {
   void put(u64 block, ByteView bytes);
 
   Pattern pattern_;
-  // A block is in at most one of these.
+  // A block either follows the pattern, is stored, or is all zeros.
   std::vector<bool> follows_pattern_;
   std::map<u64, Block> stored_;
 };

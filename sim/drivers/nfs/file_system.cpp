@@ -7,9 +7,9 @@
 namespace qedsim::nfs {
 namespace {
 
-// Cookies 1 and 2 are those of "." and "..".
 constexpr u32 kBlockBytes = 4096;
-/// It would change if the server lost uncommitted data, which this one never does.
+/// The write verifier changes only if a server loses uncommitted data, which this server never
+/// does.
 constexpr Verifier kWriteVerifier{'q', 'e', 'd', 's', 'i', 'm', 0, 1};
 
 FileHandle handle_of(u64 file_id) {
@@ -179,6 +179,7 @@ Status FileSystem::list(const Node& directory, const ReaddirArguments& arguments
     listing.entries.push_back(entry);
     return true;
   };
+  // Cookies 1 and 2 belong to "." and "..".
   listing.end_of_directory =
       add(1, ".", directory) && add(2, "..", nodes_.at(directory.parent)) &&
       std::all_of(

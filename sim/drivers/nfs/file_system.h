@@ -11,26 +11,30 @@
 namespace qedsim::nfs {
 
 struct Limits {
-  u64 capacity = 1_GiB;      ///< Of all files together.
-  u32 max_transfer = 1_MiB;  ///< Of one READ, WRITE or listing.
+  u64 capacity = 1_GiB;      ///< The total size of all files.
+  u32 max_transfer = 1_MiB;  ///< The most bytes in one READ, WRITE or listing.
   u32 max_files = 1U << 20;
 };
 
 class FileSystem {
  public:
-  /// It starts as an empty root directory in which anybody may write.
+  /// The file system starts with an empty, world-writable root directory.
   explicit FileSystem(std::function<Time()> clock, const Limits& limits = {});
 
-  /// What the MOUNT protocol would hand out.
+  /// Returns the root's handle, as the MOUNT protocol would.
   static FileHandle root();
 
-  // For the server's own host. Each throws std::invalid_argument where NFS would give an error.
+  // These calls are for software on the server's host. They throw std::invalid_argument where NFS
+  // would return an error.
   FileHandle add_directory(const Name& where);
-  /// Its bytes are the first `size` of its pattern, or else zeros.
+  /// The file holds the first `size` bytes of the pattern given to `expect`, or zeros if there is
+  /// none.
   FileHandle add_file(const Name& where, u64 size);
-  /// Says what a file that gets this name later is likely to hold. Any other bytes are kept too.
+  /// Sets the expected contents of any file that is later created with this name. Data that differs
+  /// from the pattern is still stored.
   void expect(const std::string& name, FileData::Pattern pattern);
-  /// At most `length` bytes. They, like those of a `read`, are valid until the next call of either.
+  /// Returns at most `length` bytes of a file. The result of `contents` or `read` is valid until
+  /// the next call of either.
   ByteView contents(const FileHandle& file, u64 offset, u64 length);
 
   GetattrResult getattr(const FileHandle& file, const User& user);
@@ -51,8 +55,9 @@ class FileSystem {
  private:
   static constexpr u64 kRootId = 2;
 
-  /// A file id is never used twice, and is also the cookie of the file's directory entry. So a
-  /// handle goes stale when its file does, and a cookie stays valid whatever is removed.
+  /// A file or directory. Its file id is never reused, and is also the cookie of its directory
+  /// entry. So a handle becomes stale when its file is removed, and cookies stay valid across
+  /// removals.
   struct Node {
     Attributes attributes;
     std::string name;
@@ -65,8 +70,8 @@ class FileSystem {
     [[nodiscard]] bool is_directory() const { return attributes.type == FileType::kDirectory; }
   };
 
-  /// Each runs `body(node, result)` on what `file` names, and fills in the status, which `body`
-  /// returns, and the attributes.
+  /// Both functions run `body(node, result)` on the node of `file`. They then fill in the result's
+  /// attributes, and the status that `body` returned.
   template <class Result>
   Result inspect(const FileHandle& file, const auto& body);
   template <class Result>

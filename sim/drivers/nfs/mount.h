@@ -7,8 +7,8 @@
 
 namespace qedsim::nfs {
 
-// These two block, and throw an rpc::Error.
-/// The handle of the directory that the server exports as `path`.
+// `mount` and `unmount` block, and throw an rpc::Error on failure.
+/// Returns the handle of the directory that the server exports as `path`.
 wire::nfs::FileHandle mount(rpc::Caller& caller, const std::string& path);
 void unmount(rpc::Caller& caller, const std::string& path);
 

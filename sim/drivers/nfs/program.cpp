@@ -3,7 +3,8 @@
 namespace qedsim::nfs {
 namespace {
 
-/// A failure's body is a number of optional attributes, which may all be absent.
+/// Adds a procedure that always fails with NFS3ERR_NOTSUPP. The failure's body is `Optionals`
+/// optional attributes, all of them absent.
 template <std::size_t Optionals>
 void add_unsupported(rpc::Dispatcher& dispatcher, Operation operation) {
   using Refusal = Result<Bytes<Optionals * xdr::kUnit>>;

@@ -5,7 +5,7 @@
 
 namespace qedsim::nfs {
 
-/// Offers `files`, which must outlive the dispatcher's calls, as NFS version 3.
+/// Adds the NFS version 3 procedures for `files`, which must outlive the dispatcher's calls.
 void export_files(FileSystem& files, rpc::Dispatcher& dispatcher);
 
 }  // namespace qedsim::nfs
