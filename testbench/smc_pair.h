@@ -1,4 +1,4 @@
-// The two LLC state machines of a link group, on equipment that only keeps books.
+// The two LLC state machines of a link group, with LinkOperations that use no device.
 #pragma once
 
 #include <stdexcept>
@@ -8,7 +8,7 @@
 namespace qedsim::smc {
 
 /// It throws if it is asked to use a link that is not open, or to send on one that is unconnected.
-class LlcEnd final : private Equipment {
+class LlcEnd final : private LinkOperations {
  public:
   static constexpr Time kTestAfter = 30s;
 
@@ -20,7 +20,7 @@ class LlcEnd final : private Equipment {
   };
 
   LlcEnd(Role role, u32 nics, const Time& clock)
-      : roster(role, *this, counters), ports_(nics, true), clock_(clock) {}
+      : tables(role, *this, counters), ports_(nics, true), clock_(clock) {}
 
   [[nodiscard]] std::size_t nics() const { return ports_.size(); }
   void set_port(u32 nic, bool is_up) {
@@ -30,7 +30,7 @@ class LlcEnd final : private Equipment {
 
   RmbId add_rmb() {
     const RmbId rmb{rmbs_made_++};
-    roster.add_rmb(rmb);
+    tables.add_rmb(rmb);
     return rmb;
   }
   RmbId confirm_new_rmb() {
@@ -46,12 +46,12 @@ class LlcEnd final : private Equipment {
 
   /// Hands it a message, as if that had come on the link with this number.
   void hear(u8 number, const wire::smc::Llc& message) {
-    control.receive(roster.numbered(number).value(), message);
+    control.receive(tables.numbered(number).value(), message);
     control.advance();
   }
 
   [[nodiscard]] std::optional<LinkId> link_between(const LinkEnd& own, const LinkEnd& peer) const {
-    for (const auto& [id, link] : roster.links()) {
+    for (const auto& [id, link] : tables.links()) {
       if (link.local.is_same_qp(own) && link.peer.is_same_qp(peer)) return id;
     }
     return std::nullopt;
@@ -59,8 +59,8 @@ class LlcEnd final : private Equipment {
 
   std::deque<Sent> outbox;
   Counters counters{nullptr};
-  Roster roster;
-  LinkControl control{roster, kTestAfter};
+  GroupTables tables;
+  LinkControl control{tables, kTestAfter};
 
  private:
   [[nodiscard]] Time now() const override { return clock_; }
@@ -73,7 +73,7 @@ class LlcEnd final : private Equipment {
   }
   [[nodiscard]] LinkEnd port_of(u32 nic) const override {
     const auto port = static_cast<u8>(nic);
-    const auto host = static_cast<u8>(roster.role);
+    const auto host = static_cast<u8>(tables.role);
     return {{2, 0, 0, 0, port, host}, wire::gid_of({10, 0, port, host})};
   }
 
@@ -122,12 +122,12 @@ class LlcPair {
   LlcPair(u32 server_nics, u32 client_nics)
       : server(Role::kServer, server_nics, now), client(Role::kClient, client_nics, now) {
     const LinkId first{};
-    for (LlcEnd* end : {&client, &server}) end->roster.open_link(1, 0);
+    for (LlcEnd* end : {&client, &server}) end->tables.open_link(1, 0);
     for (LlcEnd* end : {&client, &server}) {
-      Roster::Rmb& rmb = end->roster.rmb(end->add_rmb());
+      GroupTables::Rmb& rmb = end->tables.rmb(end->add_rmb());
       rmb.is_announced = true;
-      other(*end).roster.learn_peer_rmb(first, rmb.keys.at(first));
-      end->roster.connect_link(first, other(*end).roster.link(first).local);
+      other(*end).tables.learn_peer_rmb(first, rmb.keys.at(first));
+      end->tables.connect_link(first, other(*end).tables.link(first).local);
       end->control.begin(first);
     }
   }

@@ -236,7 +236,7 @@ TEST_F(Smc, S5RmbIsNotReusedWhileItsDeletionIsOutstanding) {
     cpu.spend(1500ms);
     cpu.spawn([&] {
       cpu.spend(1s);
-      EXPECT_EQ(nodes[1]->groups.at(0)->roster().rmbs().size(), 2U);
+      EXPECT_EQ(nodes[1]->groups.at(0)->tables().rmbs().size(), 2U);
     });
     auto [client, server] = connect();
     EXPECT_EQ(client.fallback_reason(), "");
@@ -396,9 +396,9 @@ TEST_F(Smc, ClientThatBreaksTheHandshakeIsResetAndHoldsNobodyUp) {
 
 TEST_F(Smc, WhatIsNoMessageIsCountedAndTheLinkGoesOn) {
   on_sockets([&](smc::Socket& client, smc::Socket& server) {
-    const smc::Roster& roster = nodes[1]->groups.at(0)->roster();
-    const auto& [id, link] = *roster.links().begin();
-    const smc::RemoteKey rmb = roster.rmbs().begin()->second.keys.at(id);
+    const smc::GroupTables& tables = nodes[1]->groups.at(0)->tables();
+    const auto& [id, link] = *tables.links().begin();
+    const smc::RemoteKey rmb = tables.rmbs().begin()->second.keys.at(id);
     u32 psn = link.peer.first_psn + 2;  // It has answered CONFIRM LINK and ADD LINK.
     using enum wire::Operation;
     for (const auto& [operation, length] : {std::pair(kSendOnly, 0U), std::pair(kSendOnly, 44U),

@@ -13,16 +13,16 @@ constexpr std::string_view kAddition =
 
 std::vector<u8> link_numbers(const LlcEnd& end) {
   std::vector<u8> numbers;
-  for (const auto& [id, link] : end.roster.links()) numbers.push_back(link.number);
+  for (const auto& [id, link] : end.tables.links()) numbers.push_back(link.number);
   return numbers;
 }
 
 /// `peer` can write to the RMB on every link that `owner` has.
-bool knows(const LlcEnd& peer, const LlcEnd& owner, const Roster::Rmb& rmb) {
-  std::set<std::shared_ptr<Token>> tokens;
-  for (const auto& [id, link] : owner.roster.links()) {
+bool knows(const LlcEnd& peer, const LlcEnd& owner, const GroupTables::Rmb& rmb) {
+  std::set<std::shared_ptr<KeysByLink>> tokens;
+  for (const auto& [id, link] : owner.tables.links()) {
     const std::optional<LinkId> there = peer.link_between(link.peer, link.local);
-    const auto token = there ? peer.roster.peer_rmb(*there, rmb.keys.at(id).key) : nullptr;
+    const auto token = there ? peer.tables.peer_rmb(*there, rmb.keys.at(id).key) : nullptr;
     if (!token || token->at(*there) != rmb.keys.at(id)) return false;
     tokens.insert(token);
   }
@@ -33,8 +33,8 @@ bool knows(const LlcEnd& peer, const LlcEnd& owner, const Roster::Rmb& rmb) {
 bool agree(LlcPair& pair) {
   return std::ranges::all_of(std::array{&pair.server, &pair.client}, [&](const LlcEnd* end) {
     return end->control.is_ready() && end->control.keys().is_idle() &&
-           end->roster.active_links().size() == end->roster.links().size() &&
-           std::ranges::all_of(end->roster.rmbs(), [&](const auto& entry) {
+           end->tables.active_links().size() == end->tables.links().size() &&
+           std::ranges::all_of(end->tables.rmbs(), [&](const auto& entry) {
              return knows(pair.other(*end), *end, entry.second);
            });
   });
@@ -53,8 +53,8 @@ TEST(SmcLlc, LinksFollowFromTheNicsAtBothEnds) {
     SCOPED_TRACE(fmt::format("{} and {} NICs", server_nics, client_nics));
     LlcPair pair(server_nics, client_nics);
     pair.talk();
-    EXPECT_EQ(pair.client.roster.links().size(), links);
-    EXPECT_EQ(pair.server.roster.symmetric_links().size(), symmetric);
+    EXPECT_EQ(pair.client.tables.links().size(), links);
+    EXPECT_EQ(pair.server.tables.symmetric_links().size(), symmetric);
     EXPECT_TRUE(agree(pair));
   }
 }
@@ -69,7 +69,7 @@ TEST(SmcLlc, AnEndThatAwaitsAFarewellKeepsItsLinkUntilThatComesOrForTwoSeconds) 
     pair.wait(1999ms);
     ASSERT_EQ(link_numbers(pair.server), std::vector<u8>{1});
     peer_answers ? pair.server.hear(1, DeleteLink{.all = true}) : pair.wait(1ms);
-    EXPECT_TRUE(pair.server.roster.links().empty());
+    EXPECT_TRUE(pair.server.tables.links().empty());
   }
 }
 
@@ -111,7 +111,7 @@ TEST(SmcLlc, ContinuationsNameEveryRmbOnANewLink) {
   pair.client.confirm_new_rmb();
   EXPECT_EQ(pair.talk(),
             "c.confirm_rkey? s.confirm_rkey! c.confirm_rkey_cont? s.confirm_rkey_cont!");
-  while (pair.client.roster.rmbs().size() < 255) pair.client.confirm_new_rmb();
+  while (pair.client.tables.rmbs().size() < 255) pair.client.confirm_new_rmb();
   pair.talk();
   pair.server.set_port(2, false);
   pair.server.set_port(2, true);
@@ -227,7 +227,7 @@ TEST(SmcLlc, S5RmbIsFreedOnlyWhenDeleteRkeyHasEnded) {
   const RmbId answered = pair.client.confirm_new_rmb();
   const RmbId unanswered = pair.client.confirm_new_rmb();
   pair.talk();
-  const auto& rmbs = pair.client.roster.rmbs();
+  const auto& rmbs = pair.client.tables.rmbs();
   pair.client.release(answered);
   EXPECT_EQ(pair.talk(1), "c.delete_rkey?");
   EXPECT_FALSE(knows(pair.server, pair.client, rmbs.at(answered)));
@@ -253,13 +253,13 @@ TEST(SmcLlc, KeyBeyondThe255thIsRefusedAsLinuxDoesUntilOneIsDeleted) {
   for (u32 key = 2; key <= 255; ++key) ASSERT_EQ(flags_for(key), std::pair(false, false));
   EXPECT_EQ(flags_for(256), std::pair(true, true));
   EXPECT_EQ(flags_for(255), std::pair(false, false));  // It has that one already.
-  EXPECT_TRUE(pair.server.roster.has_overflowed());
+  EXPECT_TRUE(pair.server.tables.has_overflowed());
 
   std::vector<BareKey> keys{{7}};
   DeleteRkey request{.count = 1};
   request.keys.fill_from(keys);
   pair.server.hear(1, request);
-  EXPECT_FALSE(pair.server.roster.has_overflowed());
+  EXPECT_FALSE(pair.server.tables.has_overflowed());
   EXPECT_EQ(flags_for(256), std::pair(false, false));
 }
 
@@ -268,11 +268,11 @@ TEST(SmcLlc, RmbIsKnownByItsKeyOnALinkThatOnlyTheReceiverHasLost) {
   pair.talk();
   const LinkId first{0};
   const LinkId second{1};
-  const Token keys = pair.client.roster.rmb(pair.client.confirm_new_rmb()).keys;
+  const KeysByLink keys = pair.client.tables.rmb(pair.client.confirm_new_rmb()).keys;
   pair.server.set_port(1, false);
   pair.carry(pair.client);
-  EXPECT_EQ(pair.server.roster.learn_peer_rmb(second, keys.at(second)),
-            pair.server.roster.peer_rmb(first, keys.at(first).key));
+  EXPECT_EQ(pair.server.tables.learn_peer_rmb(second, keys.at(second)),
+            pair.server.tables.peer_rmb(first, keys.at(first).key));
 }
 
 TEST(SmcLlc, ProtocolErrorTakesItsLinkDownAndSaysWhyOnAnother) {
@@ -280,7 +280,7 @@ TEST(SmcLlc, ProtocolErrorTakesItsLinkDownAndSaysWhyOnAnother) {
     LlcPair pair(2, 2);
     pair.talk();
     LlcEnd& end = is_at_server ? pair.server : pair.client;
-    end.control.on_protocol_error(*end.roster.numbered(1));
+    end.control.on_protocol_error(*end.tables.numbered(1));
     end.control.advance();
     const auto request = std::get<DeleteLink>(end.outbox.at(0).message);
     EXPECT_EQ(std::tuple(request.all, request.link, request.reason),
@@ -294,20 +294,20 @@ TEST(SmcLlc, ProtocolErrorTakesItsLinkDownAndSaysWhyOnAnother) {
 TEST(SmcLlc, ProtocolErrorOnTheLastLinkEndsTheGroupAtBothEnds) {
   LlcPair pair(1, 1);
   pair.talk();
-  pair.client.control.on_protocol_error(*pair.client.roster.numbered(1));
+  pair.client.control.on_protocol_error(*pair.client.tables.numbered(1));
   const auto request = std::get<DeleteLink>(pair.client.outbox.at(0).message);
   EXPECT_EQ(std::tuple(request.all, request.orderly, request.reason),
             std::tuple(true, false, 0x0004'0000U));
   pair.talk();
   EXPECT_EQ(pair.client.control.ending(), LinkControl::Ending::kProtocolError);
   EXPECT_EQ(pair.server.control.ending(), LinkControl::Ending::kByPeer);
-  EXPECT_TRUE(pair.client.roster.links().empty());
+  EXPECT_TRUE(pair.client.tables.links().empty());
 }
 
 TEST(SmcLlc, DeleteRkeyMarksTheKeysThatAreUnknown) {
   LlcPair pair(1, 1);
   pair.talk();
-  std::vector<BareKey> keys{{7}, {pair.client.roster.rmb({}).keys.at({}).key}, {9}};
+  std::vector<BareKey> keys{{7}, {pair.client.tables.rmb({}).keys.at({}).key}, {9}};
   DeleteRkey request{.count = 3};
   request.keys.fill_from(keys);
   pair.server.hear(1, request);
@@ -321,7 +321,7 @@ TEST(SmcLlc, KeyThatIsGivenOutAgainNamesTheNewerRmb) {
   pair.talk();
   pair.server.hear(1, ConfirmRkey{.key = 7, .address = 0x1000});
   pair.server.hear(1, ConfirmRkey{.key = 7, .address = 0x2000});
-  EXPECT_EQ(pair.server.roster.peer_rmb({}, 7)->at({}).address, 0x2000U);
+  EXPECT_EQ(pair.server.tables.peer_rmb({}, 7)->at({}).address, 0x2000U);
 }
 
 void do_something(LlcPair& pair, LlcEnd& end, std::vector<RmbId>& held, Random& random) {

@@ -13,8 +13,8 @@ constexpr u32 kRing = 16'384;
 class SmcStream : public testing::Test {
  protected:
   SmcStream() {
-    writer.meet_peer(2, kRing);
-    reader.meet_peer(1, kRing);
+    writer.set_peer(2, kRing);
+    reader.set_peer(1, kRing);
   }
 
   /// Delivers and completes all that `from` has to say, and gives the last of it.
@@ -91,7 +91,7 @@ TEST_F(SmcStream, S1WrapCountAndSequenceRollOver) {
 TEST_F(SmcStream, S1CursorThatCannotBeResetsTheConnection) {
   const auto resets = [](Cursor producer, Cursor consumer) {
     Stream stream(kRing);
-    stream.meet_peer(1, kRing);
+    stream.set_peer(1, kRing);
     stream.receive({.sequence = 1, .producer = producer, .consumer = consumer});
     return stream.is_aborted();
   };
@@ -207,8 +207,8 @@ TEST(SmcStreams, EveryByteArrivesOnceWheneverLinksFail) {
     Random random(*rc::gen::resize(100, rc::gen::arbitrary<u64>()), "cdc");
     std::array ends{StreamEnd(16U << random.below(3)), StreamEnd(16U << random.below(3))};
     auto& [a, b] = ends;
-    a.stream.meet_peer(1, b.stream.size());
-    b.stream.meet_peer(2, a.stream.size());
+    a.stream.set_peer(1, b.stream.size());
+    b.stream.set_peer(2, a.stream.size());
     const u64 total = random.below(200);
     for (int step = 0; !a.stream.is_finished() || !b.stream.is_finished(); ++step) {
       const u64 side = random.below(2);

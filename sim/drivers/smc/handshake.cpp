@@ -8,9 +8,10 @@ using wire::smc::ClcType;
 using wire::smc::Diagnosis;
 using wire::smc::Terms;
 
-/// Longer than a wait for CONFIRM LINK, and shorter than the peer's for this side's answer.
+/// The longest that this side takes to answer. It exceeds the CONFIRM LINK timeout, and is less
+/// than the peer's CLC timeout.
 constexpr Time kLongestTurn = (kLlcFirstWait + kClcWait) / 2;
-/// Linux leaves this much for SMC-D in every Proposal, and Wireshark counts on it.
+/// Linux leaves this many bytes for SMC-D in every Proposal, and Wireshark relies on them.
 constexpr std::size_t kGrowthAreaBytes = 40;
 
 LinkEnd end_in(const Terms& terms) {
@@ -18,7 +19,7 @@ LinkEnd end_in(const Terms& terms) {
           wire::smc::mtu_bytes(terms.mtu)};
 }
 
-bool is_sound(const Clc& message) {
+bool is_valid(const Clc& message) {
   const auto& terms = std::get<Terms>(message.body);
   return message.header.version == 1 && message.header.modes == wire::smc::Modes::kR &&
          terms.element != 0 && wire::smc::mtu_bytes(terms.mtu) != 0;
@@ -95,10 +96,10 @@ void Handshake::accept() {
   }
 
   const std::optional<Clc> confirm = receive(ClcType::kClcConfirm, node_.cpu().now() + kClcWait);
-  if (!confirm || (!is_sound(*confirm) && !fail(Status::kProtocolError))) return;
+  if (!confirm || (!is_valid(*confirm) && !fail(Status::kProtocolError))) return;
   const auto& terms = std::get<Terms>(confirm->body);
-  // The client may answer with another link than the server's (3.5.2.3).
-  link_ = group_->roster().link_to(end_in(terms)).value_or(*link_);
+  // The client may answer with a different link from the one that the server chose (3.5.2.3).
+  link_ = group_->tables().link_to(end_in(terms)).value_or(*link_);
   if (!agree(terms)) return;
   if (!is_first_contact_) {
     session_.status = Status::kOk;
@@ -110,16 +111,16 @@ void Handshake::accept() {
 }
 
 bool Handshake::join_as_client(const Clc& accept) {
-  if (!is_sound(accept)) return decline(Diagnosis::kModeUnsupported);
+  if (!is_valid(accept)) return decline(Diagnosis::kModeUnsupported);
   const auto& terms = std::get<Terms>(accept.body);
   if (accept.header.flag) return make_first_contact(Role::kClient, terms.sender.id);
 
   bool knows_peer = false;
   for (const std::shared_ptr<LinkGroup>& group : node_.groups) {
-    if (group->roster().role != Role::kClient || group->peer() != terms.sender.id) continue;
+    if (group->tables().role != Role::kClient || group->peer() != terms.sender.id) continue;
     knows_peer = true;
-    // If that link has gone since the server chose it, the connection starts with a failover.
-    link_ = group->roster().link_to(end_in(terms));
+    // If that link was lost after the server chose it, the connection starts with a failover.
+    link_ = group->tables().link_to(end_in(terms));
     if (!link_) continue;
     group_ = group;
     connection_ = group_->admit(session_.options.buffer);
@@ -128,12 +129,12 @@ bool Handshake::join_as_client(const Clc& accept) {
   return decline(knows_peer ? Diagnosis::kUnknownLink : Diagnosis::kOutOfSync);
 }
 
-/// A connection that comes during first contact takes its place in that group and waits. If the
-/// first contact fails, it looks for another.
+/// A connection that arrives during a first contact joins the new group, and waits until the group
+/// is ready. If the first contact fails, the connection looks for another group.
 bool Handshake::join_as_server(const wire::smc::PeerId& peer) {
   while (true) {
     const auto found = std::ranges::find_if(node_.groups, [&](const auto& group) {
-      return group->roster().role == Role::kServer && group->peer() == peer &&
+      return group->tables().role == Role::kServer && group->peer() == peer &&
              group->has_room(session_.options.buffer);
     });
     if (found == node_.groups.end()) return make_first_contact(Role::kServer, peer);
@@ -184,8 +185,9 @@ bool Handshake::send_terms(ClcType type) {
   return send({{.type = type, .flag = is_first_contact_}, *terms});
 }
 
-/// It is the server's turn until it has the client's CONFIRM LINK. The client learns that this has
-/// happened from the ADD LINK that follows, and writes nothing before.
+/// Waits until the first link is confirmed. Only the server may send a Decline until it has the
+/// client's CONFIRM LINK. The ADD LINK that follows tells the client that this point has passed,
+/// and the client writes no data before then.
 void Handshake::await_first_link() {
   using Phase = LinkControl::Phase;
   const LinkControl& control = group_->control();
@@ -194,7 +196,7 @@ void Handshake::await_first_link() {
   if (!await([&] { return is_ready() || control.ending() || session_.tcp.readable() != 0; }))
     return;
 
-  const bool is_server = group_->roster().role == Role::kServer;
+  const bool is_server = group_->tables().role == Role::kServer;
   if (is_ready()) {
     session_.status = Status::kOk;
   } else if (control.ending() == LinkControl::Ending::kForeignRmbs) {
@@ -224,7 +226,7 @@ std::optional<Clc> Handshake::receive(ClcType type, Time deadline) {
   if (!message) return std::nullopt;
 
   if (const auto* decline = std::get_if<wire::smc::Decline>(&message->body)) {
-    // The peer does not have the group that this end took for theirs.
+    // The out-of-sync flag means that the peer does not have the link group that this end chose.
     if (message->header.flag && group_) group_->abandon();
     fall_back(to_string(decline->diagnosis));
   } else if (message->header.type == type) {
@@ -236,7 +238,7 @@ std::optional<Clc> Handshake::receive(ClcType type, Time deadline) {
   return std::nullopt;
 }
 
-/// Takes no byte beyond it, since the application's may follow.
+/// Reads exactly one CLC message and no more, because application data may follow it.
 std::optional<Clc> Handshake::read_message(Time deadline) {
   constexpr std::size_t kHeaderBytes = kSizeOf<wire::smc::ClcHeader>;
   std::vector<u8> bytes(kHeaderBytes);

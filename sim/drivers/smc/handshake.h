@@ -4,14 +4,16 @@
 
 namespace qedsim::smc {
 
-/// For each CLC message, as in Linux.
+/// The timeout for each CLC message, as in Linux.
 inline constexpr Time kClcWait = 6s;
 
-/// The CLC exchange on a TCP connection that has just been made (RFC 7609, 3.5.1 to 3.5.3). It
-/// leaves the session on a link group, on TCP, or with the status of a failure and TCP reset.
+/// The CLC (Connection Layer Control) handshake on a new TCP connection (RFC 7609, 3.5.1 to 3.5.3).
+/// Afterwards the session has joined a link group, has fallen back to TCP, or has a failure status
+/// and a reset TCP connection.
 ///
-/// Only the side whose turn it is may send a Decline, so two can never cross, and no CLC byte can
-/// reach an application (C.1, C.3). If the wait for a message times out, it resets the connection.
+/// Only the side whose turn it is to send may send a Decline. So two Declines never cross, and no
+/// CLC byte reaches an application (C.1, C.3). If the wait for a message times out, the handshake
+/// resets the connection.
 class Handshake {
  public:
   static void as_client(Session& session) { Handshake(session).run(&Handshake::propose); }
@@ -24,7 +26,7 @@ class Handshake {
   void propose();
   void accept();
 
-  // Each of these is false or empty if the handshake is over.
+  // Each of these steps returns false or nothing if it has ended the handshake.
   bool join_as_client(const wire::smc::Clc& accept);
   bool join_as_server(const wire::smc::PeerId& peer);
   bool make_first_contact(Role role, const wire::smc::PeerId& peer);
@@ -32,12 +34,13 @@ class Handshake {
   bool agree(const wire::smc::Terms& terms);
   bool send_terms(wire::smc::ClcType type);
   bool send(const wire::smc::Clc& message);
-  /// A Decline in its place is acted on.
+  /// Receives a message of `type`. If a Decline arrives instead, the session falls back to TCP.
   std::optional<wire::smc::Clc> receive(wire::smc::ClcType type, Time deadline);
   std::optional<wire::smc::Clc> read_message(Time deadline);
-  /// Only once it has joined a group. Also ends with a reset of TCP, and with the run.
+  /// Waits for `condition` or the deadline, once the connection has joined a group. The handshake
+  /// fails if the socket is closed, TCP is reset or the run ends.
   bool await(const std::function<bool()>& condition, Time deadline = kForever);
-  /// Declines in time if that takes too long.
+  /// Waits for `condition`, and sends a Decline if the wait would make the peer time out.
   bool await_in_turn(const std::function<bool()>& condition, wire::smc::Diagnosis diagnosis);
   bool decline(wire::smc::Diagnosis diagnosis);
   bool fail(Status status);
@@ -50,10 +53,10 @@ class Handshake {
   Node& node_;
   std::shared_ptr<LinkGroup> group_;
   std::shared_ptr<Connection>& connection_ = session_.opening;
-  /// The one that the server's Accept names.
+  /// The link that the server's Accept names.
   std::optional<LinkId> link_;
   bool is_first_contact_ = false;
-  /// When the message came that this side has to answer.
+  /// The arrival time of the message that this side has to answer.
   Time turn_began_{};
 };
 

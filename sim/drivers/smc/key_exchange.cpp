@@ -10,7 +10,7 @@ using wire::smc::LlcType;
 
 constexpr Time kLongestPause = 250ms;
 
-/// A response repeats its request.
+/// Builds a response, which is a copy of the request with the result flags set.
 template <class Request>
 Request answered(Request request, bool negative, bool retry) {
   request.reply = true;
@@ -42,15 +42,15 @@ void KeyExchange::receive(LinkId link, const ConfirmRkey& message, bool links_ar
     if (awaits(link, message.kType, message.key)) on_confirm_reply(message.negative, message.retry);
     return;
   }
-  // The server's change of links wins (3.5.5.3.1).
-  const bool must_retry = links_are_changing && roster_.role == Role::kServer;
-  continued_ = must_retry ? nullptr : roster_.learn_peer_rmb(link, {message.key, message.address});
+  // If the server is changing links, that takes priority and the client must retry (3.5.5.3.1).
+  const bool must_retry = links_are_changing && tables_.role == Role::kServer;
+  continued_ = must_retry ? nullptr : tables_.learn_peer_rmb(link, {message.key, message.address});
   if (continued_) {
-    roster_.learn_peer_key(continued_, link, {message.key, message.address});
+    tables_.learn_peer_key(continued_, link, {message.key, message.address});
     learn_keys(message.keys.first(message.left));
   }
-  // Linux sets both flags when its table is full, too.
-  roster_.equipment.send(link, answered(message, !continued_, !continued_));
+  // Linux also sets both the negative and the retry flag when its key table is full.
+  tables_.operations.send(link, answered(message, !continued_, !continued_));
 }
 
 void KeyExchange::receive(LinkId link, const ConfirmRkeyCont& message, bool links_are_changing) {
@@ -58,9 +58,9 @@ void KeyExchange::receive(LinkId link, const ConfirmRkeyCont& message, bool link
     if (awaits(link, message.kType, {})) on_confirm_reply(message.negative, message.retry);
     return;
   }
-  const bool must_retry = links_are_changing && roster_.role == Role::kServer;
+  const bool must_retry = links_are_changing && tables_.role == Role::kServer;
   if (continued_) learn_keys(message.keys.first(message.left));
-  roster_.equipment.send(link, answered(message, must_retry || !continued_, must_retry));
+  tables_.operations.send(link, answered(message, must_retry || !continued_, must_retry));
 }
 
 void KeyExchange::receive(LinkId link, const DeleteRkey& message) {
@@ -73,23 +73,24 @@ void KeyExchange::receive(LinkId link, const DeleteRkey& message) {
   reply.unknown = 0;
   u8 bit = 0x80;
   for (const auto [key] : message.keys.first(message.count)) {
-    if (!roster_.forget_peer_rmb(link, key)) reply.unknown |= bit;
+    if (!tables_.forget_peer_rmb(link, key)) reply.unknown |= bit;
     bit >>= 1;
   }
   reply.negative = reply.unknown != 0;
-  roster_.equipment.send(link, reply);
+  tables_.operations.send(link, reply);
 }
 
-void KeyExchange::yield_to_new_link() {
-  if (exchange_) exchange_->is_overtaken = true;
+void KeyExchange::on_add_link() {
+  if (exchange_) exchange_->has_crossed_add_link = true;
 }
 
 void KeyExchange::expire() {
-  const Time now = roster_.equipment.now();
-  if (exchange_ && roster_.state_of(exchange_->carrier) == LinkState::kInactive) repeat();
+  const Time now = tables_.operations.now();
+  if (exchange_ && tables_.state_of(exchange_->carrier) == LinkState::kInactive) repeat();
   if (exchange_ && now >= exchange_->deadline) {
-    ++roster_.counters.llc_timeouts;
-    // Two waits are still shorter than the peer's for the CLC message that depends on this.
+    ++tables_.counters.llc_timeouts;
+    // Two LLC timeouts are still shorter than the peer's timeout for the CLC message that depends
+    // on this exchange.
     std::exchange(has_timed_out(*exchange_), true) ? conclude(false) : repeat();
   }
   if (paused_until_ <= now) paused_until_.reset();
@@ -97,7 +98,7 @@ void KeyExchange::expire() {
 
 void KeyExchange::begin_next() {
   if (exchange_ || is_idle() || paused_until_) return;
-  const LinkId carrier = roster_.active_links().front();
+  const LinkId carrier = tables_.active_links().front();
   to_confirm_.empty() ? begin_deletion(carrier) : begin_confirmation(carrier);
 }
 
@@ -108,19 +109,19 @@ Time KeyExchange::deadline() const {
 void KeyExchange::begin_confirmation(LinkId carrier) {
   const RmbId id = to_confirm_.front();
   to_confirm_.pop_front();
-  Roster::Rmb& rmb = roster_.rmb(id);
+  GroupTables::Rmb& rmb = tables_.rmb(id);
   rmb.is_announced = true;
   std::vector<wire::smc::LinkKey> others;
-  for (const LinkId link : roster_.active_links()) {
+  for (const LinkId link : tables_.active_links()) {
     if (link == carrier) continue;
-    others.push_back({roster_.link(link).number, rmb.keys.at(link).key, rmb.keys.at(link).address});
+    others.push_back({tables_.link(link).number, rmb.keys.at(link).key, rmb.keys.at(link).address});
   }
   const RemoteKey own = rmb.keys.at(carrier);
   ConfirmRkey request{
       .left = static_cast<u8>(others.size()), .key = own.key, .address = own.address};
   request.keys.fill_from(others);
-  exchange_ = {request.kType, carrier, {id}, own.key, others, roster_.equipment.now() + kLlcWait};
-  roster_.equipment.send(carrier, request);
+  exchange_ = {request.kType, carrier, {id}, own.key, others, tables_.operations.now() + kLlcWait};
+  tables_.operations.send(carrier, request);
 }
 
 void KeyExchange::begin_deletion(LinkId carrier) {
@@ -128,29 +129,29 @@ void KeyExchange::begin_deletion(LinkId carrier) {
   std::vector<RmbId> rmbs;
   std::vector<wire::smc::BareKey> keys;
   for (; !to_delete_.empty() && rmbs.size() < kDeletedAtOnce; to_delete_.pop_front()) {
-    keys.push_back({roster_.rmb(rmbs.emplace_back(to_delete_.front())).keys.at(carrier).key});
+    keys.push_back({tables_.rmb(rmbs.emplace_back(to_delete_.front())).keys.at(carrier).key});
   }
   exchange_ = {request.kType,    carrier, rmbs,
-               keys.front().key, {},      roster_.equipment.now() + kLlcWait};
+               keys.front().key, {},      tables_.operations.now() + kLlcWait};
   request.count = static_cast<u8>(keys.size());
   request.keys.fill_from(keys);
-  roster_.equipment.send(carrier, request);
+  tables_.operations.send(carrier, request);
 }
 
 void KeyExchange::on_confirm_reply(bool negative, bool retry) {
   if (negative && retry) {
-    paused_until_ = roster_.equipment.now() + pause_;
+    paused_until_ = tables_.operations.now() + pause_;
     pause_ = std::min(2 * pause_, kLongestPause);
     return repeat();
   }
-  if (exchange_->is_overtaken) return repeat();
-  if (negative || exchange_->untold.empty()) return conclude(!negative);
+  if (exchange_->has_crossed_add_link) return repeat();
+  if (negative || exchange_->unsent_keys.empty()) return conclude(!negative);
 
-  ConfirmRkeyCont request{.left = static_cast<u8>(exchange_->untold.size())};
-  request.keys.fill_from(exchange_->untold);
+  ConfirmRkeyCont request{.left = static_cast<u8>(exchange_->unsent_keys.size())};
+  request.keys.fill_from(exchange_->unsent_keys);
   exchange_->awaited = request.kType;
-  exchange_->deadline = roster_.equipment.now() + kLlcWait;
-  roster_.equipment.send(exchange_->carrier, request);
+  exchange_->deadline = tables_.operations.now() + kLlcWait;
+  tables_.operations.send(exchange_->carrier, request);
 }
 
 void KeyExchange::conclude(bool has_succeeded) {
@@ -159,20 +160,20 @@ void KeyExchange::conclude(bool has_succeeded) {
   pause_ = kFirstPause;
   for (const RmbId rmb : exchange.rmbs) {
     if (exchange.is_deletion() && has_succeeded) {
-      ++roster_.counters.rmbs_deleted;
-      roster_.free_rmb(rmb);
+      ++tables_.counters.rmbs_deleted;
+      tables_.free_rmb(rmb);
     } else if (exchange.is_deletion()) {
       undeleted_.push_back(rmb);
     } else if (unconfirmed_.erase(rmb) != 0) {
       if (!has_succeeded) unconfirmed_[rmb] = Verdict::kRefused;
-      judged_.push_back(rmb);
+      answered_.push_back(rmb);
     }
   }
 }
 
 void KeyExchange::repeat() {
   const Exchange exchange = *std::exchange(exchange_, std::nullopt);
-  ++roster_.counters.rkey_retries;
+  ++tables_.counters.rkey_retries;
   if (exchange.is_deletion()) {
     to_delete_.insert(to_delete_.begin(), exchange.rmbs.begin(), exchange.rmbs.end());
   } else if (unconfirmed_.contains(exchange.rmbs.front())) {
@@ -184,12 +185,12 @@ bool& KeyExchange::has_timed_out(const Exchange& exchange) {
   return exchange.is_deletion() ? has_deletion_timed_out_ : has_confirmation_timed_out_;
 }
 
-/// A link that only this end knows to be lost counts too: the peer's Accept or Confirm may yet name
-/// the RMB by its key there.
+/// Keys are recorded even for a link that only this end knows to be lost, because the peer's Accept
+/// or Confirm may still name the RMB by its key on that link.
 void KeyExchange::learn_keys(std::span<const wire::smc::LinkKey> keys) {
   for (const auto& [number, key, address] : keys) {
-    if (const auto link = roster_.last_numbered(number)) {
-      roster_.learn_peer_key(continued_, *link, {key, address});
+    if (const auto link = tables_.last_numbered(number)) {
+      tables_.learn_peer_key(continued_, *link, {key, address});
     }
   }
 }
@@ -197,7 +198,7 @@ void KeyExchange::learn_keys(std::span<const wire::smc::LinkKey> keys) {
 bool KeyExchange::awaits(LinkId link, LlcType type, std::optional<u32> first_key) {
   const bool fits = exchange_ && exchange_->carrier == link && exchange_->awaited == type &&
                     first_key.value_or(exchange_->first_key) == exchange_->first_key;
-  if (!fits) ++roster_.counters.stray_messages;
+  if (!fits) ++tables_.counters.stray_messages;
   return fits;
 }
 

@@ -2,39 +2,41 @@
 
 #include <deque>
 
-#include "sim/drivers/smc/roster.h"
+#include "sim/drivers/smc/group_tables.h"
 
 namespace qedsim::smc {
 
-/// CONFIRM RKEY, its continuation and DELETE RKEY, in both directions (RFC 7609, 3.5.5.2). It has
-/// one exchange of its own under way at a time.
+/// Runs the CONFIRM RKEY, CONFIRM RKEY CONTINUATION and DELETE RKEY exchanges, in both directions
+/// (RFC 7609, 3.5.5.2). This end has at most one request of its own outstanding.
 class KeyExchange {
  public:
   enum class Verdict : u8 { kPending, kConfirmed, kRefused };
 
   static constexpr std::size_t kDeletedAtOnce = decltype(wire::smc::DeleteRkey::keys)::kCapacity;
 
-  explicit KeyExchange(Roster& roster) : roster_(roster) {}
+  explicit KeyExchange(GroupTables& tables) : tables_(tables) {}
 
   void confirm(RmbId rmb);
   [[nodiscard]] Verdict verdict_on(RmbId rmb) const;
-  /// The RMBs that have had their verdict since the last call.
-  std::vector<RmbId> take_judged() { return std::exchange(judged_, {}); }
-  /// The RMB is freed when the peer has let go of it, and not before.
+  /// Returns the RMBs that were confirmed or refused since the last call.
+  std::vector<RmbId> take_answered() { return std::exchange(answered_, {}); }
+  /// Queues a DELETE RKEY. The RMB is freed only after the peer has answered it.
   void release(RmbId rmb);
-  /// The RMBs whose DELETE RKEY has twice gone unanswered since the last call. They are not freed,
-  /// since their keys may still take up room at the peer.
+  /// Returns the RMBs whose DELETE RKEY timed out twice since the last call. They are not freed,
+  /// because their keys may still occupy the peer's table.
   std::vector<RmbId> take_undeleted() { return std::exchange(undeleted_, {}); }
 
   void receive(LinkId link, const wire::smc::ConfirmRkey& message, bool links_are_changing);
   void receive(LinkId link, const wire::smc::ConfirmRkeyCont& message, bool links_are_changing);
   void receive(LinkId link, const wire::smc::DeleteRkey& message);
-  /// An ADD LINK has crossed whatever is under way, which then names too few links.
-  void yield_to_new_link();
+  /// Call this when an ADD LINK crosses the outstanding request. That request lacks the key for the
+  /// new link, so it is sent again.
+  void on_add_link();
 
-  /// Gives up an exchange whose time is up, or whose link is gone.
+  /// Retries or fails an exchange that has timed out, or whose link is lost.
   void expire();
-  /// Only while there is an active link, and none is being added.
+  /// Starts the next queued exchange. Call this only while a link is active and none is being
+  /// added.
   void begin_next();
   [[nodiscard]] Time deadline() const;
   [[nodiscard]] bool is_exchanging() const { return exchange_.has_value(); }
@@ -53,9 +55,9 @@ class KeyExchange {
     LinkId carrier;
     std::vector<RmbId> rmbs;
     u32 first_key;
-    std::vector<wire::smc::LinkKey> untold;
+    std::vector<wire::smc::LinkKey> unsent_keys;
     Time deadline;
-    bool is_overtaken = false;
+    bool has_crossed_add_link = false;
 
     [[nodiscard]] bool is_deletion() const { return awaited == wire::smc::LlcType::kLlcDeleteRkey; }
   };
@@ -67,23 +69,24 @@ class KeyExchange {
   void repeat();
   bool& has_timed_out(const Exchange& exchange);
   void learn_keys(std::span<const wire::smc::LinkKey> keys);
-  /// Counts a reply that it does not await.
+  /// Returns whether a reply matches the outstanding request. If not, counts it as a stray message.
   bool awaits(LinkId link, wire::smc::LlcType type, std::optional<u32> first_key);
 
-  Roster& roster_;
+  GroupTables& tables_;
   std::deque<RmbId> to_confirm_;
   std::deque<RmbId> to_delete_;
   std::map<RmbId, Verdict> unconfirmed_;
   std::optional<Exchange> exchange_;
-  std::vector<RmbId> judged_;
+  std::vector<RmbId> answered_;
   std::vector<RmbId> undeleted_;
   bool has_confirmation_timed_out_ = false;
   bool has_deletion_timed_out_ = false;
-  /// After a request to retry. It doubles, since the peer's change of links may take seconds.
+  /// The backoff after the peer asks for a retry. It doubles each time, because the peer may take
+  /// seconds to change its links.
   Time pause_ = kFirstPause;
   std::optional<Time> paused_until_;
-  /// The peer's RMB that its continuations speak of.
-  std::shared_ptr<Token> continued_;
+  /// The peer RMB that incoming continuation messages refer to.
+  std::shared_ptr<KeysByLink> continued_;
 };
 
 }  // namespace qedsim::smc

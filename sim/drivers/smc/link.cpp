@@ -68,7 +68,7 @@ RemoteKey Link::expose(const std::shared_ptr<Buffers>& buffers) {
 }
 
 void Link::send(const wire::smc::Llc& message) {
-  // Only a peer that keeps asking and acknowledges nothing can fill the queue.
+  // The queue fills only if the peer keeps sending requests and acknowledges nothing.
   if (outstanding_ >= kSendDepth) has_failed_ = true;
   if (!has_failed_) post_message(wire::smc::build_llc(message), {1});
 }
@@ -79,7 +79,7 @@ void Link::transmit(const std::shared_ptr<Connection>& connection,
   const u64 end = transmission.from + transmission.length;
   u32 writes = 0;
   qp_.begin_batch();
-  // A WRITE ends where either ring does.
+  // A WRITE is split where the send buffer or the peer's RMB wraps.
   for (u64 place = transmission.from; place < end; ++writes) {
     const u64 here = place % stream.size();
     const u64 there = place % stream.peer_size();
@@ -110,7 +110,8 @@ void Link::take(const verbs::Completion& completion) {
       device_.log(LogLevel::kInfo, "an SMC-R link fails: {}", completion.status);
     has_failed_ = true;
   } else if (completion.is_receive) {
-    // No message has immediate data. A WRITE with it gives its own length, and fills no buffer.
+    // No SMC-R message has immediate data. A WRITE with immediate reports its own length but fills
+    // no receive buffer, so it counts as an empty message.
     const u32 length = completion.immediate ? 0 : completion.length;
     Arrival& arrival = arrivals.emplace_back(Arrival{{}, length, device_.cpu().now()});
     copy_bytes(receive_memory_->bytes().subspan(completion.id * kLinkMessageBytes, length),

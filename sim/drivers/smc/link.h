@@ -7,8 +7,8 @@
 
 namespace qedsim::smc {
 
-/// One RC QP, in a protection domain of its own, and a thread that polls for it. What the device
-/// refuses is thrown as a verbs::Error.
+/// One SMC-R link: an RC QP in its own protection domain, and a thread that polls its CQ. Calls
+/// throw a verbs::Error if the device refuses an operation.
 class Link : public std::enable_shared_from_this<Link> {
  public:
   struct Arrival {
@@ -21,9 +21,10 @@ class Link : public std::enable_shared_from_this<Link> {
 
   Link(verbs::Device& device, const Options& options, u32 first_psn);
 
-  /// `notice` is called whenever something has completed, and must not block.
+  /// Starts the polling thread. It calls `notice`, which must not block, after each batch of
+  /// completions.
   void start(std::function<void()> notice);
-  /// Stops the QP, and gathers what it had completed until then.
+  /// Moves the QP to the error state, and collects its remaining completions.
   void stop();
 
   [[nodiscard]] LinkEnd end() const;
@@ -34,7 +35,8 @@ class Link : public std::enable_shared_from_this<Link> {
 
   void send(const wire::smc::Llc& message);
   [[nodiscard]] bool has_room_to_transmit() const { return outstanding_ < kDataDepth; }
-  /// The RDMA WRITEs and the CDC, behind one doorbell. `target` is the peer's RMB element.
+  /// Posts the RDMA WRITEs and the CDC message with one doorbell. `target` is the peer's RMB
+  /// element.
   void transmit(const std::shared_ptr<Connection>& connection,
                 const Stream::Transmission& transmission, const RemoteKey& target);
 
@@ -42,7 +44,7 @@ class Link : public std::enable_shared_from_this<Link> {
   [[nodiscard]] bool is_drained() const { return posted_.empty() && completed.empty(); }
 
   std::deque<Arrival> arrivals;
-  /// A connection for each transmission that has completed.
+  /// Holds one entry, the connection, for each completed transmission.
   std::deque<std::shared_ptr<Connection>> completed;
 
  private:
@@ -77,7 +79,7 @@ class Link : public std::enable_shared_from_this<Link> {
   platform::WaitQueue stopped_;
   u32 outstanding_ = 0;
 
-  // Memory comes before the keys that name it, and those before the QP, which is destroyed first.
+  // Members are destroyed in reverse order: first the QP, then the keys, then their memory.
   std::deque<Posted> posted_;
   std::unique_ptr<platform::DmaMemory> receive_memory_;
   verbs::UserContext user_{device_};

@@ -1,22 +1,24 @@
 #pragma once
 
-#include "sim/drivers/smc/roster.h"
+#include "sim/drivers/smc/group_tables.h"
 
 namespace qedsim::smc {
 
-/// One exchange that adds a link, from either end (RFC 7609, 3.5.1.6): ADD LINK and ADD LINK
-/// CONTINUATION on a link that exists, and then CONFIRM LINK on the new one.
+/// The client's or the server's side of the exchange that adds a link (RFC 7609, 3.5.1.6): ADD LINK
+/// and ADD LINK CONTINUATION on an existing link (the "carrier"), and then CONFIRM LINK on the new
+/// one.
 class LinkAddition {
  public:
-  enum class Outcome : u8 { kGoesOn, kAdded, kRejected, kFailed };
+  enum class Outcome : u8 { kInProgress, kAdded, kRejected, kFailed };
 
-  /// The server's start. Empty if a further link would bring nothing, or cannot be opened.
-  static std::optional<LinkAddition> propose(Roster& roster, u8 number, u8 max_links);
-  /// The client's. Empty if it has rejected the request.
-  static std::optional<LinkAddition> answer(Roster& roster, LinkId carrier,
+  /// Starts the exchange on the server. Returns nothing if another link would add no redundancy, or
+  /// cannot be opened.
+  static std::optional<LinkAddition> propose(GroupTables& tables, u8 number, u8 max_links);
+  /// Starts the exchange on the client. Returns nothing if the client has rejected the request.
+  static std::optional<LinkAddition> answer(GroupTables& tables, LinkId carrier,
                                             const wire::smc::AddLink& request, u8 max_links);
-  /// The client asks the server to propose, if it has a NIC to offer.
-  static void invite(Roster& roster, u8 max_links);
+  /// On the client, asks the server to propose a link, if the client has an unused NIC.
+  static void request_link(GroupTables& tables, u8 max_links);
 
   Outcome receive(LinkId link, const wire::smc::AddLink& reply);
   Outcome receive(LinkId link, const wire::smc::AddLinkCont& message);
@@ -24,35 +26,35 @@ class LinkAddition {
 
   [[nodiscard]] LinkId link() const { return link_; }
   [[nodiscard]] Time deadline() const { return deadline_; }
-  /// The keys are exchanged, and it no longer needs any link but the new one.
+  /// True once the keys are exchanged. From then on, the exchange needs only the new link.
   [[nodiscard]] bool is_confirming() const { return stage_ == Stage::kConfirming; }
-  /// With an active link, at this end.
+  /// Returns whether the new link uses the same local NIC as an active link.
   [[nodiscard]] bool shares_a_nic() const;
 
  private:
   enum class Stage : u8 { kProposed, kExchangingKeys, kConfirming };
 
-  LinkAddition(Roster& roster, LinkId carrier, LinkId link, u8 max_links)
-      : roster_(&roster), carrier_(carrier), link_(link), max_links_(max_links) {}
+  LinkAddition(GroupTables& tables, LinkId carrier, LinkId link, u8 max_links)
+      : tables_(&tables), carrier_(carrier), link_(link), max_links_(max_links) {}
 
   void send_add_link();
   void list_keys();
   void send_keys();
   void enter(Stage stage);
   [[nodiscard]] Outcome stray() const;
-  [[nodiscard]] bool is_server() const { return roster_->role == Role::kServer; }
-  [[nodiscard]] u8 number() const { return roster_->link(link_).number; }
+  [[nodiscard]] bool is_server() const { return tables_->role == Role::kServer; }
+  [[nodiscard]] u8 number() const { return tables_->link(link_).number; }
 
-  Roster* roster_;
+  GroupTables* tables_;
   LinkId carrier_;
   LinkId link_;
   u8 max_links_;
   Stage stage_ = Stage::kProposed;
   Time deadline_{};
-  std::vector<wire::smc::KeyPair> untold_;
+  std::vector<wire::smc::KeyPair> unsent_keys_;
 };
 
-/// The request if this end is the server, and otherwise the response.
-void send_confirm_link(Roster& roster, LinkId link, u8 max_links);
+/// Sends a CONFIRM LINK request on the server, or its response on the client.
+void send_confirm_link(GroupTables& tables, LinkId link, u8 max_links);
 
 }  // namespace qedsim::smc

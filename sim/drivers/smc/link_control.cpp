@@ -1,67 +1,69 @@
-// What a link group does of its own accord.
+// LinkControl's timeouts and locally started exchanges. Received messages are handled in
+// link_control_receive.cpp.
 #include "sim/drivers/smc/link_control.h"
 
 namespace qedsim::smc {
 
 void LinkControl::begin(LinkId first) {
   phase_ = Phase::kConfirming;
-  // The client waits longer, so that the server's Decline finds it still listening (C.7).
+  // The client waits longer, so that it is still waiting when the server's Decline arrives (C.7).
   deadline_ = now() + (is_server() ? kLlcFirstWait : 2 * kLlcFirstWait);
-  if (is_server()) send_confirm_link(roster_, first, max_links_);
+  if (is_server()) send_confirm_link(tables_, first, max_links_);
 }
 
 void LinkControl::on_protocol_error(LinkId link) {
   using wire::smc::DeleteLink;
-  ++roster_.counters.protocol_errors;
+  ++tables_.counters.protocol_errors;
   if (ending_) return;
-  // No other link is left to tell the peer on, so this one carries the end of the group.
-  if (roster_.active_links() == std::vector{link}) {
-    return send_farewell(Ending::kProtocolError, DeleteLink::kProtocolViolation);
+  // No other link is left to carry a DELETE LINK, so this link carries one that ends the group.
+  if (tables_.active_links() == std::vector{link}) {
+    return send_delete_all(Ending::kProtocolError, DeleteLink::kProtocolViolation);
   }
   lose(link, DeleteLink::kProtocolViolation);
 }
 
 void LinkControl::lose(LinkId link, u32 reason) {
-  const LinkState state = roster_.state_of(link);
+  const LinkState state = tables_.state_of(link);
   if (state == LinkState::kInactive) return;
   if (addition_ && addition_->link() == link) {
     return conclude_addition(LinkAddition::Outcome::kFailed);
   }
-  const u8 number = roster_.link(link).number;
+  const u8 number = tables_.link(link).number;
   close(link);
   if (state != LinkState::kActive || ending_) return;
   deletions_.push_back({{.link = number, .reason = reason}});
-  // A link that lacks only its confirmation may yet save the group.
+  // A new link that only awaits CONFIRM LINK is kept, because it may still save the group.
   if (addition_ && !addition_->is_confirming()) conclude_addition(LinkAddition::Outcome::kFailed);
 }
 
 void LinkControl::on_port(u32 nic, bool is_up) {
   if (is_up) {
     wants_link_ = true;
-    // Without a switch a stand-in leads nowhere, and would hold a better link up for its retries.
+    // Abandon a new link that shares a NIC. Without a switch it cannot reach the peer, and its
+    // retries would delay a better link.
     if (is_server() && addition_ && addition_->shares_a_nic()) {
       conclude_addition(LinkAddition::Outcome::kFailed);
     }
     return;
   }
-  for (const auto& [id, link] : std::map(roster_.links())) {
+  for (const auto& [id, link] : std::map(tables_.links())) {
     if (link.nic == nic) lose(id);
   }
 }
 
-void LinkControl::terminate(bool awaits_farewell) {
+void LinkControl::terminate(bool awaits_peer_delete) {
   if (ending_) return;
-  if (roster_.active_links().empty()) return end(Ending::kOrderly);
-  awaits_farewell_ = awaits_farewell;
-  send_farewell(Ending::kOrderly, wire::smc::DeleteLink::kProgramEnds);
+  if (tables_.active_links().empty()) return end(Ending::kOrderly);
+  awaits_peer_delete_ = awaits_peer_delete;
+  send_delete_all(Ending::kOrderly, wire::smc::DeleteLink::kProgramEnds);
 }
 
-void LinkControl::send_farewell(Ending ending, u32 reason) {
+void LinkControl::send_delete_all(Ending ending, u32 reason) {
   ending_ = ending;
-  farewell_link_ = roster_.active_links().front();
+  delete_all_link_ = tables_.active_links().front();
   deadline_ = now() + kLlcWait;
-  roster_.equipment.send(
-      *farewell_link_,
+  tables_.operations.send(
+      *delete_all_link_,
       wire::smc::DeleteLink{.all = true, .orderly = ending == Ending::kOrderly, .reason = reason});
 }
 
@@ -70,9 +72,10 @@ void LinkControl::abandon() {
 }
 
 void LinkControl::advance() {
-  if (farewell_link_ && (roster_.state_of(*farewell_link_) == LinkState::kInactive ||
-                         (!awaits_farewell_ && roster_.equipment.is_drained(*farewell_link_)) ||
-                         now() >= deadline_)) {
+  if (delete_all_link_ &&
+      (tables_.state_of(*delete_all_link_) == LinkState::kInactive ||
+       (!awaits_peer_delete_ && tables_.operations.is_drained(*delete_all_link_)) ||
+       now() >= deadline_)) {
     end(Ending::kOrderly);
   }
   if (ending_) return;
@@ -82,23 +85,23 @@ void LinkControl::advance() {
   advance_tests();
   keys_.expire();
   if (addition_ && now() >= addition_->deadline()) {
-    ++roster_.counters.llc_timeouts;
+    ++tables_.counters.llc_timeouts;
     conclude_addition(LinkAddition::Outcome::kFailed);
   }
-  if (roster_.active_links().empty()) {
+  if (tables_.active_links().empty()) {
     if (!addition_ || !addition_->is_confirming()) end(Ending::kLinksLost);
     return;
   }
   if (!addition_) advance_deletions();
-  if (!addition_ && deletions_.empty()) improve_links();
-  // Links come first, or busy connections would starve the group of them.
+  if (!addition_ && deletions_.empty()) adjust_links();
+  // Link changes go before key exchanges, or busy connections would keep links from being added.
   if (!addition_) keys_.begin_next();
 }
 
 Time LinkControl::deadline() const {
-  if (ending_) return farewell_link_ ? deadline_ : kForever;
+  if (ending_) return delete_all_link_ ? deadline_ : kForever;
   Time next = phase_ < Phase::kAddingSecond ? deadline_ : kForever;
-  for (const auto& [id, link] : roster_.links()) next = std::min(next, test_deadline(link));
+  for (const auto& [id, link] : tables_.links()) next = std::min(next, test_deadline(link));
   if (addition_) {
     next = std::min(next, addition_->deadline());
   } else if (!deletions_.empty()) {
@@ -108,78 +111,78 @@ Time LinkControl::deadline() const {
 }
 
 void LinkControl::advance_first_contact() {
-  if (roster_.links().empty()) return end(Ending::kLinksLost);
+  if (tables_.links().empty()) return end(Ending::kLinksLost);
   if (now() < deadline_) return;
-  ++roster_.counters.llc_timeouts;
+  ++tables_.counters.llc_timeouts;
   if (phase_ == Phase::kConfirming) return end(Ending::kUnconfirmed);
   phase_ = Phase::kReady;
 }
 
 void LinkControl::advance_tests() {
   std::vector<LinkId> due;
-  for (const auto& [id, link] : roster_.links()) {
+  for (const auto& [id, link] : tables_.links()) {
     if (now() >= test_deadline(link)) due.push_back(id);
   }
   for (const LinkId id : due) {
-    if (roster_.link(id).tested_at) {
-      ++roster_.counters.llc_timeouts;
+    if (tables_.link(id).tested_at) {
+      ++tables_.counters.llc_timeouts;
       lose(id);
     } else {
-      roster_.link(id).tested_at = now();
-      roster_.equipment.send(id, wire::smc::TestLink{});
+      tables_.link(id).tested_at = now();
+      tables_.operations.send(id, wire::smc::TestLink{});
     }
   }
 }
 
-Time LinkControl::test_deadline(const Roster::Link& link) const {
+Time LinkControl::test_deadline(const GroupTables::Link& link) const {
   if (link.state != LinkState::kActive || test_after_ == Time{}) return kForever;
-  return link.tested_at ? *link.tested_at + kLlcWait : link.heard_at + test_after_;
+  return link.tested_at ? *link.tested_at + kLlcWait : link.last_received_at + test_after_;
 }
 
 void LinkControl::advance_deletions() {
   while (!deletions_.empty() && advance_deletion(deletions_.front())) {
-    if (const auto leaving = deletions_.front().leaving) roster_.close_link(*leaving);
+    if (const auto leaving = deletions_.front().leaving) tables_.close_link(*leaving);
     deletions_.pop_front();
   }
 }
 
-/// Whether it is over.
+/// Returns true once the deletion has finished.
 bool LinkControl::advance_deletion(Deletion& deletion) {
   if (!deletion.deadline) deletion.deadline = now() + kLlcWait;
   const bool is_late = now() >= *deletion.deadline;
-  if (deletion.carrier && roster_.state_of(*deletion.carrier) != LinkState::kInactive) {
-    if (is_late) ++roster_.counters.llc_timeouts;
+  if (deletion.carrier && tables_.state_of(*deletion.carrier) != LinkState::kInactive) {
+    if (is_late) ++tables_.counters.llc_timeouts;
     return is_late;
   }
-  if (deletion.leaving && roster_.state_of(*deletion.leaving) != LinkState::kInactive &&
-      !roster_.equipment.is_drained(*deletion.leaving) && !is_late) {
+  if (deletion.leaving && tables_.state_of(*deletion.leaving) != LinkState::kInactive &&
+      !tables_.operations.is_drained(*deletion.leaving) && !is_late) {
     return false;
   }
-  deletion.carrier = roster_.active_links().front();
+  deletion.carrier = tables_.active_links().front();
   deletion.deadline = now() + kLlcWait;
-  roster_.equipment.send(*deletion.carrier, deletion.message);
-  // The client's request is only a notice, which the server follows with one of its own.
+  tables_.operations.send(*deletion.carrier, deletion.message);
+  // The client's request is only a notification. The server follows it with its own request.
   return !is_server();
 }
 
-void LinkControl::improve_links() {
+void LinkControl::adjust_links() {
   if (!is_server()) {
-    if (std::exchange(wants_link_, false)) LinkAddition::invite(roster_, max_links_);
+    if (std::exchange(wants_link_, false)) LinkAddition::request_link(tables_, max_links_);
     return;
   }
   if (wants_link_ && !keys_.is_exchanging()) {
     wants_link_ = false;
-    addition_ = LinkAddition::propose(roster_, next_number(), max_links_);
-    if (addition_) last_number_ = roster_.link(addition_->link()).number;
+    addition_ = LinkAddition::propose(tables_, next_number(), max_links_);
+    if (addition_) last_number_ = tables_.link(addition_->link()).number;
     if (!addition_) phase_ = Phase::kReady;
   }
-  const std::vector<LinkId> symmetric = roster_.symmetric_links();
+  const std::vector<LinkId> symmetric = tables_.symmetric_links();
   if (addition_ || symmetric.size() < 2) return;
-  for (const LinkId link : roster_.active_links()) {
+  for (const LinkId link : tables_.active_links()) {
     if (std::ranges::count(symmetric, link) != 0) continue;
-    roster_.begin_to_delete(link);
+    tables_.begin_to_delete(link);
     deletions_.push_back({{.orderly = true,
-                           .link = roster_.link(link).number,
+                           .link = tables_.link(link).number,
                            .reason = wire::smc::DeleteLink::kAsymmetricNotNeeded},
                           link});
   }
@@ -190,40 +193,40 @@ u8 LinkControl::next_number() const {
   u8 number = last_number_;
   do {
     ++number;
-  } while (number == 0 || roster_.numbered(number));
+  } while (number == 0 || tables_.numbered(number));
   return number;
 }
 
 void LinkControl::conclude_addition(LinkAddition::Outcome outcome) {
   using enum LinkAddition::Outcome;
-  if (outcome == kGoesOn) return;
+  if (outcome == kInProgress) return;
   const LinkId link = std::exchange(addition_, std::nullopt)->link();
-  const u8 number = roster_.link(link).number;
-  outcome == kAdded ? roster_.activate(link) : roster_.close_link(link);
+  const u8 number = tables_.link(link).number;
+  outcome == kAdded ? tables_.activate(link) : tables_.close_link(link);
   if (outcome == kFailed) {
     deletions_.push_back({{.link = number, .reason = wire::smc::DeleteLink::kLostPath}});
   }
   // After an asymmetric link, the server would only propose the same NIC again.
-  if (is_server() && std::ranges::count(roster_.symmetric_links(), link) != 0) wants_link_ = true;
-  if (!roster_.active_links().empty()) phase_ = Phase::kReady;
+  if (is_server() && std::ranges::count(tables_.symmetric_links(), link) != 0) wants_link_ = true;
+  if (!tables_.active_links().empty()) phase_ = Phase::kReady;
 }
 
-/// For a link that is lost, whichever end has noticed.
+/// Closes a lost link, whichever end detected the loss.
 void LinkControl::close(LinkId link) {
-  if (roster_.state_of(link) == LinkState::kActive && !ending_) {
-    ++roster_.counters.link_failures;
-    roster_.counters.log(LogLevel::kInfo, "link {} is lost", roster_.link(link).number);
+  if (tables_.state_of(link) == LinkState::kActive && !ending_) {
+    ++tables_.counters.link_failures;
+    tables_.counters.log(LogLevel::kInfo, "link {} is lost", tables_.link(link).number);
     if (is_server()) wants_link_ = true;
   }
-  roster_.close_link(link);
+  tables_.close_link(link);
 }
 
 void LinkControl::end(Ending ending) {
   ending_ = ending_.value_or(ending);
-  roster_.counters.log(LogLevel::kInfo, "a link group ends: {}", name_of(*ending_));
-  farewell_link_.reset();
+  tables_.counters.log(LogLevel::kInfo, "a link group ends: {}", name_of(*ending_));
+  delete_all_link_.reset();
   addition_.reset();
-  while (!roster_.links().empty()) roster_.close_link(roster_.links().begin()->first);
+  while (!tables_.links().empty()) tables_.close_link(tables_.links().begin()->first);
 }
 
 }  // namespace qedsim::smc

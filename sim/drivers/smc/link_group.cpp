@@ -1,16 +1,17 @@
-// A link group's thread, and the verbs objects that it works with.
+// A link group's thread, and its operations on verbs objects.
 #include "sim/drivers/smc/link_group.h"
 
 namespace qedsim::smc {
 namespace {
 
-/// How long Linux keeps a group that has no connection. The server is to end it first.
+/// How long a group without connections is kept, as in Linux. The client's time is longer, so that
+/// the server ends the group.
 constexpr Time kServerIdleLife = 10min;
 constexpr Time kClientIdleLife = kServerIdleLife + 10s;
-/// Enough for an exchange that has to be repeated.
-constexpr Time kRetirement = 3 * kLlcWait;
+/// The time limit of `retire`. It is long enough for an exchange that has to be retried.
+constexpr Time kRetireTimeout = 3 * kLlcWait;
 
-/// Empty if the device refuses.
+/// Returns the result of `action`. If that throws a verbs::Error, logs it and returns nothing.
 template <class Action>
 std::optional<std::invoke_result_t<Action>> unless_refused(const Component& log, Action action) {
   try {
@@ -38,55 +39,55 @@ LinkGroup::LinkGroup(Node& node, Role role, const wire::smc::PeerId& peer, const
     : node_(node),
       peer_(peer),
       options_(options),
-      roster_(role, *this, node),
-      control_(roster_, *node.params.test_link_after),
-      turn_(node.cpu()),
+      tables_(role, *this, node),
+      control_(tables_, *node.params.test_link_after),
+      mutex_(node.cpu()),
       idle_since_(node.cpu().now()) {}
 
 std::optional<LinkId> LinkGroup::open_first_link() {
-  const std::scoped_lock turn(turn_);
-  const std::optional<LinkId> link = roster_.open_link(1, 0);
+  const std::scoped_lock lock(mutex_);
+  const std::optional<LinkId> link = tables_.open_link(1, 0);
   if (!link) control_.abandon();
-  rouse();
+  wake();
   return link;
 }
 
 bool LinkGroup::connect_first_link(LinkId link, const LinkEnd& peer) {
-  const std::scoped_lock turn(turn_);
-  if (roster_.state_of(link) != LinkState::kActivating || !roster_.connect_link(link, peer)) {
+  const std::scoped_lock lock(mutex_);
+  if (tables_.state_of(link) != LinkState::kActivating || !tables_.connect_link(link, peer)) {
     return false;
   }
   control_.begin(link);
-  rouse();
+  wake();
   return true;
 }
 
 void LinkGroup::abandon() {
-  const std::scoped_lock turn(turn_);
+  const std::scoped_lock lock(mutex_);
   if (!node_.cpu().halted()) control_.abandon();
-  rouse();
+  wake();
 }
 
-void LinkGroup::notice_port(u32 nic, bool is_up) {
+void LinkGroup::on_port_change(u32 nic, bool is_up) {
   port_changes_.emplace_back(nic, is_up);
-  rouse();
+  wake();
 }
 
 void LinkGroup::retire() {
-  retire_by_ = now() + kRetirement;
-  rouse();
+  retire_by_ = now() + kRetireTimeout;
+  wake();
 }
 
 void LinkGroup::run() {
   platform::Cpu& cpu = node_.cpu();
   while (true) {
     std::ignore = cpu.wait_until(
-        roused_, [&] { return is_roused_; }, deadline());
-    const std::scoped_lock turn(turn_);
+        work_, [&] { return has_work_; }, deadline());
+    const std::scoped_lock lock(mutex_);
     if (cpu.halted()) return;
-    is_roused_ = false;
+    has_work_ = false;
     step();
-    if (control_.ending() && links_.empty()) return dissolve();
+    if (control_.ending() && links_.empty()) return clean_up();
     wake_handshakes();
   }
 }
@@ -99,17 +100,17 @@ void LinkGroup::step() {
     serve_link(id);
     next = links_.upper_bound(id);
   }
-  hand_out_buffers();
-  age();
+  assign_buffers();
+  release_unused();
   control_.advance();
-  if (pool_.recover_undeleted()) rouse();
-  if (roster_.take_change()) schedule_all();
+  if (pool_.recover_undeleted()) wake();
+  if (tables_.take_change()) schedule_all();
   serve_connections();
 }
 
-void LinkGroup::rouse() {
-  is_roused_ = true;
-  node_.cpu().wake_all(roused_);
+void LinkGroup::wake() {
+  has_work_ = true;
+  node_.cpu().wake_all(work_);
 }
 
 Time LinkGroup::deadline() const {
@@ -120,13 +121,13 @@ Time LinkGroup::deadline() const {
 
 Time LinkGroup::end_of_life() const {
   if (retire_by_) return *retire_by_;
-  return connections_.empty() ? idle_since_ + idle_life_of(roster_.role) : kForever;
+  return connections_.empty() ? idle_since_ + idle_life_of(tables_.role) : kForever;
 }
 
 void LinkGroup::serve_link(LinkId id) {
   const std::shared_ptr<Link> link = links_.at(id);
   take_completions(*link);
-  if (!link->arrivals.empty()) roster_.link(id).heard_at = now();
+  if (!link->arrivals.empty()) tables_.link(id).last_received_at = now();
   while (!link->arrivals.empty()) {
     const Link::Arrival arrival = link->arrivals.front();
     const auto cdc = wire::smc::parse_cdc(arrival.view());
@@ -143,10 +144,10 @@ void LinkGroup::receive_llc(LinkId link, ByteView bytes) {
   const std::string_view type = name_of(wire::smc::type_of(*message));
   const bool is_reply = wire::smc::is_reply(*message);
   if (node_.ignores(type, is_reply)) return;
-  node_.log(LogLevel::kDebug, "link {} brings {}{}", roster_.link(link).number, type,
+  node_.log(LogLevel::kDebug, "link {} brings {}{}", tables_.link(link).number, type,
             is_reply ? " reply" : "");
   control_.receive(link, *message);
-  // A connection may have been waiting for an end that the peer has forgotten.
+  // A connection may be waiting for a close from a peer that has just deleted its RMB.
   if (!std::holds_alternative<wire::smc::DeleteRkey>(*message) || is_reply) return;
   for (const auto& [token, connection] : connections_) {
     if (connection->peer_rmb && connection->peer_rmb->empty()) schedule(connection);
@@ -160,23 +161,23 @@ void LinkGroup::receive_unparsed(LinkId link, ByteView bytes) {
     case wire::smc::Unparsed::kUnknownType: break;
   }
   node_.log(LogLevel::kWarning, "link {} brings the unknown LLC type {:#04x}, a protocol error",
-            roster_.link(link).number, bytes.front());
+            tables_.link(link).number, bytes.front());
   control_.on_protocol_error(link);
 }
 
-/// Gives up RMBs, and at last the group, that nobody has use for.
-void LinkGroup::age() {
+/// Deletes unused RMBs, and ends the group once it is unused too.
+void LinkGroup::release_unused() {
   if (retire_by_) {
     pool_.trim(kMaxRmbs);
   } else {
     pool_.trim(pool_.is_full() ? without_buffers_.size() : 0);
   }
   const bool has_retired = retire_by_ && connections_.empty() && control_.keys().is_idle();
-  if (has_retired || now() >= end_of_life()) control_.terminate(options_.awaits_farewell);
+  if (has_retired || now() >= end_of_life()) control_.terminate(options_.awaits_peer_delete);
 }
 
 void LinkGroup::wake_handshakes() {
-  for (const RmbId rmb : control_.keys().take_judged()) {
+  for (const RmbId rmb : control_.keys().take_answered()) {
     if (const auto entry = awaiting_verdict_.extract(rmb)) {
       node_.cpu().wake_all(entry.mapped()->changed);
     }
@@ -186,7 +187,7 @@ void LinkGroup::wake_handshakes() {
   for (const auto& [token, connection] : connections_) node_.cpu().wake_all(connection->changed);
 }
 
-void LinkGroup::dissolve() {
+void LinkGroup::clean_up() {
   while (!connections_.empty()) detach(*std::shared_ptr(connections_.begin()->second));
   without_buffers_.clear();
   scheduled_.clear();
@@ -215,7 +216,7 @@ std::optional<LinkEnd> LinkGroup::open_link(LinkId link, u32 nic) {
     links_[link] = made;
     // When the host halts, the group may end before the link's thread does.
     made->start([group = weak_from_this()] {
-      if (const auto alive = group.lock()) alive->rouse();
+      if (const auto alive = group.lock()) alive->wake();
     });
     return made->end();
   });
@@ -235,7 +236,7 @@ std::optional<RemoteKey> LinkGroup::register_rmb(RmbId rmb, LinkId link) {
 
 void LinkGroup::send(LinkId link, const wire::smc::Llc& message) {
   links_.at(link)->send(message);
-  if (links_.at(link)->has_failed()) rouse();
+  if (links_.at(link)->has_failed()) wake();
 }
 
 bool LinkGroup::is_drained(LinkId link) const { return links_.at(link)->is_drained(); }
@@ -244,7 +245,7 @@ void LinkGroup::close_link(LinkId id) {
   const std::shared_ptr<Link> link = links_.extract(id).mapped();
   link->stop();
   take_completions(*link);
-  // The peer may have had these acknowledged, and then will not send them again.
+  // The NIC may have acknowledged these messages, in which case the peer will not resend them.
   for (const Link::Arrival& arrival : std::exchange(link->arrivals, {})) {
     if (const auto cdc = wire::smc::parse_cdc(arrival.view())) receive_cdc(*cdc);
   }
@@ -253,7 +254,8 @@ void LinkGroup::close_link(LinkId id) {
 void LinkGroup::free_rmb(RmbId rmb) {
   for (const auto& [id, link] : links_) link->withdraw(rmb);
   pool_.free(rmb);
-  rouse();  // A connection may be waiting for its place, or the group to retire.
+  // A connection may be waiting for a free RMB slot, or the group may be waiting to end.
+  wake();
 }
 
 }  // namespace qedsim::smc

@@ -1,4 +1,4 @@
-// How a link group takes connections in, carries their data, moves them and lets them go.
+// A link group's handling of connections: admission, data transfer, failover and removal.
 #include "hal/wire/ulp/smc_summary.h"
 #include "sim/drivers/smc/link_group.h"
 
@@ -7,8 +7,9 @@ namespace {
 
 using wire::smc::Terms;
 
-/// A NIC acknowledges a message before its CQE has crossed PCIe. So the message that a validation
-/// speaks of may still be on its way up from the old link's NIC.
+/// How long a failover validation waits for the message that it refers to. A NIC acknowledges a
+/// message before its CQE has crossed PCIe, so the message may not yet have reached the host from
+/// the old link's NIC.
 constexpr Time kValidationGrace = 1ms;
 constexpr LinkId kNoLink{~0U};
 
@@ -20,7 +21,7 @@ u32 rmb_size_for(u32 buffer_bytes) {
 
 bool LinkGroup::has_room(u32 buffer_bytes) const {
   if (control_.ending() || retire_by_ || connections_.size() >= kMaxRmbs ||
-      roster_.has_overflowed()) {
+      tables_.has_overflowed()) {
     return false;
   }
   RmbPool::Demand demand = demand_;
@@ -42,12 +43,13 @@ void LinkGroup::request_buffers(const std::shared_ptr<Connection>& connection,
   if (connection->is_detached) return;
   assign(*connection, link.value_or(kNoLink));
   without_buffers_.push_back(connection);
-  rouse();
+  wake();
 }
 
-/// In the order of their asking. It registers one new RMB at most, so that the links are served in
-/// between. When the pool is full, the first in line waits for a spare to come or to be deleted.
-void LinkGroup::hand_out_buffers() {
+/// Assigns buffers in the order of the requests. One call registers at most one new RMB, so that
+/// the links are served in between. When the pool is full, the first connection waits until a spare
+/// is returned or deleted.
+void LinkGroup::assign_buffers() {
   for (; !without_buffers_.empty() && !control_.ending(); without_buffers_.pop_front()) {
     const std::shared_ptr<Connection> connection = without_buffers_.front();
     if (connection->is_detached) continue;
@@ -56,25 +58,26 @@ void LinkGroup::hand_out_buffers() {
     if (!buffers && pool_.is_full()) return;
     --demand_[size];
     if (buffers) {
-      equip(connection, std::move(buffers));
+      give_buffers(connection, std::move(buffers));
       continue;
     }
 
     without_buffers_.pop_front();
     buffers = pool_.make(size);
     if (buffers && control_.phase() == LinkControl::Phase::kUnconnected) {
-      roster_.rmb(buffers->id).is_announced = true;  // In first contact, CLC alone does that.
+      // In a first contact, the CLC message announces the RMB, with no CONFIRM RKEY.
+      tables_.rmb(buffers->id).is_announced = true;
     } else if (buffers) {
       control_.keys().confirm(buffers->id);
     }
-    equip(connection, std::move(buffers));
-    return rouse();
+    give_buffers(connection, std::move(buffers));
+    return wake();
   }
 }
 
-/// `buffers` is null if the device has refused.
-void LinkGroup::equip(const std::shared_ptr<Connection>& connection,
-                      std::shared_ptr<Buffers> buffers) {
+/// `buffers` is null if the device refused to register the RMB.
+void LinkGroup::give_buffers(const std::shared_ptr<Connection>& connection,
+                             std::shared_ptr<Buffers> buffers) {
   connection->lacks_memory = !buffers;
   node_.cpu().wake_all(connection->changed);
   if (!buffers) return;
@@ -86,11 +89,11 @@ void LinkGroup::equip(const std::shared_ptr<Connection>& connection,
 }
 
 std::optional<Terms> LinkGroup::offer(Connection& connection) {
-  const std::scoped_lock turn(turn_);
+  const std::scoped_lock lock(mutex_);
   if (connection.is_detached || node_.cpu().halted() || !find_link_for(connection))
     return std::nullopt;
-  const LinkEnd& local = roster_.link(connection.link).local;
-  const RemoteKey key = roster_.rmb(connection.buffers->id).keys.at(connection.link);
+  const LinkEnd& local = tables_.link(connection.link).local;
+  const RemoteKey key = tables_.rmb(connection.buffers->id).keys.at(connection.link);
   const u32 size = connection.buffers->size();
   return Terms{.sender = {node_.id(), local.gid, local.mac},
                .qp_number = local.qp_number,
@@ -105,24 +108,24 @@ std::optional<Terms> LinkGroup::offer(Connection& connection) {
 
 bool LinkGroup::agree(const std::shared_ptr<Connection>& connection, LinkId link,
                       const Terms& terms) {
-  const std::scoped_lock turn(turn_);
-  connection->peer_rmb = roster_.learn_peer_rmb(link, {terms.rmb_key, terms.rmb_address});
+  const std::scoped_lock lock(mutex_);
+  connection->peer_rmb = tables_.learn_peer_rmb(link, {terms.rmb_key, terms.rmb_address});
   if (!connection->peer_rmb) return false;
-  // The peer gives no key for a link that it has lost, though this end may not have heard of that.
+  // The peer gives no key for a link that it has lost, even if this end has not seen the loss yet.
   if (!connection->is_detached && !connection->peer_rmb->contains(connection->link)) {
     assign(*connection, kNoLink);
   }
   connection->peer_element_offset = u64{terms.element_bytes()} * (terms.element - 1U);
-  connection->stream.meet_peer(terms.token, terms.element_bytes());
+  connection->stream.set_peer(terms.token, terms.element_bytes());
   schedule(connection);
   return true;
 }
 
 void LinkGroup::drop(Connection& connection) {
-  const std::scoped_lock turn(turn_);
+  const std::scoped_lock lock(mutex_);
   if (connection.is_detached) return;
   detach(connection);
-  // The peer may believe that it can write there, so no other connection is to have this RMB.
+  // The peer may believe that it can write to this RMB, so the RMB is deleted and not reused.
   if (connection.buffers) control_.keys().release(connection.buffers->id);
 }
 
@@ -137,20 +140,20 @@ void LinkGroup::detach(Connection& connection) {
   --load_[connection.link];
   connections_.erase(connection.token);
   idle_since_ = now();
-  rouse();
+  wake();
 }
 
 void LinkGroup::schedule(const std::shared_ptr<Connection>& connection) {
   if (connection->is_detached) return;
   if (!std::exchange(connection->is_scheduled, true)) scheduled_.push_back(connection);
-  rouse();
+  wake();
 }
 
 void LinkGroup::schedule_all() {
-  for (const auto& [link, line] : std::exchange(blocked_, {})) {
-    scheduled_.insert(scheduled_.end(), line.begin(), line.end());
+  for (const auto& [link, queue] : std::exchange(blocked_, {})) {
+    scheduled_.insert(scheduled_.end(), queue.begin(), queue.end());
   }
-  rouse();
+  wake();
   for (const auto& [token, connection] : connections_) schedule(connection);
 }
 
@@ -180,11 +183,11 @@ void LinkGroup::receive_cdc(const wire::smc::Cdc& cdc) {
   schedule(found->second);
 }
 
-/// One transmission for each in turn, so that none can keep the others off a link.
+/// Connections are served round-robin, one transmission each, so that none can monopolize a link.
 void LinkGroup::serve_connections() {
-  for (auto& [link, line] : blocked_) {
-    while (!line.empty() && !control_.ending() && links_.at(link)->has_room_to_transmit()) {
-      serve_first_in(line);
+  for (auto& [link, queue] : blocked_) {
+    while (!queue.empty() && !control_.ending() && links_.at(link)->has_room_to_transmit()) {
+      serve_first_in(queue);
     }
   }
   for (std::size_t turns = scheduled_.size(); turns != 0 && !control_.ending(); --turns) {
@@ -192,9 +195,9 @@ void LinkGroup::serve_connections() {
   }
 }
 
-void LinkGroup::serve_first_in(Line& line) {
-  const std::shared_ptr<Connection> connection = line.front();
-  line.pop_front();
+void LinkGroup::serve_first_in(ConnectionQueue& queue) {
+  const std::shared_ptr<Connection> connection = queue.front();
+  queue.pop_front();
   connection->is_scheduled = false;
   serve_connection(connection);
 }
@@ -202,8 +205,8 @@ void LinkGroup::serve_first_in(Line& line) {
 void LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) {
   Stream& stream = connection->stream;
   if (connection->is_detached || !connection->peer_rmb) return;
-  // A peer that deletes the RMB of an open connection has given up the handshake, and its reset on
-  // TCP may never come.
+  // A peer that deletes the RMB of an open connection has abandoned the handshake, and its TCP
+  // reset may never arrive.
   if (connection->peer_rmb->empty() && !stream.is_closed() && !stream.peer_has_closed()) {
     stream.abort();
     node_.cpu().wake_all(connection->changed);
@@ -218,7 +221,7 @@ void LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) 
   if (!find_link_for(*connection) || !stream.has_transmission()) return;
   Link& link = *links_.at(connection->link);
   if (!link.has_room_to_transmit()) {
-    // A completion will rouse the thread.
+    // The next completion will wake the thread.
     connection->is_scheduled = true;
     return blocked_[connection->link].push_back(connection);
   }
@@ -239,9 +242,10 @@ void LinkGroup::serve_connection(const std::shared_ptr<Connection>& connection) 
   if (stream.has_transmission()) schedule(connection);
 }
 
-/// Moves it if its link is going or gone. False if it has to wait for that.
+/// Moves the connection to another link if its link is closed or being deleted. Returns false if
+/// the connection has no usable link yet.
 bool LinkGroup::find_link_for(Connection& connection) {
-  const LinkState state = roster_.state_of(connection.link);
+  const LinkState state = tables_.state_of(connection.link);
   if (state == LinkState::kActive || state == LinkState::kActivating) return true;
   if (state == LinkState::kDeleting && connection.stream.has_unfinished_transmissions())
     return false;
@@ -249,7 +253,7 @@ bool LinkGroup::find_link_for(Connection& connection) {
   if (!link) link = least_busy_link(nullptr);
   if (!link) return false;
 
-  if (connection.peer_rmb && !roster_.is_retired(connection.link)) {
+  if (connection.peer_rmb && !tables_.is_retired(connection.link)) {
     ++connection.failovers;
     ++node_.failovers;
   }
@@ -263,9 +267,9 @@ void LinkGroup::assign(Connection& connection, LinkId link) {
   ++load_[link];
 }
 
-/// With `peer_rmb`, of those on which that has a key.
-std::optional<LinkId> LinkGroup::least_busy_link(const Token* peer_rmb) const {
-  std::vector<LinkId> links = roster_.active_links();
+/// If `peer_rmb` is given, only the links on which it has a key are considered.
+std::optional<LinkId> LinkGroup::least_busy_link(const KeysByLink* peer_rmb) const {
+  std::vector<LinkId> links = tables_.active_links();
   std::erase_if(links,
                 [&](LinkId link) { return peer_rmb != nullptr && !peer_rmb->contains(link); });
   const auto best = std::ranges::min_element(

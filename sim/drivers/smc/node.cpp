@@ -19,7 +19,7 @@ void Node::watch_ports() {
       const std::shared_ptr<Node> node = weak.lock();
       const bool is_up = event == hsi::DeviceEvent::kPortUp;
       if (!node || (!is_up && event != hsi::DeviceEvent::kPortDown)) return;
-      for (const auto& group : node->groups) group->notice_port(nic, is_up);
+      for (const auto& group : node->groups) group->on_port_change(nic, is_up);
     });
   }
 }
@@ -31,8 +31,8 @@ void Node::leave() {
 }
 
 wire::smc::PeerId Node::id() const {
-  // The instance number tells a restarted stack from the one that a peer still has link groups
-  // with.
+  // The instance number lets a peer distinguish a restarted stack from the earlier one, with which
+  // it may still have link groups.
   const verbs::PortAddress& port = devices.front()->address();
   const u32 instance = port.boot_id + 1;
   wire::smc::PeerId id{static_cast<u8>(instance >> 8), static_cast<u8>(instance)};

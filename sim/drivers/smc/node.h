@@ -15,15 +15,15 @@ namespace qedsim::smc {
 
 class LinkGroup;
 
-/// What all the SMC-R sockets of one host share. It must outlive them.
+/// The state that all SMC-R sockets of one host share. It must outlive them.
 class Node : public Counters, public std::enable_shared_from_this<Node> {
  public:
   /// TCP runs over the first of `nics`.
   Node(Component* host, std::vector<verbs::Device*> nics, sockets::Stack& tcp_stack,
        const verbs::MessageGate& message_gate, const SmcParams& smc_params, u32 page_size);
 
-  /// A host has one for as long as anybody holds it, so hosts without SMC-R have no counters for
-  /// it.
+  /// Returns the host's Node, and creates it if necessary. A Node exists only while it is in use,
+  /// so a host without SMC-R has no SMC-R counters.
   static std::shared_ptr<Node> of(auto& host) {
     for (Component* part : host.parts()) {
       if (auto* node = dynamic_cast<Node*>(part)) return node->shared_from_this();
@@ -36,19 +36,20 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
     return node;
   }
 
-  /// Link groups outlive their connections, until all who have joined have left.
+  /// Registers a user. Link groups outlive their connections until every user has called `leave`.
   void join() { ++users_; }
-  /// Close all sockets first. The last to leave waits while the link groups end in good order.
+  /// Close all sockets first. The last user to leave blocks while the link groups end gracefully.
   void leave();
 
   [[nodiscard]] platform::Cpu& cpu() const { return devices.front()->cpu(); }
   [[nodiscard]] wire::smc::PeerId id() const;
-  /// The first port from `port` on that this has not yet handed out. Empty if none is left.
+  /// Reserves and returns the first unreserved port from `port` upward, or nothing if none is left.
   std::optional<u16> reserve_port(u16 port);
   u32 next_token() { return ++tokens_; }
-  /// A QP's number may be used again at once, so the PSNs must tell late packets of its past apart.
+  /// A QP number may be reused at once, so a new first PSN is needed to reject late packets of the
+  /// previous QP.
   u32 next_first_psn() { return static_cast<u32>(psns_.below(1U << 24)); }
-  /// Shows a message to the host's faults.
+  /// Returns true if an `ignore` fault discards this message.
   [[nodiscard]] bool ignores(std::string_view type, bool is_reply) const {
     return gate_.ignores({{&type, 1}, is_reply});
   }
@@ -60,7 +61,7 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
 
   std::vector<std::shared_ptr<LinkGroup>> groups;
   u32 handshakes = 0;
-  /// Woken when the last handshake ends, and when a group does.
+  /// Woken when the last handshake ends, and when a link group ends.
   platform::WaitQueue changed;
 
  private:
@@ -68,7 +69,7 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
 
   const verbs::MessageGate& gate_;
   std::set<u16> reserved_ports_;
-  std::map<u16, u16> last_port_from_;  ///< Where the last search from each port has ended.
+  std::map<u16, u16> last_port_from_;  ///< Where the last search from each port ended.
   u32 users_ = 0;
   u32 tokens_ = 0;
   Random psns_{devices.front()->address().boot_id, path()};

@@ -15,7 +15,7 @@ bool RmbPool::can_meet(Demand demand) const {
 }
 
 std::shared_ptr<Buffers> RmbPool::reuse(u32 bytes) {
-  // The newest, so that those which are not needed grow old.
+  // The newest spare is reused first, so that surplus spares expire.
   auto found = std::ranges::find(spares_.rbegin(), spares_.rend(), bytes,
                                  [](const Spare& spare) { return spare.buffers->size(); });
   if (found == spares_.rend()) {
@@ -28,7 +28,7 @@ std::shared_ptr<Buffers> RmbPool::reuse(u32 bytes) {
   }
   const Spare spare = *found;
   spares_.erase(std::prev(found.base()));
-  if (spare.is_in_doubt) keys_.confirm(spare.buffers->id);
+  if (spare.needs_confirmation) keys_.confirm(spare.buffers->id);
   ++node_.rmbs_reused;
   return spare.buffers;
 }
@@ -39,7 +39,7 @@ std::shared_ptr<Buffers> RmbPool::make(u32 bytes) {
   buffers_[id] =
       std::make_shared<Buffers>(Buffers{id, memory.allocate(bytes, node_.page_shift, "SMC-R RMB"),
                                         memory.allocate_contiguous(bytes, "SMC-R send buffer")});
-  if (!roster_.add_rmb(id)) return nullptr;
+  if (!tables_.add_rmb(id)) return nullptr;
   ++node_.rmbs_made;
   return buffers_.at(id);
 }
@@ -53,7 +53,8 @@ void RmbPool::trim(std::size_t at_least) {
   for (std::size_t count = 0; count < KeyExchange::kDeletedAtOnce && !spares_.empty(); ++count) {
     const bool has_expired = spares_.front().expiry <= node_.cpu().now();
     if (!has_expired && count >= at_least) return;
-    // Those that will expire soonest are left to do so, which frees their places early too.
+    // An unexpired spare is taken from the newest, because the oldest will soon expire and free
+    // their slots anyway.
     const auto spare = has_expired ? spares_.begin() : std::prev(spares_.end());
     keys_.release(spare->buffers->id);
     spares_.erase(spare);
@@ -64,7 +65,7 @@ bool RmbPool::recover_undeleted() {
   const std::vector<RmbId> undeleted = keys_.take_undeleted();
   for (const RmbId rmb : undeleted) {
     put_back(rmb);
-    spares_.back().is_in_doubt = has_last_deletion_failed_ = true;
+    spares_.back().needs_confirmation = has_last_deletion_failed_ = true;
   }
   return !undeleted.empty();
 }

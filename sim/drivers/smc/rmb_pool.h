@@ -6,30 +6,33 @@
 
 namespace qedsim::smc {
 
-/// A link group's own RMBs. One that no connection uses is a spare, which is reused or deleted.
-/// There are never more than kMaxRmbs, with those that the peer has yet to confirm or to delete.
+/// A link group's local RMBs. An RMB that no connection uses is a "spare", and is later reused or
+/// deleted. The pool holds at most kMaxRmbs, including those whose CONFIRM RKEY or DELETE RKEY is
+/// outstanding.
 class RmbPool {
  public:
-  RmbPool(Node& node, Roster& roster, KeyExchange& keys)
-      : node_(node), roster_(roster), keys_(keys) {}
+  RmbPool(Node& node, GroupTables& tables, KeyExchange& keys)
+      : node_(node), tables_(tables), keys_(keys) {}
 
-  /// How many RMBs of each size are wanted.
+  /// The number of RMBs needed of each size.
   using Demand = std::map<u32, u32>;
-  /// With its spares and with new RMBs, so that none has to be deleted first.
+  /// Returns whether spares and new RMBs can meet the demand without any RMB being deleted first.
   [[nodiscard]] bool can_meet(Demand demand) const;
 
-  /// Null if no spare will do. The RMB may have to be confirmed again before it is used.
+  /// Takes a spare, or returns null if none is suitable. The RMB may need another CONFIRM RKEY
+  /// before it is used.
   std::shared_ptr<Buffers> reuse(u32 bytes);
   [[nodiscard]] bool is_full() const { return buffers_.size() >= kMaxRmbs; }
-  /// Only if it is not full. It blocks while the RMB is registered, and is null if that is refused.
+  /// Allocates and registers an RMB, and blocks meanwhile. The pool must not be full. Returns null
+  /// if the device refuses.
   std::shared_ptr<Buffers> make(u32 bytes);
-  /// Both ends have finished with it.
+  /// Makes an RMB a spare, once both ends have finished with it.
   void put_back(RmbId rmb);
 
-  /// Begins to delete the spares that have expired, and `at_least` that many in any case. It does
-  /// so for one DELETE RKEY at a time, so that the others can still be reused.
+  /// Starts to delete the spares that have expired, and at least `at_least` spares in any case. It
+  /// starts only one DELETE RKEY at a time, so that the other spares can still be reused.
   void trim(std::size_t at_least);
-  /// Those whose deletion went unanswered become spares again. False if there were none.
+  /// Makes spares again of the RMBs whose DELETE RKEY timed out. Returns false if there were none.
   bool recover_undeleted();
   [[nodiscard]] Time deadline() const;
 
@@ -41,12 +44,12 @@ class RmbPool {
   struct Spare {
     std::shared_ptr<Buffers> buffers;
     Time expiry;
-    /// Its DELETE RKEY went unanswered, so the peer may or may not have its key.
-    bool is_in_doubt = false;
+    /// True if the RMB's DELETE RKEY timed out, so that the peer may or may not have its key.
+    bool needs_confirmation = false;
   };
 
   Node& node_;
-  Roster& roster_;
+  GroupTables& tables_;
   KeyExchange& keys_;
   std::map<RmbId, std::shared_ptr<Buffers>> buffers_;
   std::deque<Spare> spares_;  ///< The oldest first.

@@ -4,18 +4,19 @@
 
 namespace qedsim::smc {
 
-/// What a Socket is a handle to: a TCP connection, and what CLC has made of it.
+/// The state behind a Socket: a TCP connection, and the result of its CLC handshake.
 struct Session {
   Node& node;
   Options options;
   sockets::Socket tcp;
 
-  /// kOk from the end of the handshake until it is closed.
+  /// kOk from the end of a successful handshake until the socket is closed.
   Status status = Status::kClosed;
   bool is_closed = false;
   /// The connection that the handshake is working on.
   std::shared_ptr<Connection> opening;
-  /// Why it has stayed on TCP, if it has. Otherwise it has the next two.
+  /// Why the session fell back to TCP. If it uses RDMA, this is empty, and `group` and `connection`
+  /// are set.
   std::string fallback_reason;
   std::shared_ptr<LinkGroup> group;
   std::shared_ptr<Connection> connection;

@@ -7,15 +7,15 @@
 namespace qedsim::smc {
 namespace {
 
-/// A thread copies this much at a time, so that the NIC can work beside it.
+/// A thread copies at most this much at a time, so that the NIC can transfer in parallel.
 constexpr u32 kLongestCopy = 32 * 1024;
 
 sockets::Options tcp_options_of(const Node& node) {
   return {.smc_r = *node.params.support != Support::kNone};
 }
 
-/// What a read or a write gives, whatever is in the buffers.
-Status fate_of(const Session& session) {
+/// Returns the error that ends both reads and writes regardless of buffered data, or else kOk.
+Status common_status_of(const Session& session) {
   if (session.node.cpu().halted()) return Status::kHalted;
   if (session.is_closed) return Status::kClosed;
   return session.connection->stream.is_aborted() ? Status::kReset : Status::kOk;
@@ -23,22 +23,22 @@ Status fate_of(const Session& session) {
 
 Status read_status_of(const Session& session) {
   const Connection& connection = *session.connection;
-  const Status fate = fate_of(session);
-  if (fate != Status::kOk || connection.stream.readable() != 0) return fate;
+  const Status common = common_status_of(session);
+  if (common != Status::kOk || connection.stream.readable() != 0) return common;
   if (connection.stream.peer_is_done_writing()) return Status::kEndOfStream;
   return connection.is_detached ? Status::kLinksLost : Status::kOk;
 }
 
 Status write_status_of(const Session& session) {
   const Connection& connection = *session.connection;
-  if (const Status fate = fate_of(session); fate != Status::kOk) return fate;
+  if (const Status common = common_status_of(session); common != Status::kOk) return common;
   if (connection.stream.is_shut_down()) return Status::kClosed;
   if (connection.stream.peer_has_closed()) return Status::kReset;
   return connection.is_detached ? Status::kLinksLost : Status::kOk;
 }
 
-/// Waits until there are bytes or room at `place` in `ring`, and spends the time for copying up to
-/// `wanted`. The result is empty if the status is no longer kOk.
+/// Waits until there is data or room at `place` in `ring`, and charges the time to copy up to
+/// `wanted` bytes. Returns the bytes to copy, or an empty span if the status is no longer kOk.
 ByteSpan await_part(Session& session, Status (*status)(const Session&),
                     u32 (Stream::*available)() const, u64 (Stream::*place)() const, ByteSpan ring,
                     std::size_t wanted) {
@@ -57,7 +57,8 @@ ByteSpan await_part(Session& session, Status (*status)(const Session&),
   return status(session) == Status::kOk ? part() : ByteSpan();
 }
 
-/// A peer whose handshake has failed after this end's had succeeded says so only on TCP.
+/// If the peer's handshake fails after this end's has succeeded, a TCP reset is the only sign of
+/// it.
 void watch_for_reset(Session& session) {
   if (!session.connection) return;
   session.tcp.on_change([&session] {
@@ -166,7 +167,7 @@ void Socket::shutdown() {
 void Socket::end(bool aborts) {
   if (!session_) return;
   Session& session = *session_;
-  // In a handshake, only a reset keeps the peer from waiting for a link that will not come.
+  // During a handshake, only a reset keeps the peer from waiting for a link that will not come up.
   if (!session.is_closed && session.status != Status::kOk) aborts = true;
   session.is_closed = true;
   session.status = Status::kClosed;
@@ -191,7 +192,7 @@ struct Listener::Queue {
   Node& node;
   sockets::Listener tcp;
   bool is_closed = false;
-  std::list<std::shared_ptr<Session>> greeting;
+  std::list<std::shared_ptr<Session>> in_handshake;
   std::deque<std::shared_ptr<Session>> ready;
   platform::WaitQueue changed;
 };
@@ -202,16 +203,17 @@ Listener::Listener(Node& node, u16 port, const Options& options)
     while (std::optional<sockets::Socket> tcp = queue->tcp.accept()) {
       const auto session =
           std::make_shared<Session>(Session{queue->node, options, std::move(*tcp)});
-      const auto place = queue->greeting.insert(queue->greeting.end(), session);
+      const auto place = queue->in_handshake.insert(queue->in_handshake.end(), session);
       queue->node.cpu().spawn([queue, session, place] {
-        greet(queue, session);
-        queue->greeting.erase(place);
+        run_handshake(queue, session);
+        queue->in_handshake.erase(place);
       });
     }
   });
 }
 
-void Listener::greet(const std::shared_ptr<Queue>& queue, const std::shared_ptr<Session>& session) {
+void Listener::run_handshake(const std::shared_ptr<Queue>& queue,
+                             const std::shared_ptr<Session>& session) {
   if (!session->is_closed) Handshake::as_server(*session);
   if (queue->is_closed || session->status != Status::kOk) return Socket(session).abort();
   watch_for_reset(*session);
@@ -232,7 +234,7 @@ std::optional<Socket> Listener::accept() {
 void Listener::close() {
   queue_->is_closed = true;
   queue_->tcp.close();
-  for (const auto& session : queue_->greeting) Socket(session).abort();
+  for (const auto& session : queue_->in_handshake) Socket(session).abort();
   for (const auto& session : std::exchange(queue_->ready, {})) Socket(session).abort();
   queue_->node.cpu().wake_all(queue_->changed);
 }

@@ -1,5 +1,5 @@
-// Blocking stream sockets over SMC-R, which stay on TCP if the peer will not or cannot. One thread
-// may read a socket while another writes it, and closing it ends their calls.
+// Blocking stream sockets over SMC-R, which fall back to TCP if the peer declines or lacks SMC-R.
+// One thread may read a socket while another writes it, and closing it ends their calls.
 #pragma once
 
 #include "sim/drivers/smc/node.h"
@@ -17,32 +17,34 @@ class Socket {
   Socket& operator=(Socket&&) = delete;
   ~Socket() { close(); }
 
-  /// Once only. In first contact it returns when a second link has been tried.
+  /// A socket can connect only once. In a first contact, the call returns only after the attempt to
+  /// add a second link.
   Status connect(const sockets::Address& peer);
 
-  /// Waits for at least one byte. It stops at the end of urgent data.
+  /// Waits for at least one byte. A read stops at the end of urgent data.
   Transfer read(ByteSpan out);
   /// Waits until `out` is full.
   Transfer read_all(ByteSpan out);
-  /// Waits until all is in the send buffer.
+  /// Waits until all the bytes are in the send buffer.
   Transfer write(ByteView bytes) { return write(bytes, false); }
-  /// The peer hears of these bytes even if it has no room for them, and later writes wait until it
-  /// has read them. On TCP they are ordinary data.
+  /// Writes urgent data. The peer is notified even if it has no room for the bytes, and later
+  /// writes wait until it has read them. After a fallback to TCP they are ordinary data.
   Transfer write_urgent(ByteView bytes) { return write(bytes, true); }
 
-  // None of the rest blocks.
-  /// From the first word of urgent data until its last byte has been read.
+  // The remaining calls do not block.
+  /// True from the peer's first notification of urgent data until its last byte has been read.
   [[nodiscard]] bool has_urgent_data() const;
-  /// The peer reads the end of the stream after what was written. Reading can go on.
+  /// The peer gets end-of-stream after the data already written. The socket can still be read.
   void shutdown();
-  /// What was written is still delivered. Data that is unread, or comes later, draws a reset.
+  /// Data already written is still delivered. Unread data, or data that arrives later, causes a
+  /// reset.
   void close() { end(false); }
   /// Closes with a reset.
   void abort() { end(true); }
 
-  /// A word such as `peer_no_smc`; empty unless it has stayed on TCP.
+  /// Returns a name such as `peer_no_smc` if the socket fell back to TCP, or else an empty string.
   [[nodiscard]] const std::string& fallback_reason() const;
-  /// How often it has been moved off a lost link.
+  /// Returns how many times the connection has been moved off a lost link.
   [[nodiscard]] u32 failovers() const;
 
  private:
@@ -55,7 +57,7 @@ class Socket {
   std::shared_ptr<Session> session_;
 };
 
-/// It does the handshakes on threads of its own, and hands out only sockets that came through.
+/// Runs each handshake on its own thread. `accept` returns only sockets whose handshake succeeded.
 class Listener {
  public:
   /// Starts the host's TCP, and so may block. Throws a verbs::Error if the port is in use.
@@ -64,7 +66,8 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { close(); }
 
-  /// Empty once it is closed, and at the end of the run.
+  /// Blocks for a connection. Returns nothing once the listener is closed, and at the end of the
+  /// run.
   std::optional<Socket> accept();
   /// Resets the connections that were not accepted.
   void close();
@@ -72,7 +75,8 @@ class Listener {
  private:
   struct Queue;
 
-  static void greet(const std::shared_ptr<Queue>& queue, const std::shared_ptr<Session>& session);
+  static void run_handshake(const std::shared_ptr<Queue>& queue,
+                            const std::shared_ptr<Session>& session);
 
   std::shared_ptr<Queue> queue_;
 };

@@ -6,14 +6,14 @@ namespace {
 using wire::smc::Cdc;
 using wire::smc::Cursor;
 
-/// A message follows this much data at the latest, so that the peer reads while more is written.
+/// A CDC message follows at most this many bytes, so that the peer can read while more is written.
 constexpr u32 kLongestTransmission = 64 * 1024;
 
 Cursor cursor_at(u64 place, u32 size) {
   return {static_cast<u16>(place / size), static_cast<u32>(place % size)};
 }
 
-/// The place that `cursor` stands for, or `known` if it lies before that.
+/// Returns the stream position of `cursor`, or `known` if the cursor lies before `known`.
 u64 advanced_to(u64 known, Cursor cursor, u32 size) {
   const Cursor from = cursor_at(known, size);
   const auto wraps = static_cast<std::int16_t>(cursor.wraps - from.wraps);
@@ -25,7 +25,7 @@ bool precedes(u16 sequence, u16 other) { return static_cast<std::int16_t>(sequen
 
 }  // namespace
 
-void Stream::meet_peer(u32 token, u32 size) {
+void Stream::set_peer(u32 token, u32 size) {
   peer_token_ = token;
   peer_size_ = size;
 }
@@ -36,7 +36,7 @@ u32 Stream::writable() const {
 
 void Stream::mark_urgent() {
   urgent_end_ = written_;
-  owes_report_ = true;  // The peer must hear of it even if its RMB is full (4.7.6).
+  owes_report_ = true;  // The peer must be notified even if its RMB is full (4.7.6).
 }
 
 u32 Stream::readable() const {
@@ -59,7 +59,7 @@ bool Stream::misses_message(const Cdc& cdc) const {
 
 void Stream::receive(const Cdc& cdc) {
   if (misses_message(cdc)) return abort();
-  // What the old link still delivers after a failover is out of date.
+  // A message that the old link delivers after a failover is out of date.
   if (cdc.failover_validation || precedes(cdc.sequence, peer_sequence_)) return;
   peer_sequence_ = cdc.sequence;
   if (peer_has_closed()) return;
@@ -73,25 +73,25 @@ void Stream::receive(const Cdc& cdc) {
       peer_consumed > announced_) {
     return abort();
   }
-  // Nobody is left to read it, and data unread at a close is a reset (4.8.1).
+  // New data can no longer be read, and unread data at a close causes a reset (4.8.1).
   if (own_.closed && produced != produced_) return abort();
   if (cdc.closed && peer_consumed != written_) return abort();
 
   produced_ = produced;
   peer_consumed_ = peer_consumed;
   if (cdc.urgent_present) urgent_mark_ = produced;
-  // After a failover, the peer may prove to have what was to be written again.
+  // After a failover, the peer may turn out to have data that was going to be written again.
   sent_ = std::max(sent_, peer_consumed);
 }
 
 u32 Stream::sendable() const {
   if (own_.aborted || peer_has_closed()) return 0;
-  // The producer cursor must not go back, so all that a failover has undone goes in one piece.
+  // The producer cursor must not move back, so all data that a failover rewound is resent at once.
   const u64 piece_end = std::max(announced_, sent_ + std::min(kLongestTransmission, size_ / 2));
   return static_cast<u32>(std::min({written_, peer_consumed_ + peer_size_, piece_end}) - sent_);
 }
 
-/// The rules of 4.5.1.
+/// Returns whether a consumer cursor update is due, by the rules of 4.5.1.
 bool Stream::owes_update() const {
   const u64 growth = consumed_ - confirmed_;
   if (growth == 0 || peer_is_done_writing()) return false;

@@ -60,7 +60,7 @@ void carry_badly(smc::LlcPair& pair, smc::LlcEnd& from, Dice& dice) {
   if (dice.one_in(2)) from.outbox.pop_front();
 
   smc::LlcEnd& to = pair.other(from);
-  const auto& links = to.roster.links();
+  const auto& links = to.tables.links();
   if (links.empty()) return;
   const auto& [id, link] = *std::next(links.begin(), dice.below(links.size()));
   const bool is_connected = link.peer.mtu != 0;
@@ -99,7 +99,7 @@ void fuzz_llc(Dice& dice) {
     }
   }
   pair.wait(2 * smc::LlcEnd::kTestAfter);
-  if (!pair.server.roster.links().empty() || !pair.client.roster.links().empty()) {
+  if (!pair.server.tables.links().empty() || !pair.client.tables.links().empty()) {
     throw std::logic_error("a link outlives the silence of its peer");
   }
 }
@@ -117,7 +117,7 @@ void transmit_badly(smc::Stream& from, smc::Stream& to, Dice& dice) {
 
 void fuzz_cdc(Dice& dice) {
   std::array streams{smc::Stream(16U << dice.below(4)), smc::Stream(16U << dice.below(4))};
-  for (const u32 side : {0, 1}) streams[side].meet_peer(side, streams[1 - side].size());
+  for (const u32 side : {0, 1}) streams[side].set_peer(side, streams[1 - side].size());
   while (!dice.spent()) {
     const u32 side = dice.below(2);
     smc::Stream& stream = streams[side];

@@ -6,11 +6,11 @@
 
 namespace qedsim::smc {
 
-/// A mutex for simulated threads, for `std::scoped_lock`. They get it in the order of their asking,
-/// or all at once when the run halts.
-class TurnLock {
+/// A FIFO mutex for simulated threads, for use with `std::scoped_lock`. When the run halts, all
+/// waiting threads proceed at once.
+class TicketLock {
  public:
-  explicit TurnLock(platform::Cpu& cpu) : cpu_(cpu) {}
+  explicit TicketLock(platform::Cpu& cpu) : cpu_(cpu) {}
 
   void lock() {
     const u64 ticket = tickets_++;
@@ -29,7 +29,8 @@ class TurnLock {
   platform::Cpu& cpu_;
   u64 tickets_ = 0;
   u64 serving_ = 0;
-  std::map<u64, platform::WaitQueue> waiting_;  ///< By ticket, so that only the next is woken.
+  /// One queue per ticket, so that only the next thread is woken.
+  std::map<u64, platform::WaitQueue> waiting_;
 };
 
 }  // namespace qedsim::smc

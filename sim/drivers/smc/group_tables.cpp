@@ -1,10 +1,10 @@
-#include "sim/drivers/smc/roster.h"
+#include "sim/drivers/smc/group_tables.h"
 
 namespace qedsim::smc {
 
-std::optional<LinkId> Roster::open_link(u8 number, u32 nic) {
+std::optional<LinkId> GroupTables::open_link(u8 number, u32 nic) {
   const LinkId id{links_opened_++};
-  const std::optional<LinkEnd> local = equipment.open_link(id, nic);
+  const std::optional<LinkEnd> local = operations.open_link(id, nic);
   if (!local) return std::nullopt;
   links_.emplace(id, Link{number, nic, *local});
   for (const auto& entry : rmbs_) {
@@ -15,15 +15,15 @@ std::optional<LinkId> Roster::open_link(u8 number, u32 nic) {
   return id;
 }
 
-bool Roster::connect_link(LinkId link, const LinkEnd& peer) {
+bool GroupTables::connect_link(LinkId link, const LinkEnd& peer) {
   links_.at(link).peer = peer;
-  return peer.mtu != 0 && equipment.connect_link(link, peer);
+  return peer.mtu != 0 && operations.connect_link(link, peer);
 }
 
-void Roster::activate(LinkId link) {
+void GroupTables::activate(LinkId link) {
   Link& record = links_.at(link);
   record.state = LinkState::kActive;
-  record.heard_at = equipment.now();
+  record.last_received_at = operations.now();
   std::erase_if(confirmed_peers_,
                 [&](const auto& entry) { return entry.second.is_same_qp(record.peer); });
   confirmed_peers_[link] = record.peer;
@@ -35,46 +35,46 @@ void Roster::activate(LinkId link) {
                wire::to_string(record.peer.gid), is_symmetric ? "" : ", and is asymmetric");
 }
 
-void Roster::begin_to_delete(LinkId link) {
+void GroupTables::begin_to_delete(LinkId link) {
   links_.at(link).state = LinkState::kDeleting;
   retired_.insert(link);
   has_changed_ = true;
 }
 
-void Roster::close_link(LinkId link) {
+void GroupTables::close_link(LinkId link) {
   const auto entry = links_.extract(link);
   if (!entry) return;
   closed_[entry.mapped().number] = link;
   has_changed_ = true;
   for (auto& [id, rmb] : rmbs_) rmb.keys.erase(link);
-  equipment.close_link(link);
+  operations.close_link(link);
 }
 
-LinkState Roster::state_of(LinkId link) const {
+LinkState GroupTables::state_of(LinkId link) const {
   const auto found = links_.find(link);
   return found != links_.end() ? found->second.state : LinkState::kInactive;
 }
 
-std::optional<LinkId> Roster::numbered(u8 number) const {
+std::optional<LinkId> GroupTables::numbered(u8 number) const {
   for (const auto& [id, link] : links_) {
     if (link.number == number) return id;
   }
   return std::nullopt;
 }
 
-std::optional<LinkId> Roster::last_numbered(u8 number) const {
+std::optional<LinkId> GroupTables::last_numbered(u8 number) const {
   const std::optional<LinkId> open = numbered(number);
   return open || !closed_.contains(number) ? open : closed_.at(number);
 }
 
-std::optional<LinkId> Roster::link_to(const LinkEnd& peer) const {
+std::optional<LinkId> GroupTables::link_to(const LinkEnd& peer) const {
   for (const auto& [id, end] : confirmed_peers_) {
     if (end.is_same_qp(peer)) return id;
   }
   return std::nullopt;
 }
 
-std::vector<LinkId> Roster::active_links() const {
+std::vector<LinkId> GroupTables::active_links() const {
   std::vector<LinkId> active;
   for (const auto& [id, link] : links_) {
     if (link.state == LinkState::kActive) active.push_back(id);
@@ -82,7 +82,7 @@ std::vector<LinkId> Roster::active_links() const {
   return active;
 }
 
-std::vector<LinkId> Roster::symmetric_links() const {
+std::vector<LinkId> GroupTables::symmetric_links() const {
   std::vector<LinkId> symmetric;
   for (const LinkId id : active_links()) {
     const Link& link = links_.at(id);
@@ -94,7 +94,7 @@ std::vector<LinkId> Roster::symmetric_links() const {
   return symmetric;
 }
 
-bool Roster::add_rmb(RmbId rmb) {
+bool GroupTables::add_rmb(RmbId rmb) {
   rmbs_.emplace(rmb, Rmb{});
   const bool is_registered =
       std::ranges::all_of(links_, [&](const auto& entry) { return register_on(rmb, entry.first); });
@@ -102,18 +102,18 @@ bool Roster::add_rmb(RmbId rmb) {
   return is_registered;
 }
 
-void Roster::free_rmb(RmbId rmb) {
+void GroupTables::free_rmb(RmbId rmb) {
   rmbs_.erase(rmb);
-  equipment.free_rmb(rmb);
+  operations.free_rmb(rmb);
 }
 
-bool Roster::register_on(RmbId rmb, LinkId link) {
-  const std::optional<RemoteKey> key = equipment.register_rmb(rmb, link);
+bool GroupTables::register_on(RmbId rmb, LinkId link) {
+  const std::optional<RemoteKey> key = operations.register_rmb(rmb, link);
   if (key) rmbs_.at(rmb).keys[link] = *key;
   return key.has_value();
 }
 
-std::shared_ptr<Token> Roster::peer_rmb(LinkId link, u32 key) const {
+std::shared_ptr<KeysByLink> GroupTables::peer_rmb(LinkId link, u32 key) const {
   for (auto [entry, end] = peer_keys_.equal_range(key); entry != end; ++entry) {
     const auto found = entry->second->find(link);
     if (found != entry->second->end() && found->second.key == key) return entry->second;
@@ -121,43 +121,44 @@ std::shared_ptr<Token> Roster::peer_rmb(LinkId link, u32 key) const {
   return nullptr;
 }
 
-std::shared_ptr<Token> Roster::learn_peer_rmb(LinkId link, const RemoteKey& key) {
+std::shared_ptr<KeysByLink> GroupTables::learn_peer_rmb(LinkId link, const RemoteKey& key) {
   for (auto [entry, end] = peer_keys_.equal_range(key.key); entry != end; ++entry) {
-    const std::shared_ptr<Token>& token = entry->second;
-    if (std::ranges::count(*token, key, &Token::value_type::second) != 0) return token;
+    const std::shared_ptr<KeysByLink>& rmb_keys = entry->second;
+    if (std::ranges::count(*rmb_keys, key, &KeysByLink::value_type::second) != 0) return rmb_keys;
   }
   has_overflowed_ = peer_rmbs_ == kMaxRmbs;
   if (has_overflowed_) return nullptr;
   ++peer_rmbs_;
   ++counters.peer_rmbs_learnt;
-  auto token = std::make_shared<Token>();
-  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, token);
-  token->emplace(link, key);
-  return token;
+  auto rmb_keys = std::make_shared<KeysByLink>();
+  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, rmb_keys);
+  rmb_keys->emplace(link, key);
+  return rmb_keys;
 }
 
-void Roster::learn_peer_key(const std::shared_ptr<Token>& token, LinkId link,
-                            const RemoteKey& key) {
-  if (token->empty()) return;  // The peer has deleted it meanwhile.
-  if (token->contains(link)) forget_peer_key(token, token->at(link).key);
-  (*token)[link] = key;
-  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, token);
+void GroupTables::learn_peer_key(const std::shared_ptr<KeysByLink>& rmb_keys, LinkId link,
+                                 const RemoteKey& key) {
+  if (rmb_keys->empty()) return;  // The peer has deleted the RMB meanwhile.
+  if (rmb_keys->contains(link)) forget_peer_key(rmb_keys, rmb_keys->at(link).key);
+  (*rmb_keys)[link] = key;
+  peer_keys_.emplace_hint(peer_keys_.lower_bound(key.key), key.key, rmb_keys);
 }
 
-bool Roster::forget_peer_rmb(LinkId link, u32 key) {
-  const std::shared_ptr<Token> token = peer_rmb(link, key);
-  if (!token) return false;
-  for (const auto& entry : std::exchange(*token, {})) forget_peer_key(token, entry.second.key);
+bool GroupTables::forget_peer_rmb(LinkId link, u32 key) {
+  const std::shared_ptr<KeysByLink> rmb_keys = peer_rmb(link, key);
+  if (!rmb_keys) return false;
+  for (const auto& entry : std::exchange(*rmb_keys, {}))
+    forget_peer_key(rmb_keys, entry.second.key);
   --peer_rmbs_;
   has_overflowed_ = false;
   ++counters.peer_rmbs_deleted;
   return true;
 }
 
-void Roster::forget_peer_key(const std::shared_ptr<Token>& token, u32 key) {
+void GroupTables::forget_peer_key(const std::shared_ptr<KeysByLink>& rmb_keys, u32 key) {
   const auto [first, end] = peer_keys_.equal_range(key);
   peer_keys_.erase(
-      std::find_if(first, end, [&](const auto& entry) { return entry.second == token; }));
+      std::find_if(first, end, [&](const auto& entry) { return entry.second == rmb_keys; }));
 }
 
 }  // namespace qedsim::smc
