@@ -10,11 +10,11 @@
 namespace qedsim {
 namespace {
 
-/// A frame is most often a power of two and some headers.
+/// The size of a frame is usually a power of two plus some headers.
 constexpr std::size_t kHeaderRoom = 128;
-static_assert(kHeaderRoom >= Buffer::kLeastRoom);
+static_assert(kHeaderRoom >= Buffer::kMinCapacity);
 
-/// Room is `kHeaderRoom` and a power of two. This is the exponent.
+/// The capacity of a pooled buffer is `kHeaderRoom` plus a power of two. Returns the exponent.
 unsigned size_class_of(std::size_t size) {
   return static_cast<unsigned>(std::bit_width(std::max(size, kHeaderRoom + 1) - kHeaderRoom - 1));
 }
@@ -31,7 +31,7 @@ Buffer::Buffer(std::size_t size) {
     storage_ = std::exchange(free, free->next_free);
   } else {
     const std::size_t room = kPoolsMemory ? kHeaderRoom + (std::size_t{1} << size_class_of(size))
-                                          : std::max<std::size_t>(size, kLeastRoom);
+                                          : std::max<std::size_t>(size, kMinCapacity);
     storage_ = new (::operator new(sizeof(Storage) + room)) Storage;
     std::fill_n(reinterpret_cast<u8*>(storage_ + 1), size, 0);
   }
@@ -46,7 +46,7 @@ Buffer Buffer::copy_of(ByteView bytes) {
 }
 
 void Buffer::pad_to(u32 size) {
-  assert(size <= kLeastRoom);
+  assert(size <= kMinCapacity);
   if (storage_->size >= size) return;
   const u32 old_size = std::exchange(storage_->size, size);
   std::ranges::fill(bytes().subspan(old_size), 0);

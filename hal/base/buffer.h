@@ -11,10 +11,10 @@ namespace qedsim {
 class Buffer {
  public:
   /// Every buffer has room for this many bytes.
-  static constexpr u32 kLeastRoom = 64;
+  static constexpr u32 kMinCapacity = 64;
 
   Buffer() = default;
-  /// The bytes hold whatever their last user left; the caller writes every one.
+  /// The bytes are not cleared, so the caller must write all of them.
   explicit Buffer(std::size_t size);
   static Buffer copy_of(ByteView bytes);
 
@@ -36,18 +36,18 @@ class Buffer {
     return {reinterpret_cast<u8*>(storage_ + 1), storage_->size};
   }
 
-  /// A hint that its size and headers will soon be read. It may be null.
+  /// Prefetches the size and the first bytes into the CPU's cache. The handle may be null.
   [[gnu::always_inline]] void prefetch() const {
     if (storage_ == nullptr) return;
     __builtin_prefetch(storage_);
-    __builtin_prefetch(reinterpret_cast<const u8*>(storage_) + kLeastRoom);
+    __builtin_prefetch(reinterpret_cast<const u8*>(storage_) + kMinCapacity);
   }
 
-  /// Appends zeros if the buffer is shorter than `size`, which is at most `kLeastRoom`.
+  /// Appends zeros if the buffer is shorter than `size`, which is at most `kMinCapacity`.
   void pad_to(u32 size);
 
  private:
-  /// The bytes follow it.
+  /// The header of an allocation. The buffer's bytes follow it in memory.
   struct Storage {
     Storage* next_free;
     u32 size;

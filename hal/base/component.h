@@ -1,5 +1,6 @@
-// The tree of named parts of a simulation, with their counters, traced signals and logs. Each is
-// one line in its owner; results, waveforms and the reference pages all come from that line.
+// The tree of named parts of a simulation, with their counters, traced signals and logs. A counter
+// or a signal is declared in one line of its owner. Results, waveforms and the reference pages are
+// all generated from that declaration.
 #pragma once
 
 #include <fmt/core.h>
@@ -36,7 +37,7 @@ class Component {
   [[nodiscard]] const std::vector<Counter*>& counters() const { return counters_; }
   [[nodiscard]] const std::vector<Signal*>& signals() const { return signals_; }
 
-  /// Sends the messages of this part, of those below it, and of any made later, to `sink`.
+  /// Sends log messages to `sink`, for this part and all parts below it, including later ones.
   void log_to(LogSink& sink);
 
   template <class... Args>
@@ -46,7 +47,8 @@ class Component {
     }
   }
 
-  /// Shown if the level suits either this part or the object.
+  /// Logs a message about `object`. It is shown if its level is enabled for this part or for the
+  /// object.
   template <class... Args>
   void log(LogLevel level, ObjectId object, fmt::format_string<Args...> format,
            Args&&... args) const {
@@ -55,7 +57,8 @@ class Component {
     }
   }
 
-  /// For messages whose arguments are costly to compute.
+  /// Whether a message of `level` might be shown. Use it to skip arguments that are costly to
+  /// compute.
   [[nodiscard]] bool may_log(LogLevel level) const {
     return __builtin_expect(static_cast<long>(level >= lowest_level_), 0) != 0;
   }
@@ -80,7 +83,7 @@ class Component {
 class TraceSink {
  public:
   virtual ~TraceSink() = default;
-  /// Of several changes to one signal at one time, the last one made stands.
+  /// If a signal changes several times at the same instant, the last change wins.
   virtual void change(u32 signal, Time time, u64 value) = 0;
 };
 
@@ -99,7 +102,7 @@ class Signal {
   [[nodiscard]] unsigned width() const { return details_->width; }
   /// The name of each value of an enumeration; empty for a number.
   [[nodiscard]] std::span<const std::string> value_names() const;
-  /// The present value. Pulses do not count.
+  /// The current value, which pulses do not affect.
   [[nodiscard]] u64 level() const { return level_; }
 
   void trace_to(TraceSink& sink, u32 id);
@@ -115,14 +118,14 @@ class Signal {
       record(level);
     level_ = level;
   }
-  /// High now, and low again one core cycle later.
+  /// Drives the signal high now, and low again one core cycle later.
   [[gnu::always_inline]] void pulse() const {
     if (is_traced_) [[unlikely]]
       record_pulse();
   }
 
  private:
-  /// Kept apart, so that a block's working state fills few cache lines.
+  /// These fields are allocated separately, so that a block's working state fills few cache lines.
   struct Details {
     Component* owner;
     std::string_view name;

@@ -6,8 +6,9 @@
 namespace qedsim {
 namespace {
 
-/// ISA-L 2.30 returns with the upper halves of the vector registers in use. On Intel's processors
-/// the next SSE instruction, and the next CRC, then each cost more than the CRC of a whole frame.
+/// Clears the upper halves of the vector registers, which ISA-L 2.30 leaves in use. Otherwise, on
+/// Intel processors, the next SSE instruction and the next CRC each cost more than the CRC of a
+/// whole frame.
 template <class Crc>
 Crc with_clean_registers(Crc crc) {
 #ifdef __x86_64__
@@ -23,7 +24,7 @@ u32 crc32_of(ByteView bytes, u32 crc) {
 }
 
 u32 crc32c_of(ByteView bytes) {
-  // It only reads, though its prototype does not say so.
+  // `crc32_iscsi` only reads the buffer, although its parameter is not const.
   return ~with_clean_registers(
       crc32_iscsi(const_cast<u8*>(bytes.data()), static_cast<int>(bytes.size()), ~0U));
 }

@@ -5,7 +5,7 @@
 
 namespace qedsim {
 
-/// Something the user gave cannot be used: a scenario, an option, a file or an output folder.
+/// An error in the user's input: a scenario, an option, a file or an output folder.
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

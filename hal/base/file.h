@@ -1,4 +1,5 @@
-// Files of the real machine. Every failure is an InputError that names the file and the cause.
+// Access to real files, outside the simulation. Every failure throws an InputError that names the
+// file and the cause.
 #pragma once
 
 #include <cstdio>
@@ -16,25 +17,25 @@ std::vector<u8> read_file(const std::filesystem::path& path, u64 size_limit);
 /// Makes the folder and its parents, unless they exist.
 void make_folder(const std::filesystem::path& path);
 
-/// The file appears whole or not at all. In an output folder, a `Ledger` keeps this and the next
-/// from replacing anything of the user's.
+/// Writes the file atomically. In an output folder, the `Ledger` prevents this function and
+/// `create_for_child` from overwriting a file that the user made or edited.
 void replace_file(const std::filesystem::path& path, std::string_view text);
 /// Makes an empty file for a child process to write to.
 void create_for_child(const std::filesystem::path& path);
 
-/// Returns how many bytes were written. If that is not all, `errno` has the cause.
+/// Returns the number of bytes written. If that is less than `text.size()`, `errno` has the cause.
 std::size_t write_all(int descriptor, std::string_view text);
 
 u64 physical_memory_bytes();
-/// The most that this program has had resident, or 0 if the system does not say.
+/// The peak resident memory of this process, or 0 if the system does not report it.
 u64 peak_memory_bytes();
 
-/// The length and the CRC of all of a file.
+/// The length and the CRC of a whole file.
 struct Fingerprint {
   static Fingerprint of(std::string_view bytes);
 
   void add(std::string_view bytes);
-  /// As `SIZE:CRC`.
+  /// Formats the fingerprint as `SIZE:CRC`.
   [[nodiscard]] std::string text() const;
   bool operator==(const Fingerprint&) const = default;
 
@@ -42,18 +43,19 @@ struct Fingerprint {
   u64 crc64 = 0;
 };
 
-/// A file that grows as a run goes on. It is open only while a block is appended, since a run may
-/// have more files than descriptors.
+/// A file that grows during a run. It is open only while a block is appended, since a run may write
+/// more files than it can have open descriptors.
 class OutputFile {
  public:
-  /// Makes it empty, as `replace_file` does.
+  /// Creates an empty file by means of `replace_file`.
   explicit OutputFile(std::filesystem::path path);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   void write(std::string_view text);
-  /// Writes the last bytes, and must be called.
+  /// Writes the buffered bytes. The owner must call this, since the destructor normally does not
+  /// write them.
   void close();
 
  private:

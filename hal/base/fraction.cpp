@@ -11,8 +11,8 @@
 namespace qedsim {
 namespace {
 
-/// Not a number, unless all of `text` is one.
-double real_in(std::string_view text) {
+/// Returns NaN unless the whole of `text` is a number.
+double parse_real_or_nan(std::string_view text) {
   text = trim(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;
@@ -24,11 +24,11 @@ double real_in(std::string_view text) {
 
 double Fraction::parse(std::string_view text) {
   text = trim(text);
-  double value = real_in(text);
+  double value = parse_real_or_nan(text);
   if (text.ends_with('%')) {
-    value = real_in(text.substr(0, text.size() - 1)) / 100;
+    value = parse_real_or_nan(text.substr(0, text.size() - 1)) / 100;
   } else if (const std::size_t slash = text.find('/'); slash != std::string_view::npos) {
-    value = real_in(text.substr(0, slash)) / real_in(text.substr(slash + 1));
+    value = parse_real_or_nan(text.substr(0, slash)) / parse_real_or_nan(text.substr(slash + 1));
   }
   if (text.find(',') != std::string_view::npos) {
     throw InputError(fmt::format(

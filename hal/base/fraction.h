@@ -9,7 +9,7 @@ namespace qedsim {
 struct Fraction {
   using Value = double;
   static constexpr std::string_view kUnit = "fraction";
-  /// Finite and not negative, or else it throws an InputError.
+  /// Throws an InputError unless the value is finite and not negative.
   static double parse(std::string_view text);
   static std::string format(double value);
 };

@@ -40,7 +40,8 @@ struct Row {
   F field;
 };
 
-/// In place of `std::tuple`, which takes a quarter of the whole build's time over these tables.
+/// A replacement for `std::tuple`, which for these tables takes a quarter of the whole build's
+/// time.
 template <class Indices, class... Fields>
 struct Rows;
 
@@ -88,13 +89,13 @@ constexpr auto reserved() {
   return Reserved<Bits>{};
 }
 
-/// Fields in the order in which they cross the cable.
+/// A big-endian layout, with the fields in the order in which they are transmitted.
 template <class... Fields>
 constexpr auto wire_layout(Fields... fields) {
   return Layout<BitOrder::kWire, Fields...>{{{fields}...}};
 }
 
-/// Fields from the lowest bit of the lowest address upward.
+/// A little-endian layout, with the fields from the lowest bit of the lowest address upward.
 template <class... Fields>
 constexpr auto host_layout(Fields... fields) {
   return Layout<BitOrder::kHost, Fields...>{{{fields}...}};
@@ -102,7 +103,8 @@ constexpr auto host_layout(Fields... fields) {
 
 namespace detail {
 
-/// Where a scalar field lies: `kCount` bytes from `kFirst`, read as one number, above `kShift`.
+/// The position of a scalar field. To read it, take `kCount` bytes from byte `kFirst` as one
+/// number, and shift that right by `kShift`.
 template <BitOrder Order, std::size_t Offset, std::size_t Bits>
 struct Place {
   static constexpr std::size_t kFirst = Offset / 8;
@@ -120,7 +122,7 @@ struct Place {
     for (std::size_t i = 0; i < kCount; ++i) word |= u64{bytes[kFirst + i]} << weight(i);
     return (word >> kShift) & low_bits(Bits);
   }
-  /// Fields are stored in their order, over zeros.
+  /// The bytes must start as zeros, and the fields must be stored in layout order.
   static constexpr void store(u8* bytes, u64 value) {
     const u64 word = (value & low_bits(Bits)) << kShift;
 #pragma GCC unroll 8
@@ -155,8 +157,8 @@ constexpr void visit_fields(T& value, const Visitor& visit) {
   }
 }
 
-// These two work in place. To copy a header whole just after its fields were written one by one
-// stalls the processor.
+// `store_fields` and `load_fields` work in place, because the processor stalls if a whole header is
+// copied just after its fields were written one by one.
 
 template <HasLayout T>
 constexpr void store_fields(u8* zeros, const T& value) {
@@ -210,7 +212,7 @@ constexpr T decode_whole(ByteView bytes) {
   return value;
 }
 
-/// Empty if `bytes` is too short.
+/// Returns nothing if `bytes` is too short.
 template <HasLayout T>
 constexpr std::optional<T> decode(ByteView bytes) {
   std::optional<T> value;
@@ -218,8 +220,8 @@ constexpr std::optional<T> decode(ByteView bytes) {
   return value;
 }
 
-/// Decodes the front of `bytes` into the fields of `value`, and drops it. False if `bytes` is too
-/// short.
+/// Decodes the front of `bytes` into `value`, and advances `bytes` past it. Returns false if
+/// `bytes` is too short.
 template <HasLayout T>
 constexpr bool take(ByteView& bytes, T& value) {
   if (bytes.size() < kSizeOf<T>) return false;
@@ -228,8 +230,8 @@ constexpr bool take(ByteView& bytes, T& value) {
   return true;
 }
 
-/// The scalar fields as ` name=value`; a flag appears by name when set. Keys and addresses, which
-/// their names give away, are in hexadecimal.
+/// Formats the scalar fields as ` name=value`. A flag appears as its name alone, and only when set.
+/// Keys, QP numbers, addresses and immediates, recognized by field name, are in hexadecimal.
 template <HasLayout T>
 std::string describe(const T& value) {
   std::string text;

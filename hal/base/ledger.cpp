@@ -21,13 +21,13 @@ constexpr std::string_view kSealPrefix = "seal:";
 
 Ledger* current_ledger = nullptr;
 
-/// Of a link itself, and not of what it leads to.
+/// Returns the status of the path itself, without following a symbolic link.
 fs::file_status own_status(const fs::path& path) {
   std::error_code absent;
   return fs::symlink_status(path, absent);
 }
 
-/// Empty unless it is an ordinary file that can be read.
+/// Returns nothing unless the path is a regular file that can be read.
 std::optional<Fingerprint> read_fingerprint(const fs::path& path) {
   if (!fs::is_regular_file(own_status(path))) return std::nullopt;
   std::ifstream file(path, std::ios::binary);
@@ -99,7 +99,7 @@ std::vector<fs::path> Ledger::recalled() const {
   return paths;
 }
 
-/// An entry is a name in quotes, and fingerprints to the end of the line.
+/// A journal entry is one line: the file's name in quotes, then its fingerprints.
 void Ledger::announce(const fs::path& path, std::span<const Fingerprint> states) {
   const std::string name = name_of(path);
   std::string entry = (std::ostringstream() << std::quoted(name)).str();

@@ -1,4 +1,4 @@
-// How qedsim tells the files that it has written from those that a user has made or edited.
+// Distinguishes the files that qedsim has written from files that a user has made or edited.
 #pragma once
 
 #include <functional>
@@ -11,25 +11,27 @@
 
 namespace qedsim {
 
-/// Is given a sentence for each file of the user's that is renamed.
+/// A callback that receives one message for each user's file that is renamed.
 using Notice = std::function<void(const std::string&)>;
 
 /// Renames the file, or the link, to the first free `NAME.~N~`.
 void set_aside(const std::filesystem::path& path, const Notice& notice);
 
-/// Stands for the CRC of the whole text, in a file that has to show by itself that nobody has
-/// edited it.
+/// A placeholder for a seal. A seal is the CRC of a file's whole text, stored in the file itself to
+/// show that nobody has edited it.
 inline constexpr std::string_view kBlankSeal = "seal:0000000000000000";
-/// Fills in the last `kBlankSeal` of the text.
+/// Replaces the last `kBlankSeal` in the text with the text's CRC.
 std::string seal(std::string text);
 bool is_sealed(std::string text);
 
-/// The fingerprints of what a command has written in its output folder. Each goes into a journal
-/// there before the bytes are written, so the files of a command that was killed are known too.
+/// The fingerprints of the files that a command has written in its output folder. Each fingerprint
+/// is appended to a journal in that folder before the bytes are written, so the files of a command
+/// that was killed are also recognized.
 ///
 /// While a ledger exists, `OutputFile` and `replace_file` consult it for every path below its
-/// folder. They replace a file only if its fingerprint is in the ledger, and set any other aside.
-/// A process has one ledger at a time. Its owner must hold the folder's lock.
+/// folder. They replace a file only if its fingerprint is in the ledger, and otherwise rename it
+/// with `set_aside`. A process has one ledger at a time. The ledger's owner must hold the folder's
+/// lock.
 class Ledger {
  public:
   /// Reads the journal of that name, if the folder has one.
@@ -38,34 +40,36 @@ class Ledger {
   Ledger& operator=(const Ledger&) = delete;
   ~Ledger();
 
-  /// Null unless the path was formed by appending to the folder of a ledger.
+  /// Returns the ledger whose folder is a textual prefix of `path`, or null if there is none.
   static Ledger* covering(const std::filesystem::path& path);
 
-  /// Takes a fingerprint that an earlier command has kept elsewhere, as `Fingerprint::text`.
+  /// Adds a fingerprint, in the form of `Fingerprint::text`, that an earlier command stored outside
+  /// the journal.
   void recall(const std::filesystem::path& path, std::string fingerprint);
-  /// The paths under which earlier commands have written.
+  /// The paths of the files that earlier commands have written.
   [[nodiscard]] std::vector<std::filesystem::path> recalled() const;
 
-  /// Call it before writing. `states` are all in which that may leave the file, the final one last.
+  /// Records a write in the journal, and must be called before the write. `states` lists every
+  /// state in which the write may leave the file, with the final state last.
   void announce(const std::filesystem::path& path, std::span<const Fingerprint> states);
-  /// Another process fills this file, so `written` has to read it.
+  /// Declares that another process writes this file, so `written` must read it for its fingerprint.
   void delegate(const std::filesystem::path& path);
-  /// What this command has left under the path, if anything.
+  /// The fingerprint of the file that this command has written at `path`, if there is one.
   [[nodiscard]] std::optional<Fingerprint> written(const std::filesystem::path& path) const;
 
-  /// Whether it is an ordinary file that holds exactly what qedsim wrote.
+  /// Whether the path is a regular file that holds exactly what qedsim wrote.
   [[nodiscard]] bool owns(const std::filesystem::path& path) const;
   void remove_if_owned(const std::filesystem::path& path) const;
-  /// Sets aside what has the path, unless nothing would be lost by replacing it.
+  /// Renames the existing file at `path` with `set_aside`, unless qedsim owns it.
   void protect(const std::filesystem::path& path) const;
 
-  /// For when the files in the journal are gone, or their fingerprints are kept elsewhere.
+  /// Call this once the journal's files are deleted, or their fingerprints are stored elsewhere.
   void remove_journal();
 
  private:
-  /// Empty if the path is not below the folder.
+  /// Returns the path relative to the folder, or an empty string if it is not below the folder.
   [[nodiscard]] std::string name_of(const std::filesystem::path& path) const;
-  /// False if it holds anything but our entries.
+  /// Returns false if the journal holds anything but well-formed entries.
   bool read_journal();
 
   std::filesystem::path folder_;

@@ -17,7 +17,7 @@ class ListParamBase : public ParamBase {
       : ParamBase(group, name, description), length_(length) {}
 
   [[nodiscard]] bool may_be_empty() const { return length_ == Length::kAny; }
-  /// Each item as `read` takes it.
+  /// The text of each item, in a form that `read` accepts.
   [[nodiscard]] virtual std::vector<std::string> item_texts() const = 0;
 
   [[nodiscard]] bool is_default() const override { return item_texts().empty(); }

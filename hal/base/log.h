@@ -1,4 +1,4 @@
-// What a log message is about, and where it goes.
+// Log levels, the objects that messages refer to, and the sink that receives messages.
 #pragma once
 
 #include <optional>

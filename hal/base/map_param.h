@@ -6,7 +6,8 @@
 
 namespace qedsim {
 
-/// Texts by names of the user's choice: a mapping, or a list of `NAME=VALUE`.
+/// A parameter that maps names of the user's choice to text. It is written as a mapping, or as a
+/// list of `NAME=VALUE`.
 class MapParam final : public ListParamBase {
  public:
   MapParam(ParamGroup* group, std::string_view name, std::string_view description)

@@ -14,7 +14,7 @@
 namespace qedsim {
 namespace {
 
-/// The lowest limit in `file` of a control group and of the groups above it.
+/// Returns the lowest limit that `file` gives for a cgroup or for any of its ancestors.
 u64 lowest_group_limit(const std::filesystem::path& mount, std::filesystem::path group,
                        std::string_view file) {
   u64 lowest = ~u64{0};
@@ -30,7 +30,7 @@ u64 lowest_group_limit(const std::filesystem::path& mount, std::filesystem::path
 u64 resident_limit() {
   u64 lowest = physical_memory_bytes();
   std::ifstream groups("/proc/self/cgroup");
-  // Each line is ID:CONTROLLERS:PATH. That of version 2 names no controller.
+  // Each line is ID:CONTROLLERS:PATH. The line for cgroup v2 names no controller.
   for (std::string line; std::getline(groups, line);) {
     const std::vector<std::string> fields = split(line, ':');
     if (fields.size() != 3) continue;

@@ -8,17 +8,18 @@
 namespace qedsim {
 
 struct MemoryLimits {
-  /// They are read once.
+  /// The limits are read at the first call, and then cached.
   static const MemoryLimits& of_process();
 
-  /// For what is touched: the machine's memory, or less in a container or a batch job.
+  /// The limit on resident memory: the machine's RAM, or less in a container or a batch job.
   u64 resident_bytes;
-  /// For all that is allocated, touched or not: `ulimit -v` or `ulimit -d`.
+  /// The limit on all allocated memory, resident or not: `ulimit -v` or `ulimit -d`.
   std::optional<u64> address_space_bytes;
 };
 
-/// From now on, an allocation that fails ends the process with a message and `status`. Unwinding
-/// is no alternative: destructors allocate, and SystemC turns what it catches into a report.
+/// After this call, a failed allocation ends the process with a message and `status`. Throwing
+/// `std::bad_alloc` would not work: destructors allocate, and SystemC turns the exceptions that it
+/// catches into reports.
 void exit_when_out_of_memory(int status);
 
 }  // namespace qedsim

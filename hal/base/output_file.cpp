@@ -1,4 +1,4 @@
-// The writing half of file.h.
+// The parts of file.h that write files.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -24,7 +24,8 @@ bool write_and_close(int descriptor, std::string_view text) {
   return is_written && is_closed;
 }
 
-/// If the process is killed in a write, Linux ends the write at a page boundary.
+/// Returns every fingerprint that the file may have while `text` is appended. If the process is
+/// killed during a write, Linux ends the write at a page boundary.
 std::vector<Fingerprint> states_while_appending(Fingerprint state, std::string_view text) {
   constexpr u64 kPage = 4_KiB;
   std::vector<Fingerprint> states;
@@ -94,7 +95,8 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
 
 OutputFile::~OutputFile() {
   if (std::uncaught_exceptions() == 0) return;
-  // What led up to an error is worth having. That error is the one to report, and not a second.
+  // An exception is in flight. Save the output that led up to it, and ignore a failure to do so,
+  // because the first error is the one to report.
   try {
     flush();
   } catch (const InputError&) {

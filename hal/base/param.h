@@ -1,5 +1,5 @@
-// Parameters. Each is one line in a ParamGroup; scenario keys, `qedsim params` and the resolved
-// scenario all come from that line.
+// Parameters. Each is declared in one line of a ParamGroup. Scenario keys, `qedsim params` and the
+// resolved scenario are all generated from that declaration.
 #pragma once
 
 #include <bit>
@@ -46,11 +46,11 @@ class ParamGroup {
   std::vector<ParamGroup*> groups_;
 };
 
-/// What a parameter, or each item of a list, may be.
+/// Describes the values that a parameter, or each item of a list, accepts.
 struct ValueShape {
   std::string_view unit;  ///< Empty for a choice.
   std::vector<std::string> choices;
-  /// The least and the most, if it is a whole number with limits.
+  /// The minimum and the maximum, for an integer parameter that has a range.
   std::optional<std::pair<u64, u64>> range;
 };
 
@@ -61,7 +61,8 @@ class ParamBase {
   ParamBase& operator=(const ParamBase&) = delete;
   virtual ~ParamBase() = default;
 
-  /// Takes the value that the user wrote at `origin`, or throws an InputError that says where.
+  /// Parses the value that the user wrote at `origin`. A bad value throws an InputError that names
+  /// that place.
   void read(std::string_view text, std::string origin);
   /// Throws an InputError that points at where the value was written, or else at its group.
   [[noreturn]] void refuse(const std::string& cause) const;
@@ -71,9 +72,9 @@ class ParamBase {
   [[nodiscard]] const std::string& origin() const { return origin_; }
   [[nodiscard]] bool is_given() const { return !origin_.empty(); }
 
-  /// Whether it has the value that it was declared with, be that given again or not.
+  /// Whether the value equals the declared default, even if the user gave it explicitly.
   [[nodiscard]] virtual bool is_default() const = 0;
-  /// The value as `read` takes it; nothing if there is no default and none was given.
+  /// The value in a form that `read` accepts. Empty if there is no default and none was given.
   [[nodiscard]] virtual std::optional<std::string> text() const = 0;
   /// The unit and the allowed values, in words.
   [[nodiscard]] virtual std::string domain() const = 0;

@@ -6,7 +6,7 @@
 
 namespace qedsim {
 
-/// ASan can see a use after free only in memory that has really been freed.
+/// Pooling is off under ASan, which detects a use after free only in memory that was really freed.
 #ifdef __SANITIZE_ADDRESS__
 inline constexpr bool kPoolsMemory = false;
 #elif defined(__has_feature)
@@ -15,8 +15,8 @@ inline constexpr bool kPoolsMemory = !__has_feature(address_sanitizer);
 inline constexpr bool kPoolsMemory = true;
 #endif
 
-/// A base for a final class `T` that is made and dropped with every packet: `new` then takes what
-/// the last `delete` left. Not thread-safe.
+/// A base for a final class `T` that is allocated and freed for every packet. `delete` puts the
+/// memory on a free list, from which `new` reuses it. Not thread-safe.
 template <class T>
 class Pooled {
  public:

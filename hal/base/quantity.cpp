@@ -23,7 +23,8 @@ constexpr u64 kMega = kKilo * kKilo;
 constexpr u64 kGiga = kKilo * kMega;
 constexpr u64 kTera = kKilo * kGiga;
 
-// Largest first, so that the first unit that divides a value spells it shortest.
+// The units are listed largest first, so the first unit that divides a value gives its shortest
+// spelling.
 constexpr std::array<Unit, 9> kSizeUnits{{{"TiB", 1024_GiB},
                                           {"TB", kTera},
                                           {"GiB", 1_GiB},
@@ -40,7 +41,7 @@ constexpr std::array<Unit, 5> kRateUnits{
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 
-/// The number `digits` x 10^`exponent`, and the text after it.
+/// A parsed quantity: the number `digits` x 10^`exponent`, and the unit that follows it.
 class Quantity {
  public:
   Quantity(std::string_view text, std::string_view example) : text_(trim(text)) {
@@ -59,7 +60,8 @@ class Quantity {
   [[nodiscard]] std::string_view unit() const { return unit_; }
   [[nodiscard]] bool is_zero() const { return digits_ == 0; }
 
-  /// The value in units of which the written one holds `scale`.
+  /// Returns the number multiplied by `scale`. Throws unless the product is an integer that fits in
+  /// 64 bits.
   [[nodiscard]] u64 times(u64 scale, std::string_view whole_what) const {
     u128 value = u128{digits_} * scale;
     for (int i = exponent_; i < 0; ++i) {
@@ -71,7 +73,8 @@ class Quantity {
     return static_cast<u64>(value);
   }
 
-  /// No whole number needs three decimals, so in `4.000` the point may well mark thousands.
+  /// Refuses text such as `4.000`. No integer needs three decimals, so the point may well be a
+  /// thousands separator.
   void refuse_thousands_point() const {
     const std::size_t point = text_.find('.');
     if (point >= 1 && point <= 3 && text_.size() == point + 4 && exponent_ == -3 &&

@@ -8,9 +8,9 @@
 
 namespace qedsim {
 
-/// A queue that allocates only while it grows. `std::deque` allocates as it moves, and takes
-/// 512 bytes even when empty, which the many idle ports of a large fabric cannot afford.
-/// A popped element stays in its slot, moved from, until the slot is used again.
+/// A FIFO that allocates only when it grows. `std::deque` keeps allocating as elements pass
+/// through, and takes 512 bytes even when empty, which is too much for the many idle ports of a
+/// large fabric. A popped element stays in its slot, moved from, until the slot is reused.
 template <class T>
 class Ring {
  public:
@@ -36,7 +36,8 @@ class Ring {
     drop_front();
     return value;
   }
-  /// A ring that keeps running empty stays in its first slots, which are in the cache.
+  /// An empty ring restarts at slot 0, so a ring that often drains uses only its first slots, which
+  /// stay in the CPU's cache.
   void drop_front() { head_ = --size_ == 0 ? 0 : (head_ + 1) & mask_; }
 
  private:

@@ -8,11 +8,11 @@ namespace qedsim {
 class Component;
 
 enum class Metric : u8 {
-  kQueueBytes,      ///< Its total is in byte-picoseconds.
-  kLinkGbps,        ///< Its total is in bytes.
-  kGoodputGbps,     ///< Likewise.
-  kSentGbps,        ///< Likewise.
-  kPausedFraction,  ///< Its total is in picoseconds.
+  kQueueBytes,      ///< The total is in byte-picoseconds.
+  kLinkGbps,        ///< The total is in bytes.
+  kGoodputGbps,     ///< The total is in bytes.
+  kSentGbps,        ///< The total is in bytes.
+  kPausedFraction,  ///< The total is in picoseconds.
   kPauses,
 };
 
@@ -20,7 +20,7 @@ class SeriesSink {
  public:
   virtual ~SeriesSink() = default;
 
-  /// A total since the start of the run. The series shows how much it grows in each interval.
+  /// Reports a total since the start of the run. The series shows its growth in each interval.
   virtual void total(const Component& source, Metric metric, u128 value) = 0;
   virtual void limiter(const Component& source, u32 index, BitRate rate, double alpha) = 0;
 };
@@ -30,7 +30,8 @@ class Sampled {
  public:
   virtual ~Sampled() = default;
 
-  /// Everything before `now` has happened, and nothing else. It must not change the simulation.
+  /// Called when all events before `now`, and no later events, have been simulated. It must not
+  /// change the simulation.
   virtual void sample(SeriesSink& sink, Time now) = 0;
 };
 

@@ -22,8 +22,8 @@ using Bytes = std::array<u8, N>;
 using ByteView = std::span<const u8>;
 using ByteSpan = std::span<u8>;
 
-/// Returns the end of the copy. In GCC 12's library, `std::ranges::copy` moves constant bytes one
-/// at a time.
+/// Returns the end of the copy. Use this instead of `std::ranges::copy`, which in GCC 12's library
+/// copies const bytes one at a time.
 template <class Iterator>
 constexpr Iterator copy_bytes(ByteView from, Iterator to) {
   return std::copy_n(from.begin(), from.size(), to);

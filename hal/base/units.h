@@ -27,7 +27,7 @@ inline constexpr u64 kKilohertz = 375'000;
 inline constexpr u64 kCyclesPerMicrosecond = kKilohertz / 1000;
 inline constexpr u32 kBytesPerBeat = 64;
 
-/// The last whole picosecond that is not after the edge.
+/// Returns the time of a clock edge, rounded down to a picosecond.
 constexpr Time time_of(Cycle cycle) { return Time{static_cast<i64>(cycle * 8000 / 3)}; }
 
 /// The first edge at or after `time`.
@@ -46,13 +46,13 @@ struct BitRate {
 
   static constexpr u64 kBitPicosecondsPerByte = 8'000'000'000'000;
 
-  /// The whole bytes that pass in `time`.
+  /// Returns how many whole bytes are transferred in `time`.
   [[nodiscard]] constexpr u64 bytes_in(Time time) const {
     return static_cast<u64>(u128{bits_per_second} * static_cast<u64>(time.count()) /
                             kBitPicosecondsPerByte);
   }
 
-  /// Rounds up, so that nothing timed by it exceeds the rate.
+  /// Returns the time to transfer `bytes`, rounded up so that the rate is never exceeded.
   [[nodiscard]] constexpr Time time_for(u64 bytes) const {
     if (bytes <= ~u64{0} / kBitPicosecondsPerByte) {
       return Time{static_cast<i64>(divide_up(bytes * kBitPicosecondsPerByte, bits_per_second))};

@@ -1,5 +1,5 @@
-// Contexts live in host memory, in pages that ecore gives the device as it needs them. Their
-// contents are the device's own; the host only supplies them zeroed.
+// Contexts are stored in host memory, in pages that ecore gives the device on demand. The host only
+// supplies zeroed pages; their contents are private to the device.
 #pragma once
 
 #include "hal/hsi/limits.h"

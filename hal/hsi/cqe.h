@@ -1,4 +1,5 @@
-// Completion queue entries. The ring starts zeroed; `toggle` is 1 on the device's first lap.
+// Completion queue entries. The ring starts zeroed, and the device writes `toggle` as 1 on its
+// first pass through the ring.
 #pragma once
 
 #include "hal/base/layout.h"
@@ -53,8 +54,8 @@ struct CqeFlags {
 };
 inline constexpr u32 kCqeFlagsOffset = 30;
 
-/// Cumulative: it covers every WQE up to `sq_consumer`. An error belongs to the last of them, a
-/// flush to all.
+/// A requester's CQE is cumulative: it completes every WQE up to `sq_consumer`. An error status
+/// applies to the last of those WQEs, and a flush status to all of them.
 struct RequesterCqe {
   u16 sq_consumer;
   u64 qp_handle;
@@ -68,11 +69,12 @@ struct RequesterCqe {
                   nested("flags", &C::flags), field<8>("status", &C::status));
 };
 
-/// Covers the oldest receive WQE; a flush covers every one up to `rq_consumer`.
+/// A responder's CQE completes the oldest receive WQE. A flush CQE completes every WQE up to
+/// `rq_consumer`.
 struct ResponderCqe {
   u64 srq_request_id;
   u64 qp_handle;
-  u32 immediate;  ///< Or the invalidated key.
+  u32 immediate;  ///< The immediate data, or the invalidated key.
   u32 length;
   u32 immediate_high;
   u16 rq_consumer;

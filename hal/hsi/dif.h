@@ -25,7 +25,8 @@ struct DifTuple {
 
 inline constexpr u32 kDifStride = kDifBlockBytes + kSizeOf<DifTuple>;
 
-/// The memory that `data_bytes` take from the start of a block. A runt's tuple is not in it.
+/// Returns the memory that `data_bytes` occupy with their tuples, starting at a block boundary. A
+/// runt's tuple is not included.
 constexpr u64 with_dif(u64 data_bytes) {
   return data_bytes + data_bytes / kDifBlockBytes * kSizeOf<DifTuple>;
 }

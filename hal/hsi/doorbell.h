@@ -5,7 +5,7 @@
 
 namespace qedsim::hsi {
 
-/// The slow-path queue is rung here, in the region before the first DPI.
+/// The offset of the slow-path queue's doorbell, in the region before the first DPI.
 inline constexpr u32 kSlowPathDoorbell = 0;
 inline constexpr u32 kDpiStart = 0x1000;
 inline constexpr u32 kDpiWindowBytes = 1024;
@@ -22,10 +22,11 @@ inline constexpr u32 kCqDoorbell16Bit = 0x280;
 inline constexpr u32 kRoceRqDoorbell = 0x2c8;
 inline constexpr u32 kIwarpRqDoorbell = 0x2d8;
 inline constexpr u32 kCqArmDoorbell = 0x348;
-/// The stock software rings this after each iWARP RQ doorbell. It tells the model nothing new.
+/// The stock qedr software rings this after each iWARP RQ doorbell. The model needs nothing from
+/// it.
 inline constexpr u32 kIwarpRqFlagsDoorbell = 0x358;
 
-/// For an SQ or an RQ. The count is absolute, so ringing twice is harmless.
+/// The doorbell of an SQ or an RQ. The count is absolute, so ringing twice is harmless.
 struct ProducerDoorbell {
   u16 icid;
   u16 wqes_posted;
@@ -51,8 +52,8 @@ struct CqDoorbell {
       reserved<6>(), field<32>("cqes_consumed", &D::cqes_consumed));
 };
 
-/// In 16-bit mode the consumer and the arm are rung apart. The arm is the first half of a
-/// CqDoorbell.
+/// In 16-bit mode, the consumer count and the arm request are separate doorbells. The arm doorbell
+/// is the first half of a CqDoorbell.
 inline constexpr u32 kCqArmDoorbellBytes = 4;
 
 struct CqDoorbell16Bit {

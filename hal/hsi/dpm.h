@@ -1,5 +1,5 @@
-// Work pushed through the doorbell: a burst of 8-byte stores from offset 0 of a DPI, which takes
-// the place of the SQ doorbell. The WQE is in the ring all the same.
+// Direct packet mode (DPM). Instead of ringing the SQ doorbell, the driver writes the work request
+// as a burst of 8-byte stores from offset 0 of a DPI. The driver still writes the WQE to the ring.
 #pragma once
 
 #include <vector>
@@ -13,7 +13,7 @@ enum class DpmType : u8 { kLegacy, kEnhanced };
 
 struct DpmHeader {
   ProducerDoorbell producer;
-  u8 words;  ///< Of 8 bytes, this header included.
+  u8 words;  ///< The burst's length in 8-byte words, including this header.
   DpmType type;
   u8 opcode;
   u16 body_bytes;
@@ -30,14 +30,15 @@ struct DpmHeader {
       field<1>("signalled", &H::signalled), field<1>("iwarp", &H::iwarp));
 };
 
-/// The WQE itself, with each group of 8 bytes reversed.
+/// Builds a legacy burst, which carries the WQE with each group of 8 bytes reversed.
 std::vector<u8> legacy_dpm_burst(ProducerDoorbell producer, const WqeImage& wqe);
 
-/// The packet after its BTH, in wire order. For an inline send or write.
+/// Builds an enhanced burst for an inline send or write. It carries the part of the packet that
+/// follows the BTH, in wire order.
 std::vector<u8> enhanced_dpm_burst(ProducerDoorbell producer, const SendRequest& request);
 
-/// The WQE that a whole burst stands for, as it lies in the ring. Empty if the burst makes no
-/// sense.
+/// Converts a complete burst to the equivalent WQE, in the ring's format. Returns nothing if the
+/// burst is malformed.
 std::optional<WqeImage> wqe_of_burst(ByteView burst);
 
 }  // namespace qedsim::hsi

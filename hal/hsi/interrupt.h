@@ -26,7 +26,7 @@ inline constexpr u8 kCnqStatusIndex = 3;
 struct StatusBlock {
   u16 producer;
   u16 number;
-  u32 updates;  ///< Counts the writes of this block; the host acknowledges it.
+  u32 updates;  ///< Counts the writes of this block. The host acknowledges this count.
 
   using S = StatusBlock;
   static constexpr auto kLayout =

@@ -1,5 +1,5 @@
-// What ecore and the device say to each other about iWARP connections. The layouts are the model's
-// own. A connection is a stream, named by a number that ecore never uses twice: its ramrods' cid.
+// The ramrod data and the events of iWARP connections. The layouts are the model's own. A
+// connection is called a stream. Its number, which ecore never reuses, is the cid of its ramrods.
 #pragma once
 
 #include "hal/wire/iwarp/mpa_terms.h"
@@ -7,7 +7,7 @@
 
 namespace qedsim::hsi {
 
-/// For IRD and for ORD.
+/// The maximum of both IRD and ORD.
 inline constexpr u8 kMaxIwarpReads = 32;
 inline constexpr u32 kMaxIwarpInlineBytes = 128;
 inline constexpr u16 kMaxIwarpMss = 4120;
@@ -24,10 +24,10 @@ struct Syn {
   wire::TcpSegment segment;
 };
 
-/// Empty unless the frame holds a SYN without an ACK.
+/// Returns nothing unless the frame holds a SYN without an ACK.
 std::optional<Syn> parse_syn(ByteView frame);
 
-/// TCP_OFFLOAD's data is this, followed by the frame of the SYN if the peer has sent one.
+/// The data of a TCP_OFFLOAD ramrod. If the peer opened the connection, its SYN frame follows.
 struct TcpOffloadData {
   wire::TcpPath path;
   u16 mss;
@@ -35,7 +35,7 @@ struct TcpOffloadData {
   u16 out_of_order_buffers;
   bool timestamps;
   bool delayed_ack;
-  /// Where the device puts the peer's MPA frame.
+  /// The bus address to which the device writes the peer's MPA frame.
   u64 frame_address;
   u16 syn_bytes;
 
@@ -54,11 +54,12 @@ struct TcpOffloadData {
       field<64>("frame_address", &D::frame_address), field<16>("syn_bytes", &D::syn_bytes));
 };
 
-/// The data of MPA_OFFLOAD and of MPA_SEND_RTR is this, followed by the MPA frame to send, if any.
+/// The data of an MPA_OFFLOAD or MPA_SEND_RTR ramrod. The MPA frame to send, if any, follows.
 struct MpaOffloadData {
+  /// What the device does after it has sent the frame, if there is one.
   enum class Then : u8 {
     kAwaitReply,
-    kStart,  ///< Join the stream to the QP, on these terms.
+    kStart,  ///< Attach the stream to the QP, with the negotiated `terms`.
     kClose,
   };
 
@@ -80,23 +81,24 @@ struct MpaOffloadData {
       field<8>("traffic_class", &D::traffic_class), field<16>("frame_bytes", &D::frame_bytes));
 };
 
-/// The opcode of an asynchronous event of the iWARP protocol. Every stream has one of the last two.
+/// The opcode of an asynchronous iWARP event. Every stream ends with `kCidCleaned` or
+/// `kQpInErrorState`.
 enum class StreamEvent : u8 {
-  kConnected,  ///< By TCP, for the side that began.
+  kConnected,  ///< The TCP handshake is complete. Only the active side gets this event.
   kMpaFrameArrived,
   kHandshakeComplete,
   kException,
-  kCidCleaned,  ///< It has ended without ever having a QP.
+  kCidCleaned,  ///< The stream has ended without ever being attached to a QP.
   kQpInErrorState,
 };
 
-/// What an exception is about, or why a stream has ended.
+/// The cause of an exception, or of the end of a stream.
 enum class StreamCause : u8 {
-  kNone,  ///< Both sides have closed in good order.
+  kNone,  ///< Both sides closed the connection gracefully.
   kPeerClosed,
   kReset,
   kTimedOut,
-  kAborted,  ///< By the host.
+  kAborted,  ///< The host aborted the connection.
   kBadMpaFrame,
   kIrqFull,
   kRqEmpty,
@@ -108,7 +110,7 @@ enum class StreamCause : u8 {
   kTerminateReceived,
 };
 
-/// An event's data holds the stream, and the cause above it.
+/// An event's data holds the stream's number in bits 0 to 31, and the cause above them.
 constexpr u64 stream_event_data(u32 stream, StreamCause cause) {
   return u64{static_cast<u8>(cause)} << 32 | stream;
 }

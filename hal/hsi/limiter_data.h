@@ -4,7 +4,7 @@
 
 namespace qedsim::hsi {
 
-/// The reaction point of all limiters. Rates are in kb/s.
+/// The reaction point's settings, which apply to all rate limiters. Rates are in kb/s.
 struct LimiterData {
   /// Values of `algorithm`. Higher ones are algorithms that have been added to the model.
   static constexpr u8 kEcore = 0;
@@ -15,13 +15,13 @@ struct LimiterData {
   u32 min_rate;
   u32 additive_step;
   u32 hyper_step;
-  u32 byte_counter;  ///< 0 turns it off.
+  u32 byte_counter;  ///< The bytes sent between rate increases; 0 disables the byte counter.
   u32 alpha_period_us;
   u32 increase_period_us;
   u16 gain;  ///< g, in units of 2^-16.
   u8 fast_steps;
   u8 algorithm;
-  u32 decrease_period_us;  ///< Of `kConnectx` only.
+  u32 decrease_period_us;  ///< The `kEcore` algorithm ignores this.
 
   [[nodiscard]] constexpr bool is_sound() const {
     return max_rate != 0 && (!react_to_cnps || (alpha_period_us != 0 && increase_period_us != 0));

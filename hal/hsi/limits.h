@@ -36,7 +36,7 @@ inline constexpr u32 kMinPathMtu = 256;
 inline constexpr u32 kMaxPathMtu = 4096;
 inline constexpr u32 kMinEthernetMtu = 68;
 inline constexpr u32 kMaxEthernetMtu = 9600;
-/// A QP uses limiter number (icid / 2) modulo this, or modulo the fewer that are in use.
+/// A QP uses limiter number (icid / 2) modulo the number of limiters in use, which is at most this.
 inline constexpr u32 kLimiters = 256;
 /// The unit of the rates in `ecore_roce_dcqcn_params`.
 inline constexpr u32 kKbpsPerRateUnit = 1600;
@@ -52,10 +52,10 @@ constexpr u16 requester_of(u16 icid) { return icid | 1; }
 constexpr u16 qp_index_of(u16 icid) { return icid / 2; }
 constexpr u8 limiter_of(u16 icid) { return static_cast<u8>(qp_index_of(icid) % kLimiters); }
 
-/// A memory key is its TID above an 8-bit tag.
+/// A memory key is a TID in the upper 24 bits and a tag in the lower 8.
 constexpr u32 make_key(u32 tid, u8 tag) { return tid << 8 | tag; }
 constexpr u32 tid_of(u32 key) { return key >> 8; }
-/// With it, a privileged QP reaches local memory by bus address.
+/// The lkey with which a privileged QP accesses local memory by bus address.
 inline constexpr u32 kReservedLkey = 0;
 
 }  // namespace qedsim::hsi

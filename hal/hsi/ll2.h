@@ -10,16 +10,16 @@ namespace qedsim::hsi {
 
 inline constexpr u32 kLl2Queues = 4;
 inline constexpr u32 kMaxLl2Buffers = 4096;
-/// One for the headers, and up to four for data.
+/// A frame has one fragment for its headers, and up to four for data.
 inline constexpr u32 kMaxLl2Fragments = 5;
 inline constexpr u32 kMaxLl2Descriptors = 32 * 1024;
-/// LL2 queue n has the MSI-X vector that follows by n. It fires for every frame.
+/// LL2 queue n uses MSI-X vector `kFirstLl2Vector + n`, which fires for every frame.
 inline constexpr u16 kFirstLl2Vector = kStatusBlocks;
 
 enum class Ll2Kind : u8 {
-  kEthernet,   ///< Takes what no other part of the NIC is there for.
-  kDatagrams,  ///< Takes UD packets.
-  /// Takes TCP's SYNs on an iWARP function. What it loops back goes to the first kind.
+  kEthernet,   ///< Receives the frames that no other part of the NIC handles.
+  kDatagrams,  ///< Receives UD packets.
+  /// Receives TCP SYNs on an iWARP function. Frames that it loops back go to the `kEthernet` queue.
   kSyns,
 };
 
@@ -28,7 +28,7 @@ struct Ll2QueueData {
   u64 completion_ring;
   u64 descriptor_ring;
   u64 status_address;
-  u16 buffers;  ///< The entries of the first two rings.
+  u16 buffers;  ///< The number of entries in the buffer ring and in the completion ring.
   u16 descriptors;
   u16 buffer_bytes;
   Ll2Kind kind;
@@ -65,7 +65,7 @@ struct Ll2Buffer {
       host_layout(field<64>("address", &Ll2Buffer::address), reserved<64>());
 };
 
-/// Only a frame's first descriptor has more than its address and length.
+/// A transmit descriptor. The fields after `length` are set only in a frame's first descriptor.
 struct Ll2Descriptor {
   u64 address;
   u16 length;
@@ -91,7 +91,7 @@ struct Ll2Completion {
   u16 vlan;
   u32 source_mac_high;
   u16 source_mac_low;
-  u16 qp;  ///< This and the next are for a UD packet: the low bits of the QP that it is for.
+  u16 qp;  ///< UD only, like `source_qp`: the low bits of the destination QP's number.
   u32 source_qp;
 
   using C = Ll2Completion;

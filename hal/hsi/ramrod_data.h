@@ -1,5 +1,6 @@
-// What ramrods point to. `CnqEntry` and `CreateCqData` follow the vendor's layouts. The others
-// change with the vendor's firmware and only ecore sees them, so they are the model's own.
+// The data that ramrods point to. `CnqEntry` and `CreateCqData` follow the vendor's layouts. The
+// other layouts are the model's own, because the vendor's change with its firmware and only ecore
+// sees them.
 #pragma once
 
 #include "hal/hsi/limiter_data.h"
@@ -9,7 +10,7 @@
 
 namespace qedsim::hsi {
 
-/// FUNC_INIT's data is this, followed by `cnqs` entries.
+/// The data of a FUNC_INIT ramrod. A CnqEntry follows for each of the `cnqs`.
 struct FunctionInitData {
   wire::MacAddress mac;
   u16 ethernet_mtu;
@@ -45,17 +46,18 @@ struct CnqEntry {
 
 enum class KeyKind : u8 {
   kRegion,
-  kFastRegion,  ///< WQEs may invalidate it and register it anew. With a length of 0 it starts free.
+  /// WQEs may invalidate and re-register the region. With a length of 0 it starts free.
+  kFastRegion,
   kWindowType1,
   kWindowType2a,
 };
 
-/// REGISTER_MR's data. DEREGISTER_MR has only the key.
+/// The data of a REGISTER_MR ramrod. DEREGISTER_MR uses only the key.
 struct RegionData {
   u32 key;
   u16 pd;
   AccessControl access;
-  u8 levels;  ///< Of the PBL; 0 for a region of bus addresses, to which no bounds apply.
+  u8 levels;  ///< The PBL's levels; 0 for a region of bus addresses, which has no bounds.
   u8 page_shift;
   u8 table_shift;
   bool zero_based;
@@ -91,7 +93,7 @@ struct RegionData {
       field<64>("dif_runt_address", &D::dif_runt_address));
 };
 
-/// RESIZE_CQ's data too, of which only the ring and its size count.
+/// The data of a CREATE_CQ or RESIZE_CQ ramrod. RESIZE_CQ uses only the ring and its size.
 struct CreateCqData {
   u64 handle;
   u64 pbl_address;
@@ -113,13 +115,13 @@ struct CreateCqData {
       field<16>("interrupt_timeout_us", &D::interrupt_timeout_us), reserved<16>());
 };
 
-/// MODIFY_SRQ's data too, of which only the limit counts.
+/// The data of a CREATE_SRQ or MODIFY_SRQ ramrod. MODIFY_SRQ uses only the limit.
 struct SrqData {
   u64 pbl_address;
   u64 producers_address;
   u16 pages;
   u16 pd;
-  u32 limit;  ///< One event comes when fewer WQEs than this are left.
+  u32 limit;  ///< The limit event is raised once, when fewer WQEs than this are left.
 
   using D = SrqData;
   static constexpr auto kLayout = host_layout(
@@ -128,15 +130,15 @@ struct SrqData {
       field<16>("pd", &D::pd), field<32>("limit", &D::limit));
 };
 
-/// Where a QP is in its life, as far as a half must know.
+/// The part of the QP's state that the requester and the responder need to know.
 enum class QpPhase : u8 {
   kReceiving,  ///< RTR: the first request raises an event.
   kRunning,
-  kDraining,         ///< SQD: no new request is begun.
-  kDrainingAndTell,  ///< Likewise, with an event when the last has completed.
+  kDraining,         ///< SQD: no new request is started.
+  kDrainingAndTell,  ///< SQD, with an event when the last started request has completed.
 };
 
-/// What a live half of a QP can still be told.
+/// The attributes that can be changed after a requester or a responder has been created.
 struct QpAttributes {
   wire::Path path;
   u16 partition_key;
@@ -146,11 +148,11 @@ struct QpAttributes {
   u8 retry_count;
   u8 rnr_retry_count;
   u8 rnr_timer;
-  u32 ack_timeout_ms;  ///< 0 is never.
+  u32 ack_timeout_ms;  ///< 0 disables the timeout.
   bool allow_atomic;
   bool use_credits;
   QpPhase phase;
-  bool refuse_flush;  ///< And ATOMIC WRITE.
+  bool refuse_flush;  ///< Refuse both FLUSH and ATOMIC WRITE.
 
   using A = QpAttributes;
   static constexpr auto kLayout = host_layout(
@@ -163,7 +165,7 @@ struct QpAttributes {
       field<32>("ack_timeout_ms", &A::ack_timeout_ms));
 };
 
-/// Creates the half of a QP that the ramrod's cid names.
+/// The data of a CREATE_QP ramrod, which creates the requester or the responder that its cid names.
 struct CreateQpData {
   u64 handle;
   u64 async_handle;
@@ -177,7 +179,7 @@ struct CreateQpData {
   u32 remote_qp;
   u32 first_psn;
   QpAttributes attributes;
-  bool privileged;  ///< It may use the reserved lkey and fast registration.
+  bool privileged;  ///< The QP may use the reserved lkey and fast registration.
   bool uses_srq;
   u16 srq;
   u8 max_sges;
@@ -209,8 +211,8 @@ struct ModifyQpData {
                                               nested("attributes", &ModifyQpData::attributes));
 };
 
-/// The first four belong to one statistics queue, the rest to the function. Each wraps at its
-/// width.
+/// The sent and received counts are per statistics queue, and the rest are per function. Each
+/// counter wraps at its width.
 struct Statistics {
   u64 sent_bytes;
   u64 sent_packets;
@@ -221,7 +223,7 @@ struct Statistics {
   u32 bad_partition_keys;
   u16 silent_drops;
   u16 rnr_naks_sent;
-  u64 fast_retransmits;  ///< This and the next two are iWARP's.
+  u64 fast_retransmits;  ///< The last three counters are used only on iWARP.
   u64 slow_starts;
   u64 unaligned_fpdus;
 
@@ -242,14 +244,15 @@ struct Statistics {
   }
 };
 
-/// What the firmware writes to the data address of a ramrod that has more to say than its result.
+/// The output of a ramrod that returns more than a result code. The firmware writes it to the
+/// ramrod's data address.
 struct RamrodOutput {
-  u32 psn;  ///< This and the next two are QUERY_QP's.
+  u32 psn;  ///< QUERY_QP sets `psn`, `in_error` and `draining`.
   bool in_error;
   bool draining;
-  bool port_is_up;    ///< FUNC_INIT's.
-  u16 notifications;  ///< DESTROY_CQ's.
-  u32 produced;       ///< This and the next are RESIZE_CQ's.
+  bool port_is_up;    ///< Set by FUNC_INIT.
+  u16 notifications;  ///< Set by DESTROY_CQ.
+  u32 produced;       ///< RESIZE_CQ sets `produced` and `consumed`.
   u32 consumed;
   Statistics statistics;
 

@@ -14,11 +14,11 @@ inline constexpr u64 kBarSpaceBytes = 0x0400'0000;
 inline constexpr u16 kVendorId = 0x1077;
 inline constexpr u16 kDeviceId = 0x1644;
 inline constexpr u32 kIdentityValue = u32{kDeviceId} << 16 | kVendorId;
-/// A function has one protocol. One that speaks iWARP says that it is of the 41000 series.
+/// A function runs one protocol. An iWARP function reports a device ID of the 41000 series.
 inline constexpr u16 kIwarpDeviceId = 0x8070;
 inline constexpr u32 kIwarpIdentityValue = u32{kIwarpDeviceId} << 16 | kVendorId;
 
-/// A row of registers of one width, each on its own 8 bytes.
+/// An array of registers of the same width, 8 bytes apart.
 struct RegisterArray {
   static constexpr u32 kStride = 8;
 
@@ -28,7 +28,8 @@ struct RegisterArray {
 
   [[nodiscard]] constexpr u32 at(u32 index = 0) const { return base + index * kStride; }
 
-  /// The register that an access of `size` bytes at `offset` reaches, if it is one of these.
+  /// Returns the index of the register that an access of `size` bytes at `offset` selects, or
+  /// nothing if it selects none in this array.
   [[nodiscard]] constexpr std::optional<u32> index_of(u64 offset, u32 size) const {
     if (offset < base || offset >= at(count) || offset % kStride != 0 || size != width) return {};
     return static_cast<u32>(offset - base) / kStride;
@@ -37,11 +38,11 @@ struct RegisterArray {
 
 namespace reg {
 
-// Read-only.
+// Read-only registers.
 inline constexpr RegisterArray kIdentity{0x0000, 1, 4};
-inline constexpr RegisterArray kPortMbps{0x0008, 1, 4};  ///< 0 with no cable.
+inline constexpr RegisterArray kPortMbps{0x0008, 1, 4};  ///< Reads 0 if no cable is plugged in.
 
-// Write-only. Giving a ring its address also empties it.
+// Write-only registers. Writing a ring's address also empties the ring.
 inline constexpr RegisterArray kRamrodRing{0x0100, 1, 8};
 inline constexpr RegisterArray kEventRing{0x0108, 1, 8};
 inline constexpr RegisterArray kEventConsumer{0x0110, 1, 2};

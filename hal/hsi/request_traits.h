@@ -5,7 +5,7 @@
 
 namespace qedsim::hsi {
 
-/// What a work request becomes on the wire, if it fits in one packet.
+/// Returns the traits of the packet that a work request becomes, if it fits in one packet.
 constexpr wire::OperationTraits traits_of(RequestType type) {
   using enum RequestType;
   using wire::Message;
@@ -25,12 +25,12 @@ constexpr wire::OperationTraits traits_of(RequestType type) {
   }
 }
 
-/// Whether it changes a memory key, and sends nothing.
+/// Whether the request changes a memory key and sends no packet.
 constexpr bool is_key_operation(RequestType type) {
   return type >= RequestType::kLocalInvalidate && type <= RequestType::kBind;
 }
 
-/// Whether its local SGEs or inline data are sent.
+/// Whether the request sends the data of its local SGEs, or its inline data.
 constexpr bool carries_payload(RequestType type) {
   return type < RequestType::kRead || type == RequestType::kAtomicWrite;
 }

@@ -29,7 +29,8 @@ enum class RamrodId : u8 {
   kDestroyQp = 14,
   kCreateUdQp = 15,
   kDestroyUdQp = 16,
-  // iWARP's own, with the model's numbers. For its other objects it uses the ramrods above.
+  // The iWARP connection ramrods, whose numbers are the model's own. iWARP uses the ramrods above
+  // for its other objects.
   kTcpOffload = 17,
   kMpaOffload = 18,
   kMpaSendRtr = 19,
@@ -41,8 +42,8 @@ enum class RamrodId : u8 {
   kSetMtu = 35,
   kStartLl2 = 36,
   kStopLl2 = 37,
-  kFence =
-      38,  ///< Does nothing, and is answered when the engines have taken the doorbells before it.
+  /// Does nothing. It completes once the engines have processed all earlier doorbells.
+  kFence = 38,
 };
 
 constexpr Protocol protocol_of(RamrodId id) {
@@ -50,12 +51,12 @@ constexpr Protocol protocol_of(RamrodId id) {
   return id >= RamrodId::kTcpOffload ? Protocol::kIwarp : Protocol::kRoce;
 }
 
-/// Whether its answer comes with an interrupt. The sender of any other is polling.
+/// Whether the ramrod's completion raises an interrupt. For other ramrods the host polls.
 constexpr bool answer_interrupts(RamrodId id) {
   return id == RamrodId::kFence || protocol_of(id) == Protocol::kIwarp;
 }
 
-/// The ramrod that destroys what `id` makes. It takes the same cid and the same data.
+/// Returns the ramrod that destroys the object that `id` creates. It takes the same cid and data.
 constexpr std::optional<RamrodId> undo_of(RamrodId id) {
   using enum RamrodId;
   switch (id) {
@@ -75,7 +76,7 @@ struct Ramrod {
   u32 cid;
   RamrodId id;
   Protocol protocol;
-  u16 echo;  ///< Comes back in the answer.
+  u16 echo;  ///< A tag that the device copies into the ramrod's completion event.
   u64 data_address;
 
   static constexpr auto kLayout =
@@ -94,7 +95,7 @@ enum class FirmwareResult : u8 {
   kBadData = 17,
   kBadState = 18,
   kBusy = 19,
-  kInjectedFault = 20,  ///< A fault rule has picked the ramrod.
+  kInjectedFault = 20,  ///< A fault rule has made the ramrod fail.
 };
 
 enum class AsyncEvent : u8 {
@@ -116,7 +117,7 @@ enum class AsyncEvent : u8 {
 /// An asynchronous event of the common protocol, which belongs to no object.
 enum class DeviceEvent : u8 { kPortUp = 1, kPortDown, kMtuChanged, kDoorbellOverflow };
 
-/// The answer to a ramrod, or an asynchronous event.
+/// An entry of the event ring: the completion of a ramrod, or an asynchronous event.
 struct Event {
   Protocol protocol;
   u8 opcode;  ///< A RamrodId, an AsyncEvent, a StreamEvent or a DeviceEvent.

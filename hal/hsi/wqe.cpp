@@ -41,7 +41,7 @@ void reverse_groups(ByteSpan bytes) {
 
 WqeImage encode_send(SendRequest request) {
   WqeControl& control = request.head.control;
-  // An atomic's third element takes the room that the longest inline data would need.
+  // An atomic is never inline: its third element uses space that the longest inline data needs.
   control.is_inline = control.is_inline && request.head.length != 0 && !is_atomic(control.type);
   const u32 body_elements =
       control.is_inline ? divide_up(request.head.length, kElementBytes) : request.sges.count;
@@ -122,7 +122,7 @@ std::optional<SendRequest> decode_send(ByteView wqe) {
   }
   if (is_atomic(request.type())) {
     if (!take(wqe, request.atomic)) return std::nullopt;
-    request.head.length = wire::kAtomicBytes;  // The stock drivers do not write it.
+    request.head.length = wire::kAtomicBytes;  // The stock drivers do not set the length.
   }
   if (request.type() == RequestType::kAtomicWrite && request.head.length != wire::kAtomicBytes) {
     return std::nullopt;

@@ -1,4 +1,4 @@
-// Whole work queue entries, to and from their elements.
+// Encodes work queue entries into ring elements, and decodes them.
 #pragma once
 
 #include "hal/hsi/limits.h"
@@ -36,10 +36,11 @@ struct SendRequest {
 struct KeyOperation {
   WqeControl control;
   u32 key;
-  u32 parent_key;  ///< Of a bind.
+  u32 parent_key;  ///< Used only by a bind.
   u64 address;
   u64 length;
-  u64 pbl_address;  ///< This and the next two are for a fast registration.
+  /// Only a fast registration uses `pbl_address`, `page_shift` and `binding_allowed`.
+  u64 pbl_address;
   u8 page_shift;
   bool binding_allowed;
   bool zero_based;
@@ -57,7 +58,7 @@ struct WqeImage {
   }
 };
 
-/// Works out the `elements` field itself.
+/// Computes the `elements` field, so the caller need not set it.
 WqeImage encode_send(SendRequest request);
 WqeImage encode_key_operation(KeyOperation operation);
 WqeImage encode_receive(const SgeList& sges);
@@ -68,7 +69,7 @@ RequestType send_type(ByteView first_element);
 u8 send_elements(ByteView first_element);
 u8 receive_elements(ByteView first_element);
 
-/// Empty if the WQE contradicts itself, exceeds a limit, or is of another type.
+/// Each decoder returns nothing if the WQE is inconsistent, exceeds a limit, or is of another type.
 std::optional<SendRequest> decode_send(ByteView wqe);
 std::optional<KeyOperation> decode_key_operation(ByteView wqe);
 std::optional<SgeList> decode_receive(ByteView wqe);

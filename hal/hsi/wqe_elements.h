@@ -20,7 +20,8 @@ enum class RequestType : u8 {
   kLocalInvalidate,
   kFastRegister,
   kBind,
-  // The vendor's types end with 11, which means "invalid". These two are the model's extension.
+  // The vendor's types end with 11, which means "invalid". ATOMIC WRITE and FLUSH are extensions of
+  // the model.
   kAtomicWrite = 12,
   kFlush,
 };
@@ -50,7 +51,7 @@ struct WqeControl {
 
 /// The first element of a send, write, read or atomic.
 struct WqeHead {
-  u32 immediate;  ///< Or the key to invalidate, or the FETH of a flush.
+  u32 immediate;  ///< The immediate data, the key to invalidate, or the FETH of a flush.
   u32 length;
   u32 xrc_srq;
   WqeControl control;
@@ -194,7 +195,7 @@ struct SrqElement {
                   field<32>("lkey", &S::key));
 };
 
-/// The record in host memory that stands in for an SRQ's doorbell.
+/// The producer counts in host memory, which the device reads because an SRQ has no doorbell.
 struct SrqProducers {
   u32 elements;
   u32 wqes;

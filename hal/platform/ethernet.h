@@ -1,4 +1,4 @@
-// The Ethernet edge of a NIC or a switch.
+// The interfaces between a cable and the Ethernet port of a NIC or a switch.
 #pragma once
 
 #include "hal/base/units.h"
@@ -12,7 +12,8 @@ class Cable {
   virtual ~Cable() = default;
 
   [[nodiscard]] virtual BitRate rate() const = 0;
-  /// Never zero, and the same in both directions. It bounds how far the port's owner runs ahead.
+  /// The propagation delay, which is never zero and is the same in both directions. It limits how
+  /// far the port's owner may run ahead.
   [[nodiscard]] virtual Time delay() const = 0;
   /// The frame's last bit leaves at `sent`, which may lie ahead of SystemC time.
   virtual void carry(wire::Frame frame, Time sent) = 0;
@@ -22,17 +23,18 @@ class EthernetPort {
  public:
   virtual ~EthernetPort() = default;
 
-  /// Before the simulation starts.
+  /// Connects the cable. Must be called before the simulation starts.
   virtual void plug(Cable& outgoing) = 0;
-  /// The frame's last bit comes at `arrival`: at least the cable's delay after SystemC time, and
-  /// not before that of the previous frame.
+  /// The frame's last bit arrives at `arrival`. That time is at least the cable's delay after
+  /// SystemC time, and is not before the previous frame's arrival.
   virtual void receive(wire::Frame frame, Time arrival) = 0;
-  /// The carrier comes or goes at `arrival`, to which the rules of `receive` apply. A plugged port
-  /// starts with it.
+  /// The link goes up or down at `arrival`, which follows the same rules as in `receive`. A port
+  /// that is plugged in starts with its link up.
   virtual void set_carrier(bool /*up*/, Time /*arrival*/) {}
 };
 
-/// Sees every frame at a port, with the time of its first bit if sent and its last if received.
+/// Observes every frame at a port. The time is that of the first bit for a sent frame, and of the
+/// last bit for a received frame.
 class FrameTap {
  public:
   virtual ~FrameTap() = default;

@@ -11,7 +11,7 @@
 
 namespace qedsim::platform {
 
-/// Threads that wait for one thing. Only a Cpu looks inside.
+/// The threads that wait for one condition. Only a Cpu accesses the contents.
 struct WaitQueue {
   std::vector<u32> threads;
 };
@@ -25,14 +25,15 @@ class Cpu {
   virtual void spawn(std::function<void()> body) = 0;
   virtual void spend(Time duration) = 0;
 
-  /// Blocks until the queue is woken. False at `deadline`, and at once when `halted`.
+  /// Blocks until the queue is woken. Returns false at `deadline`, or at once if `halted`.
   [[nodiscard]] virtual bool wait(WaitQueue& queue, Time deadline) = 0;
   virtual void wake_all(WaitQueue& queue) = 0;
 
-  /// The run is over. Nothing blocks any more, and each thread should return.
+  /// Whether the run has ended. If so, no call blocks, and each thread should return.
   [[nodiscard]] virtual bool halted() const = 0;
 
-  /// Waits on `queue` until `done()`. False if the deadline or the end of the run came first.
+  /// Waits on `queue` until `done()`. Returns false if the deadline or the end of the run comes
+  /// first.
   template <class Condition>
   [[nodiscard]] bool wait_until(WaitQueue& queue, Condition done, Time deadline = kForever) {
     while (!done()) {
@@ -42,18 +43,18 @@ class Cpu {
   }
 };
 
-/// Zeroed memory that the device can reach until this is destroyed. It is contiguous to the CPU;
-/// on the bus, each page lies somewhere else.
+/// Zeroed memory that the device can access until this object is destroyed. It is contiguous for
+/// the CPU, but its pages are scattered on the bus.
 class DmaMemory {
  public:
   virtual ~DmaMemory() = default;
 
   [[nodiscard]] virtual ByteSpan bytes() const = 0;
-  /// Simulated, and aligned to the page size.
+  /// The simulated virtual address, which is aligned to the page size.
   [[nodiscard]] virtual u64 virtual_address() const = 0;
   [[nodiscard]] virtual u32 page_shift() const = 0;
   [[nodiscard]] virtual u64 bus_address(u64 offset) const = 0;
-  /// Woken whenever the device writes here.
+  /// A queue that is woken whenever the device writes to this memory.
   virtual WaitQueue& written() = 0;
 };
 
@@ -64,29 +65,30 @@ class Memory {
   /// `purpose` names the memory in diagnostics, and must be a literal.
   virtual std::unique_ptr<DmaMemory> allocate(u64 size, u32 page_shift,
                                               std::string_view purpose) = 0;
-  /// In one piece on the bus too.
+  /// Allocates memory that is also contiguous on the bus.
   virtual std::unique_ptr<DmaMemory> allocate_contiguous(u64 size, std::string_view purpose) = 0;
 
-  /// For a driver whose device would not let go of an object, and so may still use its memory: what
-  /// is allocated at this moment stays on the bus after its owner has freed it. A platform that
-  /// never takes memory off the bus has nothing to do.
+  /// Keeps all currently allocated memory mapped for DMA, even after its owner frees it. A driver
+  /// calls this when the device has failed to destroy an object, and so may still use the object's
+  /// memory. A platform that never unmaps memory need not override it.
   virtual void quarantine() {}
 };
 
-/// One NIC, as the host's bus shows it.
+/// One NIC's PCI function, as the host sees it.
 class PciFunction {
  public:
   virtual ~PciFunction() = default;
 
   /// A posted write of up to 8 bytes to the BARs.
   virtual void write(u64 offset, ByteView bytes) = 0;
-  /// Blocks for the round trip.
+  /// Reads a register, and blocks for the PCIe round trip.
   virtual u32 read(u64 offset) = 0;
 
-  /// `notice` is called when the MSI-X vector fires, and must not block. Null removes it.
+  /// Sets the handler that runs when the MSI-X vector fires. It must not block. A null `notice`
+  /// removes the handler.
   virtual void on_interrupt(u16 vector, std::function<void()> notice) = 0;
 
-  /// Writes one register of a row.
+  /// Writes one register of an array.
   void set(const hsi::RegisterArray& row, u32 index, u64 value) {
     write(row.at(index), ByteView(encode(hsi::Word{value})).first(row.width));
   }

@@ -1,17 +1,17 @@
-// Numbers that the firmware and the data path use to name things. Each is a type of its own, so
-// that one cannot be taken for another. None is ever 0, which stands for "no such thing".
+// Identifiers that the firmware and the data path share. Each has its own type, so they cannot be
+// confused. The value 0 means "none", and never identifies an object.
 #pragma once
 
 #include "hal/base/types.h"
 
 namespace qedsim::platform {
 
-/// Tells one ring or registration from every other, also from a later one with the same number.
-/// On-chip caches are tagged with it, so they need no flushing when the object is destroyed.
+/// Identifies a ring or a registration uniquely, even after its number is reused. On-chip cache
+/// entries are tagged with it, so they need no flushing when the object is destroyed.
 enum class Generation : u32 { kNone };
 
-/// Tells one QP from every other, also from a later one with the same number. Its send queue and
-/// its receive queue share it.
+/// Identifies a QP uniquely, even after its number is reused. The QP's send queue and receive queue
+/// have the same value.
 enum class QpInstance : u32 { kNone };
 
 /// An iWARP connection: one TCP stream, and MPA on top of it. ecore chooses the number.

@@ -1,4 +1,5 @@
-// How a NIC tells an observer where its send requests are. Observing changes nothing.
+// How a NIC reports the progress of its send requests to an observer. An observer does not affect
+// the simulation.
 #pragma once
 
 #include "hal/base/units.h"
@@ -7,8 +8,8 @@ namespace qedsim::platform {
 
 enum class Milestone : u8 {
   kRung,          ///< The doorbell has reached the requester.
-  kFetched,       ///< The WQE has.
-  kAcknowledged,  ///< The responder's answer has.
+  kFetched,       ///< The WQE has reached the requester.
+  kAcknowledged,  ///< The responder's ACK or response has reached the requester.
   kReported,      ///< The CQE is in host memory.
 };
 

@@ -1,7 +1,7 @@
 // The contract between the NIC's slow-path processor and the firmware that runs on it.
 //
-// The processor gives the firmware one job at a time. The firmware never blocks: it hands back
-// an action and the cycles it spent, and is resumed with the outcome when the action is done.
+// The processor gives the firmware one job at a time. The firmware never blocks: it returns an
+// action and the cycles that it spent, and is resumed with the outcome when the action is done.
 #pragma once
 
 #include <variant>
@@ -16,24 +16,24 @@
 
 namespace qedsim::platform {
 
-/// Something that the data path cannot settle alone.
+/// A report from the data path to the firmware, of an event that the data path cannot handle alone.
 struct Incident {
   enum class Kind : u8 {
-    kHalfFailed,  ///< Half of a QP has entered the error state.
-    kDmaFailed,   ///< Payload of a QP could not be moved.
-    kDifFailed,   ///< Or it did not match its protection information.
-    kQpNotice,    ///< This and the next only need passing on.
+    kHalfFailed,  ///< A QP's requester or responder has entered the error state.
+    kDmaFailed,   ///< The DMA of a QP's payload has failed.
+    kDifFailed,   ///< A QP's payload did not match its protection information.
+    kQpNotice,    ///< `kQpNotice` and `kSrqNotice` are only forwarded to the host.
     kSrqNotice,
     kCqFailed,  ///< A CQ has overflowed or cannot be written.
     kDevice,
-    kStream,  ///< Of an iWARP connection.
+    kStream,  ///< An event of an iWARP connection.
   };
 
   Kind kind;
   u16 icid;
-  Generation generation;  ///< Of the queue that `icid` names.
+  Generation generation;  ///< The generation of the queue that `icid` names.
   hsi::AsyncEvent event;
-  u16 request;  ///< For failed payload of a requester: whose it was.
+  u16 request;  ///< If a requester's payload failed: the request that it belongs to.
   hsi::DeviceEvent device_event;
   StreamId stream;
   hsi::StreamEvent stream_event;
@@ -50,18 +50,18 @@ struct Incident {
 
 using StormJob = std::variant<hsi::Ramrod, Incident>;
 
-/// Orders to the data path.
+/// The commands that the firmware sends to the data path.
 namespace control {
 
 struct OpenPort {
   wire::MacAddress mac;
   u16 ethernet_mtu;
   u8 datagram_queue;
-  /// Empty if marks are not to be answered.
+  /// Empty if ECN marks are not to be answered with CNPs.
   std::optional<u32> cnp_interval_us;
 };
 struct ClosePort {};
-/// For the parser's share of the statistics.
+/// Reads the statistics that the parser keeps.
 struct QueryPort {};
 struct SetLimiters {
   hsi::LimiterData data;
@@ -72,7 +72,7 @@ struct OpenCnq {
   hsi::CnqEntry data;
   bool is_resize;
 };
-/// It is answered once the last write to any CNQ or its status block has left.
+/// Closes all CNQs. The reply comes once the last write to any CNQ or its status block has left.
 struct CloseCnqs {};
 struct OpenCq {
   u16 icid;
@@ -103,7 +103,8 @@ struct Srq {
   Generation generation;
   hsi::SrqData data;
 };
-/// Without `data` it stops the queue, and is answered once the queue's DMA has ended.
+/// Starts an LL2 queue. Without `data` it stops the queue, and the reply comes once the queue's DMA
+/// has ended.
 struct Ll2Queue {
   u8 queue;
   std::optional<hsi::Ll2QueueData> data;
@@ -113,18 +114,20 @@ struct DatagramQp {
   bool exists;
 };
 
-/// For half of a QP. It is answered once all DMA that the engine began earlier has ended.
+/// A command for the requester or the responder of one QP. The reply comes once all DMA that the
+/// engine started earlier has ended.
 struct Half {
   enum class Verb : u8 {
     kCreate,
     kModify,
     kFail,       ///< Enter the error state and flush.
-    kFailAlone,  ///< Likewise, without a report that would fail the other half.
-    kAbort,      ///< Fail for `cause`: a transfer, or the CQ.
+    kFailAlone,  ///< Like `kFail`, but with no incident that would fail the other half.
+    kAbort,      ///< Fail because of `cause`, which is a failed transfer or a failed CQ.
     kQuery,
     kDestroy,
-    // The rest are for a whole engine, which the icid's parity selects.
-    kFence,  ///< Only wait for that DMA.
+    // The verbs below apply to a whole engine: the requester for an odd icid, and the responder for
+    // an even icid.
+    kFence,  ///< Only wait for the engine's earlier DMA.
     kReadStatistics,
     kClearStatistics,
   };
@@ -133,20 +136,21 @@ struct Half {
   u16 icid;
   Generation generation;
   QpInstance qp;
-  /// All for `kCreate`, the attributes for `kModify`, the queue for `kReadStatistics`.
+  /// `kCreate` uses all of this, `kModify` only the attributes, and `kReadStatistics` only the
+  /// statistics queue.
   hsi::CreateQpData data;
   Incident cause;
 };
 
-/// For an iWARP connection. It goes to `mpa`, and from there to `tcp_offload`.
+/// A command for an iWARP connection. It goes to `mpa`, and from there to `tcp_offload`.
 struct Stream {
   enum class Verb : u8 {
     kOpen,
     kNegotiate,
     kAbort,
-    // Only the rest are answered. They are for all streams.
+    // Only the verbs below get a reply. They apply to all streams.
     kReadStatistics,
-    kReset,  ///< Forget every stream, and clear the statistics.
+    kReset,  ///< Discard every stream, and clear the statistics.
   };
 
   Verb verb;
@@ -155,7 +159,7 @@ struct Stream {
   hsi::MpaOffloadData mpa;
   QpInstance qp;
   Buffer frame;                ///< The peer's SYN, or our MPA frame. It may be null.
-  hsi::Statistics statistics;  ///< What `mpa` has to add.
+  hsi::Statistics statistics;  ///< The counts that `mpa` adds to the reply.
 };
 
 }  // namespace control
@@ -179,23 +183,23 @@ struct WriteHost {
   u64 address;
   std::vector<u8> bytes;
 };
-/// Puts an entry on the event queue, and goes on.
+/// Puts an entry on the event queue, without ending the job.
 struct Announce {
   hsi::Event event;
 };
-/// Ends the job, with an entry on the event queue if there is one.
+/// Ends the job, and puts `event` on the event queue if it is set.
 struct Finish {
   std::optional<hsi::Event> event;
 };
 
 struct StormStep {
-  Cycle cycles;  ///< Of the core clock, spent before the action starts.
+  Cycle cycles;  ///< The core clock cycles that the firmware spends before the action starts.
   std::variant<Finish, Announce, ReadHost, WriteHost, Control> action;
 };
 
 struct StormOutcome {
   ControlReply reply;     ///< For DMA, only `ok` has meaning.
-  std::vector<u8> bytes;  ///< What was read.
+  std::vector<u8> bytes;  ///< The data that a ReadHost returned.
 };
 
 class StormFirmware {

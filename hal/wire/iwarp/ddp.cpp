@@ -72,7 +72,8 @@ StreamError TerminateControl::error() const {
 
 std::vector<u8> build_terminate(StreamError error, ByteView offender) {
   TerminateControl control = TerminateControl::of(error);
-  // Neither MPA's errors nor local ones quote a header (RFC 5040, 4.8, figure 10).
+  // A Terminate for an MPA error or a local error includes no header of the offending segment (RFC
+  // 5040, 4.8, figure 10).
   const bool quotes = control.layer != ErrorLayer::kMpa && error != StreamError::kLocalCatastrophic;
   const auto segment = quotes ? parse_ddp(offender) : std::nullopt;
   control.has_length = control.has_ddp_header = segment.has_value();
@@ -94,7 +95,8 @@ std::vector<u8> build_terminate(StreamError error, ByteView offender) {
 
 std::optional<TerminateControl> parse_terminate(ByteView payload) {
   const auto control = decode<TerminateControl>(payload);
-  // siw's flags lie in bits that the RFC reserves, which gives it away.
+  // Linux's siw reverses the order of the bit fields. Its form is recognized by its flags, which
+  // then fall in bits that the RFC reserves.
   if (!control || payload[2] == 0 || payload[2] > 7) return control;
   return TerminateControl{
       ErrorLayer{control->type}, static_cast<u8>(control->layer), control->code,

@@ -90,7 +90,7 @@ struct ReadRequest {
                   field<64>("source_address", &R::source_address));
 };
 
-/// Only the place that `control.tagged` selects has meaning.
+/// `control.tagged` selects whether `tagged` or `untagged` is valid.
 struct DdpHeader {
   DdpControl control;
   TaggedPlace tagged;
@@ -112,10 +112,10 @@ struct DdpSegment {
   [[nodiscard]] RdmapOpcode opcode() const { return header.control.opcode; }
 };
 
-/// Empty if it is shorter than its header.
+/// Returns nothing if the ULPDU is shorter than its DDP header.
 std::optional<DdpSegment> parse_ddp(ByteView ulpdu);
 
-/// What a Terminate can say (RFC 5040, 4.8; RFC 5041, 7.2; RFC 5044, 8; RFC 6581, 8).
+/// The errors that a Terminate can report (RFC 5040, 4.8; RFC 5041, 7.2; RFC 5044, 8; RFC 6581, 8).
 enum class StreamError : u8 {
   kNone,
   // RDMAP
@@ -159,9 +159,10 @@ struct TerminateControl {
   bool has_rdmap_header;
 
   static TerminateControl of(StreamError error);
-  /// `kNone` for numbers that this model never sends.
+  /// Returns `kNone` for a layer, type and code that this model never sends.
   [[nodiscard]] StreamError error() const;
-  /// Whether it is about a key: RDMAP's remote protection errors and DDP's tagged buffer errors.
+  /// Whether the error concerns an STag: an RDMAP remote protection error or a DDP tagged buffer
+  /// error.
   [[nodiscard]] constexpr bool is_protection() const {
     return layer != ErrorLayer::kMpa && type == 1;
   }
@@ -173,12 +174,13 @@ struct TerminateControl {
       field<1>("has_rdmap_header", &C::has_rdmap_header), reserved<13>());
 };
 
-/// The payload of a Terminate. It quotes the headers of `offender`, a ULPDU, if there is one.
+/// Builds a Terminate's payload, which includes the headers of the ULPDU `offender`, if given.
 std::vector<u8> build_terminate(StreamError error, ByteView offender = {});
-/// Also reads the mirrored fields that Linux's siw sends.
+/// Also accepts the reversed bit fields that Linux's siw sends.
 std::optional<TerminateControl> parse_terminate(ByteView payload);
 
-/// The opcode and the fields. Empty if a Read Request or a Terminate is too short.
+/// Formats the opcode and the fields. Returns nothing if a Read Request or a Terminate is too
+/// short.
 std::optional<std::string> describe_ddp(const DdpSegment& segment);
 
 }  // namespace qedsim::wire

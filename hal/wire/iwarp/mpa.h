@@ -12,14 +12,14 @@ inline constexpr u32 kMaxMpaPrivateData = 512;
 
 struct MpaHeader {
   Bytes<16> key;
-  bool markers;  ///< Its sender wants to receive them.
+  bool markers;  ///< The frame's sender wants to receive markers.
   bool crc;
   bool rejected;
   bool enhanced;
   u8 revision;
   u16 private_data_bytes;
 
-  /// Whether it has either key, and a length that is allowed.
+  /// Whether the key is that of a request or a reply, and the private data's length is allowed.
   [[nodiscard]] bool is_sound() const;
 
   using H = MpaHeader;
@@ -31,9 +31,9 @@ struct MpaHeader {
 
 inline constexpr u32 kMaxMpaFrameBytes = kSizeOf<MpaHeader> + kMaxMpaPrivateData;
 
-/// What an enhanced frame has before the user's private data (RFC 6581, 9).
+/// The IRD, ORD and flags that precede the user's private data in an enhanced frame (RFC 6581, 9).
 struct MpaDepths {
-  /// For IRD or ORD: the users will settle it themselves.
+  /// As an IRD or an ORD, this value leaves the negotiation to the upper layer.
   static constexpr u16 kNotNegotiated = 0x3fff;
 
   bool peer_to_peer;
@@ -65,7 +65,7 @@ struct MpaFrame {
 };
 
 std::vector<u8> build_mpa_frame(const MpaFrame& frame);
-/// Empty unless `bytes` begins with a whole frame.
+/// Returns nothing unless `bytes` begins with a whole frame.
 std::optional<MpaFrame> parse_mpa_frame(ByteView bytes);
 std::string describe_mpa_frame(const MpaFrame& frame);
 
@@ -79,7 +79,8 @@ struct FpduLength {
 struct MpaMarker {
   static constexpr u32 kInterval = 512;
 
-  /// Back to the length field of the FPDU that it lies in; 0 if it lies just before that field.
+  /// The distance back to the length field of the FPDU that contains the marker. It is 0 if the
+  /// marker comes just before that field.
   u16 pointer;
 
   static constexpr auto kLayout =

@@ -11,7 +11,8 @@ u8 rtr_types_in(const MpaDepths& depths) {
                          bit(depths.read_rtr, Rtr::kRead));
 }
 
-/// A Write asks least of its receiver.
+/// Picks the preferred RTR type. A Write comes first, because it needs the fewest resources at the
+/// receiver.
 Rtr best_rtr_of(u8 types) {
   for (const Rtr type : {Rtr::kWrite, Rtr::kRead, Rtr::kSend}) {
     if (has_rtr(types, type)) return type;
@@ -54,7 +55,8 @@ MpaAnswer answer_mpa_request(const MpaOffer& offer, const MpaFrame& request) {
   const MpaDepths& theirs = *request.depths;
   terms.peer_to_peer = theirs.peer_to_peer;
   if (terms.peer_to_peer) {
-    // With none in common it names one of its own, and the initiator terminates.
+    // If no RTR type is common to both, the responder names one of its own, and the initiator then
+    // terminates.
     const u8 common = offer.rtr_types & rtr_types_in(theirs);
     terms.rtr = best_rtr_of(common != 0 ? common : offer.rtr_types);
   }

@@ -1,4 +1,4 @@
-// What the two ends of an MPA connection agree on (RFC 5044, 7.1; RFC 6581, 9).
+// The negotiation of an MPA connection's parameters (RFC 5044, 7.1; RFC 6581, 9).
 #pragma once
 
 #include "hal/wire/iwarp/ddp.h"
@@ -6,22 +6,23 @@
 
 namespace qedsim::wire {
 
-/// The empty message by which the initiator says that it is ready to receive. Each is one bit.
+/// The type of the empty ready-to-receive (RTR) message that the initiator sends. Each type is one
+/// bit, so that a set of types is a mask.
 enum class Rtr : u8 { kNone = 0, kSend = 1, kWrite = 2, kRead = 4 };
 inline constexpr u8 kAnyRtr = 7;
 
-/// What one end would like.
+/// The parameters that one end proposes.
 struct MpaOffer {
   u8 revision = 2;
   bool crc = true;
   bool markers = false;
-  bool peer_to_peer = true;  ///< The initiator's choice.
+  bool peer_to_peer = true;  ///< Only the initiator's value counts.
   u8 rtr_types = kAnyRtr;
   u8 ird = 0;
   u8 ord = 0;
 };
 
-/// As one end sees them.
+/// The negotiated parameters, from the point of view of one end.
 struct MpaTerms {
   bool is_initiator;
   bool crc;
@@ -31,10 +32,10 @@ struct MpaTerms {
   Rtr rtr;
   u8 ird;
   u8 ord;
-  /// The initiator cannot go along with the reply, and says so in a Terminate.
+  /// Set if the initiator cannot accept the reply. The initiator sends this error in a Terminate.
   StreamError failure;
 
-  /// As a ramrod carries them.
+  /// The layout in ramrod data.
   using T = MpaTerms;
   static constexpr auto kLayout = host_layout(
       field<1>("is_initiator", &T::is_initiator), field<1>("crc", &T::crc),
@@ -49,10 +50,11 @@ struct MpaAnswer {
   MpaTerms terms;
 };
 
-// The frames come without private data.
+// The frames that these functions return have no private data; the caller adds it.
 MpaFrame mpa_request_for(const MpaOffer& offer);
 MpaAnswer answer_mpa_request(const MpaOffer& offer, const MpaFrame& request);
-/// The initiator raises its IRD to the responder's ORD, as far as `most_ird`.
+/// Returns the initiator's terms, given the reply. The initiator raises its IRD to the responder's
+/// ORD, up to `most_ird`.
 MpaTerms conclude_mpa(const MpaOffer& offer, const MpaFrame& reply, u8 most_ird);
 
 }  // namespace qedsim::wire

@@ -14,7 +14,8 @@ constexpr bool is_marked(u8 traffic_class) {
   return (traffic_class & kEcnMask) == kCongestionExperienced;
 }
 
-/// A copy that says Congestion Experienced. A frame that is not sound IP comes back as it is.
+/// Returns a copy that is marked Congestion Experienced. A frame that is not valid IP is returned
+/// unchanged.
 Frame marked_congested(const Frame& frame);
 
 }  // namespace qedsim::wire

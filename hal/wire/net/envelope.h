@@ -9,7 +9,7 @@ constexpr std::size_t link_layer_bytes(u16 vlan) {
   return kSizeOf<EthernetHeader> + (vlan != 0 ? kSizeOf<VlanTag> : 0);
 }
 
-/// `out` is the whole frame, which gives the length fields. Returns the IP payload.
+/// `out` is the whole frame, and its size sets the length fields. Returns the IP payload.
 template <class AnyPath>
 ByteSpan write_envelope(ByteSpan out, const AnyPath& path, EtherType type, u8 protocol) {
   out = encode_into(out, EthernetHeader{path.destination_mac, path.source_mac,

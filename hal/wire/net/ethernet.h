@@ -55,7 +55,8 @@ struct LinkLayer {
   ByteView payload;
 };
 
-/// Most callers want a field or two, and once it is inlined the rest is never read.
+/// This is always inlined, because most callers use only a field or two, and the compiler can then
+/// skip reading the rest.
 [[gnu::always_inline]] constexpr std::optional<LinkLayer> parse_link_layer(ByteView frame) {
   std::optional<LinkLayer> link(std::in_place);
   if (!take(frame, link->header) ||

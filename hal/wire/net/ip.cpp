@@ -11,8 +11,9 @@ u16 fold(u64 sum) {
   return static_cast<u16>(sum);
 }
 
-/// Every byte of a TCP stream passes here twice, so it adds eight at a time in the machine's own
-/// order, and swaps only the result (RFC 1071, 2).
+/// Sums 16-bit words for the Internet checksum. Every byte of a TCP stream is summed twice, so for
+/// speed this adds eight bytes at a time in native byte order, and swaps only the result (RFC 1071,
+/// 2).
 u64 sum_words(ByteView bytes) {
   const u8* next = bytes.data();
   const u8* const end = next + bytes.size();
@@ -95,7 +96,8 @@ std::optional<NetworkLayer> parse_network_layer(const LinkLayer& link) {
 }
 
 bool transport_checksum_ok(const NetworkLayer& network) {
-  // The 0xffff of a mapped IPv4 address is zero in one's complement, so one sum serves both.
+  // The 0xffff of a mapped IPv4 address is zero in one's complement, so the same sum works for IPv4
+  // and IPv6.
   const u64 pseudo_header = sum_words(network.source) + sum_words(network.destination) +
                             network.protocol + network.payload.size();
   return internet_checksum(network.payload, pseudo_header) == 0;

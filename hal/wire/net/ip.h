@@ -72,7 +72,7 @@ struct UdpHeader {
 /// It is 0 over data that includes a right checksum.
 u16 internet_checksum(ByteView bytes, u64 sum = 0);
 
-/// Fills in the checksum of a header that has no options, and 0 in that field.
+/// Fills in the checksum of a header that has no options. The checksum field must be 0 beforehand.
 void seal_ipv4_header(std::span<u8, kSizeOf<Ipv4Header>> header);
 
 /// An IPv4 packet, an IPv6 packet or a RoCEv1 GRH with what follows it.
@@ -84,14 +84,14 @@ struct NetworkLayer {
   bool is_fragment;
   bool checksum_ok;
   ByteView header;
-  ByteView payload;  ///< As long as the header says: without Ethernet padding.
+  ByteView payload;  ///< Its length comes from the header, so it excludes Ethernet padding.
 };
 
 constexpr bool has_network_layer(EtherType type) {
   return type == EtherType::kIpv4 || type == EtherType::kIpv6 || type == EtherType::kRoceV1;
 }
 
-/// Empty if the header is malformed, or claims more bytes than the frame has.
+/// Returns nothing if the header is malformed, or claims more bytes than the frame has.
 std::optional<NetworkLayer> parse_network_layer(const LinkLayer& link);
 
 /// Whether the TCP or UDP checksum, over the pseudo-header and the payload, is right.

@@ -9,7 +9,7 @@ constexpr EtherType kArpEtherType{0x0806};
 constexpr MacAddress kBroadcastMac{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 constexpr Gid kAllNodes{0xff, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
 constexpr u8 kProtocolIcmpV6 = 58;
-/// No router can have passed a packet that still has this (RFC 4861, 7.1.1).
+/// A packet that still has this hop limit cannot have passed a router (RFC 4861, 7.1.1).
 constexpr u8 kOnLinkHopLimit = 255;
 
 struct ArpPacket {
@@ -53,7 +53,7 @@ struct DiscoveryHeader {
       reserved<29>(), field<128>("target", &H::target));
 };
 
-/// The first eight bytes of any option, which are the whole of one that holds a MAC address.
+/// The first eight bytes of any option. A link-layer address option has no more than these.
 struct DiscoveryOption {
   static constexpr u8 kSourceAddress = 1;
   static constexpr u8 kTargetAddress = 2;
@@ -99,7 +99,7 @@ std::optional<NeighbourMessage> parse_discovery(const LinkLayer& link) {
     if (option->type == wanted) mac = option->address;
     rest = rest.subspan(bytes);
   }
-  // Such an address stands for an IPv4 host here, and never appears in an IPv6 packet.
+  // In this model an IPv4-mapped address denotes an IPv4 host, so it is invalid in an IPv6 packet.
   if (is_ipv4(header.target) || is_ipv4(network.source)) return std::nullopt;
   if (!is_answer) return NeighbourMessage{false, network.source, mac, header.target};
   return NeighbourMessage{true, header.target, mac, network.destination, link.header.destination};
@@ -117,7 +117,8 @@ Frame build_arp(const NeighbourMessage& message) {
   return frame;
 }
 
-/// A question goes to the solicited-node group (RFC 4291, 2.7.1), and the answer to a probe to all.
+/// A solicitation goes to the solicited-node multicast group (RFC 4291, 2.7.1). The advertisement
+/// that answers a duplicate address probe goes to all nodes.
 Gid discovery_destination(const NeighbourMessage& message) {
   const Gid& other = message.other_ip;
   if (message.is_answer) return other == Gid{} ? kAllNodes : other;
@@ -149,7 +150,7 @@ Frame build_discovery(const NeighbourMessage& message) {
               DiscoveryOption{.type = is_answer ? DiscoveryOption::kTargetAddress
                                                 : DiscoveryOption::kSourceAddress,
                               .address = message.mac});
-  // The addresses end the IPv6 header, so they and the payload are summed as one.
+  // The addresses are the last fields of the IPv6 header, so one sum covers them and the payload.
   header.checksum = internet_checksum(packet.last(2 * sizeof(Gid) + kPayloadBytes),
                                       kProtocolIcmpV6 + kPayloadBytes);
   encode_into(payload, header);

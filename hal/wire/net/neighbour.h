@@ -13,26 +13,27 @@ enum class NeighbourType : u8 {
   kNeighbourAdvertisement,
 };
 
-/// What the two protocols have in common. A question asks who has `other_ip`; an answer tells
-/// `other_ip` that `ip` is at `mac`.
+/// An ARP or neighbour discovery message. A request asks for the MAC address of `other_ip`. An
+/// answer informs `other_ip` that `ip` is at `mac`.
 struct NeighbourMessage {
   bool is_answer;
-  Gid ip;  ///< All zeros in its family if the sender is only probing for a duplicate.
+  Gid ip;  ///< 0.0.0.0 or :: if the sender is only probing for a duplicate address.
   MacAddress mac;
   Gid other_ip;
-  MacAddress other_mac;  ///< Of an answer only.
+  MacAddress other_mac;  ///< Set only in an answer.
 
   [[nodiscard]] NeighbourType type() const;
   [[nodiscard]] bool is_probe() const { return ip == Gid{} || ip == gid_of({}); }
   bool operator==(const NeighbourMessage&) const = default;
 };
 
-/// Whether the frame claims to be one of the four messages.
+/// Whether the frame's type is ARP, or a neighbour solicitation or advertisement.
 bool is_neighbour_message(const LinkLayer& link);
-/// Empty if it is none of them, or is malformed. The checksum of ICMPv6 is the caller's to check.
+/// Returns nothing if the frame is of another type or is malformed. The caller must check the
+/// ICMPv6 checksum.
 std::optional<NeighbourMessage> parse_neighbour(const LinkLayer& link);
 Frame build_neighbour(const NeighbourMessage& message);
-/// What follows the type in a line of `decode`.
+/// Formats the fields that `qedsim decode` prints after the type.
 std::string describe_neighbour(const NeighbourMessage& message);
 
 }  // namespace qedsim::wire

@@ -15,9 +15,9 @@ using PauseTimes = std::array<std::optional<u16>, kPriorities>;
 /// A quantum is the time of 512 bits.
 constexpr Time pause_duration(u16 quanta, BitRate rate) { return rate.time_for(u64{quanta} * 64); }
 
-/// What may still arrive once a buffer has passed its threshold: the frame that took it past, one
-/// that holds up the pause, one that the peer has begun, a round trip, and both ends' reaction
-/// time.
+/// Returns the bytes that may still arrive after a buffer crosses its pause threshold. They are the
+/// frame that crossed it, a frame that delays the PFC frame, a frame that the peer has started, and
+/// the traffic of a round trip and of both ends' reaction time.
 constexpr u64 pause_headroom(BitRate rate, Time one_way_delay, u32 ethernet_mtu) {
   constexpr Time kReaction = 400ns;
   const u32 frame = bytes_on_wire(ethernet_mtu + kSizeOf<EthernetHeader> + kSizeOf<VlanTag>);
@@ -26,7 +26,7 @@ constexpr u64 pause_headroom(BitRate rate, Time one_way_delay, u32 ethernet_mtu)
 
 Frame build_pfc(const MacAddress& source, const PauseTimes& times);
 
-/// Empty unless `frame` is a whole PFC frame.
+/// Returns nothing unless `frame` is a whole PFC frame.
 std::optional<PauseTimes> parse_pfc(ByteView frame);
 
 }  // namespace qedsim::wire

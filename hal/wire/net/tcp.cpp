@@ -48,7 +48,8 @@ bool read_options(ByteView bytes, TcpOptions& options) {
   return true;
 }
 
-/// The options as bytes. Each is padded in front to end on a word (RFC 7323, appendix A).
+/// The encoded options. Each has NOPs in front, so that it ends on a word boundary (RFC 7323,
+/// appendix A).
 class OptionBytes {
  public:
   explicit OptionBytes(const TcpOptions& options) {
@@ -132,7 +133,7 @@ UnsealedTcp build_tcp(const TcpPath& path, TcpHeader header, const TcpOptions& o
   header.source_port = path.source_port;
   header.destination_port = path.destination_port;
   header.header_words = static_cast<u8>(header_bytes / 4);
-  // Until it is sealed, the field holds the sum of the pseudo-header.
+  // Until `seal` is called, the checksum field holds the sum of the pseudo-header.
   const auto sum = [](ByteView bytes, u64 before) {
     return static_cast<u16>(~internet_checksum(bytes, before));
   };

@@ -5,7 +5,8 @@
 
 namespace qedsim::wire {
 
-/// What `decode` and fault rules call a segment. Of those that apply, the first listed is its type.
+/// A segment's type in `qedsim decode` and in fault rules. If several types apply, the first in
+/// this list is used.
 enum class TcpType : u8 { kTcpRst, kTcpSynAck, kTcpSyn, kTcpFin, kTcpData, kTcpAck };
 
 struct TcpHeader {
@@ -46,10 +47,10 @@ struct TcpTimestamps {
   bool operator==(const TcpTimestamps&) const = default;
 };
 
-/// What timestamps take from the payload of every segment, with their padding.
+/// The bytes that the timestamps option, with its padding, takes from every segment's payload.
 inline constexpr u32 kTcpTimestampBytes = 12;
 
-/// Other options are skipped when read.
+/// The supported options. The parser skips all others.
 struct TcpOptions {
   std::optional<u16> mss;
   std::optional<u8> window_scale;
@@ -66,7 +67,7 @@ struct TcpSegment {
   TcpOptions options;
   ByteView payload;  ///< Points into the frame.
 
-  /// The sequence numbers that it takes up.
+  /// How many sequence numbers the segment occupies.
   [[nodiscard]] u32 length() const {
     return static_cast<u32>(payload.size()) + (header.syn ? 1 : 0) + (header.fin ? 1 : 0);
   }
@@ -86,10 +87,10 @@ struct TcpPath {
   u8 hop_limit = 64;
   u32 flow_label;
 
-  /// The way back, with a fresh hop limit and no ECN bits.
+  /// Returns the opposite direction, with the default hop limit and no ECN bits.
   [[nodiscard]] TcpPath reversed() const;
 
-  /// As a ramrod carries it.
+  /// The layout in ramrod data.
   using P = TcpPath;
   static constexpr auto kLayout = host_layout(
       field<48>("source_mac", &P::source_mac), field<48>("destination_mac", &P::destination_mac),
@@ -104,11 +105,11 @@ constexpr bool is_tcp(const NetworkLayer& network) {
   return network.protocol == kProtocolTcp && !network.is_fragment;
 }
 
-/// Of an IP payload. Empty if the header or an option runs past its end. The checksum is the
-/// caller's to check, with `transport_checksum_ok`.
+/// Parses an IP payload. Returns nothing if the header or an option runs past the end. The caller
+/// must check the checksum, with `transport_checksum_ok`.
 std::optional<TcpSegment> parse_tcp(ByteView bytes);
 
-/// The way that a segment has come.
+/// Returns the addresses and ports of a received segment, in its direction of travel.
 TcpPath tcp_path_of(const LinkLayer& link, const NetworkLayer& network, const TcpHeader& header);
 
 /// A frame with all its headers. Fill `payload`, then `seal` it.
@@ -117,7 +118,7 @@ struct UnsealedTcp {
   ByteSpan segment;
   ByteSpan payload;
 
-  /// Writes the checksum, and gives up the frame.
+  /// Writes the checksum, and moves the frame out of this object.
   Frame seal();
 };
 
@@ -126,7 +127,8 @@ UnsealedTcp build_tcp(const TcpPath& path, TcpHeader header, const TcpOptions& o
                       u32 payload_bytes);
 Frame build_tcp(const TcpPath& path, const TcpSegment& segment);
 
-/// The answer to a segment for which there is no connection (RFC 9293, 3.10.7.1). A reset has none.
+/// Returns the reset that answers a segment for which there is no connection (RFC 9293, 3.10.7.1),
+/// or nothing if the segment is itself a reset.
 std::optional<TcpHeader> tcp_reset_for(const TcpSegment& segment);
 
 /// The MSS to announce, which does not allow for options (RFC 6691).
@@ -135,7 +137,7 @@ constexpr u16 tcp_mss_for(u32 ethernet_mtu, const Gid& address) {
                           (is_ipv4(address) ? kSizeOf<Ipv4Header> : kSizeOf<Ipv6Header>));
 }
 
-/// What follows the type in a line of `decode`.
+/// Formats the fields that `qedsim decode` prints after the type.
 std::string describe_tcp(const TcpSegment& segment);
 
 }  // namespace qedsim::wire

@@ -8,14 +8,14 @@ namespace qedsim::wire {
 namespace {
 
 template <std::size_t N>
-u64 absorbed(u64 hash, const Bytes<N>& bytes) {
+u64 hash_bytes(u64 hash, const Bytes<N>& bytes) {
   u64 word = 0;
   for (const u8 byte : bytes) word = word * 0x100000001b3 + byte;
   return Random::mix(hash ^ word);
 }
 
 u64 with_ports(u64 hash, u8 protocol, ByteView transport) {
-  // TCP's ports lie where UDP's do.
+  // The ports are at the same offsets in TCP and UDP.
   const auto ports = decode<UdpHeader>(transport);
   if (!ports || (protocol != kProtocolUdp && protocol != kProtocolTcp)) return hash;
   return Random::mix(hash ^ (u64{ports->source_port} << 16 | ports->destination_port));
@@ -42,13 +42,13 @@ u8 traffic_class_of(ByteView frame) {
 u64 flow_hash(ByteView frame, u64 salt) {
   const auto link = parse_link_layer(frame);
   if (!link) return salt;
-  const u64 hash = absorbed(absorbed(salt, link->header.source), link->header.destination);
+  const u64 hash = hash_bytes(hash_bytes(salt, link->header.source), link->header.destination);
   ByteView rest = link->payload;
   if (Ipv4Header ip{}; link->header.type == EtherType::kIpv4 && take(rest, ip)) {
-    return with_ports(absorbed(absorbed(hash, ip.source), ip.destination), ip.protocol, rest);
+    return with_ports(hash_bytes(hash_bytes(hash, ip.source), ip.destination), ip.protocol, rest);
   }
   if (Ipv6Header ip{}; has_network_layer(link->header.type) && take(rest, ip)) {
-    return with_ports(absorbed(absorbed(hash ^ ip.flow_label, ip.source), ip.destination),
+    return with_ports(hash_bytes(hash_bytes(hash ^ ip.flow_label, ip.source), ip.destination),
                       ip.next_header, rest);
   }
   return hash;

@@ -9,11 +9,11 @@ namespace qedsim::wire {
 constexpr u8 priority_of(u8 traffic_class) { return traffic_class >> 5; }
 constexpr u8 traffic_class_for(u32 priority) { return static_cast<u8>(priority << 5); }
 
-/// From the IP header or the GRH, and for other frames from the VLAN tag, if there is one. Only IP
-/// has ECN bits.
+/// Reads the traffic class from the IP header or the GRH. For other frames it comes from the VLAN
+/// priority, if there is a tag. Only IP packets have ECN bits.
 u8 traffic_class_of(ByteView frame);
 
-/// Of the addresses, ports and flow label, and so the same for all frames of a connection.
+/// Hashes the addresses, ports and flow label, so all frames of a flow have the same hash.
 u64 flow_hash(ByteView frame, u64 salt);
 
 }  // namespace qedsim::wire

@@ -91,13 +91,13 @@ struct Feth {
   static constexpr u8 kPersistence = 2;
 
   Scope scope;
-  u8 placement;  ///< One or both of the two above.
+  u8 placement;  ///< `kGlobalVisibility`, `kPersistence` or both.
 
   static constexpr auto kLayout = wire_layout(reserved<26>(), field<2>("scope", &Feth::scope),
                                               field<4>("placement", &Feth::placement));
 };
 
-/// What an atomic or an ATOMIC WRITE works on, aligned to as much.
+/// The size and the alignment of the operand of an atomic or an ATOMIC WRITE.
 inline constexpr u32 kAtomicBytes = 8;
 
 struct AtomicEth {
@@ -115,7 +115,7 @@ struct AtomicEth {
 enum class AckKind : u8 { kAck = 0, kRnrNak = 1, kNak = 3 };
 enum class NakCode : u8 { kSequence, kInvalidRequest, kRemoteAccess, kRemoteOperation };
 
-/// The credit count of a responder that gives none.
+/// The credit count that a responder sends if it does not use end-to-end credits.
 inline constexpr u8 kNoCreditCount = 0x1f;
 
 /// ACK Extended Transport Header.

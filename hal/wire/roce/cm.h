@@ -12,7 +12,7 @@ namespace qedsim::wire {
 
 inline constexpr u8 kCmClassVersion = 2;
 
-// Both are in the order of the attribute IDs.
+// CmType and CmMessage are both in the order of the attribute IDs.
 enum class CmType : u8 {
   kCmReq,
   kCmMra,
@@ -41,23 +41,25 @@ struct CmMad {
   u8 class_version = kCmClassVersion;
 
   [[nodiscard]] CmType type() const { return static_cast<CmType>(message.index()); }
-  /// All but REQ, DREQ and SIDR_REQ answer another message.
+  /// Whether the message answers another, as all do except REQ, DREQ and SIDR_REQ.
   [[nodiscard]] bool is_reply() const;
 
-  // Only REQ, REP and SIDR_REP carry ECE. Of the others, these read and change nothing.
+  // Only REQ, REP and SIDR_REP carry ECE. For other messages, `ece` returns zeros and `set_ece`
+  // does nothing.
   [[nodiscard]] Ece ece() const;
   void set_ece(Ece ece);
 };
 
-/// Empty unless `payload` is a whole MAD that holds one of the nine messages.
+/// Returns nothing unless `payload` is a whole MAD that holds one of the nine CM messages.
 std::optional<CmMad> parse_cm(ByteView payload);
 Bytes<kMadBytes> build_cm(const CmMad& mad);
-/// One line: the type, then the fields.
+/// Formats the type and the fields on one line.
 std::string describe_cm(const CmMad& mad);
 
-/// Timeouts are sent as the n of 4.096 us * 2^n.
+/// Decodes a timeout. Code n means 4.096 us * 2^n.
 constexpr Time cm_time_of(u8 code) { return Time{4096ns} * (i64{1} << (code & 31)); }
-/// The shortest that is at least `time`, or else the longest.
+/// Returns the code of the shortest timeout that is at least `time`, or else of the longest
+/// timeout.
 constexpr u8 cm_time_code(Time time) {
   u8 code = 0;
   while (code < 31 && cm_time_of(code) < time) ++code;
@@ -74,17 +76,17 @@ constexpr u64 ip_service_id(u8 protocol, u16 port) {
 }
 constexpr bool is_ip_service(u64 service_id) { return service_id >> 24 == 1; }
 
-/// What that service puts at the front of a request's private data (A11.4).
+/// The header that the RDMA IP CM service puts at the front of a request's private data (A11.4).
 struct IpCmHeader {
   u8 major_version;
   u8 minor_version;
   u8 ip_version;
   u16 source_port;
-  Gid source;  ///< An IPv4 address stands in the last four bytes, after zeros.
+  Gid source;  ///< An IPv4 address is stored in the last four bytes, after zeros.
   Gid destination;
 
   static IpCmHeader between(const Gid& source, u16 source_port, const Gid& destination);
-  /// Whether it is of a version that is known here, and meant for `address`.
+  /// Whether the header has a supported version, and its destination is `address`.
   [[nodiscard]] bool is_for(const Gid& address) const;
 
   using H = IpCmHeader;

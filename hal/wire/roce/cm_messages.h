@@ -59,7 +59,7 @@ enum class SidrStatus : u8 {
   kUnsupportedVersion,
 };
 
-/// RoCE has no LIDs, and sends the permissive one.
+/// RoCE has no LIDs, so its CM messages carry the permissive LID.
 inline constexpr u16 kPermissiveLid = 0xffff;
 
 /// "Local" is the sender of the REQ.
@@ -102,12 +102,12 @@ struct CmReq {
   CmTransport transport;
   bool flow_control;
   u32 starting_psn;
-  u8 local_response_timeout;  ///< How long the receiver should wait for one.
+  u8 local_response_timeout;  ///< How long the receiver should wait for an answer.
   u8 retry_count;
   u16 pkey;
   u8 path_mtu;
   bool rdc_exists;
-  u8 rnr_retry_count;  ///< For the receiver's QP, as is the REP's.
+  u8 rnr_retry_count;  ///< Applies to the receiver's QP, like the same field in a REP.
   u8 max_cm_retries;
   bool srq;
   u8 extended_transport;
@@ -159,7 +159,7 @@ struct CmRej {
   Bytes<72> info;
   Bytes<148> private_data;
 
-  /// A reason that is too large for the enumeration has no name either way.
+  /// A reason that is too large for the enumeration becomes 0xff, which has no name either.
   [[nodiscard]] RejectReason known_reason() const {
     return RejectReason{static_cast<u8>(std::min<u16>(reason, 0xff))};
   }

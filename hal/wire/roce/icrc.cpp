@@ -6,7 +6,7 @@
 namespace qedsim::wire {
 namespace {
 
-/// Stands for the local route header that InfiniBand has and Ethernet lacks.
+/// The ICRC starts with this many bytes of ones, in place of InfiniBand's local route header.
 constexpr std::size_t kMaskedLrhBytes = 8;
 constexpr std::size_t kLongestIpv4Header = 60;
 
@@ -15,7 +15,7 @@ bool starts_with_ipv4(ByteView packet) { return packet[0] >> 4 == 4; }
 }  // namespace
 
 u32 compute_icrc(ByteView packet, std::size_t bth_offset) {
-  // Fields that routers and switches may change count as ones.
+  // Fields that routers and switches may change are replaced by ones.
   constexpr std::size_t kCongestionByte = 4;
   const std::size_t masked_bytes = bth_offset + kCongestionByte + 1;
   Bytes<kMaskedLrhBytes + kLongestIpv4Header + kSizeOf<UdpHeader> + kSizeOf<Bth>> masked;

@@ -17,7 +17,8 @@ inline constexpr u32 kIcrcBytes = kSizeOf<IcrcField>;
 /// `packet` runs from the IP header or GRH to just before the ICRC, with its BTH at `bth_offset`.
 u32 compute_icrc(ByteView packet, std::size_t bth_offset);
 
-/// Fills in the last four bytes of an unpadded RoCE frame. False if it is no such frame.
+/// Writes the ICRC to the last four bytes of an unpadded RoCE frame. Returns false if the frame is
+/// not RoCE.
 bool seal_icrc(ByteSpan frame);
 
 }  // namespace qedsim::wire

@@ -19,7 +19,7 @@ enum class Message : u8 {
   kAtomicAck
 };
 
-/// What rides on the last packet of a message besides payload.
+/// The extra header that a message's last packet carries: ImmDt, IETH or none.
 enum class Rider : u8 { kNone, kImmediate, kInvalidate };
 
 struct OperationTraits {
@@ -29,14 +29,15 @@ struct OperationTraits {
   Rider rider = Rider::kNone;
 
   [[nodiscard]] constexpr bool is_response() const { return message >= Message::kReadResponse; }
-  /// A request that only a response of its own completes. These count against ORD and IRD.
+  /// Whether this is a request that needs its own response, so that an ACK cannot complete it. Such
+  /// requests count against ORD and IRD.
   [[nodiscard]] constexpr bool draws_response() const {
     return message >= Message::kRead && !is_response();
   }
   [[nodiscard]] constexpr bool has_reth() const {
     return message == Message::kWrite ? first : draws_response() && message != Message::kAtomic;
   }
-  /// Whether its message takes a receive WQE, as far as this packet shows.
+  /// Whether this packet shows that its message consumes a receive WQE.
   [[nodiscard]] constexpr bool needs_receive() const {
     return message == Message::kSend || rider == Rider::kImmediate;
   }
@@ -86,7 +87,8 @@ constexpr OperationTraits traits_of(Operation operation) {
   return detail::kOperationTraits[static_cast<u8>(operation) % detail::kOperationTraits.size()];
 }
 
-/// The operation for one packet. Traits do not tell the two atomics apart.
+/// Returns the operation of a packet with these traits. The two atomics have the same traits, so
+/// both give `kCompareSwap`.
 constexpr Operation operation_for(OperationTraits traits) {
   if (!traits.last) traits.rider = Rider::kNone;
   const auto& table = detail::kOperationTraits;

@@ -11,12 +11,12 @@ EtherType ether_type_of(RoceMode mode) {
   return mode == RoceMode::kV2Ipv4 ? EtherType::kIpv4 : EtherType::kIpv6;
 }
 
-/// Writes all that stands in front of the BTH. `out` is the whole frame.
+/// Writes all headers that precede the BTH. `out` is the whole frame.
 ByteSpan write_lower_layers(ByteSpan out, const Path& path) {
   const bool is_v1 = path.mode == RoceMode::kV1;
   out = write_envelope(out, path, ether_type_of(path.mode), is_v1 ? kProtocolBth : kProtocolUdp);
   if (is_v1) return out;
-  // The ICRC protects the datagram, so its own checksum is 0 (IBTA vol. 1, A17.3.2).
+  // The ICRC protects the datagram, so the UDP checksum is 0 (IBTA vol. 1, A17.3.2).
   return encode_into(out, UdpHeader{.source_port = path.udp_source_port,
                                     .destination_port = kRoceUdpPort,
                                     .length = static_cast<u16>(out.size())});

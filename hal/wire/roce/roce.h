@@ -10,7 +10,7 @@ inline constexpr u16 kRoceUdpPort = 4791;
 
 enum class RoceMode : u8 { kV1, kV2Ipv4, kV2Ipv6 };
 
-/// What the headers in front of the BTH say.
+/// The fields of the Ethernet, IP (or GRH) and UDP headers that precede the BTH.
 struct Path {
   RoceMode mode;
   MacAddress source_mac;
@@ -23,7 +23,7 @@ struct Path {
   u32 flow_label;
   u16 udp_source_port;
 
-  /// As a ramrod carries it.
+  /// The layout in ramrod data.
   static constexpr auto kLayout = host_layout(
       field<8>("mode", &Path::mode), field<48>("source_mac", &Path::source_mac),
       field<48>("destination_mac", &Path::destination_mac), field<16>("vlan", &Path::vlan),
@@ -71,7 +71,7 @@ struct RocePacket {
 
 bool is_roce(const LinkLayer& link, const NetworkLayer& network);
 
-/// For a packet that `is_roce`. Empty if it is too short for its own headers.
+/// Parses a packet for which `is_roce` is true. Returns nothing if it is too short for its headers.
 std::optional<RocePacket> parse_roce(const NetworkLayer& network);
 
 struct UnsealedFrame {
@@ -82,13 +82,13 @@ struct UnsealedFrame {
 /// Writes the headers and the pad. The payload and the ICRC are left for the caller.
 UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers, u32 payload_bytes);
 
-/// The bytes from the network header to the BTH, and the ICRC: what every packet carries.
+/// Returns the overhead of every packet: the headers from IP or GRH through the BTH, and the ICRC.
 u32 base_overhead(RoceMode mode);
 
 /// The Ethernet MTU that every packet of a connection with this path MTU fits in.
 u32 ethernet_mtu_for(RoceMode mode, u32 path_mtu);
 
-/// One line: the opcode, then the fields of each transport header.
+/// Formats the opcode and the fields of each transport header on one line.
 std::string describe_transport(const TransportHeaders& headers, std::size_t payload_bytes);
 
 }  // namespace qedsim::wire

@@ -36,7 +36,8 @@ enum class Operation : u8 {
   kNfsCommit,
 };
 
-/// Most results: a status, something that comes whatever the status is, and the rest on success.
+/// The form of most results: a status, attributes that are always present, and further fields that
+/// are present only on success.
 template <class Always, class Success = xdr::Void>
 struct Result : Success {
   Status status = Status::kOk;
@@ -60,6 +61,7 @@ struct NameResult : Result<Always, Success> {
   }
 };
 
+/// `GETATTR3resok`.
 struct Described {
   Attributes object;
 
@@ -74,6 +76,7 @@ struct SetattrArguments {
   static void xdr(auto& self, auto& code) { code(self.file, self.attributes, self.if_changed_at); }
 };
 
+/// `LOOKUP3resok`, without the directory's attributes.
 struct Found {
   FileHandle file;
   std::optional<Attributes> object;
@@ -81,6 +84,7 @@ struct Found {
   static void xdr(auto& self, auto& code) { code(self.file, self.object); }
 };
 
+/// The access bits of an ACCESS result.
 struct Rights {
   static constexpr u32 kRead = 1, kLookup = 2, kModify = 4, kExtend = 8, kDelete = 16,
                        kExecute = 32;
@@ -106,6 +110,7 @@ struct Range {
   static void xdr(auto& self, auto& code) { code(self.file, self.offset, self.count); }
 };
 
+/// The fields of a successful READ.
 struct Data {
   u32 count = 0;
   bool end_of_file = false;
@@ -208,6 +213,7 @@ struct Listing {
   }
 };
 
+/// The fields of a successful FSSTAT.
 struct Usage {
   u64 total_bytes = 0, free_bytes = 0, available_bytes = 0;
   u64 total_files = 0, free_files = 0, available_files = 0;
@@ -219,6 +225,7 @@ struct Usage {
   }
 };
 
+/// The fields of a successful FSINFO.
 struct Abilities {
   static constexpr u32 kHomogeneous = 8, kCanSetTime = 16;
 
@@ -236,6 +243,7 @@ struct Abilities {
   }
 };
 
+/// The fields of a successful PATHCONF.
 struct PathRules {
   u32 max_links = 0;
   u32 max_name = 0;

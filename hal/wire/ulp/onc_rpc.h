@@ -7,7 +7,7 @@ namespace qedsim::wire::rpc {
 
 inline constexpr u32 kRpcVersion = 2;
 inline constexpr u32 kMaxAuthBytes = 400;
-/// Of an accepted reply with an empty verifier.
+/// The header size of an accepted reply with an empty verifier.
 inline constexpr u32 kReplyHeaderBytes = 6 * xdr::kUnit;
 
 enum class Direction : u8 { kCall, kReply };
@@ -88,7 +88,7 @@ struct ReplyHeader {
   Auth verifier;
   AcceptStatus accepted = AcceptStatus::kSuccess;
   RejectStatus rejected = RejectStatus::kRpcMismatch;
-  VersionRange supported;  ///< For either mismatch.
+  VersionRange supported;  ///< Valid for `kRpcMismatch` and `kProgMismatch`.
   AuthStatus auth = AuthStatus::kBadCredential;
 
   [[nodiscard]] bool ok() const { return !denied && accepted == AcceptStatus::kSuccess; }
@@ -107,7 +107,7 @@ struct ReplyHeader {
   }
 };
 
-/// Whether executing a call twice does no harm. If it does, a server remembers its reply.
+/// Whether a call can safely be executed twice. If not, a server caches its reply.
 enum class Idempotent : bool { kNo, kYes };
 
 /// One remote procedure, as its client and its server both know it.

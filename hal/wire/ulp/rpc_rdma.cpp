@@ -5,7 +5,7 @@
 namespace qedsim::wire::rpc {
 namespace {
 
-/// RFC 8797, 4. Sizes are in steps of 1 KiB, less one.
+/// The private data on the wire (RFC 8797, 4). A size field of n means (n + 1) KiB.
 struct PrivateDataImage {
   static constexpr u32 kFormat = 0xf6ab0e18;
   static constexpr u8 kVersion = 1;

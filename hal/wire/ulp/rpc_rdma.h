@@ -7,7 +7,7 @@
 namespace qedsim::wire::rpc {
 
 inline constexpr u32 kRdmaVersion = 1;
-/// A header with three empty lists.
+/// The size of a header with three empty chunk lists.
 inline constexpr u32 kLeastHeaderBytes = 7 * xdr::kUnit;
 
 enum class RdmaProc : u8 { kRdmaMsg, kRdmaNomsg, kRdmaMsgp, kRdmaDone, kRdmaError };
@@ -22,7 +22,7 @@ struct Segment {
   static void xdr(auto& self, auto& code) { code(self.handle, self.length, self.offset); }
 };
 
-/// Those with one position make a Read chunk.
+/// The read segments that have the same position form one Read chunk.
 struct ReadSegment {
   u32 position = 0;
   Segment target;
@@ -53,14 +53,14 @@ struct RdmaHeader {
   u32 credits = 0;
   RdmaProc procedure = RdmaProc::kRdmaMsg;
 
-  u32 alignment = 0;  ///< Of RDMA_MSGP.
-  u32 threshold = 0;  ///< Likewise.
+  u32 alignment = 0;  ///< Used only by RDMA_MSGP.
+  u32 threshold = 0;  ///< Used only by RDMA_MSGP.
   xdr::List<ReadSegment> reads;
   xdr::List<Chunk> writes;
   std::optional<Chunk> reply;
 
   RdmaError error = RdmaError::kErrChunk;
-  VersionRange supported;  ///< With ERR_VERS.
+  VersionRange supported;  ///< Used only with ERR_VERS.
 
   static void xdr(auto& self, auto& code) {
     code(self.xid, self.version, self.credits, self.procedure);
@@ -90,7 +90,7 @@ std::optional<RdmaMessage> parse_rdma_message(ByteView bytes);
 std::vector<u8> build_rdma_message(const RdmaHeader& header, ByteView payload = {});
 u64 size_of(const RdmaHeader& header);
 
-/// The defaults are what holds for a peer that sends none.
+/// A connection's private data. The defaults apply to a peer that sends none.
 struct PrivateData {
   static constexpr u32 kSizeStep = 1024;
   static constexpr u32 kLargestSize = 256 * kSizeStep;
@@ -102,7 +102,7 @@ struct PrivateData {
   bool operator==(const PrivateData&) const = default;
 };
 
-/// Looks at every offset, since other layers may put their own data in front (RFC 8797, 5.2).
+/// Searches at every offset, since other layers may put their own data in front (RFC 8797, 5.2).
 std::optional<PrivateData> find_private_data(ByteView bytes);
 Bytes<8> build_private_data(const PrivateData& data);
 

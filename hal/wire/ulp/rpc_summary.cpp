@@ -8,11 +8,11 @@
 namespace qedsim::wire::rpc {
 namespace {
 
-constexpr std::string_view word_for(Direction direction) {
+constexpr std::string_view type_name_for(Direction direction) {
   return direction == Direction::kCall ? "rpc_call" : "rpc_reply";
 }
 
-std::optional<std::string_view> word_for(const ProcedureId& id) {
+std::optional<std::string_view> type_name_for(const ProcedureId& id) {
   if (id < nfs::kNull.id || id > nfs::kCommit.id) return std::nullopt;
   return name_of(static_cast<nfs::Operation>(id.number));
 }
@@ -22,7 +22,7 @@ void add_type(Summary& summary, std::string_view type) {
 }
 
 void add_direction(Summary& summary, Direction direction) {
-  add_type(summary, word_for(direction));
+  add_type(summary, type_name_for(direction));
   summary.is_reply = direction == Direction::kReply;
 }
 
@@ -54,7 +54,7 @@ bool add_body(Summary& summary, const RdmaMessage& message) {
   add_direction(summary, preamble->direction);
   // The packet may end before the RPC header does.
   if (const auto call = xdr::Reader(message.payload).read<CallHeader>()) {
-    if (const auto word = word_for(call->procedure)) {
+    if (const auto word = type_name_for(call->procedure)) {
       add_type(summary, *word);
     } else {
       summary.text += fmt::format(" program={} version={} procedure={}", call->procedure.program,
@@ -88,7 +88,8 @@ std::optional<Summary> summarize(ByteView bytes) {
   } else if (header.procedure == RdmaProc::kRdmaDone) {
     summary.is_reply = false;
   } else if (header.reads.empty()) {
-    // With a Read chunk it is a long call, or under RFC 5666 a long reply.
+    // An RDMA_NOMSG without a Read chunk is a long reply. With a Read chunk its direction is
+    // unknown: it is a long call, or under RFC 5666 a long reply.
     if (!header.reply) return std::nullopt;
     add_direction(summary, Direction::kReply);
   }
@@ -97,14 +98,14 @@ std::optional<Summary> summarize(ByteView bytes) {
 
 std::vector<std::string_view> types_of(RdmaProc proc, Direction direction,
                                        const ProcedureId& procedure) {
-  std::vector<std::string_view> types{name_of(proc), word_for(direction)};
-  if (const auto word = word_for(procedure)) types.push_back(*word);
+  std::vector<std::string_view> types{name_of(proc), type_name_for(direction)};
+  if (const auto word = type_name_for(procedure)) types.push_back(*word);
   return types;
 }
 
 std::vector<std::string> message_types() {
-  std::vector<std::string> types{std::string(word_for(Direction::kCall)),
-                                 std::string(word_for(Direction::kReply))};
+  std::vector<std::string> types{std::string(type_name_for(Direction::kCall)),
+                                 std::string(type_name_for(Direction::kReply))};
   for (const auto* names : {&enum_names<RdmaProc>(), &enum_names<nfs::Operation>()}) {
     std::ranges::remove_copy(*names, std::back_inserter(types), "");
   }

@@ -1,5 +1,6 @@
-// SMC-R's connection layer control (CLC): what two ends say over TCP before they leave it
-// (RFC 7609, A.2). Of version 2, only the part that it shares with version 1 is read.
+// SMC-R's connection layer control (CLC): the messages that two peers exchange over TCP before they
+// switch to RDMA (RFC 7609, A.2). Of version 2, only the part that it shares with version 1 is
+// parsed.
 #pragma once
 
 #include <variant>
@@ -10,7 +11,7 @@
 
 namespace qedsim::wire::smc {
 
-/// "SMCR" and "SMCD" in EBCDIC. A message begins and ends with one.
+/// "SMCR" and "SMCD" in EBCDIC. Every message begins and ends with one of these eye catchers.
 inline constexpr u32 kSmcrEyeCatcher = 0xe2d4c3d9;
 inline constexpr u32 kSmcdEyeCatcher = 0xe2d4c3c4;
 
@@ -24,11 +25,11 @@ struct ClcHeader {
   ClcType type;
   u16 length;
   u8 version = 1;
-  /// First contact in an Accept or Confirm, and out of sync in a Decline. In a Proposal, this and
-  /// the next are the Modes that are offered in version 2.
+  /// `flag` means first contact in an Accept or a Confirm, and out of sync in a Decline. In a
+  /// Proposal, `flag` and `second_flag` together are the Modes that are offered for version 2.
   bool flag;
   bool second_flag;
-  Modes modes;  ///< In version 1.
+  Modes modes;  ///< The modes for version 1.
 
   static constexpr auto kLayout = wire_layout(
       field<32>("eye_catcher", &ClcHeader::eye_catcher), field<8>("type", &ClcHeader::type),
@@ -37,10 +38,11 @@ struct ClcHeader {
       field<2>("modes", &ClcHeader::modes));
 };
 
-/// One instance of a host's stack: two bytes of its choice, and one of its MAC addresses.
+/// Identifies one instance of a host's stack: two bytes that it chooses, and one of its MAC
+/// addresses.
 using PeerId = Bytes<8>;
 
-/// Who speaks, and from which RoCE port.
+/// The peer ID of a message's sender, and the addresses of its RoCE port.
 struct Sender {
   PeerId id;
   Gid gid;
@@ -60,7 +62,7 @@ struct Ipv6Prefix {
 };
 
 struct Proposal {
-  /// Of the interface that carries the TCP connection.
+  /// The subnets of the interface that carries the TCP connection.
   struct Subnets {
     Ipv4Address ipv4;
     u8 ipv4_length;
@@ -68,8 +70,8 @@ struct Proposal {
   };
 
   Sender sender;
-  std::vector<u8> growth_area;     ///< Later versions speak of SMC-D here.
-  std::optional<Subnets> subnets;  ///< Absent if it offers nothing in version 1.
+  std::vector<u8> growth_area;     ///< Later versions put their SMC-D fields here.
+  std::optional<Subnets> subnets;  ///< Absent if no mode is offered for version 1.
 };
 
 /// An Accept or a Confirm: the sender's end of a link, and the RMB element for this connection.
@@ -79,7 +81,7 @@ struct Terms {
   Sender sender;
   u32 qp_number;
   u32 rmb_key;
-  u8 element;  ///< From 1.
+  u8 element;  ///< The element's index in the RMB, counted from 1.
   u32 token;
   u8 size_code;
   u8 mtu;
@@ -97,7 +99,7 @@ struct Terms {
                   field<24>("first_psn", &Terms::first_psn));
 };
 
-/// The RFC leaves these to each implementation. They are Linux's.
+/// The reason in a Decline. The RFC leaves the codes to each implementation; these are Linux's.
 enum class Diagnosis : u32 {
   kNoMemory = 0x0101'0000,
   kConfirmLinkTimeout = 0x0201'0000,
@@ -115,13 +117,13 @@ enum class Diagnosis : u32 {
   kRmbNotConfirmed = 0x0999'0003,
 };
 
-/// A word such as `no_device`, or else the number in hexadecimal.
+/// Returns a name such as `no_device`, or the number in hexadecimal if the code is unknown.
 std::string to_string(Diagnosis diagnosis);
 
 struct Decline {
   PeerId id;
   Diagnosis diagnosis;
-  u8 operating_system;  ///< In version 2.
+  u8 operating_system;  ///< Used only in version 2.
 
   static constexpr auto kLayout =
       wire_layout(field<64>("id", &Decline::id), field<32>("diagnosis", &Decline::diagnosis),
@@ -133,17 +135,18 @@ struct Clc {
   std::variant<Proposal, Terms, Decline> body;
   std::vector<u8> extension;  ///< What later versions put before the closing eye catcher.
 
-  /// Whether a Proposal can be taken up in version 1, whatever later version it also speaks.
+  /// Whether a Proposal offers SMC-R version 1, whatever later versions it also offers.
   [[nodiscard]] bool offers_smc_r_version_1() const {
     return header.modes == Modes::kR || header.modes == Modes::kBoth;
   }
 };
 
-/// Fills in the length.
+/// Encodes the message, and computes the header's length field.
 std::vector<u8> build_clc(const Clc& message);
-/// How long the message is that starts with `bytes`. Empty if they are no CLC header.
+/// Returns the length of the message that starts with `bytes`, or nothing if they are not a CLC
+/// header.
 std::optional<u16> clc_length(ByteView bytes);
-/// Empty unless `bytes` are exactly one message.
+/// Returns nothing unless `bytes` are exactly one message.
 std::optional<Clc> parse_clc(ByteView bytes);
 
 }  // namespace qedsim::wire::smc

@@ -1,5 +1,6 @@
 // SMC-R's messages on a link: link layer control (LLC) and connection data control (CDC). Each is
-// one SEND of 44 bytes (RFC 7609, A.3 and A.4). The tables start after the type and the length.
+// one SEND of 44 bytes (RFC 7609, A.3 and A.4). The layouts below start after the type and length
+// bytes.
 #pragma once
 
 #include <bit>
@@ -30,7 +31,7 @@ template <HasLayout Entry, std::size_t N>
 struct Slots : Bytes<N * kSizeOf<Entry>> {
   static constexpr std::size_t kCapacity = N;
 
-  /// The first `count`, or all if there are fewer.
+  /// Returns the first `count` entries, or all `N` if `count` is larger.
   [[nodiscard]] std::vector<Entry> first(std::size_t count) const {
     std::vector<Entry> entries(std::min(count, N));
     ByteView rest(this->data(), this->size());
@@ -38,7 +39,7 @@ struct Slots : Bytes<N * kSizeOf<Entry>> {
     return entries;
   }
 
-  /// Moves as many as fit here from the front of `entries`.
+  /// Moves as many entries as fit from the front of `entries` into these slots.
   void fill_from(std::vector<Entry>& entries) {
     const std::size_t count = std::min(entries.size(), N);
     ByteSpan rest(this->data(), this->size());
@@ -49,12 +50,13 @@ struct Slots : Bytes<N * kSizeOf<Entry>> {
 
 /// IB's code for a path MTU: 1 is 256 bytes, and 5 is 4096.
 constexpr u8 mtu_code(u32 bytes) { return static_cast<u8>(std::countr_zero(bytes) - 7); }
-/// 0 if the code is none of those.
+/// Returns 0 if the code is not 1 to 5.
 constexpr u32 mtu_bytes(u8 code) { return code >= 1 && code <= 5 ? 128U << code : 0; }
 
 struct ConfirmLink {
   static constexpr LlcType kType = LlcType::kLlcConfirmLink;
-  /// Linux's RMBs lack the RFC's eye catcher. It says so here, and declines a peer that does not.
+  /// Linux's RMBs lack the RFC's eye catcher. Linux announces that with this value of `rmb_format`,
+  /// and declines a peer that does not send it.
   static constexpr u8 kBareRmbs = 3;
 
   bool reply;
@@ -74,7 +76,7 @@ struct ConfirmLink {
       field<8>("max_links", &ConfirmLink::max_links), reserved<72>());
 };
 
-/// As a request from the client, it only asks the server to send one.
+/// An ADD LINK request from the client only asks the server to send its own ADD LINK request.
 struct AddLink {
   static constexpr LlcType kType = LlcType::kLlcAddLink;
   static constexpr u8 kNoOtherPath = 1;
@@ -97,7 +99,7 @@ struct AddLink {
       field<24>("first_psn", &AddLink::first_psn), reserved<64>());
 };
 
-/// An RMB, by its key on the link that carries the message, and what it is on the new link.
+/// An RMB's rkey on the link that carries the message, and its rkey and address on the new link.
 struct KeyPair {
   u32 known_key;
   u32 key;
@@ -113,7 +115,7 @@ struct AddLinkCont {
 
   bool reply;
   u8 link;
-  u8 left;  ///< The sender's RMBs that it has yet to name, with those that are here.
+  u8 left;  ///< How many RMBs the sender has left to list, including those in this message.
   Slots<KeyPair, 2> keys;
 
   static constexpr auto kLayout =
@@ -142,7 +144,7 @@ struct DeleteLink {
       field<32>("reason", &DeleteLink::reason), reserved<280>());
 };
 
-/// An RMB on a link other than the one that carries the message.
+/// An RMB's rkey and address on a link other than the one that carries the message.
 struct LinkKey {
   u8 link;
   u32 key;
@@ -158,8 +160,8 @@ struct ConfirmRkey {
 
   bool reply;
   bool negative;
-  bool retry;  ///< Beside `negative`: the links are changing, so ask again afterwards.
-  u8 left;     ///< The other links. Those that do not fit come in a continuation.
+  bool retry;  ///< With `negative`: the links are changing, so retry afterwards.
+  u8 left;     ///< The number of other links. Keys that do not fit are sent in a continuation.
   u32 key;
   u64 address;
   Slots<LinkKey, 2> keys;
@@ -211,7 +213,8 @@ struct DeleteRkey {
   bool reply;
   bool negative;
   u8 count;
-  u8 unknown;  ///< A bit for each key that the receiver did not know, the first key's at the top.
+  /// A bit for each key that the receiver did not know. The top bit is for the first key.
+  u8 unknown;
   Slots<BareKey, 8> keys;
 
   static constexpr auto kLayout = wire_layout(
@@ -224,7 +227,7 @@ struct DeleteRkey {
 using Llc = std::variant<ConfirmLink, AddLink, AddLinkCont, DeleteLink, ConfirmRkey, TestLink,
                          ConfirmRkeyCont, DeleteRkey>;
 
-/// A place in an RMB, and how often the stream has gone round before.
+/// An offset in an RMB, and how many times the stream has wrapped around.
 struct Cursor {
   u16 wraps;
   u32 offset;
@@ -237,14 +240,14 @@ struct Cursor {
 
 struct Cdc {
   u16 sequence;
-  u32 token;        ///< Names the connection, as the receiver asked.
-  Cursor producer;  ///< In the receiver's RMB.
-  Cursor consumer;  ///< In the sender's.
+  u32 token;        ///< The alert token that the receiver chose for the connection.
+  Cursor producer;  ///< The write position in the receiver's RMB.
+  Cursor consumer;  ///< The read position in the sender's RMB.
   bool writer_blocked;
   bool urgent_pending;
   bool urgent_present;  ///< The last byte before `producer` ends the urgent data.
   bool update_requested;
-  bool failover_validation;  ///< Of the rest, only `sequence` and `token` then count.
+  bool failover_validation;  ///< If set, the only other valid fields are `sequence` and `token`.
   bool done_writing;
   bool closed;
   bool aborted;
@@ -266,11 +269,11 @@ using LinkMessage = Bytes<kLinkMessageBytes>;
 LinkMessage build_llc(const Llc& message);
 LinkMessage build_cdc(const Cdc& message);
 
-// Each is empty unless `bytes` are exactly such a message, of version 1.
+// Each parser returns nothing unless `bytes` are exactly one version 1 message of its kind.
 std::optional<Llc> parse_llc(ByteView bytes);
 std::optional<Cdc> parse_cdc(ByteView bytes);
 
-/// For a SEND that is neither of those.
+/// Why a SEND could be parsed neither as LLC nor as CDC.
 enum class Unparsed : u8 {
   kMalformed,    ///< It is not 44 bytes long, or its header says otherwise.
   kOptional,     ///< Its type starts with the bits 10, so a receiver may discard it (A.3).

@@ -6,7 +6,8 @@
 namespace qedsim::wire::smc {
 namespace {
 
-/// Version 2 puts its number above the type, and has 16 bits for the length.
+/// In version 2, the version number is in the top bits of the type byte, and the length has 16
+/// bits.
 struct LlcHeaderV2 {
   u8 version;
   LlcType type;
@@ -60,14 +61,15 @@ Summary summarize_llc(const Llc& message, const std::string& prefix) {
   return summary_of(name_of(type_of(message)), prefix + details, is_reply(message));
 }
 
-/// Its first 44 bytes are as in version 1. Lists of keys or GIDs may follow, and are left out.
+/// The first 44 bytes of a version 2 LLC message are as in version 1. Lists of keys or GIDs may
+/// follow, and are left out of the summary.
 std::optional<Summary> summarize_version_2(ByteView bytes) {
   const auto header = decode<LlcHeaderV2>(bytes);
   if (!header || header->version != 2 || !is_named(header->type) ||
       bytes.size() < kLinkMessageBytes) {
     return std::nullopt;
   }
-  // Linux sends the length in its own byte order.
+  // Linux sends the length in host byte order, so both orders are accepted.
   const auto swapped = static_cast<u16>(header->length << 8 | header->length >> 8);
   if (header->length != bytes.size() && swapped != bytes.size()) return std::nullopt;
 

@@ -93,7 +93,7 @@ void Reader::get(Bulk& bulk) {
     bulk.bytes = get_fixed(length);
     return;
   }
-  // A responder that follows RFC 5666 may have counted the pad in.
+  // A responder that follows RFC 5666 may have included the padding in the chunk's length.
   const ByteView chunk = placed_.front();
   placed_ = placed_.subspan(1);
   if (chunk.size() < length || chunk.size() > padded(length)) return fail();

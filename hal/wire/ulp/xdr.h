@@ -2,8 +2,8 @@
 //
 //     static void xdr(auto& self, auto& code) { code(self.offset, self.count); }
 //
-// libtirpc's streams cannot tell which items may travel apart from the message, which
-// RPC-over-RDMA must know.
+// libtirpc is not used, because its streams cannot report which items may be moved into chunks, and
+// RPC-over-RDMA must know that.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,8 @@ struct List : std::vector<T> {
   using std::vector<T>::vector;
 };
 
-/// `opaque<>` that is eligible for direct data placement (RFC 8166, 3.4.2). It owns nothing.
+/// An `opaque<>` that is eligible for direct data placement (RFC 8166, 3.4.2). It does not own its
+/// bytes.
 struct Bulk {
   ByteView bytes;
 };
@@ -67,7 +68,8 @@ struct Stream {
   [[nodiscard]] ByteView at(Extent extent) const {
     return ByteView(bytes).subspan(extent.offset, extent.length);
   }
-  /// Without the data and the pads of `removed`, which are in order (RFC 8166, 3.4.4).
+  /// Returns the message without the data and padding of the extents in `removed`, which must be in
+  /// order (RFC 8166, 3.4.4).
   [[nodiscard]] std::vector<u8> reduced(std::span<const Extent> removed) const;
   [[nodiscard]] std::vector<u8> aligned(const Alignment& alignment) const;
 };
@@ -78,7 +80,7 @@ concept Word = std::is_same_v<T, u32> || std::is_same_v<T, bool> || std::is_enum
 class Writer {
  public:
   void operator()(const auto&... values) { (put(values), ...); }
-  /// Marks a union's discriminant that has no arm. Only a Reader cares.
+  /// Called for a union's discriminant that has no arm. Only a Reader treats that as an error.
   void fail() {}
 
   Stream take() { return std::move(stream_); }
@@ -120,10 +122,11 @@ class Writer {
   Stream stream_;
 };
 
-/// After the first thing that is wrong it reads only zeros, so check `ok` once, at the end.
+/// Decodes XDR. After the first error it reads only zeros, so check `ok` once, at the end.
 class Reader {
  public:
-  /// The first Bulks take their data from `placed`, one each, and not from the stream.
+  /// `placed` holds data that arrived in chunks. The first Bulk items each take their data from one
+  /// of its entries, instead of from the stream.
   explicit Reader(ByteView bytes, std::span<const ByteView> placed = {}, Alignment alignment = {})
       : size_(bytes.size()), rest_(bytes), placed_(placed), alignment_(alignment) {}
 
