@@ -1,11 +1,11 @@
-// CQs, and the CNQs that announce them.
+// The API's calls for CQs, and for the CNQs on which the device lists CQs that have new CQEs.
 #include "firmware/ecore/hwfn.h"
 
 namespace qedsim::ecore {
 namespace {
 
-/// The vendor's firmware has no two-level PBLs for CQs either. Its drivers leave the page size at
-/// 0.
+/// Whether the ring has a one-level PBL with 4 KiB pages. The vendor's firmware has no two-level
+/// PBLs for CQs either, and the vendor's drivers leave the page size at 0.
 template <class Params>
 bool is_plain_cq_ring(const Params& params) {
   return !params.pbl_two_level &&

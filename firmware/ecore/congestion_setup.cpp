@@ -5,7 +5,8 @@
 namespace qedsim::ecore {
 
 std::optional<CongestionSetup> setup_of(const ecore_roce_dcqcn_params& params) {
-  // The API has no field for the lowest rate, or for F, which is the DCQCN paper's.
+  // The API has no field for the minimum rate, or for the number of fast recovery steps (F). F has
+  // the value that the DCQCN paper gives it.
   constexpr u32 kLowestKbps = 100'000;
   constexpr u8 kFastSteps = 5;
   constexpr u32 kLongestCnpIntervalUs = 500'000;
@@ -47,9 +48,9 @@ std::optional<ecore_roce_dcqcn_params> api_params_for(const CongestionSetup& set
       .dcqcn_g = wanted.gain,
       .dcqcn_k_us = wanted.alpha_period_us,
       .dcqcn_timeout_us = wanted.increase_period_us};
-  const std::optional<CongestionSetup> said = setup_of(params);
+  const std::optional<CongestionSetup> round_trip = setup_of(params);
   const bool is_exact =
-      said && encode(said->limiters.value_or(hsi::LimiterData{})) == encode(wanted);
+      round_trip && encode(round_trip->limiters.value_or(hsi::LimiterData{})) == encode(wanted);
   return is_exact ? std::optional(params) : std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// Between `ecore_roce_dcqcn_params` and what the firmware is told.
+// Converts between the API's `ecore_roce_dcqcn_params` and the firmware's congestion settings.
 #pragma once
 
 #include "firmware/ecore/ecore_rdma_api.h"
@@ -7,16 +7,16 @@
 namespace qedsim::ecore {
 
 struct CongestionSetup {
-  /// Empty for no notification point.
+  /// The minimum time between a QP's CNPs. Empty if the notification point is disabled.
   std::optional<u32> cnp_interval_us;
-  /// Empty for no reaction point.
+  /// The settings of the rate limiters. Empty if the reaction point is disabled.
   std::optional<hsi::LimiterData> limiters;
 };
 
-/// Empty if a value is outside the API's range.
+/// Returns nothing if a value is outside the API's range.
 std::optional<CongestionSetup> setup_of(const ecore_roce_dcqcn_params& params);
 
-/// Empty if the API has no way to say it.
+/// Returns nothing if the API's fields cannot represent `setup` exactly.
 std::optional<ecore_roce_dcqcn_params> api_params_for(const CongestionSetup& setup);
 
 }  // namespace qedsim::ecore

@@ -1,4 +1,4 @@
-// What the device says of itself and of its port.
+// The API's queries for device attributes, port attributes and statistics, and its MTU setting.
 #include "firmware/ecore/hwfn.h"
 
 namespace qedsim::ecore {
@@ -12,7 +12,7 @@ constexpr u32 kCapabilities =
     1U << ECORE_RDMA_DEV_CAP_BASE_QUEUE_EXT_SHIFT | 1U << ECORE_RDMA_DEV_CAP_ZBVA_SHIFT |
     1U << ECORE_RDMA_DEV_CAP_LOCAL_INV_FENCE_SHIFT | 1U << ECORE_RDMA_DEV_CAP_LB_INDICATOR_SHIFT;
 
-/// The EUI-64 that the link-local GID ends with. Its bytes lie in memory as they do on the wire.
+/// Returns the EUI-64 at the end of the link-local GID, in network byte order.
 u64 guid_of(const wire::MacAddress& mac) {
   const wire::Gid gid = wire::link_local_gid(mac);
   u64 guid = 0;
@@ -109,7 +109,7 @@ Status ecore_rdma_set_mtu(void* rdma_cxt, u16 max_mtu) {
   for (const auto& [handle, qp] : resources->qps) {
     const u16 path_mtu = qp->attributes.mtu;
     const auto mode = static_cast<wire::RoceMode>(qp->attributes.roce_mode);
-    // TCP has announced its MSS for good.
+    // An open TCP connection cannot lower the MSS that it has announced.
     if (qp->stream != 0 && max_mtu < resources->ethernet_mtu) return ECORE_BUSY;
     if (path_mtu != 0 && wire::ethernet_mtu_for(mode, path_mtu) > max_mtu) return ECORE_BUSY;
   }

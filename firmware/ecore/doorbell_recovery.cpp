@@ -23,7 +23,7 @@ void DoorbellRecovery::clear() {
 
 void DoorbellRecovery::recover() {
   if (last_rung_) {
-    is_due_ = true;
+    needs_another_round_ = true;
     batch_ = std::max(batch_ / 4, 1U);
   } else {
     last_rung_ = 0;
@@ -33,7 +33,7 @@ void DoorbellRecovery::recover() {
 
 void DoorbellRecovery::ring_batch() {
   auto next = records_.upper_bound(*last_rung_);
-  if (next == records_.end() && std::exchange(is_due_, false)) next = records_.begin();
+  if (next == records_.end() && std::exchange(needs_another_round_, false)) next = records_.begin();
   if (next == records_.end()) {
     last_rung_.reset();
     batch_ = std::min(2 * batch_, kLargestBatch);
@@ -43,7 +43,8 @@ void DoorbellRecovery::ring_batch() {
     function_.write(next->second.address, next->second.value);
     last_rung_ = next->first;
   }
-  // The ramrod's doorbell queues behind the batch, and an overflow is told before its answer.
+  // The fence ramrod's doorbell queues behind the batch. If the batch overflows the device's queue,
+  // the overflow event therefore arrives before the ramrod completes.
   slow_path_.post(
       hsi::RamrodId::kFence, 0, {}, [this](Status) { ring_batch(); }, [this] { ring_batch(); });
 }

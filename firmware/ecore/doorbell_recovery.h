@@ -6,12 +6,14 @@
 
 namespace qedsim::ecore {
 
-/// Knows where the last value of each doorbell is kept, and rings them all again when the device
-/// has lost some. Their counts are absolute, so ringing one that was not lost does no harm.
+/// Records where the driver keeps the last value of each doorbell, and rings all doorbells again
+/// when the device has lost some. Doorbell counts are absolute, so it is harmless to repeat a
+/// doorbell that was not lost.
 ///
-/// Ringing again can itself overflow the device's queue. So a round goes in batches, and waits
-/// after each until the device has taken it. A round that loses doorbells is repeated in smaller
-/// batches, down to single doorbells, for which every queue has room.
+/// Recovery can itself overflow the device's doorbell queue. So a round, which is one pass over all
+/// records, is split into batches, and waits after each batch until the device has processed it. A
+/// round that loses doorbells is repeated in smaller batches, down to single doorbells, which fit
+/// in a queue of any size.
 class DoorbellRecovery {
  public:
   DoorbellRecovery(platform::PciFunction& function, SlowPathQueue& slow_path)
@@ -19,11 +21,11 @@ class DoorbellRecovery {
   DoorbellRecovery(const DoorbellRecovery&) = delete;
   DoorbellRecovery& operator=(const DoorbellRecovery&) = delete;
 
-  /// Both are false if there is already, or is not, such a record.
+  /// `add` returns false if the record already exists, and `remove` if it does not.
   bool add(u64 address, ByteView value);
   bool remove(u64 address, const void* value);
   void clear();
-  /// Does not block.
+  /// Starts a round, or schedules another if one is in progress. Does not block.
   void recover();
 
  private:
@@ -38,14 +40,14 @@ class DoorbellRecovery {
 
   platform::PciFunction& function_;
   SlowPathQueue& slow_path_;
-  std::map<u64, Record> records_;  ///< By number, in the order of their making.
+  std::map<u64, Record> records_;  ///< Keyed by a number that rises with each `add`.
   std::map<std::pair<u64, const void*>, u64> numbers_;
   u64 last_number_ = 0;
   u32 batch_ = kLargestBatch;
-  /// During a round, the number of the last record that it has rung; 0 before the first.
+  /// The number of the last record rung in this round, or 0 before the first. Empty between rounds.
   std::optional<u64> last_rung_;
   /// Doorbells have been lost since the round began.
-  bool is_due_ = false;
+  bool needs_another_round_ = false;
 };
 
 }  // namespace qedsim::ecore

@@ -51,13 +51,14 @@ enum _ecore_status_t {
 
 /* ---- Starting and stopping ---- */
 
-/* Called as from an interrupt, so they must not block. `fw_handle` points to the 64-bit async
- * handle of the QP, to the CQ's handle, or to the SRQ's id as a 64-bit number. */
+/* The event callbacks run in interrupt context, so they must not block. `fw_handle` points to the
+ * 64-bit async handle of the QP, to the CQ's handle, or to the SRQ's id as a 64-bit number. */
 typedef void (*affiliated_event_t)(void* context, u8 fw_event_code, void* fw_handle);
 typedef void (*unaffiliated_event_t)(void* context, u8 event_code);
 
-/* `fw_event_code` on RoCE. The device raises neither 7 nor 12. On iWARP the code is one of three
- * from ecore_iwarp_event_type: CQ_OVERFLOW, SRQ_LIMIT or SRQ_EMPTY. */
+/* The values of `fw_event_code` on RoCE. The device never raises LOCAL_CATASTROPHIC_ERR (7) or
+ * DESTROY_QP_DONE (12). On iWARP the code is one of three from ecore_iwarp_event_type: CQ_OVERFLOW,
+ * SRQ_LIMIT or SRQ_EMPTY. */
 enum roce_async_events_type {
   ROCE_ASYNC_EVENT_NONE,
   ROCE_ASYNC_EVENT_COMM_EST,
@@ -74,7 +75,7 @@ enum roce_async_events_type {
   ROCE_ASYNC_EVENT_DESTROY_QP_DONE
 };
 
-/* `event_code`. These are the model's own. */
+/* The values of `event_code`. The model defines these; they are not the vendor's. */
 enum ecore_rdma_unaffiliated_event {
   ECORE_RDMA_EVENT_PORT_UP = 1,
   ECORE_RDMA_EVENT_PORT_DOWN,
@@ -89,7 +90,8 @@ struct ecore_rdma_events {
 };
 
 struct ecore_rdma_cnq_params {
-  u8 num_pbl_pages; /* 1 to 128, of 512 slots each; ECORE_RDMA_MAX_CNQ_SIZE may be in use */
+  /* 1 to 128 pages of 512 slots each; at most ECORE_RDMA_MAX_CNQ_SIZE slots are in use at once */
+  u8 num_pbl_pages;
   u64 pbl_ptr;
 };
 
@@ -99,13 +101,13 @@ struct ecore_roce_dcqcn_params {
   u8 notification_point;
   u8 reaction_point;
   u32 cnp_send_timeout;
-  u32 rl_bc_rate;  /* bytes between increases; 0 for none */
-  u16 rl_max_rate; /* this and the two steps are in units of 1.6 Mb/s */
+  u32 rl_bc_rate;  /* bytes sent between rate increases; 0 disables the byte counter */
+  u16 rl_max_rate; /* rl_max_rate, rl_r_ai and rl_r_hai are in units of 1.6 Mb/s */
   u16 rl_r_ai;
   u16 rl_r_hai;
   u16 dcqcn_g;          /* in units of 2^-16 */
-  u32 dcqcn_k_us;       /* alpha's period */
-  u32 dcqcn_timeout_us; /* the period of increases */
+  u32 dcqcn_k_us;       /* the period of alpha updates */
+  u32 dcqcn_timeout_us; /* the period of rate increases */
 };
 
 /* The bits of `mpa_rtr`. */
@@ -114,22 +116,23 @@ struct ecore_roce_dcqcn_params {
 #define ECORE_MPA_RTR_TYPE_ZERO_WRITE (1 << 1)
 #define ECORE_MPA_RTR_TYPE_ZERO_READ (1 << 2)
 
-/* The bits of `flags`: TCP timestamps, delayed ACKs and, the model's own, asking for markers. */
+/* The bits of `flags`. They enable TCP timestamps, enable delayed ACKs, and request MPA markers.
+ * The marker bit is an extension of the model. */
 #define ECORE_IWARP_TS_EN (1 << 0)
 #define ECORE_IWARP_DA_EN (1 << 1)
 #define ECORE_IWARP_MARKERS_EN (1 << 7)
 
 enum ecore_mpa_rev { ECORE_MPA_REV1, ECORE_MPA_REV2 };
 
-/* Read only by a function whose NIC is iWARP. */
+/* These parameters are read only if the NIC runs iWARP. */
 struct ecore_iwarp_params {
   u32 rcv_wnd_size;    /* 1 KiB to 512 MiB; 0 for 200 KiB */
-  u16 ooo_num_rx_bufs; /* segments that a connection keeps behind a gap; 0 for 1024 */
+  u16 ooo_num_rx_bufs; /* out-of-order segments kept per connection; 0 for 1024 */
   u8 flags;
   u8 crc_needed;
   enum ecore_mpa_rev mpa_rev;
   u8 mpa_rtr;
-  u8 mpa_peer2peer; /* for connections that this side begins */
+  u8 mpa_peer2peer; /* applies to connections that this side initiates */
 };
 
 struct ecore_roce_params {
@@ -157,11 +160,12 @@ struct ecore_rdma_counters_out_params {
 };
 
 enum _ecore_status_t ecore_rdma_start(void* p_hwfn, struct ecore_rdma_start_in_params* params);
-/* ECORE_BUSY while any QP, CQ, SRQ, LL2 connection, listener or registered region exists. */
+/* Returns ECORE_BUSY while any QP, CQ, SRQ, LL2 connection, listener or registered region
+ * exists. */
 enum _ecore_status_t ecore_rdma_stop(void* rdma_cxt);
 enum _ecore_status_t ecore_rdma_query_counters(void* rdma_cxt,
                                                struct ecore_rdma_counters_out_params* out_parms);
-/* Destroys whatever is left, with a warning for each kind, and stops the function. */
+/* Destroys all remaining objects, logs a warning for each kind, and stops the function. */
 void ecore_rdma_resc_free(struct ecore_hwfn* p_hwfn);
 
 /* ---- The device and its port ---- */
@@ -223,7 +227,7 @@ struct ecore_rdma_device {
   u64 page_size_caps;
   u8 dev_ack_delay;
   u32 reserved_lkey;
-  u32 bad_pkey_counter; /* 1: there is one */
+  u32 bad_pkey_counter; /* always 1, which means that the port counts bad P_Keys */
   struct ecore_rdma_events events;
 };
 
@@ -233,9 +237,9 @@ enum ecore_roce_capability { ECORE_ROCE_V1 = 1 << 0, ECORE_ROCE_V2 = 1 << 1 };
 
 struct ecore_rdma_port {
   enum ecore_port_state port_state;
-  int link_speed; /* in Mb/s; 0 while it is down */
+  int link_speed; /* in Mb/s; 0 while the port is down */
   u64 max_msg_size;
-  u8 source_gid_table_len; /* 0: each QP is given its GID */
+  u8 source_gid_table_len; /* always 0: the caller gives each QP its GID */
   void* source_gid_table_ptr;
   u8 pkey_table_len;
   void* pkey_table_ptr;
@@ -244,18 +248,19 @@ struct ecore_rdma_port {
 };
 
 struct ecore_rdma_stats_out_params {
-  u64 sent_bytes, sent_pkts, rcv_bytes, rcv_pkts; /* of one queue; bytes are payload */
-  u64 icrc_errors, retransmit_events;             /* of the function; these wrap at 32 bits */
-  u64 silent_drops, rnr_nacks_sent;               /* and these at 16 */
+  u64 sent_bytes, sent_pkts, rcv_bytes, rcv_pkts; /* per statistics queue; payload bytes only */
+  u64 icrc_errors, retransmit_events;             /* per function; wrap at 32 bits */
+  u64 silent_drops, rnr_nacks_sent;               /* per function; wrap at 16 bits */
   u64 iwarp_tx_fast_rxmit_cnt, iwarp_tx_slow_start_cnt, unalign_rx_comp;
 };
 
-/* Neither blocks. Each points to ecore's own copy, which lasts until the function stops. */
+/* The device and port queries do not block. Each returns a pointer to ecore's own copy, which is
+ * valid until the function stops. */
 struct ecore_rdma_device* ecore_rdma_query_device(void* rdma_cxt);
 struct ecore_rdma_port* ecore_rdma_query_port(void* rdma_cxt);
 enum _ecore_status_t ecore_rdma_query_stats(void* rdma_cxt, u8 stats_queue,
                                             struct ecore_rdma_stats_out_params* out_parms);
-/* The model's own. ECORE_BUSY if the packets of a QP would no longer fit. */
+/* An extension of the model. Returns ECORE_BUSY if a QP's packets would not fit in the new MTU. */
 enum _ecore_status_t ecore_rdma_set_mtu(void* rdma_cxt, u16 max_mtu);
 
 /* ---- Users and protection domains ---- */
@@ -274,7 +279,8 @@ void ecore_rdma_remove_user(void* rdma_cxt, u16 dpi);
 
 enum ecore_db_rec_width { DB_REC_WIDTH_32B, DB_REC_WIDTH_64B };
 
-/* After doorbells have been lost, ecore writes what `db_data` then holds to `db_addr` again. */
+/* Registers a doorbell for recovery. When the device has lost doorbells, ecore writes the current
+ * value of `db_data` to `db_addr` again. */
 enum _ecore_status_t ecore_db_recovery_add(void* rdma_cxt, u64 db_addr, const void* db_data,
                                            enum ecore_db_rec_width db_width);
 enum _ecore_status_t ecore_db_recovery_del(void* rdma_cxt, u64 db_addr, const void* db_data);
@@ -299,14 +305,14 @@ struct ecore_rdma_register_tid_in_params {
   bool local_read, local_write, remote_read, remote_write, remote_atomic, mw_bind;
   u64 pbl_ptr;
   bool pbl_two_level;
-  u8 pbl_page_size_log; /* of the tables */
-  u8 page_size_log;     /* of the data pages */
-  u32 fbo;              /* with zbva: where in its first page the region starts */
+  u8 pbl_page_size_log; /* log2 of the size of the PBL's own pages */
+  u8 page_size_log;     /* log2 of the size of the data pages */
+  u32 fbo;              /* with zbva: the offset of the region's first byte in its page */
   u64 length;
   u64 vaddr;
   bool zbva;
-  bool phy_mr; /* WQEs may invalidate it and register it anew, as they may an FMR */
-  bool dma_mr; /* its addresses are bus addresses, without bounds; give it no length or pages */
+  bool phy_mr; /* WQEs may invalidate and re-register the region, like an FMR */
+  bool dma_mr; /* the region uses bus addresses, without bounds; give it no length or pages */
   bool dif_enabled;
   u64 dif_error_addr, dif_runt_addr;
 };
@@ -316,13 +322,13 @@ enum _ecore_status_t ecore_rdma_alloc_tid(void* rdma_cxt, u32* tid);
 void ecore_rdma_free_tid(void* rdma_cxt, u32 tid);
 enum _ecore_status_t ecore_rdma_register_tid(void* rdma_cxt,
                                              struct ecore_rdma_register_tid_in_params* params);
-/* When it succeeds, the device has finished with the region's memory. */
+/* On success, the device has finished all DMA to the region's memory. */
 enum _ecore_status_t ecore_rdma_deregister_tid(void* rdma_cxt, u32 tid);
 
 /* ---- Completion queues ---- */
 
 struct ecore_rdma_create_cq_in_params {
-  u32 cq_handle_lo, cq_handle_hi; /* what the CNQ will hold */
+  u32 cq_handle_lo, cq_handle_hi; /* the value that the CQ's CNQ entries carry */
   u32 cq_size;
   u16 dpi;
   bool pbl_two_level;
@@ -330,7 +336,7 @@ struct ecore_rdma_create_cq_in_params {
   u16 pbl_num_pages;
   u8 pbl_page_size_log; /* 0 or 12: rings and their PBLs have pages of 4 KiB */
   u8 cnq_id;
-  u16 int_timeout; /* coalescing in microseconds; 0 for the CNQ's own */
+  u16 int_timeout; /* interrupt coalescing time in microseconds; 0 uses the CNQ's */
 };
 
 struct ecore_rdma_resize_cq_in_params {
@@ -343,12 +349,14 @@ struct ecore_rdma_resize_cq_in_params {
 };
 
 struct ecore_rdma_resize_cq_out_params {
-  u32 prod, cons; /* CQEs ever written and consumed; those between are still in the old ring */
+  /* the total CQEs written and consumed; CQEs from cons up to prod are still in the old ring */
+  u32 prod, cons;
 };
 
 struct ecore_rdma_resize_cnq_in_params {
   u32 cnq_id;
-  u32 pbl_page_size_log; /* of the PBL, whose end or first 0 ends the list of pages */
+  /* log2 of the PBL's size; the page list ends with the PBL or at the first entry of 0 */
+  u32 pbl_page_size_log;
   u64 pbl_ptr;
 };
 
@@ -357,7 +365,8 @@ struct ecore_rdma_destroy_cq_in_params {
 };
 
 struct ecore_rdma_destroy_cq_out_params {
-  u16 num_cq_notif; /* CNQ entries ever issued for it, so that the caller can await the last */
+  /* the total CNQ entries issued for the CQ, so that the caller can wait for the last */
+  u16 num_cq_notif;
 };
 
 enum _ecore_status_t ecore_rdma_create_cq(void* rdma_cxt,
@@ -365,19 +374,20 @@ enum _ecore_status_t ecore_rdma_create_cq(void* rdma_cxt,
 enum _ecore_status_t ecore_rdma_destroy_cq(void* rdma_cxt,
                                            struct ecore_rdma_destroy_cq_in_params* in_params,
                                            struct ecore_rdma_destroy_cq_out_params* out_params);
-/* Later CQEs go to the new ring from slot 0, with the toggle set. The consumer's count goes on. */
+/* Later CQEs go to the new ring from slot 0, with the toggle bit set. The consumer count is not
+ * reset. */
 enum _ecore_status_t ecore_rdma_resize_cq(void* rdma_cxt,
                                           struct ecore_rdma_resize_cq_in_params* in_params,
                                           struct ecore_rdma_resize_cq_out_params* out_params);
-/* Later entries go to the new ring from slot 0, and the counts go on. ECORE_BUSY, with nothing
- * changed, unless every entry has been consumed. */
+/* Later entries go to the new ring from slot 0, and the counts are not reset. Returns ECORE_BUSY
+ * and changes nothing unless every entry has been consumed. */
 enum _ecore_status_t ecore_rdma_resize_cnq(void* rdma_cxt,
                                            struct ecore_rdma_resize_cnq_in_params* in_params);
-/* Coalescing times are in units of 2 to this power, in microseconds. */
+/* Returns n, where the unit of coalescing times is 2^n microseconds. */
 u32 ecore_rdma_query_cau_timer_res(void* p_hwfn);
-/* The status block and MSI-X vector of a CNQ. */
+/* Returns the number of a CNQ's status block, which is also its MSI-X vector. */
 u32 ecore_rdma_get_sb_id(void* p_hwfn, u32 rel_sb_id);
-/* In spite of the names, this is the count of entries that the host has consumed. */
+/* Despite the vendor's names, `prod` is the number of entries that the host has consumed. */
 void ecore_rdma_cnq_prod_update(void* rdma_cxt, u8 cnq_index, u16 prod);
 
 /* ---- Shared receive queues ---- */
@@ -385,7 +395,7 @@ void ecore_rdma_cnq_prod_update(void* rdma_cxt, u8 cnq_index, u16 prod);
 struct ecore_rdma_create_srq_in_params {
   u64 pbl_base_addr, prod_pair_addr;
   u16 num_pages, pd_id;
-  u16 page_size; /* 4096 bytes, or as many in elements: 256 */
+  u16 page_size; /* 4096 (bytes) or 256 (elements), which mean the same */
 };
 
 struct ecore_rdma_create_srq_out_params {
@@ -397,7 +407,7 @@ struct ecore_rdma_destroy_srq_in_params {
 };
 
 struct ecore_rdma_modify_srq_in_params {
-  u32 wqe_limit; /* one event comes when a message leaves fewer WQEs than this */
+  u32 wqe_limit; /* SRQ_LIMIT is raised once, when a message leaves fewer WQEs than this */
   u16 srq_id;
 };
 
@@ -406,7 +416,7 @@ enum _ecore_status_t ecore_rdma_create_srq(void* rdma_cxt,
                                            struct ecore_rdma_create_srq_out_params* out_params);
 enum _ecore_status_t ecore_rdma_modify_srq(void* rdma_cxt,
                                            struct ecore_rdma_modify_srq_in_params* in_params);
-/* ECORE_BUSY while a QP uses it. */
+/* Returns ECORE_BUSY while a QP uses the SRQ. */
 enum _ecore_status_t ecore_rdma_destroy_srq(void* rdma_cxt,
                                             struct ecore_rdma_destroy_srq_in_params* in_params);
 
@@ -424,7 +434,7 @@ enum ecore_roce_qp_state {
 
 enum roce_mode { ROCE_V1, ROCE_V2_IPV4, ROCE_V2_IPV6, MAX_ROCE_MODE };
 
-/* Each dword is in host order; an IPv4 address is the first alone. */
+/* Each dword is in host byte order. An IPv4 address uses only the first dword. */
 union ecore_gid {
   u8 bytes[16];
   u16 words[8];
@@ -434,13 +444,13 @@ union ecore_gid {
 };
 
 struct ecore_rdma_create_qp_in_params {
-  u32 qp_handle_lo, qp_handle_hi; /* what CQEs will hold */
+  u32 qp_handle_lo, qp_handle_hi; /* the value that the QP's CQEs carry */
   u32 qp_handle_async_lo, qp_handle_async_hi;
   bool use_srq, signal_all, fmr_and_reserved_lkey;
   u16 pd, dpi;
   u16 sq_cq_id, sq_num_pages;
   u64 sq_pbl_ptr;
-  u8 max_sq_sges; /* a WQE with more fails; 0 is the device's limit */
+  u8 max_sq_sges; /* a WQE with more SGEs fails; 0 selects the device's limit */
   u16 rq_cq_id, rq_num_pages;
   u64 rq_pbl_ptr;
   u16 srq_id;
@@ -503,13 +513,13 @@ struct ecore_rdma_modify_qp_in_params {
   u16 udp_src_port, vlan_id;
   u32 rq_psn, sq_psn;
   u8 max_rd_atomic_resp, max_rd_atomic_req;
-  u32 ack_timeout; /* in milliseconds; 0 is never */
+  u32 ack_timeout; /* in milliseconds; 0 disables the timeout */
   u8 retry_cnt, rnr_retry_cnt, min_rnr_nak_timer;
   bool sqd_async;
   u8 remote_mac_addr[6], local_mac_addr[6];
   bool use_local_mac;
   enum roce_mode roce_mode;
-  bool incoming_flush_dis; /* the model's own: refuse FLUSH and ATOMIC WRITE */
+  bool incoming_flush_dis; /* an extension of the model: refuse FLUSH and ATOMIC WRITE */
 };
 
 struct ecore_rdma_query_qp_out_params {
@@ -529,18 +539,20 @@ struct ecore_rdma_query_qp_out_params {
   bool sqd_async;
 };
 
-/* On RoCE it sends no ramrod: the device learns of the responder at RTR, and of the requester at
- * RTS. An iWARP QP is on the device at once; docs/iwarp.md has its states. */
+/* On RoCE this call sends no ramrod: the responder is created on the device at RTR, and the
+ * requester at RTS. An iWARP QP is created on the device at once; docs/iwarp.md lists its
+ * states. */
 struct ecore_rdma_qp* ecore_rdma_create_qp(void* rdma_cxt,
                                            struct ecore_rdma_create_qp_in_params* in_params,
                                            struct ecore_rdma_create_qp_out_params* out_params);
-/* Whether a change of state is legal is the caller's to judge. A refused call changes nothing. */
+/* The caller must check that the state transition is legal. A refused call changes nothing. */
 enum _ecore_status_t ecore_rdma_modify_qp(void* rdma_cxt, struct ecore_rdma_qp* qp,
                                           struct ecore_rdma_modify_qp_in_params* params);
 enum _ecore_status_t ecore_rdma_query_qp(void* rdma_cxt, struct ecore_rdma_qp* qp,
                                          struct ecore_rdma_query_qp_out_params* out_params);
-/* ECORE_INVAL, with the QP left as it is, unless it is in RESET, INIT or ERR. An iWARP QP may be in
- * any state: its connection is reset, and has its last event before this returns. */
+/* Returns ECORE_INVAL and changes nothing unless the QP is in RESET, INIT or ERR. An iWARP QP may
+ * be in any state: its connection is reset, and the connection's last event is delivered before the
+ * call returns. */
 enum _ecore_status_t ecore_rdma_destroy_qp(void* rdma_cxt, struct ecore_rdma_qp* qp);
 
 /* A UD QP has a number and no rings. Its packets pass through LL2: see ecore_ll2_api.h. */
@@ -552,7 +564,7 @@ enum ecore_roce_ll2_tx_dest {
 
 enum _ecore_status_t ecore_roce_create_ud_qp(void* rdma_cxt,
                                              struct ecore_rdma_create_qp_out_params* out_params);
-/* `cid` is the icid that it was given. */
+/* `cid` is the icid that ecore_roce_create_ud_qp returned. */
 enum _ecore_status_t ecore_roce_destroy_ud_qp(void* rdma_cxt, u16 cid);
 
 /* ---- iWARP connections ---- */
@@ -573,7 +585,7 @@ enum ecore_iwarp_event_type {
   ECORE_IWARP_EVENT_LOCAL_ACCESS_ERROR,
   ECORE_IWARP_EVENT_REMOTE_OPERATION_ERROR,
   ECORE_IWARP_EVENT_TERMINATE_RECEIVED,
-  /* These two have Linux's numbers, and go to the affiliated callback alone. */
+  /* The two SRQ events have Linux's numbers, and go only to the affiliated callback. */
   ECORE_IWARP_EVENT_SRQ_LIMIT,
   ECORE_IWARP_EVENT_SRQ_EMPTY
 };
@@ -583,25 +595,27 @@ enum ecore_tcp_ip_version { ECORE_TCP_IPV4, ECORE_TCP_IPV6 };
 struct ecore_iwarp_cm_info {
   enum ecore_tcp_ip_version ip_version;
   u32 remote_ip[4], local_ip[4]; /* as the dwords of an ecore_gid */
-  u16 remote_port, local_port;   /* a local port of 0 takes one from 49152 up */
+  u16 remote_port, local_port;   /* a local port of 0 selects a port from 49152 up */
   u16 vlan;
-  const void* private_data; /* up to 512 bytes, or 508 with revision 2; in an event, the peer's */
+  /* up to 512 bytes, or 508 with MPA revision 2; an event carries the peer's private data */
+  const void* private_data;
   u16 private_data_len;
-  /* This side's, up to 32. In the active side's events, `ord` is the IRD in the peer's reply and
-   * `ird` is its ORD, up to 255. */
+  /* The local ORD and IRD, up to 32 each. In the active side's events, `ord` is the IRD in the
+   * peer's reply and `ird` is the ORD in that reply, up to 255. */
   u8 ord, ird;
-  u8 remote_mac_addr[6]; /* the model's own, and only set in events */
+  u8 remote_mac_addr[6]; /* an extension of the model, set only in events */
 };
 
 struct ecore_iwarp_cm_event_params {
   enum ecore_iwarp_event_type event;
-  const struct ecore_iwarp_cm_info* cm_info; /* lasts until the handler returns */
+  const struct ecore_iwarp_cm_info* cm_info; /* valid until the handler returns */
   void* ep_context;
   int status;
 };
 
-/* Called as from an interrupt, so it must not block. Its result is ignored. A connection's last
- * event is CLOSE, or a PASSIVE_COMPLETE or ACTIVE_COMPLETE whose status is a failure. */
+/* The handler runs in interrupt context, so it must not block. Its result is ignored. A
+ * connection's last event is CLOSE, or a PASSIVE_COMPLETE or ACTIVE_COMPLETE whose status is a
+ * failure. */
 typedef int (*iwarp_event_handler)(void* context, struct ecore_iwarp_cm_event_params* event);
 
 struct ecore_iwarp_connect_in {
@@ -609,7 +623,7 @@ struct ecore_iwarp_connect_in {
   void* cb_context;
   struct ecore_rdma_qp* qp;
   struct ecore_iwarp_cm_info cm_info;
-  u16 mss; /* 0 for the most that the port allows */
+  u16 mss; /* 0 selects the largest MSS that the port allows */
   u8 remote_mac_addr[6], local_mac_addr[6];
 };
 
@@ -620,7 +634,7 @@ struct ecore_iwarp_connect_out {
 struct ecore_iwarp_listen_in {
   iwarp_event_handler event_cb;
   void* cb_context;
-  u32 max_backlog; /* a SYN that finds so many neither accepted nor rejected is dropped */
+  u32 max_backlog; /* a SYN is dropped if this many connections await accept or reject */
   enum ecore_tcp_ip_version ip_version;
   u32 ip_addr[4]; /* 0 for any address; with a `vlan` of 0, on any VLAN too */
   u16 port, vlan;
@@ -654,18 +668,19 @@ struct ecore_iwarp_tcp_abort_in {
   void* ep_context;
 };
 
-/* Blocks for one ramrod, not for the peer. With revision 2, ACTIVE_MPA_REPLY follows, which the
- * caller answers with ecore_iwarp_send_rtr; then ACTIVE_COMPLETE. */
+/* Blocks until one ramrod completes, and does not wait for the peer. With MPA revision 2,
+ * ACTIVE_MPA_REPLY follows, and the caller answers it with ecore_iwarp_send_rtr. ACTIVE_COMPLETE
+ * ends the handshake. */
 enum _ecore_status_t ecore_iwarp_connect(void* rdma_cxt, struct ecore_iwarp_connect_in* iparams,
                                          struct ecore_iwarp_connect_out* oparams);
-/* None of the rest blocks, so a handler may call them. A connection that is over gives
- * ECORE_INVAL. */
+/* The calls below do not block, so an event handler may use them. They return ECORE_INVAL for a
+ * connection that has ended. */
 enum _ecore_status_t ecore_iwarp_create_listen(void* rdma_cxt,
                                                struct ecore_iwarp_listen_in* iparams,
                                                struct ecore_iwarp_listen_out* oparams);
 /* Resets, without an event, the connections that have been neither accepted nor rejected. */
 enum _ecore_status_t ecore_iwarp_destroy_listen(void* rdma_cxt, void* handle);
-/* Each of these two answers MPA_REQUEST, and ends in PASSIVE_COMPLETE. */
+/* Accept and reject each answer an MPA_REQUEST, and lead to a PASSIVE_COMPLETE event. */
 enum _ecore_status_t ecore_iwarp_accept(void* rdma_cxt, struct ecore_iwarp_accept_in* iparams);
 enum _ecore_status_t ecore_iwarp_reject(void* rdma_cxt, struct ecore_iwarp_reject_in* iparams);
 enum _ecore_status_t ecore_iwarp_send_rtr(void* rdma_cxt, struct ecore_iwarp_send_rtr_in* iparams);

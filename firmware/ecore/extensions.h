@@ -8,14 +8,14 @@
 namespace qedsim::ecore {
 
 struct StartExtensions {
-  /// Takes the place of `roce.dcqcn_params`, for algorithms and values that those cannot hold.
+  /// Replaces `roce.dcqcn_params`, for algorithms and values that its fields cannot represent.
   std::optional<CongestionSetup> congestion;
-  /// Leaves the ECN bits of each QP as its traffic class has them. Otherwise a reaction point makes
-  /// every RoCEv2 QP ECN-capable.
+  /// If true, each QP's ECN bits come from its traffic class. If false, enabling the reaction point
+  /// makes every RoCEv2 QP ECN-capable.
   bool driver_chooses_ecn = false;
 };
 
-/// Like `ecore_rdma_start`, which is this call with no extension.
+/// `ecore_rdma_start` with extensions. With default `extensions` the two calls are the same.
 Status start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
                       const StartExtensions& extensions);
 

@@ -19,34 +19,38 @@ Status reset_limiters(Resources& resources) {
 
 Status close_function(Resources& resources) {
   if (!resources.function_is_open) return ECORE_SUCCESS;
-  // A context that the device is writing back must have landed by the time of the answer.
-  resources.connection_contexts.set_lent(false);
+  // Unmap the context pages first, so that any write-back of a context has reached host memory by
+  // the time the ramrod completes.
+  resources.connection_contexts.set_mapped(false);
   const Status status = resources.slow_path.destroy(hsi::RamrodId::kFunctionClose, 0).status;
   resources.function_is_open = status != ECORE_SUCCESS;
-  if (resources.function_is_open) resources.connection_contexts.set_lent(true);
+  if (resources.function_is_open) resources.connection_contexts.set_mapped(true);
   return status;
 }
 
-/// Takes from the device whatever a start has given it. After a failure it may be called again.
+/// Undoes on the device whatever a start has set up. It may be called again after a failure.
 Status shut_down(Resources& resources) {
   resources.doorbells.clear();
   Status status = resources.iwarp ? resources.iwarp->stop() : ECORE_SUCCESS;
-  if (status == ECORE_INVAL) status = ECORE_SUCCESS;  // Its queue for SYNs was not running.
+  if (status == ECORE_INVAL) status = ECORE_SUCCESS;  // The SYN queue was not running.
   if (status == ECORE_SUCCESS) status = reset_limiters(resources);
   return status == ECORE_SUCCESS ? close_function(resources) : status;
 }
 
-/// Frees the resources, unless the device may still use their memory.
-void retire(ecore_hwfn& hwfn, std::unique_ptr<Resources> resources) {
+/// Frees the resources, or keeps them in `hwfn.unfinished` if the device may still use their
+/// memory.
+void free_or_defer(ecore_hwfn& hwfn, std::unique_ptr<Resources> resources) {
   resources->device.events = {};
   if (resources->function_is_open || resources->limiters_set || !resources->slow_path.is_idle())
     hwfn.unfinished = std::move(resources);
 }
 
-/// A new ramrod ring must not get the answers that are due to the last.
+/// Completes the shutdown of an earlier start, so that a new ramrod ring does not receive
+/// completions that belong to the old ring.
 Status finish_earlier_start(ecore_hwfn& hwfn) {
   if (!hwfn.unfinished) return ECORE_SUCCESS;
-  // Ramrods are answered in order, so this waits for all, whether it finds a function or not.
+  // Ramrods complete in order, so closing the function waits for all earlier ramrods, whether or
+  // not the function is open on the device.
   hwfn.unfinished->function_is_open = true;
   const Status status = shut_down(*hwfn.unfinished);
   if (status == ECORE_SUCCESS) hwfn.unfinished.reset();
@@ -80,11 +84,11 @@ Status init_function(Resources& resources, const ecore_rdma_start_in_params& par
   return resources.function_is_open && resources.iwarp ? resources.iwarp->start() : answer.status;
 }
 
-/// Calls `destroy` for each of `live`, and says so if there are any.
+/// Calls `destroy` for each id in `live`, and logs a warning if there are any.
 template <class Ids, class Destroy>
 void destroy_leaked(const ecore_hwfn& hwfn, std::string_view kind, const Ids& live,
                     const Destroy& destroy) {
-  // Each one that is destroyed leaves `live`.
+  // Copy the ids, because destroying an object removes it from `live`.
   std::vector<typename Ids::value_type> ids;
   std::ranges::copy(live, std::back_inserter(ids));
   if (!ids.empty() && hwfn.logger != nullptr)
@@ -118,7 +122,7 @@ Status ecore::start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
   const u32 identity = hwfn->host.function.read(hsi::reg::kIdentity.at());
   const bool is_iwarp = identity == hsi::kIwarpIdentityValue;
   if (!is_iwarp && identity != hsi::kIdentityValue) return ECORE_NODEV;
-  if (is_iwarp && !IwarpEndpoints::is_sound(*params)) return ECORE_INVAL;
+  if (is_iwarp && !IwarpEndpoints::are_valid_params(*params)) return ECORE_INVAL;
 
   Status status = finish_earlier_start(*hwfn);
   if (status != ECORE_SUCCESS) return status;
@@ -134,7 +138,7 @@ Status ecore::start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
     return status;
   }
   if (status != ECORE_TIMEOUT) shut_down(*resources);
-  retire(*hwfn, std::move(resources));
+  free_or_defer(*hwfn, std::move(resources));
   return status;
 }
 
@@ -151,7 +155,7 @@ Status ecore_rdma_stop(void* rdma_cxt) {
   }
   const Status status = shut_down(*resources);
   auto& hwfn = *static_cast<ecore_hwfn*>(rdma_cxt);
-  if (status == ECORE_SUCCESS) retire(hwfn, std::move(hwfn.started));
+  if (status == ECORE_SUCCESS) free_or_defer(hwfn, std::move(hwfn.started));
   return status;
 }
 

@@ -1,4 +1,4 @@
-// Between the API's GIDs, whose dwords are in host order, and the wire's.
+// Converts between the API's GIDs, whose dwords are in host order, and GIDs in wire order.
 #pragma once
 
 #include "firmware/ecore/ecore_rdma_api.h"
@@ -14,7 +14,7 @@ inline wire::Gid to_wire(const ecore_gid& gid, bool ipv4) {
   return ipv4 ? wire::gid_of({bytes[0], bytes[1], bytes[2], bytes[3]}) : bytes;
 }
 
-/// For the addresses of the iWARP functions.
+/// Converts an IP address as the iWARP calls pass it.
 inline wire::Gid to_wire(std::span<const u32, 4> dwords, bool ipv4) {
   return to_wire(ecore_gid{.dwords = {dwords[0], dwords[1], dwords[2], dwords[3]}}, ipv4);
 }

@@ -10,18 +10,19 @@ struct ecore_hwfn {  // NOLINT(readability-identifier-naming): the API's name.
   qedsim::platform::Host host;
   std::unique_ptr<qedsim::ecore::Resources> started;
   const qedsim::Component* logger = nullptr;
-  /// What is left of a start or a stop whose ramrods the device may yet work on.
+  /// The resources of an earlier start, kept while the device may still execute its ramrods.
   std::unique_ptr<qedsim::ecore::Resources> unfinished;
 };
 
 namespace qedsim::ecore {
 
-/// Null unless `rdma_cxt` is a function that has been started.
+/// Returns null unless `rdma_cxt` is a function that has been started.
 inline Resources* resources_of(void* rdma_cxt) {
   return rdma_cxt != nullptr ? static_cast<ecore_hwfn*>(rdma_cxt)->started.get() : nullptr;
 }
 
-/// C lets an enumeration hold any number, which C++ may not load as such.
+/// Reads an enum field as an integer. A C caller may store any number in it, and loading an
+/// out-of-range value as an enum is undefined in C++.
 template <class Enum>
 u32 value_of(const Enum& field) {
   u32 value = 0;
@@ -30,7 +31,7 @@ u32 value_of(const Enum& field) {
   return value;
 }
 
-/// Gives the lowest free id of one of the function's pools.
+/// Allocates the lowest free id from one of the function's pools.
 template <class Id>
 Status acquire_id(void* rdma_cxt, IdPool Resources::*pool, Id* id) {
   Resources* resources = resources_of(rdma_cxt);

@@ -8,7 +8,7 @@
 
 namespace qedsim::ecore {
 
-/// Hands out numbers below a limit, lowest first.
+/// Allocates ids below a limit, lowest first.
 class IdPool {
  public:
   explicit IdPool(u32 limit) : limit_(limit) {}

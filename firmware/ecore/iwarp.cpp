@@ -4,7 +4,8 @@
 namespace qedsim::ecore {
 namespace {
 
-/// Gives what `call` does with the function's endpoints, if it has any and `has_arguments`.
+/// Runs `call` on the function's endpoints and returns its status. Fails without running it if the
+/// function is not started, `has_arguments` is false, or the NIC is not iWARP.
 template <class Call>
 Status with_endpoints(void* rdma_cxt, bool has_arguments, const Call& call) {
   const Resources* resources = resources_of(rdma_cxt);

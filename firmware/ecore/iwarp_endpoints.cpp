@@ -1,4 +1,4 @@
-// What the users' calls do.
+// The part of IwarpEndpoints that implements the API's calls.
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
 
@@ -7,11 +7,11 @@ namespace {
 
 using Then = hsi::MpaOffloadData::Then;
 
-/// The vendor's, for a device with two ports.
+/// The vendor's default for a device with two ports.
 constexpr u32 kDefaultTcpWindow = 200_KiB;
 constexpr u16 kDefaultOutOfOrderBuffers = 1024;
 
-/// Empty if it is too long for a frame of that revision.
+/// Copies the private data. Returns nothing if it is too long for an MPA frame of that revision.
 std::optional<std::vector<u8>> private_data_in(const void* data, u16 length, u8 revision) {
   const u32 room = wire::kMaxMpaPrivateData - (revision == 1 ? 0 : kSizeOf<wire::MpaDepths>);
   if (length > room || (data == nullptr && length != 0)) return std::nullopt;
@@ -19,7 +19,7 @@ std::optional<std::vector<u8>> private_data_in(const void* data, u16 length, u8 
   return std::vector(bytes.begin(), bytes.end());
 }
 
-constexpr bool are_depths(u8 ord, u8 ird) {
+constexpr bool are_valid_depths(u8 ord, u8 ird) {
   return ord <= hsi::kMaxIwarpReads && ird <= hsi::kMaxIwarpReads;
 }
 
@@ -55,7 +55,7 @@ IwarpEndpoints::IwarpEndpoints(const platform::Host& host, SlowPathQueue& slow_p
                           }}},
                  hsi::Ll2Kind::kSyns) {}
 
-bool IwarpEndpoints::is_sound(const ecore_rdma_start_in_params& start) {
+bool IwarpEndpoints::are_valid_params(const ecore_rdma_start_in_params& start) {
   const ecore_roce_params& roce = start.roce;
   if (roce.dcqcn_params.notification_point != 0 || roce.dcqcn_params.reaction_point != 0 ||
       (roce.ll2_handle != 0 && roce.ll2_handle < hsi::kLl2Queues)) {
@@ -86,15 +86,15 @@ Status IwarpEndpoints::connect(const ecore_iwarp_connect_in& in, u32& endpoint) 
   const ecore_iwarp_cm_info& info = in.cm_info;
   auto private_data = private_data_in(info.private_data, info.private_data_len,
                                       params_.mpa_rev == ECORE_MPA_REV1 ? 1 : 2);
-  if (in.event_cb == nullptr || !is_free(*in.qp) || !private_data ||
-      !are_depths(info.ord, info.ird) || value_of(info.ip_version) > ECORE_TCP_IPV6 ||
+  if (in.event_cb == nullptr || !can_connect(*in.qp) || !private_data ||
+      !are_valid_depths(info.ord, info.ird) || value_of(info.ip_version) > ECORE_TCP_IPV6 ||
       info.remote_port == 0 || info.vlan > 0xfff || (in.mss != 0 && in.mss < hsi::kMinIwarpMss)) {
     return ECORE_INVAL;
   }
-  const wire::MacAddress named_twice = std::to_array(info.remote_mac_addr);
-  if (named_twice != wire::MacAddress{} && named_twice != std::to_array(in.remote_mac_addr))
+  const wire::MacAddress mac_in_cm_info = std::to_array(info.remote_mac_addr);
+  if (mac_in_cm_info != wire::MacAddress{} && mac_in_cm_info != std::to_array(in.remote_mac_addr))
     return ECORE_INVAL;
-  // The port has one address, so answers to another would never be received.
+  // The port has one MAC address, so it would never receive replies to another.
   const wire::MacAddress local_mac = std::to_array(in.local_mac_addr);
   if (local_mac != mac_ && local_mac != wire::MacAddress{}) return ECORE_NOTIMPL;
   const bool ipv4 = info.ip_version == ECORE_TCP_IPV4;
@@ -115,7 +115,7 @@ Status IwarpEndpoints::connect(const ecore_iwarp_connect_in& in, u32& endpoint) 
   added.private_data = std::move(*private_data);
   added.qp = in.qp;
   const u32 number = endpoint = in.qp->stream = added.number;
-  added.is_known = true;
+  added.is_known_to_user = true;
   const Status status =
       slow_path_.call(hsi::RamrodId::kTcpOffload, number, tcp_offload_data(added, in.mss, {}))
           .status;
@@ -148,7 +148,7 @@ Status IwarpEndpoints::stop_listening(u32 listener) {
   for (auto& [number, endpoint] : endpoints_) {
     if (endpoint.listener != listener) continue;
     endpoint.handler = nullptr;
-    give_up(endpoint, ECORE_ABORTED);
+    abort_connection(endpoint, ECORE_ABORTED);
   }
   listeners_.erase(listener);
   return ECORE_SUCCESS;
@@ -157,8 +157,8 @@ Status IwarpEndpoints::stop_listening(u32 listener) {
 Status IwarpEndpoints::accept(u32 number, const ecore_iwarp_accept_in& in) {
   Endpoint* endpoint = find(number);
   if (endpoint == nullptr || endpoint->is_active ||
-      endpoint->state != Endpoint::State::kAwaitingUser || !is_free(*in.qp) ||
-      !are_depths(in.ord, in.ird)) {
+      endpoint->state != Endpoint::State::kAwaitingUser || !can_connect(*in.qp) ||
+      !are_valid_depths(in.ord, in.ird)) {
     return ECORE_INVAL;
   }
   endpoint->offer.ird = in.ird;
@@ -184,7 +184,8 @@ Status IwarpEndpoints::reject(u32 number, const ecore_iwarp_reject_in& in) {
       endpoint->state != Endpoint::State::kAwaitingUser) {
     return ECORE_INVAL;
   }
-  // The user gives no depths, so the reply has those that the event suggested.
+  // The reject call has no IRD or ORD, so the reply carries the values that the MPA_REQUEST event
+  // suggested.
   endpoint->offer.ird = endpoint->terms.ird;
   endpoint->offer.ord = endpoint->terms.ord;
   wire::MpaFrame reply = wire::answer_mpa_request(endpoint->offer, endpoint->peer_frame).reply;
@@ -215,17 +216,17 @@ Status IwarpEndpoints::send_rtr(u32 number) {
 Status IwarpEndpoints::abort(u32 number) {
   Endpoint* endpoint = find(number);
   if (endpoint == nullptr) return ECORE_INVAL;
-  give_up(*endpoint, ECORE_ABORTED);
+  abort_connection(*endpoint, ECORE_ABORTED);
   return ECORE_SUCCESS;
 }
 
 void IwarpEndpoints::abort_handshake_of(const ecore_rdma_qp& qp) {
   Endpoint* endpoint = find(qp.stream);
   if (endpoint != nullptr && endpoint->state < Endpoint::State::kFailing)
-    give_up(*endpoint, ECORE_ABORTED);
+    abort_connection(*endpoint, ECORE_ABORTED);
 }
 
-void IwarpEndpoints::disown(const ecore_rdma_qp& qp) { orphan(qp.stream); }
+void IwarpEndpoints::finish_connection_of(const ecore_rdma_qp& qp) { orphan(qp.stream); }
 
 void IwarpEndpoints::orphan(u32 number) {
   if (Endpoint* endpoint = find(number))
@@ -277,18 +278,19 @@ void IwarpEndpoints::offload_mpa(Endpoint& endpoint, hsi::RamrodId id, Then then
   }
   slow_path_.post(id, endpoint.number, followed_by(data, bytes),
                   [this, number = endpoint.number](Status status) {
-                    if (Endpoint* failed = find(number)) give_up(*failed, status);
+                    if (Endpoint* failed = find(number)) abort_connection(*failed, status);
                   });
 }
 
-void IwarpEndpoints::give_up(Endpoint& endpoint, Status status) {
+void IwarpEndpoints::abort_connection(Endpoint& endpoint, Status status) {
   leave_backlog(endpoint);
   if (endpoint.state != Endpoint::State::kEstablished) endpoint.state = Endpoint::State::kFailing;
   if (!endpoint.failure) endpoint.failure = status;
   abort_on_device(endpoint.number, 2);
 }
 
-/// If the firmware keeps refusing, the user is not left to wait for the connection's last event.
+/// If the firmware refuses every attempt, the endpoint is ended on the host, so that the user still
+/// gets the connection's last event.
 void IwarpEndpoints::abort_on_device(u32 number, u32 attempts) {
   slow_path_.post(hsi::RamrodId::kAbortTcpOffload, number, {}, [this, number, attempts](Status) {
     attempts > 1 ? abort_on_device(number, attempts - 1) : orphan(number);
@@ -301,7 +303,7 @@ void IwarpEndpoints::leave_backlog(Endpoint& endpoint) {
   --waiting_;
 }
 
-bool IwarpEndpoints::is_free(const ecore_rdma_qp& qp) {
+bool IwarpEndpoints::can_connect(const ecore_rdma_qp& qp) {
   return qp.stream == 0 && qp.attributes.new_state <= ECORE_ROCE_QP_STATE_RTS;
 }
 

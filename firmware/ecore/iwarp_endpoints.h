@@ -7,20 +7,22 @@
 
 namespace qedsim::ecore {
 
-/// ecore's side of iWARP connections: the listeners, the SYNs that LL2 brings them, MPA's
-/// handshake, and the events that users get. Only `start`, `stop` and `connect` block.
+/// ecore's side of iWARP connections: the listeners, the SYNs that arrive for them over LL2, the
+/// MPA handshake, and the events for users. An endpoint is ecore's state for one connection. Only
+/// `start`, `stop` and `connect` block.
 ///
-/// Users know a listener or an endpoint by a number that is never used twice, so a stale handle is
-/// simply refused. iwarp_endpoints.cpp has their calls, and iwarp_events.cpp the device's events.
+/// The handle of a listener or an endpoint is a number that is never reused, so a stale handle is
+/// simply refused. iwarp_endpoints.cpp implements the API's calls, and iwarp_events.cpp handles the
+/// device's events.
 class IwarpEndpoints {
  public:
-  /// The LL2 handle that it keeps.
+  /// The LL2 handle that is reserved for receiving SYNs.
   static constexpr u8 kSynQueue = hsi::kLl2Queues - 1;
 
-  /// The MTU and `slow_path` must outlive it.
+  /// `ethernet_mtu` and `slow_path` must outlive this object.
   IwarpEndpoints(const platform::Host& host, SlowPathQueue& slow_path,
                  const ecore_rdma_start_in_params& params, const u16& ethernet_mtu);
-  static bool is_sound(const ecore_rdma_start_in_params& start);
+  static bool are_valid_params(const ecore_rdma_start_in_params& start);
 
   Status start();
   Status stop() { return syn_queue_.terminate(slow_path_); }
@@ -35,15 +37,16 @@ class IwarpEndpoints {
   Status send_rtr(u32 number);
   Status abort(u32 number);
 
-  /// The QP's connection may not yet be joined to it on the device, and so outlive it.
+  /// Aborts the QP's connection if its handshake is still in progress. The device may not have
+  /// attached that connection to the QP yet, so it would otherwise outlive the QP.
   void abort_handshake_of(const ecore_rdma_qp& qp);
-  /// Gives the last event of the QP's connection now, if that has yet to come.
-  void disown(const ecore_rdma_qp& qp);
+  /// Delivers the last event of the QP's connection now, unless it has been delivered already.
+  void finish_connection_of(const ecore_rdma_qp& qp);
   void on_event(hsi::StreamEvent event, u32 number, hsi::StreamCause cause);
 
  private:
-  /// Connections that no user has accepted or rejected yet, over all listeners.
-  static constexpr u32 kSpareEndpoints = 256;
+  /// The most connections, over all listeners, that may be waiting for accept or reject.
+  static constexpr u32 kMaxPendingEndpoints = 256;
   static constexpr u16 kSynBuffers = 256;
 
   using Tuple = std::tuple<wire::Gid, wire::Gid, u16, u16>;
@@ -56,7 +59,7 @@ class IwarpEndpoints {
   struct Endpoint {
     enum class State : u8 {
       kAwaitingFrame,
-      kAwaitingUser,  ///< For `accept` or `reject`, or on the active side for `send_rtr`.
+      kAwaitingUser,  ///< Waits for `accept` or `reject`; on the active side, for `send_rtr`.
       kStarting,
       kFailing,
       kEstablished,
@@ -65,17 +68,17 @@ class IwarpEndpoints {
     u32 number;
     bool is_active;
     wire::TcpPath path;
-    iwarp_event_handler handler;  ///< Null if nobody is to hear of it any more.
+    iwarp_event_handler handler;  ///< Null if no more events are to be delivered.
     void* context;
     State state = State::kAwaitingFrame;
-    u32 listener = 0;  ///< While it counts against that one's backlog.
+    u32 listener = 0;  ///< The listener whose backlog this endpoint counts against, or 0.
     ecore_rdma_qp* qp = nullptr;
-    /// A failure is only told of once the user knows of the connection.
-    bool is_known = false;
+    /// Whether the user has a handle for the connection. A failure is reported only if so.
+    bool is_known_to_user = false;
     std::optional<Status> failure;
 
     wire::MpaOffer offer;
-    std::vector<u8> private_data;  ///< For the request.
+    std::vector<u8> private_data;  ///< Sent in the MPA request.
     std::unique_ptr<platform::DmaMemory> frame_buffer;
     wire::MpaFrame peer_frame;
     wire::MpaTerms terms{};
@@ -87,12 +90,12 @@ class IwarpEndpoints {
   std::vector<u8> tcp_offload_data(const Endpoint& endpoint, u16 mss, ByteView syn) const;
   void offload_mpa(Endpoint& endpoint, hsi::RamrodId id, hsi::MpaOffloadData::Then then,
                    const std::optional<wire::MpaFrame>& frame);
-  void give_up(Endpoint& endpoint, Status status);
+  void abort_connection(Endpoint& endpoint, Status status);
   void abort_on_device(u32 number, u32 attempts);
-  /// Ends an endpoint that the device may still have.
+  /// Ends an endpoint that may still exist on the device, and keeps its frame buffer allocated.
   void orphan(u32 number);
   void leave_backlog(Endpoint& endpoint);
-  static bool is_free(const ecore_rdma_qp& qp);
+  static bool can_connect(const ecore_rdma_qp& qp);
   static Tuple tuple_of(const wire::TcpPath& path);
 
   void on_syn(u64 buffer, u16 length);
@@ -102,7 +105,7 @@ class IwarpEndpoints {
   void on_reply(Endpoint& endpoint);
   void on_exception(Endpoint& endpoint, hsi::StreamCause cause);
   void finish(u32 number, hsi::StreamCause cause);
-  static void tell(const Endpoint& endpoint, ecore_iwarp_event_type type, Status status);
+  static void notify_user(const Endpoint& endpoint, ecore_iwarp_event_type type, Status status);
 
   platform::Host host_;
   SlowPathQueue& slow_path_;
@@ -115,13 +118,15 @@ class IwarpEndpoints {
   u32 last_number_ = 0;
   std::map<u32, Listener> listeners_;
   std::map<u32, Endpoint> endpoints_;
-  /// Of endpoints that have ended here before the device has said so, and which it may yet write.
+  /// The frame buffers of endpoints that ended on the host before the device reported their end.
+  /// The device may still write to them.
   std::map<u32, std::unique_ptr<platform::DmaMemory>> orphaned_frame_buffers_;
   std::set<Tuple> tuples_;
   u32 waiting_ = 0;
 };
 
-/// A number as the opaque pointer of the API, and back. A pointer that is no number gives 0.
+/// `handle_of` turns a number into the API's opaque pointer, and `number_in` turns it back. A
+/// pointer whose value does not fit in 32 bits gives 0.
 inline void* handle_of(u64 number) { return std::bit_cast<void*>(std::uintptr_t{number}); }
 inline u32 number_in(const void* handle) {
   const auto number = std::bit_cast<std::uintptr_t>(handle);

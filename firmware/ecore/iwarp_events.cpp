@@ -1,4 +1,4 @@
-// What SYNs and the device's events do to endpoints.
+// The part of IwarpEndpoints that handles incoming SYNs and the device's events.
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
 
@@ -20,7 +20,7 @@ std::optional<ecore_iwarp_event_type> event_for(StreamCause cause) {
     case StreamCause::kCatastrophic: return ECORE_IWARP_EVENT_QP_CATASTROPHIC;
     case StreamCause::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
     case StreamCause::kTerminateReceived: return ECORE_IWARP_EVENT_TERMINATE_RECEIVED;
-    default: return std::nullopt;  // The user has asked for it.
+    default: return std::nullopt;  // The user requested this, so there is no event.
   }
 }
 
@@ -33,15 +33,17 @@ Status setup_status_for(StreamCause cause) {
   }
 }
 
-u8 depth_of(u16 theirs) { return static_cast<u8>(std::min<u16>(theirs, hsi::kMaxIwarpReads)); }
+u8 clamp_depth(u16 theirs) { return static_cast<u8>(std::min<u16>(theirs, hsi::kMaxIwarpReads)); }
 
-/// A depth from the peer's reply as an event gives it. Ours stands if the peer leaves it open.
-u8 told_depth(u16 theirs, u8 ours) {
+/// Returns the IRD or ORD that an event reports for a value in the peer's reply. The local value is
+/// reported if the peer did not negotiate one.
+u8 reported_depth(u16 theirs, u8 ours) {
   if (theirs == wire::MpaDepths::kNotNegotiated) return ours;
   return static_cast<u8>(std::min<u16>(theirs, 0xff));
 }
 
-/// An end of revision 1 must close on an enhanced frame (RFC 6581, 10).
+/// Whether the frame's MPA revision is acceptable. An endpoint that runs revision 1 must close the
+/// connection when it receives an enhanced frame (RFC 6581, 10).
 bool is_understood(const wire::MpaFrame& frame, const wire::MpaOffer& offer) {
   const u8 newest = frame.is_reply || frame.depths ? offer.revision : 2;
   return frame.revision != 0 && frame.revision <= newest;
@@ -53,7 +55,7 @@ void IwarpEndpoints::post_syn_buffer(u64 buffer) {
   syn_queue_.post_buffer(syn_buffers_->bus_address(buffer * hsi::kMaxSynBytes), handle_of(buffer));
 }
 
-/// A SYN that is dropped is sent again by its peer.
+/// It is safe to drop a SYN here, because the peer retransmits it.
 void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   const u64 offset = buffer * hsi::kMaxSynBytes;
   const ByteView frame = syn_buffers_->bytes().subspan(offset, std::min(length, hsi::kMaxSynBytes));
@@ -70,7 +72,7 @@ void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   }
 
   Listener& listener = listeners_.at(*number);
-  if (listener.waiting < listener.settings.max_backlog && waiting_ < kSpareEndpoints &&
+  if (listener.waiting < listener.settings.max_backlog && waiting_ < kMaxPendingEndpoints &&
       !tuples_.contains(tuple_of(path))) {
     Endpoint& endpoint = add(path, false, listener.settings.event_cb, listener.settings.cb_context);
     endpoint.listener = *number;
@@ -83,7 +85,8 @@ void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   post_syn_buffer(buffer);
 }
 
-/// One for the very address goes before a wildcard, which takes any VLAN unless it names one.
+/// A listener on the exact address takes precedence over a wildcard listener. A wildcard listener
+/// matches any VLAN unless it names one.
 std::optional<u32> IwarpEndpoints::listener_for(const wire::TcpPath& outward) const {
   const bool ipv4 = wire::is_ipv4(outward.source);
   std::optional<u32> wildcard;
@@ -116,7 +119,7 @@ void IwarpEndpoints::on_event(hsi::StreamEvent event, u32 number, StreamCause ca
   } else if (event == kMpaFrameArrived) {
     auto frame = wire::parse_mpa_frame(endpoint->frame_buffer->bytes());
     if (!frame || frame->is_reply != endpoint->is_active || !is_understood(*frame, endpoint->offer))
-      return give_up(*endpoint, ECORE_CONN_REFUSED);
+      return abort_connection(*endpoint, ECORE_CONN_REFUSED);
     endpoint->peer_frame = std::move(*frame);
     endpoint->state = Endpoint::State::kAwaitingUser;
     endpoint->is_active ? on_reply(*endpoint) : on_request(*endpoint);
@@ -126,22 +129,22 @@ void IwarpEndpoints::on_event(hsi::StreamEvent event, u32 number, StreamCause ca
     attributes.new_state = std::max(attributes.new_state, ECORE_ROCE_QP_STATE_RTS);
     attributes.max_rd_atomic_req = endpoint->terms.ord;
     attributes.max_rd_atomic_resp = endpoint->terms.ird;
-    tell(*endpoint,
-         endpoint->is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE
-                             : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
-         ECORE_SUCCESS);
+    notify_user(*endpoint,
+                endpoint->is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE
+                                    : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
+                ECORE_SUCCESS);
   } else if (endpoint->state == Endpoint::State::kEstablished) {
     on_exception(*endpoint, cause);
   }
 }
 
-/// The event suggests the depths that would match the peer's.
+/// Raises MPA_REQUEST, which suggests the IRD and ORD that match the peer's request.
 void IwarpEndpoints::on_request(Endpoint& endpoint) {
   const std::optional<wire::MpaDepths>& theirs = endpoint.peer_frame.depths;
-  endpoint.terms.ord = theirs ? depth_of(theirs->ird) : hsi::kMaxIwarpReads;
-  endpoint.terms.ird = theirs ? depth_of(theirs->ord) : hsi::kMaxIwarpReads;
-  endpoint.is_known = true;
-  tell(endpoint, ECORE_IWARP_EVENT_MPA_REQUEST, ECORE_SUCCESS);
+  endpoint.terms.ord = theirs ? clamp_depth(theirs->ird) : hsi::kMaxIwarpReads;
+  endpoint.terms.ird = theirs ? clamp_depth(theirs->ord) : hsi::kMaxIwarpReads;
+  endpoint.is_known_to_user = true;
+  notify_user(endpoint, ECORE_IWARP_EVENT_MPA_REQUEST, ECORE_SUCCESS);
 }
 
 void IwarpEndpoints::on_reply(Endpoint& endpoint) {
@@ -154,7 +157,7 @@ void IwarpEndpoints::on_reply(Endpoint& endpoint) {
   endpoint.terms = wire::conclude_mpa(endpoint.offer, endpoint.peer_frame, hsi::kMaxIwarpReads);
   const bool asks_user =
       endpoint.peer_frame.revision == 2 && endpoint.terms.failure == wire::StreamError::kNone;
-  if (asks_user) return tell(endpoint, ECORE_IWARP_EVENT_ACTIVE_MPA_REPLY, ECORE_SUCCESS);
+  if (asks_user) return notify_user(endpoint, ECORE_IWARP_EVENT_ACTIVE_MPA_REPLY, ECORE_SUCCESS);
   send_rtr(endpoint.number);
 }
 
@@ -163,7 +166,7 @@ void IwarpEndpoints::on_exception(Endpoint& endpoint, StreamCause cause) {
   if (cause != StreamCause::kPeerClosed && state != ECORE_ROCE_QP_STATE_ERR)
     state = ECORE_ROCE_QP_STATE_SQE;
   if (const auto type = event_for(cause))
-    tell(endpoint, *type, cause == StreamCause::kReset ? ECORE_CONN_RESET : ECORE_SUCCESS);
+    notify_user(endpoint, *type, cause == StreamCause::kReset ? ECORE_CONN_RESET : ECORE_SUCCESS);
 }
 
 void IwarpEndpoints::finish(u32 number, StreamCause cause) {
@@ -174,17 +177,18 @@ void IwarpEndpoints::finish(u32 number, StreamCause cause) {
   tuples_.erase(tuple_of(endpoint.path));
   if (endpoint.qp != nullptr) endpoint.qp->stream = 0;
   if (endpoint.state == Endpoint::State::kEstablished) {
-    tell(endpoint, ECORE_IWARP_EVENT_CLOSE,
-         cause == StreamCause::kNone ? ECORE_SUCCESS : ECORE_CONN_RESET);
-  } else if (endpoint.is_known) {
-    tell(
+    notify_user(endpoint, ECORE_IWARP_EVENT_CLOSE,
+                cause == StreamCause::kNone ? ECORE_SUCCESS : ECORE_CONN_RESET);
+  } else if (endpoint.is_known_to_user) {
+    notify_user(
         endpoint,
         endpoint.is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
         endpoint.failure.value_or(setup_status_for(cause)));
   }
 }
 
-void IwarpEndpoints::tell(const Endpoint& endpoint, ecore_iwarp_event_type type, Status status) {
+void IwarpEndpoints::notify_user(const Endpoint& endpoint, ecore_iwarp_event_type type,
+                                 Status status) {
   if (endpoint.handler == nullptr) return;
   const wire::TcpPath& path = endpoint.path;
   const bool ipv4 = wire::is_ipv4(path.source);
@@ -197,10 +201,11 @@ void IwarpEndpoints::tell(const Endpoint& endpoint, ecore_iwarp_event_type type,
                            .private_data_len = static_cast<u16>(private_data.size()),
                            .ord = endpoint.terms.ord,
                            .ird = endpoint.terms.ird};
-  // The initiator's user gets the depths of an accept and of a reject alike (RFC 6581, 9.1).
+  // The initiator's user gets the peer's IRD and ORD, whether the peer accepts or rejects (RFC
+  // 6581, 9.1).
   if (const auto& theirs = endpoint.peer_frame.depths; theirs && endpoint.is_active) {
-    info.ord = told_depth(theirs->ird, info.ord);
-    info.ird = told_depth(theirs->ord, info.ird);
+    info.ord = reported_depth(theirs->ird, info.ord);
+    info.ird = reported_depth(theirs->ord, info.ird);
   }
   std::ranges::copy(std::to_array(from_wire(path.destination, ipv4).dwords), info.remote_ip);
   std::ranges::copy(std::to_array(from_wire(path.source, ipv4).dwords), info.local_ip);

@@ -1,5 +1,5 @@
-// iWARP QPs, which are on the device from the start. Their states go by RoCE's names: IDLE is INIT,
-// CLOSING is SQD, TERMINATE is SQE and ERROR is ERR.
+// iWARP QPs, which exist on the device from their creation. The API uses RoCE's names for their
+// states: IDLE is INIT, CLOSING is SQD, TERMINATE is SQE and ERROR is ERR.
 #include "firmware/ecore/queue_pairs.h"
 
 namespace qedsim::ecore {
@@ -13,25 +13,27 @@ constexpr auto kErrorState = ECORE_ROCE_QP_STATE_ERR;
 Status add_to_device(Resources& resources, ecore_rdma_qp& qp) {
   Attributes attributes = qp.attributes;
   attributes.new_state = kIdleState;
-  attributes.mtu = hsi::kMaxPathMtu;  // TCP's MSS takes its place.
+  attributes.mtu = hsi::kMaxPathMtu;  // On iWARP the TCP MSS sets the packet size instead.
   Status status = create_half(resources, qp, attributes, kResponder);
   if (status == ECORE_SUCCESS) status = create_half(resources, qp, attributes, kRequester);
   if (status != ECORE_SUCCESS) destroy_halves(resources, qp);
   return status;
 }
 
-/// The state that asking for `to` leads to; empty if the request is refused.
+/// Returns the state that results from a request for state `to`, or nothing if the transition is
+/// refused.
 std::optional<ecore_roce_qp_state> next_state(ecore_roce_qp_state from, ecore_roce_qp_state to) {
   if (to < ECORE_ROCE_QP_STATE_RTS) to = kIdleState;
   if (to == from || to == kErrorState) return to;
-  const bool winds_up = to == kClosingState || to == kTerminateState;
+  const bool is_shutdown = to == kClosingState || to == kTerminateState;
   switch (from) {
-    case kIdleState: return winds_up ? std::nullopt : std::optional(to);
-    case ECORE_ROCE_QP_STATE_RTS: return winds_up ? std::optional(to) : std::nullopt;
+    case kIdleState: return is_shutdown ? std::nullopt : std::optional(to);
+    case ECORE_ROCE_QP_STATE_RTS: return is_shutdown ? std::optional(to) : std::nullopt;
     case kErrorState:
       if (to == kIdleState) return to;
       return to == kClosingState ? std::optional(from) : std::nullopt;
-    // A QP that has sent its Terminate is closing already, but none can follow a FIN.
+    // In TERMINATE the QP is already closing, so a move to CLOSING changes nothing. In CLOSING a
+    // move to TERMINATE is refused, because a Terminate cannot follow a FIN.
     default: return to == kClosingState ? std::optional(from) : std::nullopt;
   }
 }
@@ -48,7 +50,8 @@ bool needs_roce(const Attributes& a) {
          (a.hop_limit_ttl != 0 && a.hop_limit_ttl != wire::TcpPath{}.hop_limit);
 }
 
-/// The handshake alone sets the depths, and it takes the traffic class that the QP has by then.
+/// Whether `a` changes a value that the handshake fixes. Only the handshake sets IRD and ORD, and
+/// the connection keeps the traffic class that the QP has when the handshake starts.
 bool overrides_handshake(const ecore_rdma_qp& qp, const Attributes& a) {
   const auto changes = [&](u8 Attributes::*field) {
     return a.*field != 0 && a.*field != qp.attributes.*field;
@@ -76,7 +79,8 @@ Status create_iwarp_qp(Resources& resources, ecore_rdma_qp& qp,
   return add_to_device(resources, qp);
 }
 
-/// Events change the state while a ramrod is under way, so it is stored first.
+/// Events can change the QP's state while a ramrod is outstanding, so the new state is stored
+/// before the ramrod is sent.
 Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wanted) {
   const Attributes old = qp.attributes;
   const auto state = next_state(old.new_state, wanted.new_state);
@@ -94,10 +98,10 @@ Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wante
   }
 
   qp.attributes = wanted;
-  const bool is_news = (*state != old.new_state && *state > ECORE_ROCE_QP_STATE_RTS) ||
-                       wanted.incoming_rdma_read_en != old.incoming_rdma_read_en ||
-                       wanted.incoming_rdma_write_en != old.incoming_rdma_write_en;
-  if (!is_news) return ECORE_SUCCESS;
+  const bool needs_ramrod = (*state != old.new_state && *state > ECORE_ROCE_QP_STATE_RTS) ||
+                            wanted.incoming_rdma_read_en != old.incoming_rdma_read_en ||
+                            wanted.incoming_rdma_write_en != old.incoming_rdma_write_en;
+  if (!needs_ramrod) return ECORE_SUCCESS;
   if (*state == kErrorState) resources.iwarp->abort_handshake_of(qp);
   const Status status = modify_half(resources, qp, wanted, kRequester);
   if (status != ECORE_SUCCESS && qp.attributes.new_state == *state) qp.attributes = old;
@@ -107,7 +111,7 @@ Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wante
 Status remove_iwarp_qp(Resources& resources, ecore_rdma_qp& qp) {
   resources.iwarp->abort_handshake_of(qp);
   const Status status = destroy_halves(resources, qp);
-  resources.iwarp->disown(qp);
+  resources.iwarp->finish_connection_of(qp);
   return status;
 }
 

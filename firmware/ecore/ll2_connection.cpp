@@ -3,7 +3,7 @@
 namespace qedsim::ecore {
 namespace {
 
-/// The element that `count` others came before.
+/// Returns the ring's slot for element number `count`, which wraps around the ring.
 template <class Element>
 ByteSpan slot_of(const platform::DmaMemory& ring, u32 count) {
   return ring.bytes().subspan(count * kSizeOf<Element> % ring.bytes().size());

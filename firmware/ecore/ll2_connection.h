@@ -20,7 +20,7 @@ class Ll2Connection {
   Status terminate(SlowPathQueue& slow_path);
   Status post_buffer(u64 address, void* cookie);
   Status send(const ecore_ll2_tx_pkt_info& packet);
-  /// Also after a `terminate` that failed.
+  /// Stays true after a `terminate` that failed.
   [[nodiscard]] bool is_running() const { return is_running_; }
   void forget_callbacks() { settings_.cbs = {}; }
 
@@ -30,7 +30,7 @@ class Ll2Connection {
     u8 descriptors;
   };
 
-  /// All that lasts from `establish` to `terminate`. The counts are modulo 2^16.
+  /// The state that exists from `establish` to `terminate`. The counts are modulo 2^16.
   struct Rings {
     std::unique_ptr<platform::DmaMemory> buffers;
     std::unique_ptr<platform::DmaMemory> completions;

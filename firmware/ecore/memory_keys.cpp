@@ -5,14 +5,14 @@
 namespace qedsim::ecore {
 namespace {
 
-/// All else about a window comes with its bind.
+/// Whether the parameters leave out everything that a memory window gets from its bind WQE.
 bool is_bare_window(const ecore_rdma_register_tid_in_params& in) {
   return !(in.remote_read || in.remote_write || in.remote_atomic || in.mw_bind || in.zbva ||
            in.phy_mr || in.dma_mr || in.dif_enabled || in.pbl_two_level) &&
          (in.length | in.vaddr | in.fbo | in.pbl_ptr) == 0;
 }
 
-/// Whether it names bounds, pages or an offset that the region would not have.
+/// Whether the parameters give bounds, pages or an offset that such a region cannot have.
 bool contradicts_itself(const ecore_rdma_register_tid_in_params& in) {
   if (in.dma_mr)
     return in.zbva || in.pbl_two_level || (in.length | in.vaddr | in.fbo | in.pbl_ptr) != 0;
@@ -20,7 +20,7 @@ bool contradicts_itself(const ecore_rdma_register_tid_in_params& in) {
   return !in.zbva && in.fbo != 0 && in.fbo != (in.vaddr & low_bits(page_shift));
 }
 
-Status judge_registration(const ecore_rdma_register_tid_in_params& in) {
+Status check_registration(const ecore_rdma_register_tid_in_params& in) {
   if (in.length > hsi::kMaxRegionBytes || value_of(in.tid_type) > ECORE_RDMA_TID_MW_TYPE2A)
     return ECORE_INVAL;
   if (!in.dif_enabled && (in.dif_error_addr | in.dif_runt_addr) != 0) return ECORE_INVAL;
@@ -47,7 +47,7 @@ hsi::RegionData region_of(const ecore_rdma_register_tid_in_params& in) {
       .pd = in.pd,
       .access = {in.remote_read, in.remote_write, in.remote_atomic, in.local_read, in.local_write},
       .levels = in.dma_mr ? u8{0} : levels,
-      // An empty one gets its page size from the WQE.
+      // An empty FMR gets its page size from the WQE that registers it.
       .page_shift = is_fast && in.length == 0 ? u8{hsi::kMinPageShift} : in.page_size_log,
       .table_shift = in.pbl_page_size_log,
       .zero_based = in.zbva,
@@ -84,7 +84,7 @@ Status ecore_rdma_register_tid(void* rdma_cxt, ecore_rdma_register_tid_in_params
   if (resources == nullptr || params == nullptr) return ECORE_INVAL;
   const ecore_rdma_register_tid_in_params& in = *params;
   if (in.itid == 0 || !resources->tids.in_use(in.itid)) return ECORE_INVAL;
-  if (const Status status = judge_registration(in); status != ECORE_SUCCESS) return status;
+  if (const Status status = check_registration(in); status != ECORE_SUCCESS) return status;
   const Status status =
       resources->slow_path.call(hsi::RamrodId::kRegisterMr, 0, encode(region_of(in))).status;
   if (status == ECORE_SUCCESS) resources->registered_tids.insert(in.itid);

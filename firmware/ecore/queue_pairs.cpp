@@ -1,4 +1,5 @@
-// QPs. ecore keeps the attributes, and turns changes of state into ramrods for each half.
+// The API's calls for QPs. ecore keeps the attributes, and turns each state transition into ramrods
+// for the QP's two halves, the responder and the requester.
 #include "firmware/ecore/queue_pairs.h"
 
 #include "firmware/ecore/gid.h"
@@ -10,7 +11,7 @@ namespace {
 
 constexpr u32 kKnownModifyFlags = low_bits(ECORE_ROCE_MODIFY_QP_VALID_FLUSH_DIS_SHIFT + 1);
 
-bool is_readable(const Attributes& in) {
+bool has_valid_flags_and_enums(const Attributes& in) {
   const auto marks = [&](unsigned flag) { return (in.modify_flags >> flag & 1) != 0; };
   return (in.modify_flags & ~kKnownModifyFlags) == 0 &&
          (!marks(ECORE_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT) ||
@@ -19,7 +20,7 @@ bool is_readable(const Attributes& in) {
           value_of(in.roce_mode) < MAX_ROCE_MODE);
 }
 
-/// Takes over the attributes that `in` marks as valid.
+/// Copies the attributes that `in.modify_flags` marks as valid.
 void merge(Attributes& to, const Attributes& in) {
   const auto copy = [&](unsigned flag, auto... members) {
     if ((in.modify_flags >> flag & 1) != 0) ((to.*members = in.*members), ...);
@@ -59,8 +60,8 @@ bool is_in_range(const Resources& resources, const Attributes& a) {
          (a.mtu == 0 || wire::ethernet_mtu_for(mode, a.mtu) <= resources.ethernet_mtu);
 }
 
-/// Whether the halves that are on the device could follow the change.
-bool can_follow(const ecore_rdma_qp& qp, const Attributes& a) {
+/// Whether the halves that already exist on the device can apply the new attributes.
+bool device_allows_change(const ecore_rdma_qp& qp, const Attributes& a) {
   const Attributes& old = qp.attributes;
   if (a.new_state == ECORE_ROCE_QP_STATE_RESET || a.new_state == ECORE_ROCE_QP_STATE_ERR)
     return true;
@@ -69,7 +70,7 @@ bool can_follow(const ecore_rdma_qp& qp, const Attributes& a) {
       (requester && a.sq_psn != old.sq_psn)) {
     return false;
   }
-  // What has been flushed has left a gap in the connection, which only a reset mends.
+  // Flushed requests leave a gap in the connection's sequence, so only RESET can recover.
   const bool has_flushed =
       old.new_state == ECORE_ROCE_QP_STATE_ERR || old.new_state == ECORE_ROCE_QP_STATE_SQE;
   return !(has_flushed && responder) || a.new_state == old.new_state;
@@ -150,7 +151,7 @@ Status modify_half(Resources& resources, const ecore_rdma_qp& qp, const Attribut
   return resources.slow_path.call(hsi::RamrodId::kModifyQp, qp.icid + half, encode(data)).status;
 }
 
-/// The second half goes even if the first will not.
+/// Tries to destroy the requester even if destroying the responder fails.
 Status destroy_halves(Resources& resources, ecore_rdma_qp& qp) {
   Status worst = ECORE_SUCCESS;
   for (const Half half : {kResponder, kRequester}) {
@@ -185,7 +186,7 @@ Status change_state(Resources& resources, ecore_rdma_qp& qp, const Attributes& a
   return status != ECORE_SUCCESS ? status : modify_half(resources, qp, a, kRequester);
 }
 
-/// Null unless `qp` is a live QP of that function.
+/// Returns null unless `qp` is an existing QP of that function.
 Resources* owner_of(void* rdma_cxt, const ecore_rdma_qp* qp) {
   Resources* resources = resources_of(rdma_cxt);
   return resources != nullptr && resources->qps.contains(qp) ? resources : nullptr;
@@ -220,7 +221,8 @@ ecore_rdma_qp* ecore_rdma_create_qp(void* rdma_cxt, ecore_rdma_create_qp_in_para
     resources->qp_indexes.release(index);
     return nullptr;
   }
-  // A half that could not be destroyed again keeps its number until `ecore_rdma_resc_free`.
+  // If creation failed and the responder could not be destroyed, the QP keeps its number until
+  // `ecore_rdma_resc_free`.
   ecore_rdma_qp* handle = qp.get();
   resources->qps[handle] = std::move(qp);
   return failed ? nullptr : handle;
@@ -229,12 +231,13 @@ ecore_rdma_qp* ecore_rdma_create_qp(void* rdma_cxt, ecore_rdma_create_qp_in_para
 Status ecore_rdma_modify_qp(void* rdma_cxt, ecore_rdma_qp* qp,
                             ecore_rdma_modify_qp_in_params* params) {
   Resources* resources = owner_of(rdma_cxt, qp);
-  if (resources == nullptr || params == nullptr || !is_readable(*params)) return ECORE_INVAL;
+  if (resources == nullptr || params == nullptr || !has_valid_flags_and_enums(*params))
+    return ECORE_INVAL;
   Attributes merged = qp->attributes;
   merge(merged, *params);
-  if (!resources->iwarp && (!is_in_range(*resources, merged) || !can_follow(*qp, merged)))
+  if (!resources->iwarp && (!is_in_range(*resources, merged) || !device_allows_change(*qp, merged)))
     return ECORE_INVAL;
-  // The port has one address, so answers to another would never be received.
+  // The port has one MAC address, so it would never receive replies to another.
   if (merged.use_local_mac && std::to_array(merged.local_mac_addr) != resources->mac)
     return ECORE_NOTIMPL;
   if (resources->iwarp) return modify_iwarp_qp(*resources, *qp, merged);

@@ -1,4 +1,5 @@
-// What RoCE's and iWARP's QPs share: each is two halves on the device, one for either queue.
+// The code that RoCE and iWARP QPs share. On the device a QP has two halves: the responder, which
+// serves the receive queue, and the requester, which serves the send queue.
 #pragma once
 
 #include "firmware/ecore/resources.h"
@@ -7,7 +8,7 @@ namespace qedsim::ecore {
 
 using Attributes = ecore_rdma_modify_qp_in_params;
 
-/// Indexes `half_exists`, and is added to the QP's icid.
+/// The value is an index into `half_exists`, and the offset of the half's icid from the QP's.
 enum Half : u16 { kResponder, kRequester };
 
 Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a, Half half);
@@ -18,7 +19,7 @@ Status destroy_halves(Resources& resources, ecore_rdma_qp& qp);
 Status create_iwarp_qp(Resources& resources, ecore_rdma_qp& qp,
                        ecore_rdma_create_qp_out_params& out);
 Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wanted);
-/// Resets its connection, if it has one, and takes it off the device.
+/// Resets the QP's connection, if it has one, and destroys the QP on the device.
 Status remove_iwarp_qp(Resources& resources, ecore_rdma_qp& qp);
 
 }  // namespace qedsim::ecore

@@ -3,7 +3,7 @@
 namespace qedsim::ecore {
 namespace {
 
-/// Empty for a QP's events, which on iWARP go to the handler of its connection.
+/// Returns nothing for a QP's events, which on iWARP go to the handler of the QP's connection.
 std::optional<u8> iwarp_code_of(hsi::AsyncEvent event) {
   switch (event) {
     case hsi::AsyncEvent::kCqError:
@@ -20,9 +20,9 @@ ContextPool::ContextPool(const platform::Host& host, hsi::ContextTable table,
                          hsi::RegisterArray registers)
     : host_(host), table_(table), registers_(registers) {}
 
-void ContextPool::set_lent(bool lent) {
+void ContextPool::set_mapped(bool mapped) {
   for (const auto& [number, page] : pages_)
-    host_.function.set(registers_, number, lent ? page->bus_address(0) : 0);
+    host_.function.set(registers_, number, mapped ? page->bus_address(0) : 0);
 }
 
 void ContextPool::provide(u32 index) {

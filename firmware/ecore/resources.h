@@ -13,9 +13,10 @@
 struct ecore_rdma_qp {  // NOLINT(readability-identifier-naming): the API's name.
   u16 icid;
   ecore_rdma_create_qp_in_params created_with;
-  ecore_rdma_modify_qp_in_params attributes;  ///< Its state is `new_state`.
+  ecore_rdma_modify_qp_in_params attributes;  ///< `new_state` holds the current state.
   std::array<bool, 2> half_exists;            ///< The responder, then the requester.
-  /// These two are iWARP's. The second is its connection, from the handshake on; 0 for none.
+  /// iWARP only: the PBLs of the two rings, and the number of the QP's connection. `stream` is set
+  /// when the handshake starts, and is 0 while there is no connection.
   std::unique_ptr<qedsim::platform::DmaMemory> page_lists;
   u32 stream;
 };
@@ -28,12 +29,12 @@ class ContextPool {
   ContextPool(const platform::Host& host, hsi::ContextTable table, hsi::RegisterArray registers);
   ContextPool(const ContextPool&) = delete;
   ContextPool& operator=(const ContextPool&) = delete;
-  ~ContextPool() { set_lent(false); }
+  ~ContextPool() { set_mapped(false); }
 
   /// Makes sure that the device has a page for context number `index`.
   void provide(u32 index);
-  /// Tells the device of all pages, or takes them all from it.
-  void set_lent(bool lent);
+  /// Writes the addresses of all pages to the device's registers, or clears those registers.
+  void set_mapped(bool mapped);
 
  private:
   platform::Host host_;
@@ -56,7 +57,8 @@ struct Resources {
   wire::MacAddress mac;
   u16 ethernet_mtu;
   u8 cnqs;
-  /// These two say what the device may have been given, and so has to be taken from it.
+  /// `limiters_set` and `function_is_open` are true if that step of the start may have taken effect
+  /// on the device, so that shutdown must undo it.
   bool limiters_set = false;
   bool function_is_open = false;
   bool forces_ecn = false;
@@ -75,8 +77,9 @@ struct Resources {
   std::set<u32> registered_tids;
   std::set<u16> datagram_qps;
   std::array<std::unique_ptr<Ll2Connection>, hsi::kLl2Queues> ll2;
-  std::map<const ecore_rdma_qp*, std::unique_ptr<ecore_rdma_qp>> qps;  ///< In no repeatable order.
-  std::unique_ptr<IwarpEndpoints> iwarp;                               ///< Null on RoCE.
+  /// Keyed by address, so the order of iteration differs between runs.
+  std::map<const ecore_rdma_qp*, std::unique_ptr<ecore_rdma_qp>> qps;
+  std::unique_ptr<IwarpEndpoints> iwarp;  ///< Null on RoCE.
 };
 
 ecore_rdma_device describe_device(const ecore_rdma_start_in_params& params, bool is_iwarp);

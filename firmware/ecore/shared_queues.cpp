@@ -7,7 +7,7 @@ using namespace qedsim::ecore;
 Status ecore_rdma_create_srq(void* rdma_cxt, ecore_rdma_create_srq_in_params* in_params,
                              ecore_rdma_create_srq_out_params* out_params) {
   if (in_params == nullptr || out_params == nullptr) return ECORE_INVAL;
-  // The vendor's header counts elements, and its driver bytes.
+  // The vendor's header gives the page size in elements, but the vendor's driver passes bytes.
   if (in_params->page_size != hsi::kRingPageBytes &&
       in_params->page_size != hsi::kRingPageBytes / hsi::kElementBytes) {
     return ECORE_INVAL;

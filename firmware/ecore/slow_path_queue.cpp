@@ -6,9 +6,9 @@
 namespace qedsim::ecore {
 namespace {
 
-/// As long as the vendor's driver polls for.
+/// The vendor's driver polls this long for a ramrod's completion.
 constexpr Time kRamrodTimeout = 5s;
-/// CPU time to build a ramrod and ring for it.
+/// The CPU time to build a ramrod and ring its doorbell.
 constexpr Time kPostCost = 200ns;
 
 Status status_of(hsi::FirmwareResult result) {
@@ -35,7 +35,7 @@ class SlowPathQueue::Caller {
     const bool was_watching = is_watching();
     queue_.callers_.erase(place_);
     if (was_watching && !queue_.callers_.empty()) queue_.callers_.front()->wake();
-    queue_.offer_room();
+    queue_.wake_caller_for_free_slot();
   }
 
   bool await_room() {
@@ -47,7 +47,7 @@ class SlowPathQueue::Caller {
   }
 
   bool await_answer(u16 echo) {
-    queue_.offer_room();
+    queue_.wake_caller_for_free_slot();
     queue_.submitted_[echo] = this;
     const bool is_answered = await([&] { return queue_.answers_.contains(echo); });
     queue_.submitted_.erase(echo);
@@ -64,8 +64,8 @@ class SlowPathQueue::Caller {
       queue_.drain_events();
       if (condition()) return true;
       if (!may_wait) return false;
-      platform::WaitQueue& news = is_watching() ? queue_.status_block_->written() : woken_;
-      may_wait = queue_.host_.cpu.wait(news, deadline_);
+      platform::WaitQueue& wait_queue = is_watching() ? queue_.status_block_->written() : woken_;
+      may_wait = queue_.host_.cpu.wait(wait_queue, deadline_);
     }
   }
 
@@ -101,7 +101,7 @@ SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView da
   const u16 echo = posted_;
   Page page = submit(id, cid, data);
   if (!caller.await_answer(echo)) {
-    unawaited_[echo] = {.page = std::move(page)};
+    async_ramrods_[echo] = {.page = std::move(page)};
     if (const auto undo = hsi::undo_of(id)) post(*undo, cid, {data.begin(), data.end()}, nullptr);
     return {ECORE_TIMEOUT};
   }
@@ -126,12 +126,12 @@ void SlowPathQueue::post(hsi::RamrodId id, u32 cid, std::vector<u8> data,
 
 void SlowPathQueue::submit_waiting() {
   for (; !waiting_.empty() && has_room(); waiting_.pop_front()) {
-    Unawaited& ramrod = unawaited_[posted_] = std::move(waiting_.front());
+    AsyncRamrod& ramrod = async_ramrods_[posted_] = std::move(waiting_.front());
     ramrod.page = submit(ramrod.id, ramrod.cid, ramrod.data);
   }
 }
 
-void SlowPathQueue::offer_room() {
+void SlowPathQueue::wake_caller_for_free_slot() {
   if (has_room() && !without_room_.empty()) without_room_.front()->wake();
 }
 
@@ -154,7 +154,7 @@ SlowPathQueue::Page SlowPathQueue::submit(hsi::RamrodId id, u32 cid, ByteView da
 
 void SlowPathQueue::take_answer(const hsi::Event& event) {
   ++answered_;
-  auto entry = unawaited_.extract(event.echo);
+  auto entry = async_ramrods_.extract(event.echo);
   if (!entry) {
     answers_[event.echo] = event.result;
     if (const auto caller = submitted_.find(event.echo); caller != submitted_.end()) {
@@ -162,7 +162,7 @@ void SlowPathQueue::take_answer(const hsi::Event& event) {
     }
     return;
   }
-  Unawaited& ramrod = entry.mapped();
+  AsyncRamrod& ramrod = entry.mapped();
   spare_data_.push_back(std::move(ramrod.page));
   if (event.result == hsi::FirmwareResult::kOk) {
     if (ramrod.on_success) ramrod.on_success();
@@ -185,7 +185,7 @@ void SlowPathQueue::drain_events() {
     }
   }
   submit_waiting();
-  offer_room();
+  wake_caller_for_free_slot();
   host_.function.set(hsi::reg::kEventConsumer, 0, events_consumed_);
 }
 

@@ -29,24 +29,27 @@ class SlowPathQueue {
   SlowPathQueue& operator=(const SlowPathQueue&) = delete;
   ~SlowPathQueue();
 
-  /// Posts a ramrod with up to a page of data, and waits for its answer. One that times out still
-  /// runs when the firmware gets to it, so if it makes an object, the next ramrod destroys that.
+  /// Posts a ramrod with up to a page of data, and waits for its completion. A ramrod that times
+  /// out still runs when the firmware reaches it. If it creates an object, a ramrod that destroys
+  /// the object is therefore queued behind it.
   Answer call(hsi::RamrodId id, u32 cid, ByteView data = {});
-  /// `call` for a ramrod that destroys an object. That may be gone already, after a call that timed
-  /// out, which is a success too.
+  /// Like `call`, for a ramrod that destroys an object. It also succeeds if the object no longer
+  /// exists, which can happen after an earlier call timed out.
   Answer destroy(hsi::RamrodId id, u32 cid, ByteView data = {});
-  /// Never blocks. The callbacks may be null, and are called as from an interrupt; at once only if
-  /// `hsi::answer_interrupts`.
+  /// Posts a ramrod without blocking. The callbacks may be null, and run in interrupt context. They
+  /// run promptly only if `hsi::answer_interrupts(id)` is true; otherwise they run when the event
+  /// ring is next read.
   void post(hsi::RamrodId id, u32 cid, std::vector<u8> data, std::function<void(Status)> on_failure,
             std::function<void()> on_success = nullptr);
 
-  /// Whether every ramrod has been answered. Until then the device may touch this queue's memory.
+  /// Whether every ramrod has completed. Until then the device may access this queue's memory.
   [[nodiscard]] bool is_idle() const { return posted_ == answered_ && waiting_.empty(); }
 
  private:
   using Page = std::unique_ptr<platform::DmaMemory>;
 
-  struct Unawaited {
+  /// A ramrod for which no thread is waiting: it came from `post`, or its `call` timed out.
+  struct AsyncRamrod {
     hsi::RamrodId id;
     u32 cid;
     std::vector<u8> data;
@@ -55,17 +58,19 @@ class SlowPathQueue {
     Page page;
   };
 
-  /// A thread in `call`. Only the oldest watches the status block. Each of the others is woken for
-  /// its own room or answer, so that an event costs the same however many threads wait.
+  /// A thread that is blocked in `call`. Only the oldest caller watches the status block. Each
+  /// other caller is woken only for its own ring slot or completion, so the cost of an event does
+  /// not depend on how many threads wait.
   class Caller;
 
   [[nodiscard]] bool has_room() const {
     return static_cast<u16>(posted_ - answered_) < hsi::kSlowPathRingEntries;
   }
-  /// Its echo is what `posted_` was before.
+  /// Writes the ramrod to the ring. Its echo, the tag that comes back in its completion, is the
+  /// value of `posted_` before the call.
   Page submit(hsi::RamrodId id, u32 cid, ByteView data);
   void submit_waiting();
-  void offer_room();
+  void wake_caller_for_free_slot();
   void take_answer(const hsi::Event& event);
   void drain_events();
 
@@ -75,12 +80,12 @@ class SlowPathQueue {
   std::unique_ptr<platform::DmaMemory> events_;
   std::unique_ptr<platform::DmaMemory> status_block_;
   std::vector<std::unique_ptr<platform::DmaMemory>> spare_data_;
-  std::map<u16, hsi::FirmwareResult> answers_;  ///< By echo.
-  std::deque<Unawaited> waiting_;               ///< For room in the ring.
-  std::map<u16, Unawaited> unawaited_;          ///< Those that have timed out too.
-  std::list<Caller*> callers_;                  ///< Oldest first, as in the next.
+  std::map<u16, hsi::FirmwareResult> answers_;  ///< Keyed by echo.
+  std::deque<AsyncRamrod> waiting_;             ///< Not yet in the ring, which is full.
+  std::map<u16, AsyncRamrod> async_ramrods_;    ///< In the ring, keyed by echo.
+  std::list<Caller*> callers_;                  ///< Oldest first, like `without_room_`.
   std::list<Caller*> without_room_;
-  std::map<u16, Caller*> submitted_;  ///< By echo.
+  std::map<u16, Caller*> submitted_;  ///< Keyed by echo.
   u16 posted_ = 0;
   u16 answered_ = 0;
   u16 events_consumed_ = 0;
