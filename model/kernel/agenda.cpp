@@ -6,7 +6,7 @@ namespace qedsim {
 
 class Agenda {
  public:
-  /// It is never destroyed, since SystemC keeps its process for good.
+  /// The agenda is never destroyed, since SystemC keeps its process until the program exits.
   static Agenda& instance() {
     static Agenda& agenda = *new Agenda;
     return agenda;
@@ -25,9 +25,9 @@ class Agenda {
 
   static inline bool is_ringing = false;
   static inline Time ringing_at{};
-  /// Alarms before this time may lead SystemC.
-  static inline Time leash{};
-  /// While it rings: the last instant that it may reach.
+  /// The end of the current `run_for`. Alarms before this time may ring ahead of SystemC time.
+  static inline Time run_end{};
+  /// While alarms are ringing: the latest time at which one may ring before SystemC resumes.
   static inline Time last_instant{};
 
  private:
@@ -45,7 +45,7 @@ class Agenda {
     } const ringing;
 
     const Time start = systemc_now();
-    last_instant = leash > start ? std::max(start, first_interruption(start) - Time{1}) : start;
+    last_instant = run_end > start ? std::max(start, first_interruption(start) - Time{1}) : start;
     while (times_.earliest().time <= last_instant) {
       const auto [time, number] = times_.earliest();
       ringing_at = time;
@@ -55,10 +55,10 @@ class Agenda {
     if (next != kForever) due_.notify(to_systemc(next - start));
   }
 
-  /// When the leash ends, or anything else in SystemC is due.
+  /// Returns `run_end` or the time of SystemC's next pending activity, whichever is earlier.
   static Time first_interruption(Time now) {
     const sc_core::sc_time quiet = sc_core::sc_time_to_pending_activity();
-    return now + from_systemc(std::min(to_systemc(leash - now), quiet));
+    return now + from_systemc(std::min(to_systemc(run_end - now), quiet));
   }
 
   sc_core::sc_event due_;
@@ -82,13 +82,13 @@ void notify_at(sc_core::sc_event& event, Time time) {
 }
 
 void run_for(Time duration) {
-  Agenda::leash = systemc_now() + duration;
+  Agenda::run_end = systemc_now() + duration;
   sc_core::sc_start(to_systemc(duration));
-  Agenda::leash = {};
+  Agenda::run_end = {};
 }
 
 void pause() {
-  Agenda::leash = {};
+  Agenda::run_end = {};
   sc_core::sc_pause();
 }
 

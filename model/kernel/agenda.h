@@ -1,9 +1,9 @@
-// What is due when, among domains and bridges.
+// The agenda schedules alarms, which are the timers that wake domains and PCIe bridges.
 //
-// An event of SystemC's costs as much as several steps of a block, and a packet needs three or
-// more. So all alarms share one process. Where it is allowed to, that process rings one after
-// another without SystemC's time following, until anything else in SystemC is due. The order of all
-// that happens is the same either way.
+// One SystemC event costs as much as several steps of a block, and a packet needs three or more
+// events. So all alarms share one SystemC process. Within `run_for`, that process rings successive
+// alarms without advancing SystemC time, until other SystemC activity is due. The order of events
+// is the same as if SystemC time had advanced.
 #pragma once
 
 #include <systemc>
@@ -21,7 +21,8 @@ inline sc_core::sc_time to_systemc(Time time) {
   return sc_core::sc_time::from_value(static_cast<u64>(time.count()));
 }
 
-/// Rings in the first delta cycle of its instant; of several, the one that was made first.
+/// A timer that rings in the first delta cycle of its time. Alarms that are set to the same time
+/// ring in the order of their construction.
 class Alarm {
  public:
   Alarm();
@@ -30,7 +31,8 @@ class Alarm {
   virtual ~Alarm();
 
  protected:
-  /// `time` is earlier than what it is set to, and not in the past. Not for use while it rings.
+  /// Sets the alarm to `time`, which must be earlier than its current setting and not in the past.
+  /// Do not call this from the alarm's own `ring`.
   void ring_at(Time time) const;
 
  private:
@@ -44,15 +46,16 @@ class Alarm {
 
 namespace agenda {
 
-/// The time of the alarm that is ringing, or else SystemC's.
+/// Returns the time of the alarm that is ringing, or SystemC time if none is.
 Time now();
 
-/// What an alarm sets off must notify SystemC's events through this.
+/// Notifies a SystemC event at `time`. Code that runs from an alarm must use this function, so that
+/// the agenda does not run past the event.
 void notify_at(sc_core::sc_event& event, Time time);
 
-/// Like `sc_start`, but lets alarms lead SystemC's time.
+/// Like `sc_start`, but lets alarms ring ahead of SystemC time.
 void run_for(Time duration);
-/// Like `sc_pause`, for `run_for`.
+/// Like `sc_pause`, for a simulation that was started with `run_for`.
 void pause();
 
 }  // namespace agenda

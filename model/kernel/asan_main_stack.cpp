@@ -1,6 +1,7 @@
-// SystemC tells ASan of each change of stack, but gives the main one no bounds. ASan then cannot
-// clean up after an exception that is thrown there, and reports errors that are none. This supplies
-// the bounds. Clang links ASan statically, which leaves nothing to stand in front of.
+// SystemC notifies ASan of each stack switch, but passes no bounds for the main stack. ASan then
+// cannot clean up after an exception that is thrown on that stack, and reports false errors. This
+// file intercepts the call and supplies the bounds. Clang links ASan statically, so the call cannot
+// be intercepted there.
 #if defined(__SANITIZE_ADDRESS__) && !defined(__clang__)
 
 #include <dlfcn.h>

@@ -9,17 +9,19 @@
 
 namespace qedsim {
 
-/// Which of up to 64 blocks are due on which cycle. The near future is a wheel of bit masks, so
-/// that asking twice costs nothing; the far future, in which there are few, is a sorted list.
+/// Records which of up to 64 blocks are due on which cycle. The next 64 cycles are a timing wheel
+/// of bit masks, so a duplicate request costs nothing. Later cycles, which are few, are kept in a
+/// sorted list.
 class Calendar {
  public:
   using Blocks = u64;
   static constexpr unsigned kMaxBlocks = 64;
 
-  /// For the cycle after the one last taken, which is what most tokens ask for.
+  /// Schedules `blocks` for the cycle after the last one taken. This is the fast path for most
+  /// tokens.
   void add_next(Blocks blocks) { next_blocks_ |= blocks; }
 
-  /// `cycle` lies after the one last taken.
+  /// Schedules `blocks` for `cycle`, which must be after the last cycle taken.
   void add(Cycle cycle, Blocks blocks) {
     if (const Cycle ahead = cycle - start_; ahead < kSlots) [[likely]] {
       wheel_[cycle % kSlots] |= blocks;
@@ -29,19 +31,20 @@ class Calendar {
     }
   }
 
-  /// `kNever` if nothing is due.
+  /// Returns the next cycle on which a block is due, or `kNever` if there is none.
   [[nodiscard]] Cycle next() const {
     if (next_blocks_ != 0) return start_;
     if (occupied_ == 0) return first_far_;
     return std::min(first_far_, start_ + static_cast<u32>(std::countr_zero(occupied_)));
   }
 
-  /// Removes the blocks that are due at `cycle`, which is no later than `next()`.
+  /// Removes and returns the blocks that are due at `cycle`, which must be no later than `next()`.
   Blocks take(Cycle cycle) {
     Blocks due = std::exchange(next_blocks_, 0) | std::exchange(wheel_[cycle % kSlots], 0);
     if (cycle == first_far_) [[unlikely]]
       due |= take_far();
-    // A leap of a whole lap or more is made only when the wheel is empty.
+    // Time advances by a whole turn of the wheel or more only when the wheel is empty, so the shift
+    // may be taken modulo `kSlots`.
     occupied_ = occupied_ >> (cycle - start_) % kSlots >> 1;
     start_ = cycle + 1;
     return due;
@@ -57,7 +60,7 @@ class Calendar {
 
   [[gnu::noinline]] void add_far(Cycle cycle, Blocks blocks) {
     if (cycle == kNever) return;
-    // Most come before the timers, and so belong at the end.
+    // Most new entries are earlier than the long timers in the list, so search from the end.
     auto place = far_.end();
     while (place != far_.begin() && place[-1].cycle < cycle) --place;
     if (place != far_.begin() && place[-1].cycle == cycle) {

@@ -20,13 +20,13 @@ Time ClockDomain::run_until(Time horizon) {
     if (is_plain) [[likely]] {
       for (; due != 0; due &= due - 1) blocks[std::countr_zero(due)]->run(next);
     } else {
-      step_for_test(due);
+      step_with_test_options(due);
     }
   }
   return next == kNever ? kForever : core_clock::time_of(next);
 }
 
-[[gnu::noinline]] void ClockDomain::step_for_test(Calendar::Blocks due) {
+[[gnu::noinline]] void ClockDomain::step_with_test_options(Calendar::Blocks due) {
   if (options().step_every_cycle) {
     calendar_.add_next(low_bits(static_cast<unsigned>(blocks_.size())));
   }

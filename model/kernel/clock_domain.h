@@ -11,7 +11,7 @@ class Block;
 class InputState;
 class StandIn;
 
-/// Blocks on the core clock. Cycles in which none is due cost nothing.
+/// A domain of blocks on the core clock. Cycles in which no block is due cost nothing to simulate.
 class ClockDomain : public Domain {
  public:
   ClockDomain(const sc_core::sc_module_name& name, Component* parent, const KernelOptions& options);
@@ -24,7 +24,7 @@ class ClockDomain : public Domain {
   friend class ManualDomain;
 
   Time run_until(Time horizon) override;
-  void step_for_test(Calendar::Blocks due);
+  void step_with_test_options(Calendar::Blocks due);
 
   Random shuffle_;
   std::vector<Block*> blocks_;
@@ -34,14 +34,16 @@ class ClockDomain : public Domain {
 
 /// A piece of hardware that acts on clock edges and sleeps between them.
 ///
-/// A block is stepped when a token comes into view, when a credit that it lacked returns, on any
-/// cycle it has asked for, and on the cycle after one in which it moved a token while others were
-/// waiting. It may be stepped on other cycles too, and must then do what it would have done anyway.
+/// A block is stepped when a token becomes visible at an input, when a credit that it lacked
+/// returns, on any cycle that it has requested, and on the cycle after it pushed or popped a token
+/// while other tokens were waiting. It may also be stepped on other cycles, and such extra steps
+/// must not change its behaviour.
 class Block : public sc_core::sc_module, public Component {
  public:
   Block(const sc_core::sc_module_name& name, ClockDomain& domain);
 
-  /// Each input that holds tokens, with the time from which its first could be taken.
+  /// Returns the name of each input that holds tokens, and the time at which its first token is
+  /// due.
   [[nodiscard]] std::vector<std::pair<std::string_view, Time>> waiting_tokens() const;
 
  protected:
@@ -49,17 +51,18 @@ class Block : public sc_core::sc_module, public Component {
 
   [[nodiscard]] Cycle now() const { return domain_.now_; }
 
-  /// `cycle` is in the future, or `kNever`.
+  /// Requests a step at `cycle`, which must be in the future or `kNever`.
   [[gnu::always_inline]] void wake_at(Cycle cycle) {
     if (std::exchange(last_asked_, cycle) != cycle) domain_.calendar_.add(cycle, bit_);
   }
   void wake_next() { domain_.calendar_.add_next(bit_); }
 
-  /// The `bit()`s of those among `inputs` that have a token waiting. Bits rise in the order in
-  /// which the inputs were made.
+  /// Given a mask of `InputState::bit()` values, returns the bits of the inputs that have a visible
+  /// token. Inputs get their bits, lowest first, in the order of their construction.
   [[nodiscard]] u32 waiting_among(u32 inputs) const;
   [[nodiscard]] bool has_waiting(u32 inputs) const { return waiting_among(inputs) != 0; }
-  /// For the end of a step: the tokens that still wait are no reason for one on the next cycle.
+  /// Call this at the end of a step, so that tokens that are still waiting do not cause a step on
+  /// the next cycle.
   void let_tokens_wait() { moved_token_ = false; }
 
  private:
@@ -88,13 +91,14 @@ class Block : public sc_core::sc_module, public Component {
   StandIn* stand_in_ = nullptr;
   Calendar::Blocks bit_;
   Cycle last_asked_ = kNever;
-  u32 occupied_inputs_ = 0;  ///< Those that hold tokens, in view or not.
+  u32 occupied_inputs_ = 0;  ///< The mask of inputs that hold tokens, visible or not.
   u32 input_count_ = 0;
   bool moved_token_ = false;
   std::array<InputState*, kMaxInputs> inputs_{};
 };
 
-/// All of an `Input` but its tokens. In waveforms it pulses when one is taken.
+/// The part of an `Input` that does not depend on the token type. In waveforms it pulses when a
+/// token is taken.
 class InputState : public Signal {
  public:
   InputState(Block* owner, std::string_view name)
@@ -109,14 +113,14 @@ class InputState : public Signal {
  protected:
   ~InputState() = default;
 
-  /// The front token has been taken, and there is no other.
-  void run_empty() {
+  /// Called when the front token has been taken and the queue is empty.
+  void mark_empty() {
     front_due_ = kNever;
     owner_.occupied_inputs_ &= ~bit_;
   }
 
-  /// The front token has been taken, and the next is due then.
-  void follow_with(Cycle due) {
+  /// Called when the front token has been taken and the next token becomes visible at `due`.
+  void advance_front(Cycle due) {
     front_due_ = due;
     if (due > now_) owner_.wake_at(due);
   }
@@ -136,8 +140,9 @@ class InputState : public Signal {
 
   void accept_sender(const Block& sender, bool output_is_connected);
 
-  /// Returns the block, which must be woken then.
-  Block& expect_front(Cycle due) {
+  /// Called when a token enters the empty queue. Returns the receiving block, which the caller must
+  /// wake at `due`.
+  Block& set_front_due(Cycle due) {
     front_due_ = due;
     owner_.occupied_inputs_ |= bit_;
     return owner_;
@@ -155,7 +160,8 @@ class InputState : public Signal {
   bool has_sender_ = false;
 };
 
-/// Is stepped in place of a block, for the rest of the run, and works that block's ports.
+/// Replaces a block for the rest of the run: the stand-in is stepped instead, and drives the
+/// block's ports.
 class StandIn {
  public:
   explicit StandIn(Block& block) : block_(block) { block.stand_in_ = this; }

@@ -9,14 +9,15 @@ class ManualDomain final : public ClockDomain {
  public:
   explicit ManualDomain(const sc_core::sc_module_name& name) : ClockDomain(name, nullptr, {}) {}
 
-  /// Ports act as on the cycle before `cycle`, which lies after the one last stepped.
+  /// Prepares to step `cycle`, which must be after the last cycle stepped. Until `step`, ports
+  /// behave as on the preceding cycle.
   void approach(Cycle cycle) {
     while (calendar_.next() < cycle) calendar_.take(calendar_.next());
     now_ = cycle - 1;
   }
 
-  /// Steps the block on the cycle approached; ports then act as on the one after it. Returns the
-  /// next that any block has asked for.
+  /// Steps the block on the cycle given to `approach`. Ports then behave as on the following cycle.
+  /// Returns the next cycle that any block has requested.
   Cycle step(Block& block) {
     calendar_.take(++now_);
     block.run(now_);

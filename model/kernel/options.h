@@ -6,7 +6,8 @@
 
 namespace qedsim {
 
-/// Other ways to evaluate the same model. None may change any output; tests hold them to that.
+/// Alternative ways to schedule the same model. No option may change any output, and tests check
+/// that.
 struct KernelOptions {
   bool run_ahead = true;
   bool step_every_cycle = false;

@@ -1,8 +1,9 @@
-// Registered ports with credits. A token takes at least a cycle, and so does its credit, so the
-// order in which blocks are stepped within a cycle cannot matter.
+// Registered ports with credit-based flow control. A token is one item on a port. A token takes at
+// least one cycle to arrive, and so does its returned credit, so the order in which blocks are
+// stepped within a cycle cannot matter.
 //
-// A packet passes some forty ports, so the common ways through these are inlined and the rare ones
-// kept apart.
+// A packet passes through about forty ports, so the common code paths are inlined and the rare ones
+// are kept out of line.
 #pragma once
 
 #include <cassert>
@@ -27,13 +28,13 @@ class Input : public InputState {
     return token;
   }
 
-  /// In place of `pop`, for a large token that has been moved out of `front()`.
+  /// Use this instead of `pop` after moving a large token out of `front()`.
   [[gnu::always_inline]] void drop_front() {
     queue_.drop_front();
     if (queue_.empty()) {
-      run_empty();
+      mark_empty();
     } else {
-      follow_with(queue_.front().due);
+      advance_front(queue_.front().due);
     }
     count_taken();
   }
@@ -55,20 +56,20 @@ class Output {
  public:
   explicit Output(Block* owner) : owner_(*owner) {}
 
-  /// At most `depth` tokens are on their way or waiting. Throws `std::logic_error` if either end is
-  /// connected already.
+  /// Connects to `input`, with at most `depth` tokens in transit or queued. Throws
+  /// `std::logic_error` if either end is already connected.
   void connect(Input<T>& input, u32 depth) {
     input.accept_sender(owner_, input_ != nullptr);
     input_ = &input;
     depth_ = depth;
   }
-  /// For a receiver whose room changes from cycle to cycle.
+  /// Changes the depth, for a receiver whose capacity varies from cycle to cycle.
   void set_depth(u32 depth) {
     depth_ = depth;
     credits_ = 0;
   }
 
-  /// If the answer is no, the owner is woken when a credit returns.
+  /// Whether `count` tokens may be pushed. If not, the owner is woken when a credit returns.
   [[nodiscard, gnu::always_inline]] bool has_credit(u32 count = 1) {
     if (credits_ >= count) [[likely]]
       return true;
@@ -78,14 +79,14 @@ class Output {
   /// The receiver sees the token on the next cycle. Tokens stay in order.
   [[gnu::always_inline]] void push(T&& token) {
     const Cycle due = owner_.now() + 1;
-    if (enqueue(std::move(token), due)) input_->expect_front(due).wake_next();
+    if (enqueue(std::move(token), due)) input_->set_front_due(due).wake_next();
   }
   [[gnu::always_inline]] void push(const T& token) { push(T(token)); }
 
-  /// The receiver sees it at `due`, if that is later than the next cycle.
+  /// The receiver sees the token at `due` or on the next cycle, whichever is later.
   [[gnu::always_inline]] void push(T&& token, Cycle due) {
     due = std::max(due, owner_.now() + 1);
-    if (enqueue(std::move(token), due)) input_->expect_front(due).wake_at(due);
+    if (enqueue(std::move(token), due)) input_->set_front_due(due).wake_at(due);
   }
   [[gnu::always_inline]] void push(const T& token, Cycle due) { push(T(token), due); }
 
@@ -111,20 +112,21 @@ class Output {
     return false;
   }
 
-  /// Those that had returned when it last looked, less those used since.
+  /// The credits that `collect_credits` last counted, minus those used since.
   i64 credits_ = 0;
   Block& owner_;
   Input<T>* input_ = nullptr;
   u32 depth_ = 0;
 };
 
-/// Where tokens come in from outside the domain, over a physical delay and without credits.
+/// An input for tokens from outside the domain. They arrive after a physical delay, and there are
+/// no credits.
 template <class T>
 class Inbox {
  public:
   explicit Inbox(Block* owner) : owner_(*owner) {}
 
-  /// `arrival` is at least the domain's shortest inbound delay after the present.
+  /// `arrival` must be at least the domain's shortest inbound delay after the current time.
   void deliver(T token, Time arrival) {
     latest_ = std::max(latest_, arrival);
     queue_.push({latest_, std::move(token)});

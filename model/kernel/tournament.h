@@ -7,8 +7,8 @@
 
 namespace qedsim {
 
-/// Knows the earliest of a row of times; of equal ones, the lowest in the row. Unlike a heap's,
-/// its work on a change has no branch that depends on the times.
+/// A tournament tree, which finds the earliest of an array of times. The lowest index (`place`)
+/// wins a tie. Unlike a heap, it is updated without any branch that depends on the times.
 class Tournament {
  public:
   struct Entry {
@@ -16,7 +16,7 @@ class Tournament {
     u64 place = 0;
   };
 
-  /// Adds a place, whose time is `kForever`.
+  /// Adds an element whose time is `kForever`, and returns its index.
   u32 add() {
     if (places_ == leaves_) grow();
     return places_++;
