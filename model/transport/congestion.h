@@ -1,5 +1,5 @@
-// The seam between the rate limiter and a congestion algorithm. An algorithm is one file in this
-// folder, which registers itself with a static CongestionAlgorithm.
+// The interface between the rate limiter and a congestion control algorithm. An algorithm is one
+// file in this folder, which registers itself with a static CongestionAlgorithm.
 #pragma once
 
 #include <memory>
@@ -15,25 +15,25 @@ namespace qedsim::transport {
 /// Decides the rate of one limiter, from that limiter's first CNP on. Rates are in kb/s.
 class ReactionPoint {
  public:
-  /// Its `min_rate` is at least 1 and at most its `max_rate`.
+  /// `min_rate` is at least 1 and at most `max_rate`.
   using Settings = hsi::LimiterData;
 
-  /// Alpha is a fraction of this. 16 bits would be too few: with g = 1/256 a step of its decay
-  /// would be lost in rounding long before alpha is negligible.
+  /// The fixed-point value of an alpha of 1. 16 bits would be too few: with g = 1/256, a step of
+  /// alpha's decay would be lost in rounding long before alpha is negligible.
   static constexpr u32 kAlphaOne = 1U << 24;
 
   virtual ~ReactionPoint() = default;
 
-  /// The limiter keeps it between `min_rate` and `max_rate`.
+  /// The current rate. The limiter clamps it between `min_rate` and `max_rate`.
   [[nodiscard]] virtual u32 rate() const = 0;
   /// For waveforms and time series only.
   [[nodiscard]] virtual u32 alpha() const { return 0; }
-  /// When `on_timer` is next wanted. A point with nothing left to change says `kNever`, and then
-  /// costs nothing.
+  /// The cycle at which to call `on_timer`. Return `kNever` if nothing is left to change, so that
+  /// the reaction point costs no simulation time.
   [[nodiscard]] virtual Cycle timer_due() const = 0;
 
   virtual void on_cnp(Cycle now) = 0;
-  /// At `timer_due`, or a few cycles later if other limiters' timers are due too.
+  /// Called at `timer_due`, or a few cycles later if other limiters' timers are also due.
   virtual void on_timer(Cycle now) = 0;
   virtual void on_sent(Cycle /*now*/, u32 /*wire_bytes*/) {}
 
@@ -45,7 +45,7 @@ class ReactionPoint {
 
 class CongestionAlgorithm {
  public:
-  /// The settings outlive the point.
+  /// The settings outlive the reaction point, which may keep a reference to them.
   using Factory = std::unique_ptr<ReactionPoint> (*)(const ReactionPoint::Settings&);
 
   template <class Point>
@@ -53,18 +53,19 @@ class CongestionAlgorithm {
     return std::make_unique<Point>(settings);
   }
 
-  /// Only those that the host interface names give a `number`; the others get a free one.
+  /// Registers an algorithm. Only algorithms that the host interface defines pass a `number`; the
+  /// others are assigned a free number.
   CongestionAlgorithm(std::string name, Factory factory, std::optional<u8> number = std::nullopt);
   CongestionAlgorithm(const CongestionAlgorithm&) = delete;
   CongestionAlgorithm& operator=(const CongestionAlgorithm&) = delete;
 
-  /// Null if there is none.
+  /// Returns null if no such algorithm is registered.
   static const CongestionAlgorithm* find(u8 number);
   static const CongestionAlgorithm* find(std::string_view name);
   static std::vector<std::string> names();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// What `hsi::LimiterData::algorithm` selects it by.
+  /// The value of `hsi::LimiterData::algorithm` that selects this algorithm.
   [[nodiscard]] u8 number() const { return number_; }
   [[nodiscard]] std::unique_ptr<ReactionPoint> make(const ReactionPoint::Settings& settings) const {
     return factory_(settings);

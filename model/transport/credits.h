@@ -8,10 +8,10 @@
 
 namespace qedsim::transport {
 
-/// The scale is 0, 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on, up to 32768.
+/// Decodes a credit code. The codes mean 0, 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on, up to 32768.
 constexpr u32 credits_of(u8 code) { return code < 2 ? code : (2U + code % 2) << (code / 2 - 1); }
 
-/// Rounds down.
+/// Encodes a number of free receive WQEs, rounding down.
 constexpr u8 credit_code_for(u32 receives) {
   constexpr u32 kHighest = 30;
   if (receives < 2) return static_cast<u8>(receives);

@@ -5,7 +5,8 @@
 
 namespace qedsim::transport {
 
-/// A CNP that finds all timers stopped is treated as a first one: alpha starts from 1 again.
+/// A CNP that arrives while all timers are stopped is treated like the first CNP: alpha restarts
+/// from 1.
 class Dcqcn : public ReactionPoint {
  public:
   explicit Dcqcn(const Settings& settings)
@@ -20,7 +21,7 @@ class Dcqcn : public ReactionPoint {
   }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] bool at_ceiling() const { return rate_ == settings_.max_rate; }
+  [[nodiscard]] bool at_max_rate() const { return rate_ == settings_.max_rate; }
   [[nodiscard]] bool alpha_has_settled() const { return alpha_ == 0 || settings_.gain == 0; }
 
   void reset_alpha() { alpha_ = kAlphaOne; }
@@ -32,7 +33,7 @@ class Dcqcn : public ReactionPoint {
     if (congested) alpha_ += settings_.gain * (kAlphaOne / kGainOne);
   }
 
-  void aim_at_current_rate() { target_ = rate_; }
+  void set_target_to_current_rate() { target_ = rate_; }
 
   /// Rc = Rc (1 - alpha / 2).
   void cut() {
@@ -40,7 +41,7 @@ class Dcqcn : public ReactionPoint {
     rate_ = std::max(rate_ - amount, settings_.min_rate);
   }
 
-  /// Rt += `step`; Rc = (Rt + Rc) / 2. Rounded up, so that it gets there.
+  /// Rt += `step`; Rc = (Rt + Rc) / 2. Rounded up, so that the rate Rc reaches the target Rt.
   void raise(u64 step) {
     target_ = static_cast<u32>(std::min<u64>(target_ + step, settings_.max_rate));
     rate_ = static_cast<u32>(divide_up(u64{target_} + rate_, 2));

@@ -1,5 +1,5 @@
-// DCQCN as ConnectX-4 does it, and the ns-3 RDMA models after it: a CNP only sets flags, which
-// periodic timers act on. There is no byte counter.
+// DCQCN as ConnectX-4 and the ns-3 RDMA models implement it: a CNP only sets flags, which periodic
+// timers act on. There is no byte counter.
 #include <utility>
 
 #include "model/transport/dcqcn.h"
@@ -35,14 +35,15 @@ class ConnectxDcqcn final : public Dcqcn {
       decrease_due_ += cycles_in(settings().decrease_period_us);
     }
     if (increase_due_ <= now) increase();
-    // These two stop together, and so keep their phase for as long as either matters.
+    // The alpha timer and the decrease timer stop together, so they keep their relative phase for
+    // as long as either is needed.
     if (alpha_has_settled() && !alpha_flag_ && !decrease_flag_) alpha_due_ = decrease_due_ = kNever;
   }
 
  private:
   void decrease(Cycle now) {
-    // A run of cuts keeps the target that the rate had before the first of them.
-    if (stage_ != 0) aim_at_current_rate();
+    // Consecutive cuts, with no increase between them, keep the target from the first cut.
+    if (stage_ != 0) set_target_to_current_rate();
     cut();
     stage_ = 0;
     increase_due_ = now + cycles_in(settings().increase_period_us);
@@ -56,14 +57,14 @@ class ConnectxDcqcn final : public Dcqcn {
     }
     count_stage(stage_);
     increase_due_ =
-        at_ceiling() ? kNever : increase_due_ + cycles_in(settings().increase_period_us);
+        at_max_rate() ? kNever : increase_due_ + cycles_in(settings().increase_period_us);
   }
 
   Cycle alpha_due_ = kNever;
   Cycle decrease_due_ = kNever;
   Cycle increase_due_ = kNever;
   u16 stage_ = 0;
-  /// A CNP has come since that timer last ran out.
+  /// Each flag is true if a CNP has arrived since the timer of the same name last expired.
   bool alpha_flag_ = false;
   bool decrease_flag_ = false;
 };

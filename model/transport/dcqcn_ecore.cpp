@@ -12,7 +12,7 @@ class EcoreDcqcn final : public Dcqcn {
 
   void on_cnp(Cycle now) override {
     if (timer_due() == kNever) reset_alpha();
-    aim_at_current_rate();
+    set_target_to_current_rate();
     cut();
     update_alpha(true);
     bytes_ = 0;
@@ -31,12 +31,12 @@ class EcoreDcqcn final : public Dcqcn {
       count_stage(timer_stage_);
       increase();
       increase_due_ =
-          at_ceiling() ? kNever : increase_due_ + cycles_in(settings().increase_period_us);
+          at_max_rate() ? kNever : increase_due_ + cycles_in(settings().increase_period_us);
     }
   }
 
   void on_sent(Cycle /*now*/, u32 wire_bytes) override {
-    if (settings().byte_counter == 0 || at_ceiling()) return;
+    if (settings().byte_counter == 0 || at_max_rate()) return;
     if (wire_bytes < settings().byte_counter - bytes_) {
       bytes_ += wire_bytes;
       return;

@@ -1,5 +1,5 @@
-// How a reliable connection recovers from a lost packet. `RcRequester` and `RcResponder` keep the
-// PSNs and notice gaps and timeouts. What follows from them is decided here and nowhere else.
+// How a reliable connection recovers from a lost packet. `RcRequester` and `RcResponder` track the
+// PSNs and detect gaps and timeouts. This file alone decides how they react.
 #pragma once
 
 #include <algorithm>
@@ -19,33 +19,35 @@ enum class RetryAction {
 /// What a responder does with a packet that is ahead of the one it expects.
 enum class GapAction { kSendNak, kDrop };
 
-/// IBTA's scheme: the responder drops all that follows a gap, and the requester sends it again.
-/// Both sides are plain data that start as zeros, so that they can live in a QP context.
+/// IBTA's scheme: the responder drops every packet after a gap, and the requester retransmits from
+/// the gap on. Both sides are plain data that start as zeros, so that they can be stored in a QP
+/// context.
 struct GoBackN {
   class Requester {
    public:
-    /// Once a QP has timed out, each retry sends this many packets and then waits for progress. If
-    /// the first is lost the rest are useless, and only fill the queue for others.
+    /// Once a QP has timed out, each retry sends at most this many packets and then waits for an
+    /// ACK of new data. If the first packet is lost the rest are useless, and only take queue space
+    /// from other flows.
     static constexpr u32 kRetryWindow = 256;
 
-    /// Whether another packet may follow `unacknowledged` ones.
+    /// Whether another packet may be sent while `unacknowledged` packets are outstanding.
     [[nodiscard]] bool may_send(u32 unacknowledged) const {
       return !is_recovering_ || !has_timed_out_ || unacknowledged < kRetryWindow;
     }
-    /// From a retry until the next progress every packet asks for an ACK, so that whichever of
-    /// them arrives tells how far the responder has come.
+    /// From a retry until new data is acknowledged, every packet requests an ACK. Any packet that
+    /// arrives then makes the responder report its position.
     [[nodiscard]] bool wants_every_ack() const { return is_recovering_; }
-    /// The most that should be added to the ACK timeout, at random. It is 0 unless the path is
-    /// known to carry some packets and lose others, as a full queue does. Senders that share that
-    /// queue would otherwise all come back at once, time after time.
+    /// The upper bound of the random delay to add to the ACK timeout. It is 0 unless the path is
+    /// known to deliver some packets and drop others, as a full queue does. Without the delay,
+    /// senders that share that queue would all retry at the same moment, again and again.
     [[nodiscard]] Cycle longest_backoff(Cycle timeout) const {
-      // It grows by half a timeout with each retry, until the whole wait is four timeouts.
+      // The bound grows by half a timeout with each retry, until the whole wait is four timeouts.
       constexpr u8 kMostHalves = 6;
       return has_seen_gap_ ? timeout * std::min(retries_, kMostHalves) / 2 : 0;
     }
 
-    /// A NAK or a missing response has shown a gap. One loss is followed by many answers out of
-    /// sequence, which must not each use up a retry.
+    /// Called when a NAK or a missing response reveals a gap. One loss causes many out-of-sequence
+    /// responses, which must not each use up a retry.
     RetryAction on_gap(u8 retry_limit) {
       has_seen_gap_ = true;
       return is_recovering_ ? RetryAction::kWait : retry(retry_limit);
@@ -54,7 +56,7 @@ struct GoBackN {
       has_timed_out_ = true;
       return retry(retry_limit);
     }
-    /// An RNR NAK shows that the responder is there.
+    /// An RNR NAK shows that the responder is reachable, so the retry count restarts.
     void on_rnr_nak() { retries_ = 0; }
     void on_progress() {
       retries_ = 0;
@@ -71,9 +73,9 @@ struct GoBackN {
     }
 
     u8 retries_;
-    bool is_recovering_;  ///< From a retry until the next progress.
-    bool has_seen_gap_;   ///< Since the last progress.
-    bool has_timed_out_;  ///< Since the send queue was last empty.
+    bool is_recovering_;  ///< True from a retry until the next `on_progress`.
+    bool has_seen_gap_;   ///< A gap was seen since the last `on_progress`.
+    bool has_timed_out_;  ///< A timeout occurred since the send queue was last empty.
   };
 
   class Responder {
@@ -82,7 +84,7 @@ struct GoBackN {
     GapAction on_gap() {
       return std::exchange(awaits_resend_, true) ? GapAction::kDrop : GapAction::kSendNak;
     }
-    /// An RNR NAK makes the requester go back too, so what follows it needs no NAK of its own.
+    /// An RNR NAK also rewinds the requester, so the packets that follow need no sequence NAK.
     void on_rnr_nak() { awaits_resend_ = true; }
     void on_progress() { awaits_resend_ = false; }
 
@@ -91,7 +93,7 @@ struct GoBackN {
   };
 };
 
-/// The policy of a qed.
+/// The recovery scheme that a qed NIC uses.
 using LossRecovery = GoBackN;
 
 }  // namespace qedsim::transport

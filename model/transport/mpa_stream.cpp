@@ -18,7 +18,8 @@ class FpduShape {
 
   [[nodiscard]] u32 length_offset() const { return first_marker_ == 0 ? kMarkerBytes : 0; }
 
-  /// A marker just after the pad is this FPDU's; one just after the CRC is the next one's (4.3).
+  /// Returns the FPDU's size, including markers. A marker just after the pad belongs to this FPDU,
+  /// and a marker just after the CRC belongs to the next (RFC 5044, 4.3).
   [[nodiscard]] u32 size_for(u32 ulpdu_bytes) const {
     const u32 bare = round_up(kLengthBytes + ulpdu_bytes, 4) + kCrcBytes;
     if (bare <= first_marker_) return bare;
@@ -51,8 +52,8 @@ class FpduShape {
   u32 first_marker_;
 };
 
-/// Moves bytes from the front of `from` until `to` has `size`. Returns whether it has.
-bool fill_up(std::vector<u8>& to, std::size_t size, ByteView& from) {
+/// Moves bytes from the front of `from` until `to` holds `size` bytes. Returns whether it does.
+bool fill_to_size(std::vector<u8>& to, std::size_t size, ByteView& from) {
   const ByteView moved = from.first(std::min(from.size(), size - std::min(size, to.size())));
   to.insert(to.end(), moved.begin(), moved.end());
   from = from.subspan(moved.size());
@@ -69,11 +70,11 @@ u32 MpaFraming::max_ulpdu(u32 segment_bytes) const {
 }
 
 MpaFrameReader::State MpaFrameReader::take(ByteView& bytes) {
-  if (!fill_up(frame_, kSizeOf<wire::MpaHeader>, bytes)) return State::kPartial;
+  if (!fill_to_size(frame_, kSizeOf<wire::MpaHeader>, bytes)) return State::kPartial;
   const auto header = decode_whole<wire::MpaHeader>(frame_);
   if (!header.is_sound()) return State::kInvalid;
   const std::size_t size = kSizeOf<wire::MpaHeader> + header.private_data_bytes;
-  return fill_up(frame_, size, bytes) ? State::kWhole : State::kPartial;
+  return fill_to_size(frame_, size, bytes) ? State::kWhole : State::kPartial;
 }
 
 Buffer MpaFramer::frame(ByteView ulpdu) {
@@ -81,7 +82,7 @@ Buffer MpaFramer::frame(ByteView ulpdu) {
   const auto ulpdu_bytes = static_cast<u16>(ulpdu.size());
   Buffer fpdu(shape.size_for(ulpdu_bytes));
   const ByteSpan out = fpdu.bytes();
-  // The pad, and an unused CRC, with at most a marker between them.
+  // Zero the pad and the CRC field, which may be unused. At most one marker lies between them.
   std::ranges::fill(out.last(std::min<std::size_t>(out.size(), 3 + kMarkerBytes + kCrcBytes)), 0);
   encode_into(out.subspan(shape.length_offset()), wire::FpduLength{ulpdu_bytes});
   shape.each_run(ulpdu_bytes, [&](u32 at, u32 from, u32 length) {
@@ -112,7 +113,7 @@ std::optional<MpaDeframer::Fpdu> MpaDeframer::take(ByteView& bytes) {
     return unframe(whole, false);
   }
   while (partial_.size() < bytes_needed(partial_)) {
-    if (!fill_up(partial_, bytes_needed(partial_), bytes)) return std::nullopt;
+    if (!fill_to_size(partial_, bytes_needed(partial_), bytes)) return std::nullopt;
   }
   return unframe(std::exchange(partial_, {}), true);
 }
@@ -138,7 +139,7 @@ MpaDeframer::Fpdu MpaDeframer::unframe(ByteView fpdu, bool was_cut) {
     copy_bytes(fpdu.subspan(at, length), result.ulpdu.bytes().subspan(to).begin());
   });
   shape.each_marker(size, [&](u32 at, u16 pointer) {
-    // A receiver takes the two low bits as zero (4.2).
+    // A receiver treats the pointer's two low bits as zero (RFC 5044, 4.2).
     if ((decode_whole<wire::MpaMarker>(fpdu.subspan(at)).pointer & ~3U) != pointer)
       result.error = wire::StreamError::kBadMarker;
   });

@@ -20,7 +20,7 @@ class MpaFrameReader {
  public:
   enum class State : u8 { kPartial, kWhole, kInvalid };
 
-  /// Takes what belongs to the frame off the front of `bytes`.
+  /// Consumes the frame's bytes from the front of `bytes`, and leaves the rest.
   State take(ByteView& bytes);
   [[nodiscard]] ByteView frame() const { return frame_; }
 
@@ -33,42 +33,46 @@ class MpaFramer {
   MpaFramer() = default;
   explicit MpaFramer(MpaFraming framing) : framing_(framing) {}
 
-  /// The next FPDU. With markers, `ulpdu` is at most 64,768 bytes.
+  /// Builds the next FPDU. With markers, `ulpdu` must be at most 64,768 bytes.
   Buffer frame(ByteView ulpdu);
 
  private:
   MpaFraming framing_;
-  u32 position_ = 0;  ///< In the stream. Markers go by this, so TCP's numbers may wrap.
+  /// The offset in the stream. Markers are placed by this offset, so TCP sequence numbers may wrap.
+  u32 position_ = 0;
 };
 
-/// Finds the FPDUs in a stream that is cut anywhere. Nothing comes out before its CRC is checked.
+/// Extracts the FPDUs from a stream that may be segmented anywhere. No data is returned before its
+/// CRC is checked.
 class MpaDeframer {
  public:
   struct Fpdu {
     Buffer ulpdu;
     wire::StreamError error;  ///< After an error, the rest of the stream cannot be trusted.
-    bool was_cut;             ///< It came in more than one piece.
+    bool was_cut;             ///< The FPDU arrived in more than one piece.
   };
 
   MpaDeframer() = default;
-  /// `position` is where in the stream of FPDUs it starts.
+  /// `position` is the offset in the FPDU stream of the first byte that the deframer will get.
   explicit MpaDeframer(MpaFraming framing, u32 position = 0)
       : framing_(framing), position_(position) {}
 
-  /// Takes bytes off the front of `bytes` up to the end of one FPDU. Empty if they ran out first.
+  /// Consumes `bytes` up to the end of one FPDU, and returns that FPDU. Returns nothing if the
+  /// bytes run out first.
   std::optional<Fpdu> take(ByteView& bytes);
-  /// Goes back to the start of the FPDU that is not yet whole, or else of the last one.
+  /// Rewinds to the start of the incomplete FPDU, or if there is none, of the last complete FPDU.
   void rewind();
-  /// Whether what has come of an FPDU could be all of it, were its length field wrong.
+  /// Whether the incomplete FPDU could really be a complete one with a corrupted length field.
   [[nodiscard]] bool partial_could_be_whole() const;
 
  private:
-  /// The size of the FPDU that starts with `front`, or if that does not say, the bytes that would.
+  /// Returns the size of the FPDU that starts with `front`. If `front` is too short to hold the
+  /// length field, returns the size up to the end of that field.
   [[nodiscard]] u32 bytes_needed(ByteView front) const;
   Fpdu unframe(ByteView fpdu, bool was_cut);
 
   MpaFraming framing_;
-  u32 position_ = 0;  ///< Of the FPDU in hand.
+  u32 position_ = 0;  ///< The stream offset of the current FPDU.
   u32 last_position_ = 0;
   std::vector<u8> partial_;
 };

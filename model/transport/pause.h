@@ -13,7 +13,7 @@ constexpr Priorities bit_of(unsigned priority) { return static_cast<Priorities>(
 
 class PauseControl {
  public:
-  /// Says for which priorities the local buffer is too full for the peer to go on sending.
+  /// Sets the priorities whose local buffer is so full that the peer must pause.
   void set_congested(Priorities congested) {
     if (congested == congested_) return;
     congested_ = congested;
@@ -25,7 +25,7 @@ class PauseControl {
   [[nodiscard]] Time frame_due() const { return frame_due_; }
 
   wire::Frame take_frame(const wire::MacAddress& source, Time now, BitRate rate) {
-    // A pause runs out by itself, so it is renewed half-way through.
+    // A pause expires by itself, so it is renewed half-way through.
     const Time renewal = now + wire::pause_duration(wire::kLongestPause / 2, rate);
     frame_due_ = congested_ != 0 ? renewal : kForever;
     wire::PauseTimes times;
@@ -38,7 +38,7 @@ class PauseControl {
   }
 
   void on_peer_frame(const wire::PauseTimes& times, Time now, BitRate rate) {
-    settle(now);
+    accumulate_time_paused(now);
     for (unsigned priority = 0; priority < wire::kPriorities; ++priority) {
       if (!times[priority]) continue;
       paused_until_[priority] = now + wire::pause_duration(*times[priority], rate);
@@ -46,11 +46,12 @@ class PauseControl {
     last_pause_ends_ = std::ranges::max(paused_until_);
   }
 
-  /// The carrier has come or gone, so each end forgets the other's pauses, and one that is still
-  /// congested says so again. The ends notice at different times, so the peer may obey a frame that
-  /// left just before. What that paused must therefore still be resumed.
+  /// Called when the link goes up or down. Each end forgets the other's pauses, and an end that is
+  /// still congested sends a new PFC frame. The two ends see the change at different times, so the
+  /// peer may obey a frame that was sent just before it. The priorities that such a frame paused
+  /// must therefore still be resumed.
   void restart(Time now) {
-    settle(now);
+    accumulate_time_paused(now);
     paused_until_ = {};
     last_pause_ends_ = {};
     if ((congested_ | announced_) != 0) frame_due_ = Time{};
@@ -66,7 +67,7 @@ class PauseControl {
     return paused;
   }
 
-  /// When the next pause runs out; `kForever` if there is none.
+  /// When the next pause expires; `kForever` if there is none.
   [[nodiscard]] Time next_expiry(Time now) const {
     Time next = kForever;
     if (now >= last_pause_ends_) return next;
@@ -76,30 +77,31 @@ class PauseControl {
     return next;
   }
 
-  /// For how long in all some priority has been paused.
+  /// The total time during which at least one priority has been paused.
   [[nodiscard]] Time time_paused(Time now) const {
-    return time_paused_ + std::max(Time{}, std::min(now, last_pause_ends_) - settled_);
+    return time_paused_ + std::max(Time{}, std::min(now, last_pause_ends_) - accumulated_until_);
   }
 
  private:
-  void settle(Time now) {
+  void accumulate_time_paused(Time now) {
     time_paused_ = time_paused(now);
-    settled_ = now;
+    accumulated_until_ = now;
   }
 
   Priorities congested_ = 0;
-  Priorities announced_ = 0;  ///< What the last frame paused.
+  Priorities announced_ = 0;  ///< The priorities that the last PFC frame paused.
   Time frame_due_ = kForever;
   std::array<Time, wire::kPriorities> paused_until_{};
   Time last_pause_ends_{};
-  Time time_paused_{};  ///< Until `settled_`.
-  Time settled_{};
+  Time time_paused_{};  ///< The total up to `accumulated_until_`.
+  Time accumulated_until_{};
 };
 
-/// Priorities 7 and 6, which are for control traffic, go first. The others take turns by frame.
+/// Priorities 7 and 6, which carry control traffic, have strict priority. The others are served
+/// round-robin, one frame at a time.
 class PriorityArbiter {
  public:
-  /// `ready` is not empty.
+  /// Returns the priority that sends next. `ready` must not be empty.
   unsigned pick(Priorities ready) {
     constexpr unsigned kFirstStrict = 6;
     if (ready >= bit_of(kFirstStrict)) {

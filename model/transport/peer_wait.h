@@ -7,17 +7,20 @@
 
 namespace qedsim::transport {
 
-/// Since when the peer has owed a requester an answer. It owes none for a packet that is still in
-/// this NIC, which can take longer than the ACK timeout if the port is slow or paused.
+/// Tracks since when a requester has been waiting for the peer's ACK or response. The wait starts
+/// only when a packet leaves the port, because a packet can stay in this NIC for longer than the
+/// ACK timeout if the port is slow or paused.
 class PeerWait {
  public:
-  /// Sending starts, or starts again. The peer may discard whatever was built before now.
+  /// Called when transmission starts or restarts. The peer may discard packets that were built
+  /// earlier, so they do not start a wait.
   void restart(Psn unacknowledged, Cycle now) {
     unacknowledged_ = departed_ = unacknowledged;
     restarted_ = now;
   }
 
-  /// A packet has left the port, and asks for an answer to all before `end`.
+  /// Called when a packet that requests an ACK or response for all PSNs before `end` leaves the
+  /// port.
   void on_departure(Psn end, Cycle built, Cycle now) {
     if (built < restarted_) return;
     if (!since()) since_ = now;
@@ -26,7 +29,7 @@ class PeerWait {
 
   void on_progress(Psn unacknowledged) { unacknowledged_ = unacknowledged; }
 
-  /// Empty if every packet that has left has had its answer.
+  /// The cycle at which the wait began. Empty if every packet that has left has been answered.
   [[nodiscard]] std::optional<Cycle> since() const {
     return unacknowledged_.precedes(departed_) ? std::optional(since_) : std::nullopt;
   }

@@ -21,7 +21,7 @@ RequesterStatus status_of(wire::NakCode code) {
 }  // namespace
 
 Time rnr_delay_of(u8 code) {
-  // After 10 and 20 us the table alternates steps of a half and a third; 0 stands for code 32.
+  // After 10 and 20 us, the delay grows by a half and by a third in turn. Code 0 acts as code 32.
   if (code == 1) return 10us;
   const u32 step = code == 0 ? 32 : code;
   return Time{step % 2 == 0 ? 20us : 30us} * (i64{1} << (step / 2 - 1));
@@ -38,7 +38,8 @@ bool RcRequester::may_send(const SendQueueState& queue, RequestShape shape) cons
   const u32 in_flight = next_ - unacknowledged_;
   if ((probing_ && in_flight != 0) || !recovery_.may_send(in_flight)) return false;
   if (!queue.cursor_is_new()) return shape.draws_response() || in_flight < Psn::kWindow;
-  // Answers to earlier requests may bring credit. After the last, only a probe can (9.7.7.2.5).
+  // ACKs of earlier requests may bring credit, so wait for them. Once none is outstanding, only a
+  // probe packet can obtain credit (9.7.7.2.5).
   if (lacks_credit(shape) && !queue.is_drained()) return false;
   return in_flight + (shape.draws_response() ? shape.packets : 1) <= Psn::kWindow;
 }
@@ -101,11 +102,11 @@ Reaction RcRequester::on_ack(SendQueueState& queue, Psn psn, const wire::Aeth& a
 }
 
 void RcRequester::take_credits(const SendQueueState& queue, Psn psn, const wire::Aeth& aeth) {
-  // Only the count in the latest ACK says how things stand with what is still outstanding.
+  // Only the credit count in the latest ACK is valid for the requests that are still outstanding.
   if (aeth.kind != wire::AckKind::kAck || psn + 1 != unacknowledged_) return;
   has_credit_count_ = aeth.code != wire::kNoCreditCount;
   credits_ = has_credit_count_ ? static_cast<i32>(credits_of(aeth.code)) - receives_needed_ : 0;
-  // A message that is partly acknowledged has its WQE already.
+  // A partly acknowledged message has already consumed its receive WQE.
   if (has_credit_count_ && unacknowledged_ != oldest_psn_ &&
       queue.oldest().kind == RequestKind::kNeedsReceive) {
     ++credits_;
@@ -136,7 +137,8 @@ void RcRequester::accept_read_response(SendQueueState& queue, Reaction& reaction
   advance(queue, 1, reaction);
 }
 
-/// False if a READ is in the way: only its own responses complete it, so they were lost.
+/// Returns false if a READ or an atomic precedes `end`. Only its own responses can complete such a
+/// request, so they must have been lost.
 bool RcRequester::acknowledge_until(SendQueueState& queue, Psn end, Reaction& reaction) {
   while (unacknowledged_ != end) {
     if (queue.oldest().draws_response()) return false;
@@ -147,7 +149,7 @@ bool RcRequester::acknowledge_until(SendQueueState& queue, Psn end, Reaction& re
 }
 
 void RcRequester::advance(SendQueueState& queue, u32 packets, Reaction& reaction) {
-  // An answer to an earlier attempt can cover packets that were about to be sent again.
+  // An ACK or response to an earlier attempt can cover packets that were about to be resent.
   const bool overtakes_cursor = next_ - unacknowledged_ < packets;
   if (answer_due_ - unacknowledged_ < packets) answer_due_ = unacknowledged_ + packets;
   unacknowledged_ = unacknowledged_ + packets;
@@ -171,7 +173,7 @@ void RcRequester::retire_oldest(SendQueueState& queue) {
 
 void RcRequester::retire_locals(SendQueueState& queue, Reaction& reaction) {
   while (!queue.is_drained() && queue.oldest().kind == RequestKind::kLocal) {
-    // After going back, the cursor may not have passed it again yet.
+    // After a rewind, the cursor may not have passed this local request again yet.
     const bool at_cursor = queue.cursor() == queue.completed();
     retire_oldest(queue);
     if (at_cursor) seek_to_unacknowledged(queue, reaction);

@@ -1,5 +1,6 @@
-// The requester of a reliable connection (IBTA vol. 1, 9.7): which PSN to send next, and what each
-// answer means for the send queue. It is plain data, so that it can live in a QP context.
+// The requester of a reliable connection (IBTA vol. 1, 9.7): which PSN to send next, and how each
+// ACK, NAK or response affects the send queue. It is plain data, so that it can be stored in a QP
+// context. The cursor is the next request to send; see SendQueueState.
 #pragma once
 
 #include <optional>
@@ -14,29 +15,31 @@ namespace qedsim::transport {
 
 struct RetryLimits {
   u8 transport;
-  u8 rnr;  ///< 7 is without limit.
+  u8 rnr;  ///< 7 means unlimited retries.
 };
 
-/// One packet of the request at the cursor. For a READ, it asks for all from `index` on.
+/// One packet of the request at the cursor. For a READ, the packet requests all responses from
+/// number `index` on.
 struct PacketPlan {
   Psn psn;
-  Psn end;  ///< Just after the PSNs that it takes.
+  Psn end;  ///< The first PSN after those that the packet occupies.
   u32 index;
   bool last;
   bool ack_request;
   bool is_resend;
 };
 
-/// What an answer or a timeout has brought about.
+/// The effects of an ACK, a NAK, a response or a timeout, for the caller to act on.
 struct Reaction {
+  /// At least one more packet has been acknowledged.
   bool progressed = false;
   /// The cursor has moved, so the request at it must be fetched again.
   bool cursor_moved = false;
-  /// It moved back, to send packets again.
+  /// The requester has rewound, to retransmit packets.
   bool retried = false;
-  /// Nothing may be sent for this long.
+  /// After an RNR NAK: how long the requester must wait before it sends again.
   std::optional<Time> rnr_delay;
-  /// If not OK, the oldest request has failed, and with it the connection.
+  /// If this is not `kOk`, the oldest request has failed, and so has the connection.
   hsi::RequesterStatus failure = hsi::RequesterStatus::kOk;
 };
 
@@ -49,32 +52,35 @@ class RcRequester {
 
   [[nodiscard]] Psn unacknowledged_psn() const { return unacknowledged_; }
   [[nodiscard]] Psn next_new_psn() const { return never_sent_; }
-  /// The requests in flight that draw a response.
+  /// The number of outstanding requests that need a response, such as READs and atomics.
   [[nodiscard]] u8 reads() const { return reads_; }
   [[nodiscard]] const LossRecovery::Requester& recovery() const { return recovery_; }
 
   /// Whether PSNs, credits and recovery let the request at the cursor send a packet now.
   [[nodiscard]] bool may_send(const SendQueueState& queue, RequestShape shape) const;
-  /// Asks for an ACK on the last packet of a message, and on every `ack_interval`th within one.
+  /// Plans the next packet. It requests an ACK if it is the last of its message, or at every
+  /// `ack_interval`th packet within the message.
   PacketPlan send(SendQueueState& queue, RequestShape shape, u32 ack_interval);
-  /// Moves the cursor past a local request, which the caller carries out only if it is new.
+  /// Moves the cursor past a local request, such as a bind. The caller executes the request only
+  /// the first time that the cursor reaches it.
   Reaction pass_local(SendQueueState& queue, RequestShape shape);
 
-  /// Whether an answer is owed, so that the ACK timer should run.
+  /// Whether an ACK or a response is outstanding, so that the ACK timer should run.
   [[nodiscard]] bool awaits_answer() const { return answer_due_ != unacknowledged_; }
   [[nodiscard]] bool is_outstanding(Psn psn) const;
 
   Reaction on_ack(SendQueueState& queue, Psn psn, const wire::Aeth& aeth, RetryLimits limits);
-  /// After `on_ack`, for a requester that obeys end-to-end credits (9.7.7.2).
+  /// Call this after `on_ack` if the requester obeys end-to-end credits (9.7.7.2).
   void take_credits(const SendQueueState& queue, Psn psn, const wire::Aeth& aeth);
   Reaction on_timeout(SendQueueState& queue, RetryLimits limits);
 
-  /// Whether a response at `psn` would be the one due for the READ that starts at `first`.
+  /// Whether a response at `psn` is the next one expected for the READ that starts at `first`.
   [[nodiscard]] bool is_due(Psn psn, Psn first) const {
     return psn == first || psn == unacknowledged_;
   }
-  /// Takes a response as an ACK of all before it. If it is the one due, `index` is set to its
-  /// place in the oldest request, and the caller goes on with `accept_read_response`.
+  /// Treats a response as an ACK of all earlier PSNs. If it is the expected response, sets `index`
+  /// to its packet number within the oldest request, and the caller continues with
+  /// `accept_read_response`.
   Reaction on_read_response(SendQueueState& queue, Psn psn, RetryLimits limits,
                             std::optional<u32>& index);
   void accept_read_response(SendQueueState& queue, Reaction& reaction);
@@ -97,14 +103,15 @@ class RcRequester {
   Psn unacknowledged_;
   Psn next_;
   Psn never_sent_;
-  Psn answer_due_;  ///< Just after the latest packet that asked for an answer.
+  Psn answer_due_;  ///< The PSN after the latest packet that requested an ACK or a response.
   LossRecovery::Requester recovery_;
   i32 credits_;
-  u16 receives_needed_;  ///< By the requests in flight.
+  u16 receives_needed_;  ///< The receive WQEs that the outstanding requests consume.
   u8 reads_;
   u8 rnr_retries_;
   bool has_credit_count_;
-  /// The newest request was begun without credit, so its first packet must be answered first.
+  /// The newest request was started without credit, so nothing more is sent until its first packet
+  /// is acknowledged.
   bool probing_;
 };
 

@@ -28,7 +28,7 @@ bool is_payload_legal(wire::OperationTraits packet, u32 payload, u32 mtu) {
   return payload <= mtu && (packet.first || payload != 0);
 }
 
-RcResponder::Objection unless(bool passes, ResponderState error) {
+RcResponder::CheckResult error_unless(bool passes, ResponderState error) {
   return passes ? std::nullopt : std::optional(error);
 }
 
@@ -56,33 +56,33 @@ RcResponder RcResponder::expecting(Psn first) {
   return rc;
 }
 
-RcResponder::Objection RcResponder::check_psn(const Request& request) const {
+RcResponder::CheckResult RcResponder::check_psn(const Request& request) const {
   using enum ResponderState;
   if (request.psn() == expected_) return std::nullopt;
   return request.psn().precedes(expected_) ? kDuplicateRequest : kErrPsnOutOfSeq;
 }
 
-RcResponder::Objection RcResponder::check_opcode_sequence(const Request& request) const {
+RcResponder::CheckResult RcResponder::check_opcode_sequence(const Request& request) const {
   using enum ResponderState;
   const wire::OperationTraits packet = request.traits();
-  if (open_ == Message::kNone) return unless(packet.first, kErrMissingOpcodeFirst);
-  return unless(!packet.first && packet.message == open_, kErrMissingOpcodeLastC);
+  if (open_ == Message::kNone) return error_unless(packet.first, kErrMissingOpcodeFirst);
+  return error_unless(!packet.first && packet.message == open_, kErrMissingOpcodeLastC);
 }
 
-RcResponder::Objection RcResponder::check_opcode_allowed(const Request& request,
-                                                         const ResponderResources& resources) {
-  return unless(is_allowed(request, resources), ResponderState::kErrUnsupportedOpcode);
+RcResponder::CheckResult RcResponder::check_opcode_allowed(const Request& request,
+                                                           const ResponderResources& resources) {
+  return error_unless(is_allowed(request, resources), ResponderState::kErrUnsupportedOpcode);
 }
 
-RcResponder::Objection RcResponder::check_resources(const Request& request,
-                                                    const ResponderResources& resources) {
+RcResponder::CheckResult RcResponder::check_resources(const Request& request,
+                                                      const ResponderResources& resources) {
   using enum ResponderState;
   if (request.traits().draws_response() && !resources.has_read_slot) return kErrTooManyRdmaAtmReq;
-  return unless(!request.claims_receive() || resources.has_receive, kErrRnr);
+  return error_unless(!request.claims_receive() || resources.has_receive, kErrRnr);
 }
 
-RcResponder::Objection RcResponder::check_length(const Request& request, u64 capacity,
-                                                 u32 mtu) const {
+RcResponder::CheckResult RcResponder::check_length(const Request& request, u64 capacity,
+                                                   u32 mtu) const {
   using enum ResponderState;
   const wire::OperationTraits packet = request.traits();
   const u32 payload = request.payload_bytes;
@@ -91,14 +91,14 @@ RcResponder::Objection RcResponder::check_length(const Request& request, u64 cap
   if (packet.message == Message::kAtomic || packet.message == Message::kAtomicWrite) {
     const u32 expected = packet.message == Message::kAtomic ? 0 : wire::kAtomicBytes;
     if (payload != expected || capacity != wire::kAtomicBytes) return kErrLength;
-    return unless(request.range()->address % wire::kAtomicBytes == 0, kErrMisalignedAtomic);
+    return error_unless(request.range()->address % wire::kAtomicBytes == 0, kErrMisalignedAtomic);
   }
-  if (packet.draws_response()) return unless(payload == 0, kErrLength);
+  if (packet.draws_response()) return error_unless(payload == 0, kErrLength);
   const u64 total = u64{received_} + payload;
   const bool fits = is_payload_legal(packet, payload, mtu) &&
                     total <= std::min<u64>(capacity, hsi::kMaxMessageBytes);
   const bool ends_early = packet.message == Message::kWrite && packet.last && total != capacity;
-  return unless(fits && !ends_early, kErrLength);
+  return error_unless(fits && !ends_early, kErrLength);
 }
 
 void RcResponder::execute(const Request& request, u32 mtu) {

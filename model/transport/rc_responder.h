@@ -1,5 +1,5 @@
 // The responder of a reliable connection (IBTA vol. 1, 9.7.4): what makes a request invalid, and
-// how each fault is answered. It is plain data, so that it can live in a QP context.
+// how each error is answered. It is plain data, so that it can be stored in a QP context.
 #pragma once
 
 #include "hal/hsi/cqe.h"
@@ -22,7 +22,7 @@ enum class ResponderState : u8 {
   kChkResource,
   kChkLength,
   kChkRkey,
-  // Carrying a request out.
+  // The states that execute a request.
   kExecute,
   kReadReply,
   kAtomicReply,
@@ -31,7 +31,7 @@ enum class ResponderState : u8 {
   kComplete,
   kAcknowledge,
   kDuplicateRequest,
-  // The errors. C is the class of IBTA vol. 1, 9.9.3.1.
+  // The errors. A final C in a name is error class C of IBTA vol. 1, 9.9.3.1.
   kErrMalformedWqe,
   kErrUnsupportedOpcode,
   kErrMisalignedAtomic,
@@ -45,7 +45,7 @@ enum class ResponderState : u8 {
   kErrInvalidateRkey,
   kErrLength,
   kErrCqOverflow,
-  // The QP enters the error state, or is taken away.
+  // The QP enters the error state, or its responder is destroyed.
   kError,
   kReset,
 };
@@ -58,20 +58,20 @@ struct Request {
   [[nodiscard]] wire::OperationTraits traits() const { return headers.traits(); }
   /// Whether this packet is the one at which its message claims a receive WQE.
   [[nodiscard]] bool claims_receive() const;
-  /// The remote range that it names, if it does.
+  /// The address, length and rkey from the packet's RETH or AtomicETH, if it has one.
   [[nodiscard]] std::optional<hsi::Sge> range() const;
-  /// The PSNs that it takes: for a READ, one for each response.
+  /// How many PSNs the packet occupies. A READ occupies one for each response packet.
   [[nodiscard]] u32 psns(u32 mtu) const;
 };
 
-/// What the QP allows and has at hand.
+/// The operations that the QP allows, and the resources that it has free.
 struct ResponderResources {
   bool allow_read;
   bool allow_write;
   bool has_receive;
   bool has_read_slot;
   bool allow_atomic;
-  bool refuse_flush;  ///< And ATOMIC WRITE.
+  bool refuse_flush;  ///< Refuse both FLUSH and ATOMIC WRITE.
 };
 
 /// An ACK or a NAK.
@@ -82,13 +82,14 @@ struct Answer {
 
 struct Refusal {
   std::optional<Answer> nak;
-  /// The connection is over. If it has claimed a receive WQE, that completes with `status`.
+  /// Whether the error ends the connection. If so, a receive WQE that the message has claimed
+  /// completes with `status`.
   bool fatal = false;
   hsi::ResponderStatus status = hsi::ResponderStatus::kOk;
   hsi::AsyncEvent event = hsi::AsyncEvent::kNone;
 };
 
-/// What an atomic leaves in a word that held `original`.
+/// Returns the value that an atomic stores in a word that held `original`.
 constexpr u64 atomic_result(wire::Operation operation, const wire::AtomicEth& operands,
                             u64 original) {
   if (operation == wire::Operation::kFetchAdd) return original + operands.swap_or_add;
@@ -101,28 +102,28 @@ class RcResponder {
 
   [[nodiscard]] Psn expected() const { return expected_; }
   [[nodiscard]] u32 msn() const { return msn_; }
-  /// The bytes of the open message that have been placed.
+  /// How many bytes of the message in progress have been placed.
   [[nodiscard]] u32 received() const { return received_; }
 
   /// The outcome of a check: empty if the request passes, else the state that deals with it.
-  using Objection = std::optional<ResponderState>;
-  [[nodiscard]] Objection check_psn(const Request& request) const;
-  [[nodiscard]] Objection check_opcode_sequence(const Request& request) const;
-  static Objection check_opcode_allowed(const Request& request,
-                                        const ResponderResources& resources);
-  static Objection check_resources(const Request& request, const ResponderResources& resources);
+  using CheckResult = std::optional<ResponderState>;
+  [[nodiscard]] CheckResult check_psn(const Request& request) const;
+  [[nodiscard]] CheckResult check_opcode_sequence(const Request& request) const;
+  static CheckResult check_opcode_allowed(const Request& request,
+                                          const ResponderResources& resources);
+  static CheckResult check_resources(const Request& request, const ResponderResources& resources);
   /// `capacity` is the length of the message's range or receive WQE.
-  [[nodiscard]] Objection check_length(const Request& request, u64 capacity, u32 mtu) const;
+  [[nodiscard]] CheckResult check_length(const Request& request, u64 capacity, u32 mtu) const;
 
-  /// Moves past a request that has passed every check.
+  /// Advances the expected PSN and the MSN past a request that has passed every check.
   void execute(const Request& request, u32 mtu);
-  /// Whether a duplicate asks only for PSNs that have been executed, by an operation that is
-  /// allowed.
+  /// Whether a duplicate request may be executed again: its operation must be allowed, and all its
+  /// PSNs must have been executed before.
   [[nodiscard]] bool may_replay(const Request& request, const ResponderResources& resources,
                                 u32 mtu) const;
-  /// Covers all that has been executed. It is also the answer to a duplicate (C9-105).
+  /// Returns an ACK of all executed requests. It is also the answer to a duplicate (C9-105).
   [[nodiscard]] Answer ack() const;
-  /// What follows from one of the error states for the packet at `psn`.
+  /// Returns the NAK, completion status and event for the packet at `psn` in error state `error`.
   Refusal refuse(ResponderState error, Psn psn, u8 rnr_timer);
 
  private:

@@ -79,7 +79,7 @@ StreamError RdmapReceiver::check_untagged(const wire::DdpSegment& segment,
   return resources.has_receive ? StreamError::kNone : StreamError::kNoBuffer;
 }
 
-/// The key and offset of an empty segment mean nothing (RFC 5041, 5.2).
+/// The STag and the offset of an empty segment are not checked (RFC 5041, 5.2).
 StreamError RdmapReceiver::check_response(const wire::DdpSegment& segment,
                                           const wire::ReadRequest& read) const {
   const wire::TaggedPlace& place = segment.header.tagged;

@@ -1,5 +1,6 @@
-// The two directions of an RDMAP stream over DDP (RFC 5040, RFC 5041). Keys are the caller's to
-// check. Both are plain bytes, so that they can live in a context, and start as zeros.
+// The two directions of an RDMAP stream over DDP (RFC 5040, RFC 5041). The caller must check the
+// STags. The sender and the receiver are plain data that start as zeros, so that they can be stored
+// in a QP context.
 #pragma once
 
 #include "hal/wire/iwarp/mpa_terms.h"
@@ -9,23 +10,26 @@ namespace qedsim::transport {
 struct RdmapMessage {
   wire::RdmapOpcode opcode;
   u32 length;
-  /// Where a tagged message goes. Of an untagged one, only the key that it invalidates.
+  /// The destination of a tagged message. An untagged message uses only `key`, as the STag to
+  /// invalidate.
   wire::TaggedPlace place;
 };
 
-/// Cuts messages into segments. It finishes one before it starts the next (RFC 5041, 5.3).
+/// Splits messages into DDP segments. It finishes one message before it starts the next (RFC 5041,
+/// 5.3).
 class RdmapSender {
  public:
   struct Cut {
     wire::DdpHeader header;
-    u32 offset;  ///< This and the next are of the payload, within the message.
+    u32 offset;  ///< `offset` and `length` locate the segment's payload in the message.
     u32 length;
   };
 
-  /// Give the same message until a segment is its last.
+  /// Returns the next segment of `message`. Pass the same message until a segment has the Last
+  /// flag.
   Cut cut(const RdmapMessage& message, u32 max_ulpdu, u32 max_payload);
   [[nodiscard]] bool is_between_messages() const { return offset_ == 0; }
-  /// For a Terminate, which does not wait.
+  /// Drops the rest of the current message, so that a Terminate can be sent at once.
   void abandon_message() { offset_ = 0; }
 
  private:
@@ -33,7 +37,7 @@ class RdmapSender {
   u32 offset_ = 0;
 };
 
-/// Judges segments, which TCP has kept in order.
+/// Validates incoming DDP segments, which TCP delivers in order.
 class RdmapReceiver {
  public:
   struct Resources {
@@ -41,13 +45,14 @@ class RdmapReceiver {
     bool has_read_slot = false;
     bool allow_read = true;
     bool allow_write = true;
-    /// The oldest of our own Reads that has yet to be answered.
+    /// The oldest local Read Request whose response is still outstanding.
     std::optional<wire::ReadRequest> awaited;
   };
 
   [[nodiscard]] wire::StreamError check(const wire::DdpSegment& segment,
                                         const Resources& resources) const;
-  /// For one that has passed. Returns how far its payload lies into its Send or Read Response.
+  /// Accepts a segment that has passed `check`. Returns the offset of its payload within its Send
+  /// or Read Response.
   u32 accept(const wire::DdpSegment& segment);
 
  private:
@@ -61,7 +66,7 @@ class RdmapReceiver {
   u32 response_offset_ = 0;
 };
 
-/// Whether a first segment is the ready-to-receive message of that type (RFC 6581, 9.2).
+/// Whether a stream's first segment is the ready-to-receive message of that type (RFC 6581, 9.2).
 bool is_rtr(const wire::DdpSegment& segment, wire::Rtr type);
 
 }  // namespace qedsim::transport

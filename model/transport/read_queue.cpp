@@ -15,7 +15,7 @@ bool ReadQueue::add(const Read& read) {
     if (atomics_.size() > hsi::kMaxInboundReads) atomics_.drop_front();
     return true;
   }
-  // A retry asks for the tail of a READ, so the two end on the same PSN.
+  // A retried READ asks for the tail of the original READ, so both end on the same PSN.
   std::erase_if(reads_, [&](const Read& queued) { return queued.end() == read.end(); });
   if (reads_.size() - originals() >= hsi::kMaxInboundReads) return false;
   const auto later = std::ranges::find_if(

@@ -9,8 +9,9 @@
 
 namespace qedsim::transport {
 
-/// The requests that a responder has accepted and still owes responses for, in PSN order. An ATOMIC
-/// WRITE or a FLUSH is answered like a READ of nothing.
+/// The requests that a responder has accepted and has not finished answering, in PSN order. An
+/// ATOMIC WRITE or a FLUSH is answered like a zero-length READ. A replay is a duplicate request
+/// that is answered again.
 class ReadQueue {
  public:
   struct Read {
@@ -19,7 +20,7 @@ class ReadQueue {
     u32 packets;
     u32 msn;
     bool is_replay = false;
-    std::optional<u64> original;  ///< For an atomic: what it found.
+    std::optional<u64> original;  ///< For an atomic: the value before the operation.
     u32 packets_sent = 0;
 
     [[nodiscard]] Psn end() const { return psn + packets; }
@@ -36,15 +37,18 @@ class ReadQueue {
 
   [[nodiscard]] bool empty() const { return reads_.empty(); }
   [[nodiscard]] const Read& front() const { return reads_.front(); }
-  /// Those that count against the IRD: a replay may linger after its requester has moved on.
+  /// The number of entries that are not replays. Only these count against the IRD, because a replay
+  /// may stay queued after the requester has completed the request.
   [[nodiscard]] u32 originals() const;
 
-  /// A replay takes the place of what is left of the same READ. False if there is no room.
+  /// Queues a request. A replay replaces what remains of the same READ. Returns false if there is
+  /// no room for a replay.
   bool add(const Read& read);
   Response take_response(u32 mtu);
   void drop_front() { reads_.erase(reads_.begin()); }
 
-  /// What the atomic at `psn` found, if it is among the last that a requester can still repeat.
+  /// Returns the original value of the atomic at `psn`, if the atomic is recent enough for the
+  /// requester to retry it.
   [[nodiscard]] std::optional<u64> original_at(Psn psn) const;
 
  private:

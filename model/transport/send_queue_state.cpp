@@ -6,7 +6,8 @@ namespace qedsim::transport {
 
 bool SendQueueState::must_wait(const hsi::WqeControl& request, u32 reads, u32 max_reads) const {
   if (!cursor_is_new()) return false;
-  // A request that takes a key away is always fenced, since an earlier one may still need the key.
+  // A request that can revoke a key is always fenced, since an earlier request may still need the
+  // key.
   const bool waits_for_all = request.invalidate_fence ||
                              request.type == hsi::RequestType::kLocalInvalidate ||
                              request.type == hsi::RequestType::kBind;

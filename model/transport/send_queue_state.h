@@ -1,5 +1,5 @@
-// How far a send queue has come, on either transport: which requests are posted, begun and
-// complete, and whether a fence holds the next one back.
+// The progress of a send queue, on RoCE or iWARP: which requests are posted, started and complete,
+// and whether a fence blocks the next request.
 #pragma once
 
 #include "hal/base/ring.h"
@@ -8,16 +8,17 @@
 namespace qedsim::transport {
 
 enum class RequestKind : u32 {
+  /// An ACK completes the request.
   kAcknowledged,
-  kNeedsReceive,   ///< Acknowledged too, and it takes one of the responder's receive WQEs.
+  kNeedsReceive,   ///< Like `kAcknowledged`, and it consumes one of the responder's receive WQEs.
   kDrawsResponse,  ///< A READ, an atomic or a flush: one packet, which only its responses complete.
-  kLocal,          ///< It has no packets, and is complete when all before it are.
+  kLocal,          ///< It sends no packets, and completes when all earlier requests have.
 };
 
 /// What must be remembered of a request from its first packet to its completion.
 struct RequestShape {
-  u32 packets : 24;  ///< The PSNs that it takes on RoCE.
-  u32 elements : 5;  ///< Its length in the send queue.
+  u32 packets : 24;  ///< How many PSNs the request occupies on RoCE.
+  u32 elements : 5;  ///< How many send queue elements the WQE occupies.
   RequestKind kind : 2;
   u32 signalled : 1;
 
@@ -25,18 +26,18 @@ struct RequestShape {
   bool operator==(const RequestShape&) const = default;
 };
 
-/// Requests are numbered modulo 2^16, with completed <= cursor <= posted. The cursor is at the
-/// request to be sent next. A whole send queue may be in flight, which no context has room for, so
-/// this is kept beside the context.
+/// Requests are numbered modulo 2^16, with completed <= cursor <= posted. The cursor is the number
+/// of the next request to send. A whole send queue may be in flight, which is too much state for a
+/// QP context, so this object is stored outside the context.
 class SendQueueState {
  public:
   [[nodiscard]] u16 completed() const { return completed_; }
   [[nodiscard]] u16 cursor() const { return cursor_; }
   [[nodiscard]] u16 posted() const { return posted_; }
   [[nodiscard]] u16 outstanding() const { return static_cast<u16>(posted_ - completed_); }
-  /// The elements of all requests before the cursor.
+  /// The total number of send queue elements in all requests before the cursor.
   [[nodiscard]] u64 cursor_position() const { return cursor_position_; }
-  /// Whether the request at the cursor has yet to be begun.
+  /// Whether the request at the cursor has never been started, so it is not a retransmission.
   [[nodiscard]] bool cursor_is_new() const { return cursor_ == begun_; }
   /// Whether every request that has been begun is complete.
   [[nodiscard]] bool is_drained() const { return completed_ == begun_; }
@@ -46,7 +47,7 @@ class SendQueueState {
   /// Whether the request at the cursor must wait for earlier ones, because of a fence or the ORD.
   /// `reads` is the number of requests that still await their responses.
   [[nodiscard]] bool must_wait(const hsi::WqeControl& request, u32 reads, u32 max_reads) const;
-  /// False if a request that is fetched again is not what was sent the first time.
+  /// Returns false if a WQE that is fetched again differs in shape from what was first sent.
   [[nodiscard]] bool is_unchanged(RequestShape shape) const {
     return cursor_is_new() || shape == in_flight_[static_cast<u16>(cursor_ - completed_)];
   }
@@ -59,7 +60,7 @@ class SendQueueState {
   /// Moves the cursor to the oldest request that is not complete. Returns whether it has moved.
   bool rewind();
   RequestShape complete_oldest();
-  /// Whether a signalled request has completed since this was last asked.
+  /// Whether a signalled request has completed since the last call.
   bool take_signalled() { return std::exchange(has_signalled_, false); }
   /// After a failure: counts all requests before number `end` as complete, and sends no more.
   void abandon_until(u16 end);

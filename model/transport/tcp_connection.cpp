@@ -41,13 +41,13 @@ void TcpConnection::shutdown(Time now) {
   if (!can_write()) return;
   if (state_ == TcpState::kSynSent) return abort();
   sender_.write_fin(now);
-  follow_fins(now);
+  update_state_from_fins(now);
 }
 
 void TcpConnection::release(Time now) {
   if (std::exchange(is_released_, true)) return;
   if (readable() != 0)
-    return abort();  // The peer must learn that it was lost (RFC 1122, 4.2.2.13).
+    return abort();  // The peer must learn that unread data was lost (RFC 1122, 4.2.2.13).
   shutdown(now);
   if (state_ == TcpState::kFinWait2) enter(state_, now);
 }
@@ -112,7 +112,8 @@ wire::Frame TcpConnection::take_output(Time now) {
     return wire::build_tcp(path_, {*std::exchange(reset_owed_, std::nullopt)});
   }
   if (std::exchange(owes_probe_, false)) {
-    // The peer has had this position already, and so must answer with an ACK and its window.
+    // The probe repeats an acknowledged sequence number, so the peer must answer with an ACK and
+    // its window.
     ++counters_.probes;
     return build(sender_.acknowledged() - 1, {}, 0, true, now).seal();
   }
@@ -129,8 +130,9 @@ wire::Frame TcpConnection::take_output(Time now) {
   return built.seal();
 }
 
-/// `header` has the flags that depend on what is sent. The peer may have had an old position
-/// before, and then drops the segment before it looks at the ACK (RFC 9293, 3.10.7.4).
+/// Builds a segment. The caller sets the PSH, SYN and FIN flags in `header`. `is_old` means that
+/// the peer may already have this position. It then drops the segment without reading the ACK (RFC
+/// 9293, 3.10.7.4), so an ACK that is owed stays owed.
 wire::UnsealedTcp TcpConnection::build(u64 position, wire::TcpHeader header, u32 payload_bytes,
                                        bool is_old, Time now) {
   header.sequence = own_sequence_ + static_cast<u32>(position);
@@ -144,7 +146,7 @@ wire::UnsealedTcp TcpConnection::build(u64 position, wire::TcpHeader header, u32
   header.window = static_cast<u16>(std::min(window, kLargestWindowField));
 
   wire::TcpOptions options;
-  // The clock ticks in milliseconds, from 1 because an echo of 0 means that there is none.
+  // The timestamp clock ticks in milliseconds. It starts at 1, because an echo of 0 means "none".
   if (settings_.timestamps)
     options.timestamps = {static_cast<u32>(now / 1ms + 1), recent_timestamp_};
   if (header.syn) {

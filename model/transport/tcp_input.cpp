@@ -6,7 +6,8 @@
 namespace qedsim::transport {
 namespace {
 
-/// The position of `sequence` that is nearest to `near`. It is negative before the SYN.
+/// Converts a sequence number to the 64-bit position nearest to `near`. The result is negative for
+/// a sequence number before the SYN.
 i64 position_of(u32 sequence, u32 initial_sequence, u64 near) {
   return static_cast<i64>(near) +
          static_cast<i32>(sequence - initial_sequence - static_cast<u32>(near));
@@ -21,28 +22,28 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
     if (!reset_owed_) reset_owed_ = wire::tcp_reset_for(segment);
     return;
   }
-  if (state_ == TcpState::kSynSent) return receive_first(segment, now);
+  if (state_ == TcpState::kSynSent) return receive_in_syn_sent(segment, now);
 
   const i64 position = position_of(header.sequence, *peer_sequence_, receiver_.stream().next());
   if (header.rst) return receive_reset(position);
   if (state_ == TcpState::kSynReceived && header.syn && position == 0) {
-    // With an ACK, it is the peer's half of a simultaneous open.
+    // A SYN with an ACK is the peer's SYN-ACK of a simultaneous open.
     if (!header.ack) return sender_.repeat_lost_syn();
     if (receive_ack(segment, 0, now)) receiver_.owe_ack();
-    return follow_fins(now);
+    return update_state_from_fins(now);
   }
-  // A bare ACK of bytes that were never sent gets no answer. A peer that has taken a damaged
-  // sequence number for true would answer that in turn, and the two would never stop.
+  // A pure ACK of bytes that were never sent gets no answer. A peer that has accepted a corrupted
+  // sequence number would answer in turn, and the two ends would exchange ACKs for ever.
   if (has_connected() && header.ack && segment.length() == 0 &&
       std::cmp_greater(position_of(header.acknowledgment, own_sequence_, sender_.acknowledged()),
                        sender_.sent_end())) {
     ++counters_.unacceptable;
     return;
   }
-  // A SYN in the window is challenged, not believed (RFC 5961, 4).
-  if (header.syn || position < 0 || is_stale(segment, now) ||
+  // A SYN in the window only gets a challenge ACK (RFC 5961, 4).
+  if (header.syn || position < 0 || fails_paws(segment, now) ||
       !receiver_.accepts(position, segment.length())) {
-    return turn_down(segment, now);
+    return reject_segment(segment, now);
   }
   if (!header.ack || !receive_ack(segment, static_cast<u64>(position), now)) return;
 
@@ -54,7 +55,7 @@ void TcpConnection::receive(const wire::TcpSegment& segment, const wire::Frame& 
                       now);
     if (is_released_ && readable() != 0) return abort();
   }
-  follow_fins(now);
+  update_state_from_fins(now);
 }
 
 bool TcpConnection::repeats_unconfirmed(const wire::TcpSegment& segment) const {
@@ -62,7 +63,7 @@ bool TcpConnection::repeats_unconfirmed(const wire::TcpSegment& segment) const {
          segment.header.sequence == *peer_sequence_ + static_cast<u32>(receiver_.ack_position());
 }
 
-void TcpConnection::receive_first(const wire::TcpSegment& segment, Time now) {
+void TcpConnection::receive_in_syn_sent(const wire::TcpSegment& segment, Time now) {
   const wire::TcpHeader& header = segment.header;
   if (header.ack && (sender_.sent_end() == 0 || header.acknowledgment != own_sequence_ + 1)) {
     ++counters_.unacceptable;
@@ -74,12 +75,12 @@ void TcpConnection::receive_first(const wire::TcpSegment& segment, Time now) {
     if (!header.ack) return sender_.repeat_syn();
     receive_ack(segment, 0, now);
     receiver_.owe_ack();
-    follow_fins(now);
+    update_state_from_fins(now);
   }
 }
 
 void TcpConnection::negotiate(const wire::TcpSegment& syn, Time now) {
-  // Without a floor, a peer could leave no room for data beside the options.
+  // Without a minimum MSS, a peer could leave no room for data beside the options.
   constexpr u16 kLeastMss = 48;
   constexpr u8 kLargestScale = 14;
   const wire::TcpOptions& options = syn.options;
@@ -104,22 +105,24 @@ void TcpConnection::negotiate(const wire::TcpSegment& syn, Time now) {
   receiver_.open(std::max(mss, 1U << own_scale_), 0xffffU << own_scale_);
 }
 
-/// Protection against wrapped sequence numbers (RFC 7323, 5).
-bool TcpConnection::is_stale(const wire::TcpSegment& segment, Time now) const {
-  constexpr Time kHalfOfTheClock = 24 * 24h;
+/// Whether PAWS, the protection against wrapped sequence numbers, rejects the segment (RFC 7323,
+/// 5).
+bool TcpConnection::fails_paws(const wire::TcpSegment& segment, Time now) const {
+  constexpr Time kPawsIdleLimit = 24 * 24h;
   return settings_.timestamps && segment.options.timestamps &&
          static_cast<i32>(segment.options.timestamps->value - recent_timestamp_) < 0 &&
-         now - last_heard_ < kHalfOfTheClock;
+         now - last_heard_ < kPawsIdleLimit;
 }
 
-void TcpConnection::turn_down(const wire::TcpSegment& segment, Time now) {
+void TcpConnection::reject_segment(const wire::TcpSegment& segment, Time now) {
   ++counters_.unacceptable;
   receiver_.owe_ack();
   if (state_ == TcpState::kTimeWait && segment.header.fin) enter(state_, now);
 }
 
-/// Only a reset at exactly the next position is believed (RFC 5961, 3.2). The challenge makes a
-/// true peer send such a one, at the position that the challenge acknowledges.
+/// A reset is accepted only at exactly the next expected position (RFC 5961, 3.2), or at the
+/// acknowledged position. Any other reset in the window gets a challenge ACK, to which a real peer
+/// replies with a reset at the acknowledged position.
 void TcpConnection::receive_reset(i64 position) {
   if (std::cmp_equal(position, receiver_.stream().next()) ||
       std::cmp_equal(position, receiver_.ack_position())) {
@@ -129,7 +132,7 @@ void TcpConnection::receive_reset(i64 position) {
   if (receiver_.accepts(position, 0)) receiver_.owe_ack();
 }
 
-/// False if the segment is to be dropped.
+/// Processes the segment's ACK field. Returns false if the segment must be dropped.
 bool TcpConnection::receive_ack(const wire::TcpSegment& segment, u64 position, Time now) {
   const wire::TcpHeader& header = segment.header;
   const i64 ack = position_of(header.acknowledgment, own_sequence_, sender_.acknowledged());
@@ -154,8 +157,9 @@ bool TcpConnection::receive_ack(const wire::TcpSegment& segment, u64 position, T
   return true;
 }
 
-/// Once the handshake is over, the state follows from what has become of the two FINs.
-void TcpConnection::follow_fins(Time now) {
+/// After the handshake, the state depends only on which FINs have been sent, received and
+/// acknowledged, and in what order.
+void TcpConnection::update_state_from_fins(Time now) {
   using enum TcpState;
   if (!has_connected()) return;
   const bool peer_was_first = state_ == kCloseWait || state_ == kLastAck;
@@ -165,7 +169,8 @@ void TcpConnection::follow_fins(Time now) {
   } else if (!peer_has_closed()) {
     state = sender_.fin_is_acknowledged() ? kFinWait2 : kFinWait1;
   } else if (peer_was_first) {
-    // Our FIN has not acknowledged the peer's if bytes before that were unconfirmed.
+    // Our FIN did not acknowledge the peer's FIN if earlier bytes were still unconfirmed. The
+    // connection then waits in TIME-WAIT, so that it can send that ACK.
     const bool owes_nothing = receiver_.last_ack_sent() == receiver_.stream().next();
     state = !sender_.fin_is_acknowledged() ? kLastAck : owes_nothing ? kClosed : kTimeWait;
   } else {

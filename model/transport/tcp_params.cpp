@@ -22,7 +22,7 @@ TcpSettings TcpParams::settings() const {
   return settings;
 }
 
-/// As in RFC 6528, but without a secret, so that runs repeat.
+/// Chooses the initial sequence number as in RFC 6528, but without a secret, so that runs repeat.
 u32 TcpParams::initial_sequence_for(const wire::TcpPath& path, Time now) const {
   if (initial_sequence.has_value()) return *initial_sequence;
   u64 hash = 0;

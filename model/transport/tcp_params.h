@@ -18,25 +18,27 @@ class TcpParams : public ParamGroup {
   TcpParams(ParamGroup* parent, std::string_view name, const TcpSettings& defaults = {})
       : ParamGroup(parent, name), defaults_(defaults) {}
 
-  Param<Size> receive_window{
-      this, "receive_window", defaults_.receive_window, {1_KiB, 512_MiB}, "Of each connection"};
+  Param<Size> receive_window{this,
+                             "receive_window",
+                             defaults_.receive_window,
+                             {1_KiB, 512_MiB},
+                             "The receive window of each connection"};
   Param<Count> out_of_order_buffers{this,
                                     "out_of_order_buffers",
                                     defaults_.out_of_order_buffers,
                                     {0, 0xffff},
-                                    "Segments that a connection keeps behind a gap"};
+                                    "Out-of-order segments that a connection keeps"};
   Param<Count> initial_window{this,
                               "initial_window",
                               defaults_.initial_window,
                               {1, 1 << 16},
-                              "The first congestion window, in segments"};
+                              "The initial congestion window, in segments"};
   Param<Flag> timestamps{this, "timestamps", defaults_.timestamps, "Offer TCP timestamps"};
-  Param<Duration> ack_delay{
-      this,
-      "ack_delay",
-      defaults_.ack_delay,
-      {0ns, 500ms},
-      "How long the ACK of a lone segment waits; 0 acknowledges each at once"};
+  Param<Duration> ack_delay{this,
+                            "ack_delay",
+                            defaults_.ack_delay,
+                            {0ns, 500ms},
+                            "The delayed-ACK timeout; 0 acknowledges every segment at once"};
   Param<Duration> initial_rto{this,
                               "initial_rto",
                               defaults_.initial_rto,
@@ -46,21 +48,21 @@ class TcpParams : public ParamGroup {
                           "min_rto",
                           defaults_.min_rto,
                           {1us, 1min},
-                          "The least retransmission timeout; keep it above the peer's ack_delay"};
+                          "The minimum retransmission timeout; keep it above the peer's ack_delay"};
   Param<Count> syn_retries{
-      this, "syn_retries", defaults_.syn_retries, {0, 255}, "Times that a SYN is sent again"};
+      this, "syn_retries", defaults_.syn_retries, {0, 255}, "The most retransmissions of a SYN"};
   Param<Count> retries{
-      this, "retries", defaults_.retries, {0, 255}, "Times in a row that data is sent again"};
+      this, "retries", defaults_.retries, {0, 255}, "The most consecutive retransmissions of data"};
   Param<Duration> keep_alive{this,
                              "keep_alive",
                              defaults_.keep_alive,
                              {0ns, 24h},
-                             "The silence before the first keep-alive probe; 0 for none"};
+                             "The idle time before the first keep-alive probe; 0 for no probes"};
   Param<Duration> keep_alive_interval{this,
                                       "keep_alive_interval",
                                       defaults_.keep_alive_interval,
                                       {1us, 1h},
-                                      "Between keep-alive probes"};
+                                      "The time between keep-alive probes"};
   Param<Count> keep_alive_probes{this,
                                  "keep_alive_probes",
                                  defaults_.keep_alive_probes,
@@ -70,9 +72,10 @@ class TcpParams : public ParamGroup {
                                 "initial_sequence",
                                 std::nullopt,
                                 {0, 0xffffffff},
-                                "Of every connection; by default from its addresses and the time"};
+                                "The initial sequence number of every connection; by default "
+                                "it depends on the addresses and the time"};
 
-  /// The MSS is still to be filled in.
+  /// Returns the settings. The caller must still set the MSS.
   [[nodiscard]] TcpSettings settings() const;
   [[nodiscard]] u32 initial_sequence_for(const wire::TcpPath& path, Time now) const;
 };

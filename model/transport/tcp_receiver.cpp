@@ -11,7 +11,7 @@ TcpReceiver::TcpReceiver(const TcpSettings& settings, TcpCounters& counters)
 
 void TcpReceiver::open(u32 mss, u32 largest_window) {
   capacity_ = std::min(capacity_, largest_window);
-  least_growth_ = std::clamp(capacity_ / 2, 1U, mss);
+  min_window_growth_ = std::clamp(capacity_ / 2, 1U, mss);
   window_end_ = stream_.next() + capacity_;
 }
 
@@ -21,7 +21,7 @@ bool TcpReceiver::accepts(i64 first, u32 length) const {
 }
 
 void TcpReceiver::receive(u64 position, Slice bytes, bool fin, Time now) {
-  // These bytes are here already and await confirmation. The peer learns how far that has got.
+  // These bytes have already arrived and await confirmation. Send an ACK of what is confirmed.
   if (position + bytes.size + (fin ? 1 : 0) <= stream_.next()) return owe_ack();
   const u64 room = window_end_ - std::min(window_end_, position);
   const bool overruns = bytes.size > room;
@@ -38,7 +38,7 @@ void TcpReceiver::receive(u64 position, Slice bytes, bool fin, Time now) {
   if (bytes.size != 0) stream_.add(position, std::move(bytes));
   if (fin && !overruns) stream_.add_fin(end);
 
-  // Answer at once around a gap, and otherwise every second segment (RFC 5681, 4.2).
+  // Acknowledge at once around a gap, and otherwise every second segment (RFC 5681, 4.2).
   duplicates_owed_ = is_in_order ? 0 : duplicates_owed_ + 1;
   if (!is_in_order) return;
   if (had_gap || overruns || fin || deadline_ != kForever || ack_delay_ == Time{}) {
@@ -51,40 +51,42 @@ void TcpReceiver::receive(u64 position, Slice bytes, bool fin, Time now) {
 void TcpReceiver::owe_ack_for_all() {
   deadline_ = kForever;
   if (unconfirmed() == 0) return owe_ack();
-  if (acks_in_waiting_.empty() || acks_in_waiting_.back() != stream_.next())
-    acks_in_waiting_.push(stream_.next());
+  if (deferred_acks_.empty() || deferred_acks_.back() != stream_.next())
+    deferred_acks_.push(stream_.next());
 }
 
 void TcpReceiver::confirm(u32 bytes) {
   confirmed_ += bytes;
-  while (!acks_in_waiting_.empty() && acks_in_waiting_.front() <= ack_position()) {
-    acks_in_waiting_.pop();
+  while (!deferred_acks_.empty() && deferred_acks_.front() <= ack_position()) {
+    deferred_acks_.pop();
     owe_ack();
   }
-  announce_room();
+  schedule_window_update();
 }
 
 void TcpReceiver::ask_again(u64 position) {
-  // One ACK of that position, and the three duplicates that a sender waits for (RFC 5681, 3.2).
-  requests_owed_ = 1 + 3;
-  wanted_again_ = position;
+  // Send one ACK of that position, then the three duplicates that trigger a fast retransmit (RFC
+  // 5681, 3.2).
+  retransmit_acks_owed_ = 1 + 3;
+  retransmit_position_ = position;
 }
 
 u64 TcpReceiver::growth() const {
   const u64 possible = capacity_ - std::max<u64>(stream_.readable(), unconfirmed());
-  return possible >= window() + least_growth_ ? possible - window() : 0;
+  return possible >= window() + min_window_growth_ ? possible - window() : 0;
 }
 
 Slice TcpReceiver::read(u32 limit) {
   Slice bytes = stream_.read(limit);
-  announce_room();
+  schedule_window_update();
   return bytes;
 }
 
-/// The sender needs telling only if the window that it knows of is about to hold it up.
-void TcpReceiver::announce_room() {
+/// Schedules a window update, but only if the window would at least double. Until then, the window
+/// that the sender knows is not about to stall it.
+void TcpReceiver::schedule_window_update() {
   // An ACK of only part of what has arrived would look like a further loss (RFC 6582, 3.2).
-  if (!acks_in_waiting_.empty()) return;
+  if (!deferred_acks_.empty()) return;
   if (const u64 more = growth(); more != 0 && more >= window() && !stream_.has_ended()) owe_ack();
 }
 
@@ -93,10 +95,10 @@ TcpReceiver::Ack TcpReceiver::peek_ack() const {
 }
 
 TcpReceiver::Ack TcpReceiver::take_ack() {
-  // An ACK with another window would not count as a duplicate.
+  // An ACK that changed the window would not count as a duplicate, so a duplicate keeps the window.
   const bool is_duplicate = owes_duplicate() && last_ack_sent_ == ack_position();
-  if (asks_again()) {
-    --requests_owed_;
+  if (is_requesting_retransmit()) {
+    --retransmit_acks_owed_;
   } else if (is_duplicate || (owes_duplicate() && !owes_ack_)) {
     --duplicates_owed_;
   }

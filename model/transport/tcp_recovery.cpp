@@ -40,7 +40,8 @@ void NewReno::on_timeout(Flight flight) {
   inflation_ = 0;
   duplicates_ = 0;
   is_recovering_ = false;
-  // What is sent again needlessly draws duplicates of an ACK for the whole flight (RFC 6582, 4).
+  // Needless retransmissions cause duplicate ACKs of the whole flight, which must not start a fast
+  // retransmit (RFC 6582, 4).
   recover_ = flight.end + 1;
 }
 

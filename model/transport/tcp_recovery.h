@@ -1,4 +1,4 @@
-// How long a TCP sender waits, and how much it dares to send.
+// A TCP sender's retransmission timeout and congestion window.
 #pragma once
 
 #include <optional>
@@ -29,7 +29,8 @@ class RtoEstimator {
     backed_off_.reset();
   }
   void back_off() { backed_off_ = std::min(2 * rto(), most_); }
-  /// Until the first sample, the timeout is at least three initial ones (RFC 6298, rule 5.7).
+  /// Until the first RTT sample, the timeout is at least three times the initial timeout (RFC 6298,
+  /// rule 5.7).
   void on_syn_timed_out() { backed_off_ = std::max(rto(), std::min(3 * estimate_, most_)); }
   void end_back_off() { backed_off_.reset(); }
 
@@ -46,7 +47,7 @@ class RtoEstimator {
 /// and byte counting (RFC 3465).
 class NewReno {
  public:
-  /// The positions that are outstanding: SND.UNA, and the one after the highest that was sent.
+  /// The outstanding range: `first` is SND.UNA, and `end` follows the highest position sent.
   struct Flight {
     u64 first;
     u64 end;
@@ -59,11 +60,12 @@ class NewReno {
   /// The bytes that may be outstanding.
   [[nodiscard]] u64 allowance() const { return window_ + inflation_; }
 
-  // These two return whether the first outstanding segment is to be sent again at once.
+  // `on_new_ack` and `on_duplicate_ack` return whether to retransmit the first outstanding segment
+  // at once.
   bool on_new_ack(Flight before, u64 acknowledged);
   bool on_duplicate_ack(Flight flight);
   void on_timeout(Flight flight);
-  /// Goes on from a window of at most so many segments.
+  /// Reduces the congestion window to at most `segments` segments.
   void restart(u32 segments);
 
  private:
@@ -73,14 +75,16 @@ class NewReno {
 
   u64 mss_ = 0;
   u64 window_ = 0;
-  /// One segment for each that a duplicate ACK has shown to have left the network.
+  /// The window's inflation: one MSS for each segment that a duplicate ACK shows to have left the
+  /// network.
   u64 inflation_ = 0;
   u64 threshold_ = ~u64{0};
   u64 acknowledged_in_window_ = 0;
   u32 duplicates_ = 0;
   bool is_recovering_ = false;
   bool has_timed_out_ = false;
-  /// A recovery ends when all before this is acknowledged, and no other begins until then.
+  /// NewReno's `recover`. Fast recovery ends when all earlier positions are acknowledged, and no
+  /// new recovery begins until then.
   u64 recover_ = 0;
 };
 

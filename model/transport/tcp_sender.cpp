@@ -24,7 +24,8 @@ void TcpSender::write_fin(Time now) {
   persist_if_blocked(now);
 }
 
-/// What fits in one segment and ends by `limit`. The FIN needs room like a byte.
+/// Returns the largest segment that starts at `position` and ends by `limit`. The FIN takes one
+/// position in the window, like a byte.
 TcpSender::Piece TcpSender::piece_at(u64 position, u64 limit) const {
   const u32 bytes = queue_.cut(position, static_cast<u32>(std::min<u64>(mss_, limit - position)));
   return {position, bytes, has_fin_ && position + bytes == queue_.end() && queue_.end() < limit};
@@ -37,14 +38,15 @@ std::optional<TcpSender::Piece> TcpSender::plan() const {
   if (next_ >= limit || next_ >= queue_.end() + (has_fin_ ? 1 : 0)) return std::nullopt;
 
   const Piece piece = piece_at(next_, limit);
-  // While an ACK is due, wait for it rather than send a runt (RFC 9293, 3.8.6.2.1).
+  // To avoid silly window syndrome, wait for an outstanding ACK instead of sending a small segment
+  // (RFC 9293, 3.8.6.2.1).
   const bool is_cut_short = limit - next_ < mss_ && piece.bytes < queue_.cut(next_, mss_);
   if (is_cut_short && next_ != acknowledged_) return std::nullopt;
   return piece;
 }
 
 void TcpSender::commit(const Piece& piece, Time now) {
-  // After a pause, no ACKs are under way to pace a large window (RFC 5681, 4.1).
+  // After an idle period, no ACKs are in flight to pace a large window (RFC 5681, 4.1).
   if (flight().size() == 0 && now - last_sent_ > rto()) congestion_.restart(initial_window_);
   last_sent_ = now;
   if (piece.position < sent_end_) {
@@ -95,8 +97,8 @@ void TcpSender::advance(u64 position, Time now) {
 void TcpSender::update_window(const Ack& ack, Time now) {
   const u64 end = ack.position + ack.window;
   const bool was_closed = window_is_closed();
-  // An overtaken segment may not take room away (RFC 9293, 3.10.7.4). One that gives more is
-  // believed, since a segment sent again has an old sequence number and the newest window.
+  // A reordered older segment must not shrink the window (RFC 9293, 3.10.7.4). It may enlarge the
+  // window, since a retransmission has an old sequence number but the newest window.
   if (ack.segment_position >= window_learnt_at_ || end > window_end_) {
     window_ = ack.window;
     window_end_ = end;

@@ -30,13 +30,14 @@ class TcpSender {
 
   TcpSender(const TcpSettings& settings, TcpCounters& counters);
 
-  /// The peer's SYN has settled how much payload a segment takes.
+  /// Sets the payload size of a full segment, which is known once the peer's SYN has arrived.
   void set_mss(u32 mss);
   void write(Slice bytes, bool ends_record, Time now);
   void write_fin(Time now);
-  /// Makes the SYN the next piece again.
+  /// Schedules the SYN to be sent again.
   void repeat_syn() { next_ = 0; }
-  /// Likewise, because the peer has repeated its own SYN for want of an answer.
+  /// Like `repeat_syn`, for when the peer has retransmitted its own SYN. If our SYN-ACK had been
+  /// sent, it counts as lost.
   void repeat_lost_syn() {
     has_lost_syn_ |= sent_end_ != 0;
     repeat_syn();
@@ -45,7 +46,8 @@ class TcpSender {
   [[nodiscard]] std::optional<Piece> plan() const;
   void commit(const Piece& piece, Time now);
   void on_ack(const Ack& ack, Time now);
-  /// Of the retransmission timer, which is the persist timer while the peer's window is closed.
+  /// When the retransmission timer expires. While the peer's window is closed, it acts as the
+  /// persist timer.
   [[nodiscard]] Time deadline() const { return deadline_; }
   Expiry expire(Time now);
 
@@ -55,7 +57,7 @@ class TcpSender {
   [[nodiscard]] u64 congestion_window() const { return congestion_.allowance(); }
   /// SND.UNA.
   [[nodiscard]] u64 acknowledged() const { return acknowledged_; }
-  /// SND.NXT, were it never rewound.
+  /// The position after the highest ever sent. Unlike SND.NXT, a timeout does not rewind it.
   [[nodiscard]] u64 sent_end() const { return sent_end_; }
   [[nodiscard]] u64 unsent() const {
     return queue_.end() - std::clamp<u64>(next_, 1, queue_.end());
@@ -64,7 +66,7 @@ class TcpSender {
   [[nodiscard]] u32 largest_window() const { return largest_window_; }
   [[nodiscard]] bool has_fin() const { return has_fin_; }
   [[nodiscard]] bool fin_is_acknowledged() const { return acknowledged_ > queue_.end(); }
-  /// The position for a segment that takes up none, such that the peer accepts it.
+  /// The position to put in a segment without data, SYN or FIN, so that the peer accepts it.
   [[nodiscard]] u64 bare_position() const {
     return acknowledged_ == 0 ? sent_end_ : std::clamp(window_end_, acknowledged_, sent_end_);
   }
@@ -95,7 +97,7 @@ class TcpSender {
   bool has_fin_ = false;
 
   u64 acknowledged_ = 0;
-  u64 next_ = 0;  ///< A timeout takes it back to `acknowledged_`.
+  u64 next_ = 0;  ///< SND.NXT. A timeout rewinds it to `acknowledged_`.
   u64 sent_end_ = 0;
   bool resends_first_ = false;
   bool has_lost_syn_ = false;

@@ -1,4 +1,5 @@
-// The bytes of a TCP connection. Neither direction copies them: both keep handles to buffers.
+// The send and receive buffers of a TCP connection. Neither copies data: both keep handles to
+// Buffers.
 //
 // A position is a sequence number less the initial one, in 64 bits, so that it never wraps. The SYN
 // is at 0, and the first byte at 1.
@@ -43,8 +44,8 @@ class TcpSendQueue {
 
   void push(Slice bytes, bool ends_record);
   void drop_before(u64 position);
-  /// How many of at most `limit` bytes from `position` make a segment: those up to the last end of
-  /// a record among them, or else all.
+  /// Returns the length of the segment that starts at `position`, which is at most `limit`. If the
+  /// queued data does not all fit, the segment ends at the last record boundary that fits, if any.
   [[nodiscard]] u32 cut(u64 position, u32 limit) const;
   void copy(u64 position, ByteSpan out) const;
 
@@ -62,7 +63,7 @@ class TcpSendQueue {
   u64 end_ = 1;
 };
 
-/// What has arrived and not yet been read, in order or behind a gap.
+/// The data that has arrived and has not been read, whether in order or out of order.
 class TcpReassembly {
  public:
   /// RCV.NXT: the first position that has not arrived, counting the FIN.
@@ -70,18 +71,18 @@ class TcpReassembly {
   /// The position after the last byte that has arrived in order.
   [[nodiscard]] u64 end() const { return end_; }
   [[nodiscard]] u32 readable() const { return readable_; }
-  /// The FIN has come, and all before it.
+  /// Whether the FIN and all data before it have arrived.
   [[nodiscard]] bool has_ended() const { return fin_ == end_; }
   [[nodiscard]] bool has_gap() const { return !waiting_.empty() || (fin_ && !has_ended()); }
-  /// Segments behind a gap.
+  /// The number of out-of-order segments that are kept.
   [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
 
   /// The bytes may overlap any that came before.
   void add(u64 position, Slice bytes);
   void add_fin(u64 position);
-  /// At most `limit` bytes of one segment. There must be some.
+  /// Reads at most `limit` bytes, all from one segment. `readable` must not be 0.
   Slice read(u32 limit);
-  /// Copies from the front without reading, and returns how many bytes.
+  /// Copies bytes from the front without consuming them, and returns their number.
   [[nodiscard]] std::size_t peek(ByteSpan out) const;
 
  private:

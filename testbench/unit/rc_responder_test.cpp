@@ -114,7 +114,7 @@ TEST_P(ResponderChecks, EndInTheNamedState) {
   const wire::TransportHeaders headers{
       .bth = {.operation = rule.operation, .pad = rule.pad, .psn = rule.psn}};
   const Request request{headers, rule.payload};
-  RcResponder::Objection objection = rc.check_psn(request);
+  RcResponder::CheckResult objection = rc.check_psn(request);
   if (!objection) objection = rc.check_opcode_sequence(request);
   if (!objection) objection = RcResponder::check_opcode_allowed(request, rule.resources);
   if (!objection) objection = RcResponder::check_resources(request, rule.resources);
