@@ -6,9 +6,10 @@
 namespace qedsim::sim {
 
 struct IgnoredKey {
-  std::string path;    ///< The key's path, in the form that `--set` takes.
-  std::string origin;  ///< Where its value was written.
-  std::string cause;   ///< Completes the sentence "it has no effect".
+  std::string path;      ///< The key's path, in the form that `--set` takes.
+  std::string origin;    ///< Where its value was written.
+  std::string cause;     ///< Completes the sentence "it has no effect".
+  u32 last_version = 1;  ///< The last version of the scenario format that accepted it.
 };
 
 class IgnoredKeyError : public InputError {

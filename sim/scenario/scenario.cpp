@@ -214,8 +214,8 @@ std::unique_ptr<Scenario> read_text(const std::string& text, const std::filesyst
       scenario->warnings.insert(scenario->warnings.begin(), dropped.begin(), dropped.end());
       return std::move(scenario);
     }
-    const bool may_drop = *scenario->version == 1 || author == Author::kBuiltIn;
     for (const IgnoredKey& key : ignored) {
+      const bool may_drop = *scenario->version <= key.last_version || author == Author::kBuiltIn;
       if (!may_drop || key.origin.starts_with("--set")) throw IgnoredKeyError(key);
       dropped.push_back(fmt::format("{}: {} is dropped, as it has no effect {}", key.origin,
                                     key.path, key.cause));

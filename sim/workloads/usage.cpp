@@ -38,6 +38,16 @@ void Usage::ignore_on_iwarp(const HostSpec& host, const Param<Size>& mtu,
   }
 }
 
+void Usage::ignore_after_version(u32 version, const ParamBase& key, std::string_view cause) {
+  if (!ignored_.contains(&key)) last_versions_[&key] = version;
+  ignore(key, cause);
+}
+
+u32 Usage::last_version_with(const ParamBase& key) const {
+  const auto found = last_versions_.find(&key);
+  return found != last_versions_.end() ? found->second : 1;
+}
+
 std::optional<std::string_view> Usage::why_ignored(const ParamBase& key) const {
   const auto found = ignored_.find(&key);
   if (found == ignored_.end() || exempt_.contains(&key)) return std::nullopt;

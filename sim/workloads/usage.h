@@ -45,11 +45,16 @@ class Usage {
   /// On iWARP, `rc_keys` have no effect, and `mtu` has one only if it sets the Ethernet MTU.
   void ignore_on_iwarp(const HostSpec& host, const Param<Size>& mtu,
                        std::initializer_list<const ParamBase*> rc_keys);
+  /// Marks a key that did have an effect here up to that version of the scenario format. A file of
+  /// such a version still opens, and loses the key with a warning.
+  void ignore_after_version(u32 version, const ParamBase& key, std::string_view cause);
   /// Keeps a key from being ignored, as when it has a default that depends on other keys.
   void exempt(const ParamBase& key) { exempt_.insert(&key); }
 
   /// The cause that was given for the key. Empty if the key has an effect, or is at its default.
   [[nodiscard]] std::optional<std::string_view> why_ignored(const ParamBase& key) const;
+  /// The last version of the scenario format in which an ignored key was accepted.
+  [[nodiscard]] u32 last_version_with(const ParamBase& key) const;
 
  private:
   std::span<const HostSpec> hosts_;
@@ -57,6 +62,7 @@ class Usage {
   bool uses_all_ = false;
   std::set<std::pair<const HostParams*, HostPart>> used_;
   std::map<const ParamBase*, std::string_view> ignored_;
+  std::map<const ParamBase*, u32> last_versions_;
   std::set<const ParamBase*> exempt_;
 };
 

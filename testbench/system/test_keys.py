@@ -148,6 +148,14 @@ def test_scenario_that_an_earlier_release_stored_still_runs(qedsim):
     assert qedsim.run(run.folder / "scenario.yaml").outputs() == run.outputs()
 
 
+def test_dpm_on_an_iwarp_loopback_is_dropped_from_a_file_and_refused_as_an_option(qedsim):
+    scenario = scene(SMALL | {"to": "h0"}, nic=IWARP)
+    stored = qedsim.run(with_key(scenario, "workloads.w.dpm", True, version=2))
+    assert "workloads.w.dpm is dropped" in stored.stderr
+    assert stored.results == qedsim.run(scenario).results
+    assert "looped back" in qedsim.run(scenario, "--set", "workloads.w.dpm=true", status=2).stderr
+
+
 def test_an_option_is_refused_even_beside_version_1(qedsim):
     run = qedsim.run(pair(top={"version": 1}), "--set", "nic.iwarp.crc=false", status=2)
     assert "--set nic.iwarp.crc=false: nic.iwarp.crc has no effect on RoCE" in run.stderr

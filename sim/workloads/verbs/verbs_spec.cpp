@@ -173,8 +173,8 @@ void VerbsSpec::report_usage(Usage& usage) const {
   if (shortest > verbs::QpOptions::kMaxPushedBytes) {
     usage.ignore(dpm, "on messages above 8 KiB, which are never pushed");
   }
-  if (!is_iwarp_ && flows().front().hosts.from == flows().front().hosts.to) {
-    usage.ignore(dpm, "on a RoCE QP that is looped back");
+  if (std::ranges::all_of(flows(), [](auto& flow) { return flow.hosts.from == flow.hosts.to; })) {
+    usage.ignore_after_version(is_iwarp_ ? 2 : 1, dpm, "on a QP that is looped back");
   }
 }
 
