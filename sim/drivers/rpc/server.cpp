@@ -53,16 +53,20 @@ class Server::Engine : public std::enable_shared_from_this<Engine> {
   void serve_request() {
     cm::Event request = std::move(requests_.front());
     requests_.pop_front();
-    std::unique_ptr<Channel> channel;
+    // It leaves `channels_` however this thread ends, also when memory has run out.
+    const auto destroy = [this](Channel* channel) {
+      std::erase(channels_, channel);
+      delete channel;
+    };
+    std::unique_ptr<Channel, decltype(destroy)> channel(nullptr, destroy);
     try {
-      channel = std::make_unique<Channel>(node_, domain_, settings_);
+      channel.reset(new Channel(node_, domain_, settings_));
       channels_.push_back(channel.get());
       channel->accept(std::move(request));
       run_connection(*channel);
     } catch (const verbs::Error& error) {
       if (!cpu_.halted()) node_.log(LogLevel::kError, "{}", error.what());
     }
-    std::erase(channels_, channel.get());
   }
 
   void run_connection(Channel& channel) {
