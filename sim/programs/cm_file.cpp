@@ -11,12 +11,12 @@ constexpr u8 kMaxRetries = 7;
 
 IpEndpoint endpoint_of(const sockaddr_in6& address) {
   const auto endpoint = IpEndpoint::of(&address, sizeof address);
-  if (!endpoint) throw Refusal(EAFNOSUPPORT);
+  if (!endpoint) throw SyscallError(EAFNOSUPPORT);
   return *endpoint;
 }
 
-/// What takes a RoCE QP to `state`. Each end announces the first PSN that it expects, and for a
-/// program's QP that is 0.
+/// The attributes that move a RoCE QP to `state`. Each end announces the first PSN that it expects
+/// to receive. For a program's QP that PSN is 0, so `rq_psn` stays 0.
 ib_uverbs_qp_attr attributes_for(QpState state, const CmId& id, const cm::QpTerms& terms) {
   const verbs::ConnectOptions& options = terms.options;
   ib_uverbs_qp_attr attributes{
@@ -71,16 +71,16 @@ void CmFile::execute(Command& command) {
   }
   const bool is_join =
       header.cmd == RDMA_USER_CM_CMD_JOIN_IP_MCAST || header.cmd == RDMA_USER_CM_CMD_JOIN_MCAST;
-  // The library tries this once, to learn whether there are InfiniBand addresses.
-  if (header.cmd == RDMA_USER_CM_CMD_BIND) throw Refusal(EAFNOSUPPORT);
-  throw Refusal::unsupported(is_join ? "rdma_join_multicast"
-                                     : fmt::format("the rdma_cm command {}", header.cmd));
+  // librdmacm sends this command once, to probe whether AF_IB addresses are supported.
+  if (header.cmd == RDMA_USER_CM_CMD_BIND) throw SyscallError(EAFNOSUPPORT);
+  throw SyscallError::unsupported(is_join ? "rdma_join_multicast"
+                                          : fmt::format("the rdma_cm command {}", header.cmd));
 }
 
 void CmFile::create_id(Command& command) {
   const auto request = command.take<rdma_ucm_create_id>();
   if (request.ps != RDMA_PS_TCP && request.ps != RDMA_PS_IB) {
-    throw Refusal::unsupported("rdma_create_id for datagrams");
+    throw SyscallError::unsupported("rdma_create_id for datagrams");
   }
   command.answer(request.response, rdma_ucm_create_id_resp{ids_.create(*this, request.uid).handle});
 }
@@ -93,12 +93,12 @@ void CmFile::destroy_id(Command& command) {
 
 void CmFile::bind(CmId& id, const sockaddr_in6& address) {
   const IpEndpoint local = endpoint_of(address);
-  if (id.family != AF_UNSPEC) throw Refusal(EINVAL);
-  if (!local.is_local_to(port().gid)) throw Refusal(EADDRNOTAVAIL);
+  if (id.family != AF_UNSPEC) throw SyscallError(EINVAL);
+  if (!local.is_local_to(port().gid)) throw SyscallError(EADDRNOTAVAIL);
   try {
     id.connection().bind(local.port);
   } catch (const verbs::Error& error) {
-    throw Refusal(EADDRINUSE, error.what());
+    throw SyscallError(EADDRINUSE, error.what());
   }
   id.family = address.sin6_family;
   id.has_device = !local.is_wildcard();
@@ -121,10 +121,10 @@ void CmFile::resolve_ip(Command& command) {
   id.has_device = true;
 }
 
-/// There is one path to a peer, and so nothing to ask.
+/// There is only one path to a peer, so the route resolves at once, without a query.
 void CmFile::resolve_route(Command& command) {
   CmId& id = *ids_.at(command.take<rdma_ucm_resolve_route>().id);
-  if (id.connection().peer_port().mac == wire::MacAddress{}) throw Refusal(EINVAL);
+  if (id.connection().peer_port().mac == wire::MacAddress{}) throw SyscallError(EINVAL);
   id.has_route = true;
   ids_.post(id, CmEvent::kRouteResolved);
 }
@@ -136,7 +136,7 @@ void CmFile::query_route(Command& command) {
   IpEndpoint local{port().gid, id.connection().local().port};
   if (!id.has_device) local.ip = id.family == AF_INET6 ? wire::Gid{} : wire::gid_of({});
 
-  // The library tells devices apart by their GUIDs if the index has this value.
+  // If `ibdev_index` is all ones, librdmacm identifies the device by its GUID.
   rdma_ucm_query_route_resp route{.src_addr = local.to_socket_address(), .ibdev_index = ~0U};
   if (peer.ip != wire::Gid{}) route.dst_addr = IpEndpoint{peer.ip, peer.port}.to_socket_address();
   if (id.has_device) {
@@ -157,14 +157,14 @@ void CmFile::query_route(Command& command) {
 void CmFile::listen(Command& command) {
   const auto request = command.take<rdma_ucm_listen>();
   cm::Id& id = ids_.at(request.id)->connection();
-  // With 0 it is the host's limit.
+  // A backlog of 0 means the host's limit.
   id.listen(id.local().port, request.backlog != 0 ? request.backlog : ~0U);
 }
 
 std::pair<UserQp&, cm::ConnectParams> CmFile::prepare(const std::shared_ptr<CmId>& id,
                                                       const rdma_ucm_conn_param& given) {
   UserQp& qp = process_.qp(given.qp_num);
-  if (port().is_iwarp) qp.carry(id);
+  if (port().is_iwarp) qp.attach_connection(id);
   verbs::ConnectOptions options{.mtu = static_cast<u16>(device_.path_mtu()),
                                 .retry_count = std::min(given.retry_count, kMaxRetries),
                                 .rnr_retry_count = std::min(given.rnr_retry_count, kMaxRetries),
@@ -180,18 +180,18 @@ std::pair<UserQp&, cm::ConnectParams> CmFile::prepare(const std::shared_ptr<CmId
 void CmFile::connect(Command& command) {
   const auto request = command.take<rdma_ucm_connect>();
   const std::shared_ptr<CmId> id = ids_.at(request.id);
-  if (!id->has_route) throw Refusal(EINVAL, "rdma_connect: the route is not resolved");
+  if (!id->has_route) throw SyscallError(EINVAL, "rdma_connect: the route is not resolved");
   const auto [qp, parameters] = prepare(id, request.conn_param);
   id->connection().connect(qp.queue_pair(), parameters);
 }
 
-/// Without parameters, it is the side that connects, which has now moved its QP.
+/// The active side also sends ACCEPT, without parameters, once it has moved its QP to RTS.
 void CmFile::accept(Command& command) {
   const auto request = command.take<rdma_ucm_accept>();
   const std::shared_ptr<CmId> id = ids_.at(request.id);
   if (request.conn_param.valid == 0) return id->connection().establish();
   const auto [qp, parameters] = prepare(id, request.conn_param);
-  if (id->has_ended) throw Refusal(EINVAL, "rdma_accept: the peer has given up");
+  if (id->has_ended) throw SyscallError(EINVAL, "rdma_accept: the peer has given up");
   id->user_handle = request.uid;
   id->connection().accept(qp.queue_pair(), parameters);
 }
@@ -211,7 +211,7 @@ void CmFile::init_qp_attr(Command& command) {
   const std::optional<cm::QpTerms>& terms = id.connection().terms();
   if (!id.has_device || request.qp_state == 0 ||
       request.qp_state > static_cast<u32>(QpState::kRts)) {
-    throw Refusal(EINVAL);
+    throw SyscallError(EINVAL);
   }
   const QpState state{static_cast<u8>(request.qp_state)};
   ib_uverbs_qp_attr attributes{};
@@ -221,7 +221,7 @@ void CmFile::init_qp_attr(Command& command) {
     attributes.qp_access_flags =
         rights::kRemoteWrite | (serves_reads ? rights::kRemoteRead | rights::kRemoteAtomic : 0);
   } else if (!port().is_iwarp) {
-    if (!terms) throw Refusal(EINVAL);
+    if (!terms) throw SyscallError(EINVAL);
     attributes = attributes_for(state, id, *terms);
   }
   attributes.qp_state = request.qp_state;
@@ -237,12 +237,12 @@ void CmFile::set_option(Command& command) {
   const auto request = command.take<rdma_ucm_set_option>();
   CmId& id = *ids_.at(request.id);
   if (request.level != RDMA_OPTION_ID || request.optname > RDMA_OPTION_ID_ACK_TIMEOUT) {
-    throw Refusal::unsupported("this option of rdma_set_option");
+    throw SyscallError::unsupported("this option of rdma_set_option");
   }
   if (request.optname != RDMA_OPTION_ID_TOS && request.optname != RDMA_OPTION_ID_ACK_TIMEOUT)
     return;
   Bytes<1> value{};
-  if (request.optlen != value.size()) throw Refusal(EINVAL);
+  if (request.optlen != value.size()) throw SyscallError(EINVAL);
   process_.memory().read(request.optval, value);
   if (request.optname == RDMA_OPTION_ID_TOS) {
     id.type_of_service = value[0];
@@ -251,7 +251,8 @@ void CmFile::set_option(Command& command) {
   }
 }
 
-/// The REP is sent again until the RTU comes, so the connection is established all the same.
+/// rdma_notify only checks the id. The REP is retransmitted until the RTU arrives, so the
+/// connection is established without it.
 void CmFile::notify(Command& command) { std::ignore = ids_.at(command.take<rdma_ucm_notify>().id); }
 
 void CmFile::migrate_id(Command& command) {

@@ -5,8 +5,8 @@
 
 namespace qedsim::programs {
 
-/// An open /dev/infiniband/rdma_cm, which is an event channel: the commands of
-/// <rdma/rdma_user_cm.h>, carried out by the connection manager.
+/// An open /dev/infiniband/rdma_cm, which is an event channel. It executes the commands of
+/// <rdma/rdma_user_cm.h> on the connection manager.
 class CmFile final : public File {
  public:
   CmFile(Process& process, CmIds& ids, Descriptor eventfd);
@@ -17,7 +17,8 @@ class CmFile final : public File {
  private:
   [[nodiscard]] const verbs::PortAddress& port() const { return device_.address(); }
   void bind(CmId& id, const sockaddr_in6& address);
-  /// Gives the QP that `given` names, too. The result points into `given`.
+  /// Returns the QP that `given` names, and the parameters for connecting it. The private data in
+  /// the result points into `given`.
   std::pair<UserQp&, cm::ConnectParams> prepare(const std::shared_ptr<CmId>& id,
                                                 const rdma_ucm_conn_param& given);
 

@@ -3,7 +3,7 @@
 namespace qedsim::programs {
 namespace {
 
-/// With its status, as Linux gives that.
+/// Returns the rdma_cm event type, and the status that Linux reports with it.
 std::pair<CmEvent, int> translate(const cm::Event& event, bool is_iwarp) {
   switch (event.type) {
     using enum cm::EventType;
@@ -22,7 +22,7 @@ std::pair<CmEvent, int> translate(const cm::Event& event, bool is_iwarp) {
   return {CmEvent::kTimewaitExit, 0};
 }
 
-/// What the peer may have outstanding is what this end must have resources for.
+/// The peer's initiator depth becomes this end's responder resources, and vice versa.
 rdma_ucm_conn_param parameters_of(const cm::Event& event, const cm::Id& id) {
   rdma_ucm_conn_param parameters{.responder_resources = event.peer_outbound_reads,
                                  .initiator_depth = event.peer_inbound_reads};
@@ -40,7 +40,7 @@ rdma_ucm_conn_param parameters_of(const cm::Event& event, const cm::Id& id) {
 }  // namespace
 
 cm::Id& CmId::connection() const {
-  if (!id) throw Refusal(EINVAL);
+  if (!id) throw SyscallError(EINVAL);
   return *id;
 }
 
@@ -75,7 +75,7 @@ CmId& CmIds::adopt(std::unique_ptr<cm::Id> id, File& file) {
 
 const std::shared_ptr<CmId>& CmIds::at(u32 handle) const {
   const auto found = ids_.find(handle);
-  if (found == ids_.end()) throw Refusal(ENOENT);
+  if (found == ids_.end()) throw SyscallError(ENOENT);
   return found->second;
 }
 
@@ -99,7 +99,7 @@ void CmIds::clear(const File* file) {
     if (file == nullptr || id->file == file) handles.push_back(handle);
   }
   for (const u32 handle : handles) destroy(handle);
-  // Requests may have come while that blocked.
+  // More connection requests may have arrived while `destroy` blocked.
   if (!handles.empty()) clear(file);
 }
 
@@ -114,7 +114,7 @@ void CmIds::move(CmId& id, File& file) {
 
 rdma_ucm_event_resp CmIds::take_event(File& file) {
   const auto first = first_event_of(file);
-  if (first == events_.end()) throw Refusal(EAGAIN);
+  if (first == events_.end()) throw SyscallError(EAGAIN);
   const Pending pending = *first;
   events_.erase(first);
   ++pending.owner->events_reported;

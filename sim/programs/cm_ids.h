@@ -2,14 +2,14 @@
 #pragma once
 
 #include <netinet/in.h>
-// After the C library's, whose definitions it then leaves alone.
+// This must follow <netinet/in.h>, so that it does not redefine the C library's types.
 #include <rdma/rdma_user_cm.h>
 
 #include "sim/programs/user_qp.h"
 
 namespace qedsim::programs {
 
-/// `enum rdma_cm_event_type`.
+/// The values of `enum rdma_cm_event_type`.
 enum class CmEvent : u8 {
   kAddressResolved,
   kAddressError,
@@ -26,20 +26,21 @@ enum class CmEvent : u8 {
 
 class CmIds;
 
+/// The kernel's state for one `rdma_cm_id`.
 struct CmId final : UserQp::Connection {
   CmId(CmIds& all, u32 number) : ids(all), handle(number) {}
 
   void close() override;
   void abandon() override;
-  /// Throws a Refusal once it has been abandoned.
+  /// Throws a SyscallError if `abandon` has been called.
   [[nodiscard]] cm::Id& connection() const;
 
   CmIds& ids;
   u32 handle;
   std::unique_ptr<cm::Id> id;
-  /// Where its events are read.
+  /// The event channel that receives this id's events.
   File* file = nullptr;
-  /// What the library knows it by; 0 for a request that is not yet accepted.
+  /// librdmacm's handle for this id. It is 0 for a connection request that is not yet accepted.
   u64 user_handle = 0;
   u32 events_reported = 0;
 
@@ -53,7 +54,8 @@ struct CmId final : UserQp::Connection {
   std::optional<u8> ack_timeout;
 };
 
-/// All share one channel of the connection manager, so that any can move to another file.
+/// The rdma_cm ids of one process. They all share one event channel of the connection manager, so
+/// that rdma_migrate_id can move any of them to another file.
 class CmIds {
  public:
   explicit CmIds(cm::Manager& manager);
@@ -61,23 +63,23 @@ class CmIds {
   CmIds& operator=(const CmIds&) = delete;
 
   CmId& create(File& file, u64 user_handle);
-  /// Throws a Refusal if there is none.
+  /// Throws a SyscallError if no id has this handle.
   [[nodiscard]] const std::shared_ptr<CmId>& at(u32 handle) const;
-  /// Takes back its unread events, and rejects a listener's unread requests.
+  /// Also discards the id's unread events, and rejects a listener's unread connection requests.
   void destroy(u32 handle);
-  /// Those of one file, or all.
+  /// Destroys the ids of `file`, or all ids if `file` is null.
   void clear(const File* file = nullptr);
   void move(CmId& id, File& file);
 
   void post(CmId& id, CmEvent type) {
     post(id, {.id = id.handle, .event = static_cast<u32>(type)});
   }
-  /// Throws a Refusal with EAGAIN if the file has none.
+  /// Removes and returns the file's oldest event. Throws a SyscallError with EAGAIN if it has none.
   rdma_ucm_event_resp take_event(File& file);
 
  private:
   struct Pending {
-    CmId* owner;  ///< Of a request, the listener.
+    CmId* owner;  ///< For a connection request, this is the listening id.
     rdma_ucm_event_resp event;
   };
 

@@ -6,7 +6,7 @@
 
 namespace qedsim::programs {
 
-/// Owns a file descriptor, or nothing if that is negative.
+/// Owns a file descriptor. A negative number means that there is none.
 class Descriptor {
  public:
   Descriptor() = default;

@@ -14,7 +14,7 @@
 namespace qedsim::programs {
 namespace {
 
-/// As many as Linux follows.
+/// Linux follows at most this many nested `#!` interpreters.
 constexpr int kMaxInterpreters = 4;
 
 bool can_execute(const std::filesystem::path& path) {

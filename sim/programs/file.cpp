@@ -5,10 +5,11 @@
 
 namespace qedsim::programs {
 
-void File::set_readable(bool readable, Causes news) {
-  if (readable) threads_.tell(news | kDescriptors);
+void File::set_readable(bool readable, Causes causes) {
+  if (readable) threads_.notify(causes | kDescriptors);
   if (std::exchange(is_readable_, readable) == readable) return;
-  // The program shares the counter, and may have emptied or filled it behind the library's back.
+  // The program shares the eventfd and may have read or written it directly, so poll first to be
+  // sure that the call below does not block.
   pollfd counter{*eventfd_, static_cast<short>(readable ? POLLOUT : POLLIN), 0};
   if (poll(&counter, 1, 0) != 1) return;
   eventfd_t count = 1;
@@ -28,8 +29,8 @@ void EventFile::Source::post(ByteView event) {
 }
 
 std::vector<u8> EventFile::read(u64 room) {
-  if (events_.empty()) throw Refusal(EAGAIN);
-  if (room < events_.front().second.size()) throw Refusal(EINVAL);
+  if (events_.empty()) throw SyscallError(EAGAIN);
+  if (room < events_.front().second.size()) throw SyscallError(EINVAL);
   auto [source, bytes] = std::move(events_.front());
   events_.pop_front();
   ++source->reported_;

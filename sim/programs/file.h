@@ -1,13 +1,13 @@
-// The files of the simulated kernel.
+// The device files and event files that the simulated kernel gives to programs.
 #pragma once
 
 #include <cstring>
 #include <deque>
 #include <memory>
 
-#include "sim/programs/audience.h"
 #include "sim/programs/descriptor.h"
-#include "sim/programs/refusal.h"
+#include "sim/programs/syscall_error.h"
+#include "sim/programs/thread_group.h"
 
 namespace qedsim::programs {
 
@@ -16,13 +16,13 @@ ByteView bytes_of(const Record& record) {
   return {reinterpret_cast<const u8*>(&record), sizeof record};
 }
 
-/// What a program has written to a device, and the answer as it is put together.
+/// A command that a program has written to a device file, and the response that is built for it.
 class Command {
  public:
   Command(std::vector<u8> bytes, int new_descriptor)
       : bytes_(std::move(bytes)), new_descriptor_(new_descriptor) {}
 
-  /// The next record. What an older library has not sent of it is zero.
+  /// Consumes the next struct of the command. Fields that an older library does not send are zero.
   template <class Record>
   Record take() {
     Record record{};
@@ -32,7 +32,7 @@ class Command {
     return record;
   }
 
-  /// The records go to `address` in the program, one after the other.
+  /// Sets the response: `records` are written back to back at `address` in the program's memory.
   template <class... Records>
   void answer(u64 address, const Records&... records) {
     answer_address_ = address;
@@ -41,14 +41,14 @@ class Command {
     }
   }
 
-  /// The room that the program has for the answer.
+  /// Sets the size of the program's response buffer. A longer response is truncated.
   void limit_answer(std::size_t bytes) { room_ = bytes; }
   [[nodiscard]] std::size_t room() const { return room_; }
   [[nodiscard]] u64 answer_address() const { return answer_address_; }
   [[nodiscard]] ByteView answer() const {
     return ByteView(answer_).first(std::min(room_, answer_.size()));
   }
-  /// Of the file of events that the command is to return.
+  /// The descriptor of the event file that the command returns, if it creates one.
   [[nodiscard]] int new_descriptor() const { return new_descriptor_; }
 
  private:
@@ -60,31 +60,34 @@ class Command {
   std::size_t room_ = 0;
 };
 
-/// Calls may block for the NIC, and throw a Refusal. That is EAGAIN if there is no event yet.
+/// An open file of the simulated kernel. `execute` and `read` may block while they wait for the
+/// NIC. They report errors by throwing a SyscallError, with EAGAIN if there is no event yet.
 class File {
  public:
-  /// The program polls `eventfd`. Its `threads` hear when that becomes readable.
-  File(Descriptor eventfd, Audience& threads) : eventfd_(std::move(eventfd)), threads_(threads) {}
+  /// The program polls `eventfd` in place of this file. `threads` are notified when it becomes
+  /// readable.
+  File(Descriptor eventfd, ThreadGroup& threads)
+      : eventfd_(std::move(eventfd)), threads_(threads) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   virtual ~File() = default;
 
-  virtual void execute(Command& /*command*/) { throw Refusal(EINVAL); }
-  virtual std::vector<u8> read(u64 /*room*/) { throw Refusal(EINVAL); }
+  virtual void execute(Command& /*command*/) { throw SyscallError(EINVAL); }
+  virtual std::vector<u8> read(u64 /*room*/) { throw SyscallError(EINVAL); }
 
-  /// `news` is for the threads that are blocked on such a file.
-  void set_readable(bool readable, Causes news);
+  /// If `readable` is set, this also notifies the process's threads of `causes`.
+  void set_readable(bool readable, Causes causes);
 
  private:
   Descriptor eventfd_;
-  Audience& threads_;
+  ThreadGroup& threads_;
   bool is_readable_ = false;
 };
 
 /// A completion channel, or a context's asynchronous events.
 class EventFile final : public File {
  public:
-  /// One object's events. When it goes, so do those that have not been read.
+  /// The events of one verbs object. Destroying a source discards its unread events.
   class Source {
    public:
     /// Without a file, events are dropped.
@@ -94,7 +97,8 @@ class EventFile final : public File {
     ~Source();
 
     void post(ByteView event);
-    /// The library waits for as many acknowledgements before it destroys the object.
+    /// How many events the program has read. libibverbs waits until that many have been
+    /// acknowledged before it destroys the object.
     [[nodiscard]] u32 reported() const { return reported_; }
 
    private:

@@ -1,11 +1,12 @@
-// The run looks for Ctrl-C between slices of simulated time, and none passes while a program
-// computes. So what waits for a program must hear of it too.
+// The run checks for Ctrl-C between slices of simulated time, but no simulated time passes while a
+// program computes. Code that waits for a program must therefore check for Ctrl-C itself.
 #pragma once
 
 namespace qedsim::programs {
 
-/// From now on, notes the signals that end a run. Their handlers are still called.
-void overhear_interrupts();
+/// Wraps the handlers of SIGINT, SIGTERM and SIGHUP, so that `was_interrupted` reports these
+/// signals. The original handlers are still called.
+void watch_for_interrupts();
 
 bool was_interrupted();
 

@@ -20,7 +20,7 @@ Process::Process(Program& program, int pid, Descriptor memory_file)
 }
 
 Process::~Process() {
-  // Peers hear of the end of connections first, as they do when a real process dies.
+  // Connections are closed first, so that peers see a disconnect as when a real process dies.
   if (cm_ids_) cm_ids_->clear();
   while (!files_.empty()) files_.extract(files_.begin());
   std::erase(program_.world().memories, &memory_);
@@ -30,7 +30,7 @@ sim::Host& Process::host() const { return program_.host(); }
 
 void Process::end() {
   has_ended_ = true;
-  threads_.tell(kSignals);
+  threads_.notify(kSignals);
 }
 
 i64 Process::serve(const Request& request, Descriptor passed) {
@@ -39,10 +39,10 @@ i64 Process::serve(const Request& request, Descriptor passed) {
   is_serving_ = true;
   i64 result = -EINVAL;
   try {
-    result = carry_out(request, std::move(passed));
-  } catch (const Refusal& refusal) {
-    result = -refusal.error;
-    program_.warn_once(refusal.what());
+    result = dispatch(request, std::move(passed));
+  } catch (const SyscallError& failure) {
+    result = -failure.error;
+    program_.warn_once(failure.what());
   } catch (const verbs::Error& error) {
     program_.warn_once(error.what());
   }
@@ -51,7 +51,7 @@ i64 Process::serve(const Request& request, Descriptor passed) {
   return result;
 }
 
-void Process::ring(const Note& doorbell) {
+void Process::ring(const DeferredAction& doorbell) {
   const auto file = files_.find(doorbell.descriptor);
   auto* context = file != files_.end() ? dynamic_cast<VerbsFile*>(file->second.get()) : nullptr;
   if (context == nullptr || doorbell.size > doorbell.bytes.size()) return;
@@ -63,17 +63,18 @@ UserQp& Process::qp(u32 number) const {
     const auto* context = dynamic_cast<const VerbsFile*>(file.get());
     if (UserQp* qp = context != nullptr ? context->find_qp(number) : nullptr) return *qp;
   }
-  throw Refusal(EINVAL, fmt::format("the process has no QP with the number {:#x}", number));
+  throw SyscallError(EINVAL, fmt::format("the process has no QP with the number {:#x}", number));
 }
 
-i64 Process::carry_out(const Request& request, Descriptor passed) {
+i64 Process::dispatch(const Request& request, Descriptor passed) {
   if (request.call == Call::kWrite) return write(request);
   if (request.call == Call::kRead) {
     const std::vector<u8> event = file<File>(request.descriptor)->read(request.size);
     memory_.write(request.address, event);
     return std::ssize(event);
   }
-  // It leaves the table before its destructor blocks, since doorbells are served meanwhile.
+  // The file is removed from the table before its destructor blocks, because other threads'
+  // doorbells look files up meanwhile.
   files_.extract(request.descriptor);
   if (request.call == Call::kOpen) {
     files_.emplace(request.descriptor, open(request.file, std::move(passed)));
@@ -82,7 +83,7 @@ i64 Process::carry_out(const Request& request, Descriptor passed) {
 }
 
 std::shared_ptr<File> Process::open(DeviceFile kind, Descriptor eventfd) {
-  if (!eventfd) throw Refusal(EMFILE, "qedsim has reached its limit on open files");
+  if (!eventfd) throw SyscallError(EMFILE, "qedsim has reached its limit on open files");
   if (kind == DeviceFile::kVerbs) return std::make_shared<VerbsFile>(*this, std::move(eventfd));
   if (kind != DeviceFile::kCm) return std::make_shared<EventFile>(std::move(eventfd), threads_);
   if (!cm_ids_) cm_ids_ = std::make_unique<CmIds>(host().cm());
@@ -90,7 +91,7 @@ std::shared_ptr<File> Process::open(DeviceFile kind, Descriptor eventfd) {
 }
 
 i64 Process::write(const Request& request) {
-  if (request.size == 0 || request.size > kMaxCommandBytes) throw Refusal(EINVAL);
+  if (request.size == 0 || request.size > kMaxCommandBytes) throw SyscallError(EINVAL);
   std::vector<u8> bytes(request.size);
   const std::shared_ptr<File> device = file<File>(request.descriptor);
   memory_.read(request.address, bytes);

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "sim/programs/refusal.h"
+#include "sim/programs/syscall_error.h"
 
 namespace qedsim::programs {
 namespace {
@@ -18,21 +18,21 @@ constexpr std::size_t kMaxUnwrittenBytes = 256_KiB;
 void ProcessMemory::read(u64 address, ByteSpan bytes) {
   write_back();
   if (pread(*file_, bytes.data(), bytes.size(), static_cast<off_t>(address)) != std::ssize(bytes)) {
-    throw Refusal(EFAULT);
+    throw SyscallError(EFAULT);
   }
 }
 
 void ProcessMemory::write(u64 address, ByteView bytes) {
-  settle();
+  flush_caches();
   if (pwrite(*file_, bytes.data(), bytes.size(), static_cast<off_t>(address)) !=
       std::ssize(bytes)) {
-    throw Refusal(EFAULT);
+    throw SyscallError(EFAULT);
   }
 }
 
 std::unique_ptr<platform::DmaMemory> ProcessMemory::pin(u64 address, u64 size, Use use) {
-  if (size == 0 || address + size < address) throw Refusal(EINVAL);
-  if (!has_mapped(address, address + size, use != Use::kReadOnlyRegion)) throw Refusal(EFAULT);
+  if (size == 0 || address + size < address) throw SyscallError(EINVAL);
+  if (!has_mapped(address, address + size, use != Use::kReadOnlyRegion)) throw SyscallError(EFAULT);
   const u64 first_page = address - address % kPageBytes;
   const bool is_region = use == Use::kRegion || use == Use::kReadOnlyRegion;
   return host_.pin(use == Use::kCompletions ? completions_ : payload_, first_page,
@@ -40,7 +40,7 @@ std::unique_ptr<platform::DmaMemory> ProcessMemory::pin(u64 address, u64 size, U
                    is_region ? sim::HostMemory::kApplicationBuffer : "a program's queue");
 }
 
-void ProcessMemory::settle() {
+void ProcessMemory::flush_caches() {
   write_back();
   pages_read_.clear();
 }
@@ -86,7 +86,7 @@ void ProcessMemory::Port::write_for_device(u64 address, ByteView bytes) {
   if (unwritten.empty()) memory_.unwritten_address_ = address;
   unwritten.insert(unwritten.end(), bytes.begin(), bytes.end());
   memory_.pages_read_.erase(address - address % kPageBytes);
-  memory_.threads_.tell(news_);
+  memory_.threads_.notify(causes_);
 }
 
 }  // namespace qedsim::programs

@@ -3,44 +3,44 @@
 #include <map>
 
 #include "sim/host/memory.h"
-#include "sim/programs/audience.h"
 #include "sim/programs/descriptor.h"
+#include "sim/programs/thread_group.h"
 
 namespace qedsim::programs {
 
-/// The memory of a process. Each access is a system call, so what the NIC reads is cached and what
-/// it writes is gathered, for as long as all programs stand still.
+/// Accesses the memory of a real process. Each access costs a system call, so DMA reads are cached
+/// and adjacent DMA writes are coalesced until any program runs again.
 class ProcessMemory {
  public:
   enum class Use : u8 { kQueue, kCompletions, kReadOnlyRegion, kRegion };
 
-  /// `file` is the process's /proc/PID/mem. `threads` are told of DMA writes.
-  ProcessMemory(sim::HostMemory& host, int pid, Descriptor file, Audience& threads)
+  /// `file` is the process's /proc/PID/mem. `threads` are notified of DMA writes.
+  ProcessMemory(sim::HostMemory& host, int pid, Descriptor file, ThreadGroup& threads)
       : host_(host), pid_(pid), file_(std::move(file)), threads_(threads) {}
 
-  // For the kernel. Each throws a Refusal for memory that the process does not have.
+  // The simulated kernel calls these three. Each throws a SyscallError if the range is not mapped.
   void read(u64 address, ByteSpan bytes);
   void write(u64 address, ByteView bytes);
-  /// Puts the pages that the range touches on the bus.
+  /// Makes the pages that overlap the range accessible to the NIC's DMA.
   std::unique_ptr<platform::DmaMemory> pin(u64 address, u64 size, Use use);
 
-  /// Must be called before any program runs.
-  void settle();
+  /// Writes back the pending DMA writes and drops the read cache. Call it before any program runs.
+  void flush_caches();
 
  private:
   static constexpr u64 kPageBytes = 4_KiB;
 
-  /// The NIC's way in. Memory that has been unmapped reads as zeros, and takes no writes.
+  /// The NIC's DMA access to the process. Unmapped memory reads as zeros and ignores writes.
   class Port final : public sim::ForeignMemory {
    public:
-    Port(ProcessMemory& memory, Causes news) : memory_(memory), news_(news) {}
+    Port(ProcessMemory& memory, Causes causes) : memory_(memory), causes_(causes) {}
 
     void read_for_device(u64 address, ByteSpan bytes) override;
     void write_for_device(u64 address, ByteView bytes) override;
 
    private:
     ProcessMemory& memory_;
-    Causes news_;
+    Causes causes_;
   };
 
   void write_back();
@@ -49,7 +49,7 @@ class ProcessMemory {
   sim::HostMemory& host_;
   int pid_;
   Descriptor file_;
-  Audience& threads_;
+  ThreadGroup& threads_;
   Port completions_{*this, kCompletion};
   Port payload_{*this, kPayload};
 

@@ -18,12 +18,12 @@ Program::Program(sim::Host& host, platform::Cpu& cpu, const std::string& name,
       host_(host),
       cpu_(cpu),
       options_(options),
-      audience_(cpu) {}
+      thread_group_(cpu) {}
 
 Program::~Program() = default;
 
 void Program::prepare_host() {
-  overhear_interrupts();
+  watch_for_interrupts();
   try {
     const cm::EventChannel starts_the_manager(host_.cm());
   } catch (const verbs::Error& error) {
@@ -63,8 +63,8 @@ void Program::complete_environment(std::map<std::string, std::string>& variables
     list = list.empty() ? item : item + ":" + list;
   };
   put_first("LD_PRELOAD", world_->preload_path());
-  // A program that is built with ASan would insist that its own runtime is the first library, and
-  // at its exit wait for a helper that is no part of the simulation.
+  // By default, a program built with ASan requires ASan's runtime to be the first library loaded.
+  // At exit, its leak check would also wait for a helper thread that is outside the simulation.
   put_first("ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0");
 }
 
@@ -78,7 +78,7 @@ void Program::start_thread(Descriptor socket, const std::shared_ptr<Process>& pa
 }
 
 void Program::on_process_ended(int pid) {
-  world_->threads.tell(kSignals | kDescriptors);
+  world_->threads.notify(kSignals | kDescriptors);
   if (ending_ || pid != child_->pid()) return;
   const int status = child_->kill();
   if (WIFSIGNALED(status)) {
@@ -100,7 +100,7 @@ void Program::end(std::string status, std::optional<int> exit_code) {
   if (ending_) return;
   ending_ = {std::move(status), exit_code, cpu_.now()};
   kill();
-  if (world_) world_->threads.tell(kSignals | kDescriptors);
+  if (world_) world_->threads.notify(kSignals | kDescriptors);
 }
 
 void Program::kill() {

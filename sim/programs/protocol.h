@@ -1,4 +1,4 @@
-// What the simulator and the library that it preloads into a program say to each other. Each thread
+// The protocol between the simulator and the library that it preloads into a program. Each thread
 // of a program has a socket of its own, and runs only between a reply and its next request.
 #pragma once
 
@@ -6,26 +6,29 @@
 
 namespace qedsim::programs {
 
-/// Where a new process finds its socket. It is inherited over `exec`.
+/// The descriptor of a new process's socket to the simulator. It is inherited across `exec`.
 inline constexpr int kLinkDescriptor = 767;
 
 inline constexpr u64 kDoorbellPageBytes = 4_KiB;
 
-/// What may end a wait, as bits.
+/// A bit mask of the events that can wake a waiting thread.
 using Causes = u8;
 inline constexpr Causes kCompletion = 1;   ///< The NIC has written to a CQ of the process.
 inline constexpr Causes kPayload = 2;      ///< The NIC has written to a region of the process.
 inline constexpr Causes kDescriptors = 4;  ///< A file descriptor may have become ready.
-inline constexpr Causes kLocks = 8;        ///< A thread of the program has released something.
-inline constexpr Causes kSignals = 16;     ///< A signal has been sent, or a process has ended.
+/// A thread of the program has released a lock or ended.
+inline constexpr Causes kLocks = 8;
+inline constexpr Causes kSignals = 16;  ///< A signal has been sent, or a process has ended.
 inline constexpr Causes kVerbsEvent = 32;
 inline constexpr Causes kCmEvent = 64;
 
-/// Something that a thread has done and needs no answer to. It travels with the next request.
-struct Note {
+/// A doorbell write or a notification that needs no reply. The thread queues it with a timestamp,
+/// and sends it with its next request.
+struct DeferredAction {
   Time time;
-  /// What other threads are to be told. A note without news is a doorbell.
-  Causes news;
+  /// The causes to notify other threads of. If this is 0, the action is a doorbell write, which the
+  /// remaining fields describe.
+  Causes causes;
   u8 size;
   u16 offset;
   i32 descriptor;
@@ -33,20 +36,22 @@ struct Note {
 };
 
 enum class Call : u8 {
-  /// Brings the process's memory, as an open file. The Settings go to `address`.
+  /// Passes the descriptor of /proc/self/mem. The simulator writes the Settings to `address`.
   kStartProcess,
   kStartThread,
-  /// Brings the socket of a thread or a process that is about to be made.
+  /// Passes the socket of a thread or a process that is about to be created.
   kSpawn,
   kEndThread,
-  /// Until one of `causes`, or `deadline`. Returns all causes since the last wait that had any.
+  /// Waits for one of `causes`, or until `deadline`. Returns all causes that have occurred since
+  /// the last kWait with nonzero `causes`.
   kWait,
-  /// Brings an eventfd that is to stand for a `DeviceFile`, and be readable when that is.
+  /// Passes the eventfd that represents a `DeviceFile`. The simulator makes it readable whenever
+  /// the file is.
   kOpen,
   kClose,
   kRead,
   kWrite,
-  /// The program has called `name`, which fails.
+  /// Reports that the program has called `name`, which is not supported.
   kUnsupported,
 };
 
@@ -57,45 +62,45 @@ struct Request {
   Causes causes;
   DeviceFile file;
   i32 descriptor;
-  /// For kWrite, the file of events that the command is to return, if it makes one.
+  /// For kWrite, the descriptor of the event file that the command returns, if it creates one.
   i32 new_descriptor;
   i32 pid;
   i32 tid;
   u64 address;
   u64 size;
   Time deadline;
-  /// The C library's function, for messages.
+  /// The name of the C library function that was called, for the log and the stall report.
   std::array<char, 32> name;
   /// The thread's own clock, which has run ahead of the simulator's.
   Time time;
 };
 
-/// As much of it is sent as holds notes.
+/// Only the request and the used entries of `deferred` are sent.
 struct Message {
   Request request;
-  std::array<Note, 128> notes;
+  std::array<DeferredAction, 128> deferred;
 };
 
 struct Reply {
   Time time;
-  i64 result;  ///< As a system call's: an error is its number, negated.
+  i64 result;  ///< As from a system call: an error is a negated errno.
 };
 
-/// What a process knows of its host.
+/// What the simulator tells a new process about its host.
 struct Settings {
   Time post_cost;
   Time batched_post_cost;
   Time poll_cost;
   Bytes<16> ip;
-  /// Sets this run's sockets apart from those of others.
+  /// A prefix that separates this run's abstract socket names from those of other runs.
   std::array<char, 16> network;
   std::array<char, 65> host_name;
   std::array<char, 1024> cpuinfo_path;
-  /// Programs seed their PSNs with it, so it is the same in every run.
+  /// The result of `getpid`. Programs seed their PSNs with it, so it must be the same in every run.
   i32 pid;
 };
 
-/// The time stamp counter ticks once in this.
+/// The period of the simulated time stamp counter.
 inline constexpr Time kTick = 1ns;
 
 }  // namespace qedsim::programs

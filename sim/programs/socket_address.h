@@ -1,4 +1,4 @@
-// Between the C library's socket addresses and the simulator's.
+// Converts between the C library's socket addresses and the simulator's.
 #pragma once
 
 #include <netinet/in.h>
@@ -12,7 +12,7 @@
 namespace qedsim::programs {
 
 struct IpEndpoint {
-  /// Empty unless `address` is of IPv4 or IPv6, and whole.
+  /// Returns nothing unless `address` is a complete IPv4 or IPv6 socket address.
   static std::optional<IpEndpoint> of(const void* address, std::size_t size) {
     sockaddr_in6 six{};
     sockaddr_in four{};
@@ -28,14 +28,15 @@ struct IpEndpoint {
   }
 
   [[nodiscard]] bool is_wildcard() const { return ip == wire::Gid{} || ip == wire::gid_of({}); }
-  /// Whether it means the host that has the address `own`.
+  /// Whether this endpoint refers to the local host, whose address is `own`.
   [[nodiscard]] bool is_local_to(const wire::Gid& own) const {
     const bool is_loopback = wire::is_ipv4(ip) ? wire::ipv4_of(ip)[0] == IN_LOOPBACKNET
                                                : ip == std::bit_cast<wire::Gid>(in6addr_loopback);
     return ip == own || is_wildcard() || is_loopback;
   }
 
-  /// An IPv4 address takes only the front of the result, unless it is to be `mapped` into IPv6.
+  /// For IPv4, the result begins with a `sockaddr_in`, unless `mapped` asks for an IPv4-mapped IPv6
+  /// address.
   [[nodiscard]] sockaddr_in6 to_socket_address(bool mapped = false) const {
     sockaddr_in6 six{AF_INET6, htons(port), 0, std::bit_cast<in6_addr>(ip)};
     if (mapped || !wire::is_ipv4(ip)) return six;

@@ -23,18 +23,18 @@ Thread::Thread(Program& program, Descriptor socket, const std::shared_ptr<Proces
       parent_(parent) {
   constexpr timeval kTimeout{0, Watchdog::kInterval / 1us};
   setsockopt(*socket_, SOL_SOCKET, SO_RCVTIMEO, &kTimeout, sizeof kTimeout);
-  program_.audience().join(inbox_);
-  program_.world().threads.join(inbox_);
+  program_.thread_group().add(inbox_);
+  program_.world().threads.add(inbox_);
 }
 
 Thread::~Thread() {
-  program_.audience().leave(inbox_);
-  program_.world().threads.leave(inbox_);
+  program_.thread_group().remove(inbox_);
+  program_.world().threads.remove(inbox_);
 }
 
 void Thread::run() {
   while (!is_over() && receive()) {
-    catch_up();
+    replay_deferred();
     if (is_over()) break;
     if (message_.request.call == Call::kEndThread) {
       finish();
@@ -53,7 +53,7 @@ bool Thread::is_over() const {
 Watchdog Thread::watchdog() const { return {pid_, tid_, program_.options().spin_limit}; }
 
 bool Thread::receive() {
-  Watchdog dog = watchdog();
+  Watchdog hang_check = watchdog();
   while (!was_interrupted()) {
     iovec part{&message_, sizeof message_};
     alignas(cmsghdr) Bytes<CMSG_SPACE(sizeof(int))> control{};
@@ -63,14 +63,14 @@ bool Thread::receive() {
       int passed = -1;
       if (header.msg_controllen != 0) std::memcpy(&passed, &control[CMSG_LEN(0)], sizeof passed);
       passed_ = Descriptor(passed);
-      notes_ = (static_cast<std::size_t>(size) - sizeof(Request)) / sizeof(Note);
+      deferred_count_ = (static_cast<std::size_t>(size) - sizeof(Request)) / sizeof(DeferredAction);
       return true;
     }
     if (size >= 0 || (errno != EAGAIN && errno != EINTR)) {
       on_process_lost();
       return false;
     }
-    if (const auto cause = dog.check()) {
+    if (const auto cause = hang_check.check()) {
       program_.on_hang(*cause);
       return false;
     }
@@ -79,28 +79,30 @@ bool Thread::receive() {
   return false;
 }
 
-/// Lets the run go on to where it looks for interrupts. It then gives the program its status.
+/// Blocks until the run halts. This lets the run reach its check for interrupts, which then sets
+/// the program's status.
 void Thread::await_halt() {
   platform::WaitQueue never;
   std::ignore = cpu_.wait_until(never, [] { return false; });
 }
 
-/// If the thread has died, the next `receive` finds that out.
+/// Errors are ignored here: if the thread has died, the next `receive` detects that.
 void Thread::reply(i64 result) {
-  for (ProcessMemory* memory : program_.world().memories) memory->settle();
+  for (ProcessMemory* memory : program_.world().memories) memory->flush_caches();
   const Reply reply{cpu_.now(), result};
   send(*socket_, &reply, sizeof reply, MSG_NOSIGNAL);
 }
 
-/// Does what the thread has done since it was resumed, each thing at its time.
-void Thread::catch_up() {
-  for (const Note& note : std::span(message_.notes).first(notes_)) {
-    sleep_until(note.time);
+/// Performs the thread's deferred actions, each at its timestamp, and then advances to the time of
+/// the request.
+void Thread::replay_deferred() {
+  for (const DeferredAction& action : std::span(message_.deferred).first(deferred_count_)) {
+    sleep_until(action.time);
     if (is_over()) return;
-    if (note.news == 0 && process_) process_->ring(note);
-    if ((note.news & kLocks) != 0) program_.audience().tell(kLocks, &inbox_);
-    if (const Causes news = note.news & (kDescriptors | kSignals); news != 0) {
-      program_.world().threads.tell(news, &inbox_);
+    if (action.causes == 0 && process_) process_->ring(action);
+    if ((action.causes & kLocks) != 0) program_.thread_group().notify(kLocks, &inbox_);
+    if (const Causes causes = action.causes & (kDescriptors | kSignals); causes != 0) {
+      program_.world().threads.notify(causes, &inbox_);
     }
   }
   sleep_until(message_.request.time);
@@ -122,14 +124,14 @@ i64 Thread::serve(const Request& request) {
     case Call::kSpawn: program_.start_thread(std::move(passed_), process_); return 0;
     case Call::kWait: return wait(request);
     case Call::kUnsupported:
-      program_.warn_once(Refusal::unsupported(name_in(request)).what());
+      program_.warn_once(SyscallError::unsupported(name_in(request)).what());
       return 0;
     default: return process_ ? process_->serve(request, std::move(passed_)) : -EINVAL;
   }
 }
 
 i64 Thread::start_process(const Request& request) {
-  // After `exec`, the other threads are gone and the devices closed.
+  // `exec` has ended the process's other threads and closed its device files.
   if (process_) process_->end();
   pid_ = request.pid;
   tid_ = request.tid;
@@ -137,7 +139,7 @@ i64 Thread::start_process(const Request& request) {
   try {
     process_->memory().write(request.address,
                              bytes_of(program_.world().settings_for(program_.host())));
-  } catch (const Refusal&) {
+  } catch (const SyscallError&) {
     program_.log(LogLevel::kError, "this machine denies access to /proc/self/mem");
     program_.end("driver_error");
   }
@@ -155,28 +157,29 @@ i64 Thread::wait(const Request& request) {
   return std::exchange(inbox_.arrived, 0);
 }
 
-/// What joins the thread must find it gone.
+/// Waits until the real thread has exited, so that a pthread_join that is woken will succeed.
 void Thread::finish() {
   if (!process_) return;
   reply(0);
   if (process_->threads().size() == 1) return on_process_lost();
   watchdog().await_end(false);
   if (tid_ == pid_) process_->keep(std::move(socket_));
-  program_.audience().tell(kLocks);
+  program_.thread_group().notify(kLocks);
 }
 
 void Thread::on_process_lost() {
-  // A descriptor is closed a little before the parent can see that its child has ended.
+  // The socket closes shortly before the parent can see that its child has exited, so wait for
+  // that.
   watchdog().await_end(true);
   if (was_interrupted()) return await_halt();
   if (process_) process_->end();
   program_.on_process_ended(pid_);
 }
 
-/// The last thread to leave a process destroys it, which blocks.
+/// Moves this thread to `process`. The last thread to leave a process destroys it, which blocks.
 void Thread::move_to(std::shared_ptr<Process> process) {
-  if (process_) process_->threads().leave(inbox_);
-  if (process) process->threads().join(inbox_);
+  if (process_) process_->threads().remove(inbox_);
+  if (process) process->threads().add(inbox_);
   std::swap(process_, process);
 }
 

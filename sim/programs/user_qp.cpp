@@ -11,7 +11,7 @@ using QpAttributes = ib_uverbs_query_qp_resp;
 
 constexpr u32 kPsnMask = 0xffffff;
 
-/// `enum ibv_event_type`.
+/// Maps an event to its value in `enum ibv_event_type`, if it has one.
 std::optional<u32> event_type_of(hsi::AsyncEvent event) {
   switch (event) {
     using enum hsi::AsyncEvent;
@@ -35,7 +35,7 @@ QpState state_of(ecore_roce_qp_state state) {
   return std::array{kReset, kInit, kRtr, kRts, kSqd, kError, kSqe}.at(state);
 }
 
-/// The attributes that a move must bring; nothing if there is no such move.
+/// The attribute mask that a state transition requires, or nothing if the transition is illegal.
 std::optional<u32> required_for(QpState from, QpState to) {
   using enum QpState;
   if (to == kReset || to == kError) return 0;
@@ -87,7 +87,7 @@ verbs::ConnectOptions options_of(const QpAttributes& attributes) {
 }
 
 void require_valid(bool condition, const char* reason) {
-  if (!condition) throw Refusal(EINVAL, std::string("ibv_modify_qp: ") + reason);
+  if (!condition) throw SyscallError(EINVAL, std::string("ibv_modify_qp: ") + reason);
 }
 
 }  // namespace
@@ -117,14 +117,14 @@ UserQp::UserQp(Parts parts, const ib_uverbs_create_qp& request, const verbs::Use
 }
 
 UserQp::~UserQp() {
-  for (const auto& carried : connections_) {
-    if (const auto connection = carried.lock()) connection->abandon();
+  for (const auto& attached : connections_) {
+    if (const auto connection = attached.lock()) connection->abandon();
   }
 }
 
-void UserQp::carry(const std::shared_ptr<Connection>& connection) {
-  std::erase_if(connections_, [&](const auto& carried) {
-    return carried.expired() || carried.lock() == connection;
+void UserQp::attach_connection(const std::shared_ptr<Connection>& connection) {
+  std::erase_if(connections_, [&](const auto& attached) {
+    return attached.expired() || attached.lock() == connection;
   });
   connections_.push_back(connection);
 }
@@ -133,16 +133,16 @@ void UserQp::modify(const ib_uverbs_modify_qp& change) {
   const QpAttributes wanted = merged(attributes_, change);
   check(wanted, change.attr_mask);
   if (!device().address().is_iwarp) {
-    move_roce(QpState{attributes_.qp_state}, wanted, change.attr_mask);
+    transition_roce(QpState{attributes_.qp_state}, wanted, change.attr_mask);
   } else if ((change.attr_mask & qp_mask::kState) != 0) {
-    move_iwarp(QpState{wanted.qp_state});
+    transition_iwarp(QpState{wanted.qp_state});
   }
   attributes_ = wanted;
 }
 
 ib_uverbs_query_qp_resp UserQp::query() {
   const ecore_rdma_query_qp_out_params found = qp_.query();
-  // The device hears nothing of INIT.
+  // The transition to INIT is not sent to the device, so its state counts only beyond INIT.
   if (found.state > ECORE_ROCE_QP_STATE_INIT) {
     attributes_.qp_state = attributes_.cur_qp_state = static_cast<u8>(state_of(found.state));
   }
@@ -179,13 +179,13 @@ void UserQp::check(const QpAttributes& wanted, u32 mask) const {
   }
 }
 
-void UserQp::move_roce(QpState from, const QpAttributes& wanted, u32 mask) {
+void UserQp::transition_roce(QpState from, const QpAttributes& wanted, u32 mask) {
   using enum QpState;
   const QpState to{wanted.qp_state};
   const std::optional<u32> required = required_for(from, to);
   if (!required) {
-    throw Refusal(EINVAL, fmt::format("ibv_modify_qp: there is no move from {} to {}",
-                                      name_of(from), name_of(to)));
+    throw SyscallError(EINVAL, fmt::format("ibv_modify_qp: there is no move from {} to {}",
+                                           name_of(from), name_of(to)));
   }
   require_valid((mask & *required) == *required, "an attribute is missing that the move needs");
   const u32 path = qp_mask::kPath | qp_mask::kPathMtu | qp_mask::kPeerQp | qp_mask::kReceivePsn;
@@ -199,13 +199,13 @@ void UserQp::move_roce(QpState from, const QpAttributes& wanted, u32 mask) {
   if (to != from) to == kSqd ? qp_.drain() : qp_.ready_to_send();
 }
 
-/// Up to RTS, it is the connection manager that moves an iWARP QP.
-void UserQp::move_iwarp(QpState to) {
+/// The connection manager makes an iWARP QP's transitions up to RTS, so they are ignored here.
+void UserQp::transition_iwarp(QpState to) {
   if (to == QpState::kReset && attributes_.qp_state != static_cast<u8>(to)) qp_.reset();
   if (to == QpState::kError) qp_.disconnect();
   if (to != QpState::kSqd) return;
-  for (const auto& carried : connections_) {
-    if (const auto connection = carried.lock()) connection->close();
+  for (const auto& attached : connections_) {
+    if (const auto connection = attached.lock()) connection->close();
   }
 }
 
@@ -254,7 +254,7 @@ wire::MacAddress UserQp::resolve(const wire::Gid& ip) {
     cpu.wake_all(search->ended);
   });
   std::ignore = cpu.wait_until(search->ended, [&] { return search->has_ended; });
-  if (!search->mac) throw Refusal(ETIMEDOUT);
+  if (!search->mac) throw SyscallError(ETIMEDOUT);
   return *search->mac;
 }
 

@@ -7,7 +7,7 @@
 
 namespace qedsim::programs {
 
-/// In the order of the kernel's interface, as are the bits below.
+/// These values, and the bits below, are those of the kernel's uverbs interface.
 enum class QpState : u8 { kReset, kInit, kRtr, kRts, kSqd, kSqe, kError };
 
 namespace qp_mask {
@@ -27,7 +27,7 @@ inline constexpr u32 kSendPsn = 1 << 16;
 inline constexpr u32 kInboundReads = 1 << 17;
 inline constexpr u32 kPeerQp = 1 << 20;
 
-// What each move needs (IBTA vol. 1, 11.2.5.2).
+// The attributes that each state transition requires (IBTA vol. 1, 11.2.5.2).
 inline constexpr u32 kToInit = kState | kAccess | kPkeyIndex | kPort;
 inline constexpr u32 kToRtr =
     kState | kPath | kPathMtu | kPeerQp | kReceivePsn | kInboundReads | kRnrTimer;
@@ -43,22 +43,22 @@ inline constexpr u32 kRemoteAtomic = 1 << 3;
 inline constexpr u32 kOnDemand = 1 << 6;
 }  // namespace rights
 
-/// Posts the `ibv_async_event` that stands for `event`, if there is one.
+/// Posts the `ibv_async_event` that corresponds to `event`, if there is one.
 void post_async_event(EventFile::Source& source, u64 user_handle, hsi::AsyncEvent event);
 
 /// An RC QP as `ibv_modify_qp` and `ibv_query_qp` show it.
 class UserQp {
  public:
-  /// An iWARP connection, which works on the QP for as long as it lasts.
+  /// An iWARP connection, which uses the QP until it closes.
   class Connection {
    public:
     virtual ~Connection() = default;
     virtual void close() = 0;
-    /// The QP is about to go.
+    /// Called just before the QP is destroyed.
     virtual void abandon() = 0;
   };
 
-  /// It keeps its domain, its CQs and its SRQ alive through these.
+  /// These references keep the QP's protection domain, CQs and SRQ alive.
   struct Parts {
     std::shared_ptr<verbs::ProtectionDomain> domain;
     std::shared_ptr<verbs::CompletionQueue> send_cq;
@@ -75,7 +75,7 @@ class UserQp {
 
   void modify(const ib_uverbs_modify_qp& change);
   [[nodiscard]] ib_uverbs_query_qp_resp query();
-  void carry(const std::shared_ptr<Connection>& connection);
+  void attach_connection(const std::shared_ptr<Connection>& connection);
 
   verbs::QueuePair& queue_pair() { return qp_; }
   [[nodiscard]] const ib_uverbs_query_qp_resp& attributes() const { return attributes_; }
@@ -84,8 +84,8 @@ class UserQp {
  private:
   [[nodiscard]] verbs::Device& device() const { return parts_.domain->device(); }
   void check(const ib_uverbs_query_qp_resp& wanted, u32 mask) const;
-  void move_roce(QpState from, const ib_uverbs_query_qp_resp& wanted, u32 mask);
-  void move_iwarp(QpState to);
+  void transition_roce(QpState from, const ib_uverbs_query_qp_resp& wanted, u32 mask);
+  void transition_iwarp(QpState to);
   void update(const ib_uverbs_query_qp_resp& wanted);
   void connect(const ib_uverbs_query_qp_resp& wanted);
   wire::MacAddress resolve(const wire::Gid& ip);
@@ -93,10 +93,11 @@ class UserQp {
   Parts parts_;
   cm::Resolver& resolver_;
   EventFile::Source events_;
-  /// More than one if the program has offered the QP to several ids.
+  /// There are several if the program has passed the QP to more than one rdma_cm id.
   std::vector<std::weak_ptr<Connection>> connections_;
   verbs::QueuePair qp_;
-  ib_uverbs_query_qp_resp attributes_;  ///< It ends in a flexible array, so it must come last.
+  /// This struct ends in a flexible array, so it must be the last member.
+  ib_uverbs_query_qp_resp attributes_;
 };
 
 }  // namespace qedsim::programs

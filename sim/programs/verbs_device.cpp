@@ -1,4 +1,4 @@
-// What a program is told of the device and its port.
+// The verbs commands that create a context and query the device and its port.
 #include <rdma/qedr-abi.h>
 
 #include "sim/programs/program.h"
@@ -7,18 +7,18 @@
 namespace qedsim::programs {
 namespace {
 
-// Of `enum ibv_event_type`.
+// Values of `enum ibv_event_type`.
 constexpr u32 kPortActiveEvent = 9;
 constexpr u32 kPortErrorEvent = 10;
 
-/// Verbs give a rate as a number of lanes and a speed of each.
+/// Verbs report a link's rate as a width, in lanes, and a speed per lane.
 struct LinkRate {
   int megabits;
   u8 width;
   u8 speed;
 };
 
-/// The fastest that is not above the port's.
+/// Returns the fastest rate that verbs can report and that does not exceed `megabits`.
 LinkRate link_rate_of(int megabits) {
   constexpr u8 kOneLane = 1;
   constexpr u8 kFourLanes = 2;
@@ -40,7 +40,7 @@ const ecore_rdma_device& VerbsFile::limits() const {
 
 void VerbsFile::get_context(Command& command) {
   const auto request = command.take<ib_uverbs_get_context>();
-  if (user_) throw Refusal(EINVAL);
+  if (user_) throw SyscallError(EINVAL);
   async_events_ = process_.file<EventFile>(command.new_descriptor());
   user_.emplace(device_);
   port_events_ = std::make_shared<EventFile::Source>(async_events_);
@@ -60,7 +60,7 @@ void VerbsFile::get_context(Command& command) {
                                .max_send_wr = limits().max_wqe,
                                .max_recv_wr = limits().max_wqe,
                                .max_srq_wr = limits().max_srq_wqe,
-                               // It sizes its rings by these, so they count all elements.
+                               // These size the provider's rings, so they count all elements.
                                .sges_per_send_wr = hsi::kMaxSendElements,
                                .sges_per_recv_wr = hsi::kMaxReceiveElements,
                                .sges_per_srq_wr = hsi::kMaxSges,
@@ -71,7 +71,8 @@ void VerbsFile::get_context(Command& command) {
 ib_uverbs_query_device_resp VerbsFile::device_attributes() const {
   constexpr u32 kAtomicsAreGlobal = 2;
   const ecore_rdma_device& device = limits();
-  // Programs give one figure for both directions. Linux, too, reports a power of two.
+  // Programs use one limit for both the requester and the responder. Linux also reports a power of
+  // two.
   const u32 reads = std::bit_floor(
       u32{std::min(device.max_qp_req_rd_atomic_resc, device.max_qp_resp_rd_atomic_resc)});
   return {.fw_ver = device.fw_ver,
@@ -124,9 +125,9 @@ void VerbsFile::query_port(Command& command) {
   constexpr u32 kHasCm = 1 << 16;
   constexpr u32 kHasIpBasedGids = 1 << 26;
   const auto request = command.take<ib_uverbs_query_port>();
-  if (request.port_num != 1) throw Refusal(EINVAL);
+  if (request.port_num != 1) throw SyscallError(EINVAL);
   const ecore_rdma_port* port = ecore_rdma_query_port(device_.hwfn());
-  if (port == nullptr) throw Refusal(EIO);
+  if (port == nullptr) throw SyscallError(EIO);
   const bool is_up = port->port_state == ECORE_RDMA_PORT_UP;
   const LinkRate rate = link_rate_of(port->link_speed);
   command.answer(request.response,

@@ -14,18 +14,19 @@ template <class Object>
 const std::shared_ptr<Object>& object_at(const std::map<u32, std::shared_ptr<Object>>& table,
                                          u32 handle) {
   const auto found = table.find(handle);
-  if (found == table.end()) throw Refusal(EINVAL);
+  if (found == table.end()) throw SyscallError(EINVAL);
   return found->second;
 }
 
-/// The object leaves the table before its destructor blocks, since doorbells are served meanwhile.
+/// The object is removed from the table before its destructor blocks, because other threads'
+/// doorbells look objects up meanwhile.
 template <class Object>
-std::shared_ptr<Object> take_out(std::map<u32, std::shared_ptr<Object>>& table, u32 handle) {
-  if (object_at(table, handle).use_count() > 1) throw Refusal(EBUSY);
+std::shared_ptr<Object> remove_object(std::map<u32, std::shared_ptr<Object>>& table, u32 handle) {
+  if (object_at(table, handle).use_count() > 1) throw SyscallError(EBUSY);
   return std::move(table.extract(handle).mapped());
 }
 
-/// Keeps the whole of `owner` alive.
+/// Returns a pointer to the owner's queue that shares ownership of the whole `owner`.
 template <class Owner>
 auto queue_of(const std::shared_ptr<Owner>& owner) {
   return std::shared_ptr<typename decltype(Owner::queue)::value_type>(owner, &*owner->queue);
@@ -80,18 +81,18 @@ void VerbsFile::execute(Command& command) {
       {IB_USER_VERBS_CMD_DESTROY_QP, &VerbsFile::destroy_qp}};
 
   const auto header = command.take<ib_uverbs_cmd_hdr>();
-  if (!user_ && header.command != IB_USER_VERBS_CMD_GET_CONTEXT) throw Refusal(EINVAL);
+  if (!user_ && header.command != IB_USER_VERBS_CMD_GET_CONTEXT) throw SyscallError(EINVAL);
   if (header.command == (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE)) {
     command.limit_answer(header.out_words * sizeof(u64));
     return query_device_extended(command, command.take<ib_uverbs_ex_cmd_hdr>().response);
   }
   const auto handler = handlers.find(header.command);
-  if (handler == handlers.end()) throw Refusal::unsupported(name_of_verb(header.command));
+  if (handler == handlers.end()) throw SyscallError::unsupported(name_of_verb(header.command));
   command.limit_answer(header.out_words * sizeof(u32));
   (this->*handler->second)(command);
 }
 
-/// The driver must see a queue's doorbells, so that it can ring them again.
+/// A queue's doorbells go through its driver object, so that the driver can ring them again later.
 void VerbsFile::ring(u32 offset, ByteView bytes) {
   const auto producer = decode<hsi::ProducerDoorbell>(bytes);
   if (!user_ || !producer || offset + bytes.size() > hsi::kDpiBytes) return;
@@ -115,7 +116,7 @@ UserQp* VerbsFile::find_qp(u32 number) const {
 verbs::UserMemory VerbsFile::pin_ring(u64 address, u64 size, ProcessMemory::Use use) {
   if (address % hsi::kRingPageBytes != 0 || size % hsi::kRingPageBytes != 0 ||
       size / hsi::kRingPageBytes > std::numeric_limits<u16>::max()) {
-    throw Refusal(EINVAL);
+    throw SyscallError(EINVAL);
   }
   return {process_.memory().pin(address, size, use), size};
 }
@@ -129,7 +130,7 @@ void VerbsFile::alloc_pd(Command& command) {
 }
 
 void VerbsFile::dealloc_pd(Command& command) {
-  take_out(domains_, command.take<ib_uverbs_dealloc_pd>().pd_handle);
+  remove_object(domains_, command.take<ib_uverbs_dealloc_pd>().pd_handle);
 }
 
 void VerbsFile::reg_mr(Command& command) {
@@ -138,14 +139,15 @@ void VerbsFile::reg_mr(Command& command) {
   const auto allows = [granted = request.access_flags](u32 right) {
     return (granted & right) != 0;
   };
-  if (allows(rights::kOnDemand)) throw Refusal::unsupported("ibv_reg_mr with on-demand paging");
+  if (allows(rights::kOnDemand))
+    throw SyscallError::unsupported("ibv_reg_mr with on-demand paging");
   if (allows(rights::kRemoteWrite | rights::kRemoteAtomic) && !allows(rights::kLocalWrite)) {
-    throw Refusal(EINVAL, "ibv_reg_mr: remote writes and atomics need local write access");
+    throw SyscallError(EINVAL, "ibv_reg_mr: remote writes and atomics need local write access");
   }
   if (request.length > limits().max_mr_size) {
-    throw Refusal(EINVAL, "ibv_reg_mr: the region is larger than the device allows");
+    throw SyscallError(EINVAL, "ibv_reg_mr: the region is larger than the device allows");
   }
-  if ((request.start - request.hca_va) % hsi::kRingPageBytes != 0) throw Refusal(EINVAL);
+  if ((request.start - request.hca_va) % hsi::kRingPageBytes != 0) throw SyscallError(EINVAL);
 
   const auto made = std::make_shared<Region>();
   made->domain = object_at(domains_, request.pd_handle);
@@ -166,7 +168,7 @@ void VerbsFile::reg_mr(Command& command) {
 }
 
 void VerbsFile::dereg_mr(Command& command) {
-  take_out(regions_, command.take<ib_uverbs_dereg_mr>().mr_handle);
+  remove_object(regions_, command.take<ib_uverbs_dereg_mr>().mr_handle);
 }
 
 void VerbsFile::create_comp_channel(Command& command) {
@@ -177,7 +179,7 @@ void VerbsFile::create_comp_channel(Command& command) {
 void VerbsFile::create_cq(Command& command) {
   const auto request = command.take<ib_uverbs_create_cq>();
   const auto ring = command.take<qedr_create_cq_ureq>();
-  if (request.comp_vector != 0) throw Refusal(EINVAL, "ibv_create_cq: the only vector is 0");
+  if (request.comp_vector != 0) throw SyscallError(EINVAL, "ibv_create_cq: the only vector is 0");
   const auto channel =
       request.comp_channel >= 0 ? process_.file<EventFile>(request.comp_channel) : nullptr;
   const auto cq = std::make_shared<Cq>(channel, async_events_);
@@ -197,7 +199,7 @@ void VerbsFile::create_cq(Command& command) {
 
 void VerbsFile::destroy_cq(Command& command) {
   const auto request = command.take<ib_uverbs_destroy_cq>();
-  const auto cq = take_out(cqs_, request.cq_handle);
+  const auto cq = remove_object(cqs_, request.cq_handle);
   command.answer(request.response,
                  ib_uverbs_destroy_cq_resp{cq->completions.reported(), cq->events.reported()});
 }
@@ -206,7 +208,7 @@ void VerbsFile::create_srq(Command& command) {
   const auto request = command.take<ib_uverbs_create_srq>();
   const auto rings = command.take<qedr_create_srq_ureq>();
   if (request.max_wr > limits().max_srq_wqe || request.max_sge > limits().max_srq_sge) {
-    throw Refusal(EINVAL, "ibv_create_srq: more requests or SGEs than the device allows");
+    throw SyscallError(EINVAL, "ibv_create_srq: more requests or SGEs than the device allows");
   }
   const auto srq = std::make_shared<Srq>(object_at(domains_, request.pd_handle), async_events_);
   srq->attributes = {request.max_wr, request.max_sge};
@@ -229,9 +231,10 @@ void VerbsFile::modify_srq(Command& command) {
   constexpr u32 kLimit = 1 << 1;
   const auto request = command.take<ib_uverbs_modify_srq>();
   Srq& srq = *object_at(srqs_, request.srq_handle);
-  if ((request.attr_mask & ~kLimit) != 0) throw Refusal::unsupported("resizing by ibv_modify_srq");
+  if ((request.attr_mask & ~kLimit) != 0)
+    throw SyscallError::unsupported("resizing by ibv_modify_srq");
   if (request.attr_mask == 0) return;
-  if (request.srq_limit > srq.attributes.max_wr) throw Refusal(EINVAL);
+  if (request.srq_limit > srq.attributes.max_wr) throw SyscallError(EINVAL);
   srq.attributes.srq_limit = request.srq_limit;
   srq.queue->arm_limit(request.srq_limit);
 }
@@ -243,7 +246,7 @@ void VerbsFile::query_srq(Command& command) {
 
 void VerbsFile::destroy_srq(Command& command) {
   const auto request = command.take<ib_uverbs_destroy_srq>();
-  const auto srq = take_out(srqs_, request.srq_handle);
+  const auto srq = remove_object(srqs_, request.srq_handle);
   command.answer(request.response, ib_uverbs_destroy_srq_resp{srq->events.reported()});
 }
 
@@ -251,21 +254,22 @@ void VerbsFile::create_qp(Command& command) {
   const auto request = command.take<ib_uverbs_create_qp>();
   const auto rings = command.take<qedr_create_qp_ureq>();
   if (request.qp_type != kReliableConnection) {
-    throw Refusal::unsupported("ibv_create_qp for a type other than RC");
+    throw SyscallError::unsupported("ibv_create_qp for a type other than RC");
   }
-  // perftest asks an iWARP QP for more inline data than it sends. The answer has the true limit.
+  // perftest asks an iWARP QP for more inline data than it sends, so the check uses the larger,
+  // general limit. The response reports the QP's actual limit.
   if (std::max(request.max_send_wr, request.max_recv_wr) > limits().max_wqe ||
       std::max(request.max_send_sge, request.max_recv_sge) > limits().max_sge ||
       request.max_inline_data > hsi::kMaxInlineBytes) {
-    throw Refusal(EINVAL,
-                  "ibv_create_qp: more requests, SGEs or inline data than the device allows");
+    throw SyscallError(EINVAL,
+                       "ibv_create_qp: more requests, SGEs or inline data than the device allows");
   }
   const auto exceeds = [](u64 size, u64 elements) {
     return size > round_up(hsi::kMaxWqes * elements * hsi::kElementBytes, hsi::kRingPageBytes);
   };
   if (exceeds(rings.sq_len, hsi::kMaxSendElements) ||
       exceeds(rings.rq_len, hsi::kMaxReceiveElements)) {
-    throw Refusal(EINVAL);
+    throw SyscallError(EINVAL);
   }
   const bool has_srq = request.is_srq != 0;
   constexpr auto kUse = ProcessMemory::Use::kQueue;
@@ -312,7 +316,7 @@ void VerbsFile::modify_qp(Command& command) {
 
 void VerbsFile::destroy_qp(Command& command) {
   const auto request = command.take<ib_uverbs_destroy_qp>();
-  const auto qp = take_out(qps_, request.qp_handle);
+  const auto qp = remove_object(qps_, request.qp_handle);
   command.answer(request.response, ib_uverbs_destroy_qp_resp{qp->events_reported()});
 }
 

@@ -6,15 +6,15 @@
 
 namespace qedsim::programs {
 
-/// An open /dev/infiniband/uverbs0: the commands of <rdma/ib_user_verbs.h> and <rdma/qedr-abi.h>,
-/// carried out by the verbs driver.
+/// An open /dev/infiniband/uverbs0. It executes the commands of <rdma/ib_user_verbs.h> and
+/// <rdma/qedr-abi.h> on the verbs driver.
 class VerbsFile final : public File {
  public:
   VerbsFile(Process& process, Descriptor eventfd);
   ~VerbsFile() override;
 
   void execute(Command& command) override;
-  /// A store to the doorbell page.
+  /// Handles the program's store to its doorbell page.
   void ring(u32 offset, ByteView bytes);
   [[nodiscard]] UserQp* find_qp(u32 number) const;
 
@@ -42,7 +42,7 @@ class VerbsFile final : public File {
     std::optional<verbs::SharedReceiveQueue> queue;
   };
 
-  /// By handle. An object that another one points to cannot be destroyed.
+  /// Verbs objects by handle. Destroying an object that another still references fails with EBUSY.
   template <class Object>
   using Table = std::map<u32, std::shared_ptr<Object>>;
 
@@ -78,7 +78,7 @@ class VerbsFile final : public File {
   std::optional<verbs::UserContext> user_;
   std::shared_ptr<EventFile> async_events_;
   std::shared_ptr<EventFile::Source> port_events_;
-  // In the order in which they depend on each other.
+  // Each kind of object may depend on those above it, and so is destroyed before them.
   Table<verbs::ProtectionDomain> domains_;
   Table<Region> regions_;
   Table<Cq> cqs_;  ///< The handle is the icid.

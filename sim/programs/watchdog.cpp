@@ -38,7 +38,8 @@ void Watchdog::await_end(bool of_process) const {
 }
 
 Watchdog::State Watchdog::state_of(int tid) const {
-  // proc(5) counts the fields from 1. The second is a name, which may hold anything.
+  // proc(5) numbers the fields from 1. Field 2 is the command name, which may contain any
+  // character, so parsing starts after its closing parenthesis.
   constexpr std::size_t kState = 3;
   constexpr std::size_t kUserTime = 14;
   constexpr std::size_t kSystemTime = 15;

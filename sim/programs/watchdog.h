@@ -8,24 +8,26 @@
 
 namespace qedsim::programs {
 
-/// Watches a real thread for which the simulator waits. Only its CPU time counts, and time for
-/// which it sleeps: a busy machine does not make a program hang.
+/// Detects a hang in a real thread for which the simulator is waiting. Only the thread's CPU time
+/// and the time that it sleeps count, so a busy machine does not cause a false hang.
 class Watchdog {
  public:
   static constexpr std::chrono::milliseconds kInterval{50};
 
-  /// `pid` is 0 if the thread has not made itself known.
+  /// `pid` is 0 if the thread has not sent its first request yet.
   Watchdog(int pid, int tid, Time limit) : pid_(pid), tid_(tid), limit_(limit) {}
 
-  /// To be called after each interval without an answer. Once the limit is spent, says on what.
+  /// Call this after each `kInterval` without a request. Once the limit is used up, it returns a
+  /// description of the hang.
   std::optional<std::string> check();
 
-  /// Waits until the thread, or its whole process, has ended. Gives up at the limit, or on Ctrl-C.
+  /// Waits until the thread has exited or, if `of_process` is set, its whole process. Gives up at
+  /// the limit, or on Ctrl-C.
   void await_end(bool of_process) const;
 
  private:
   struct State {
-    char letter = 'X';  ///< As in /proc: running, sleeping, zombie, or gone.
+    char letter = 'X';  ///< The state in /proc: R running, S sleeping, Z zombie, X gone.
     Time cpu{};
     u64 threads = 0;
   };

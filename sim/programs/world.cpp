@@ -11,7 +11,7 @@
 namespace qedsim::programs {
 namespace {
 
-/// Above any that Linux gives out, so that it never names a real process.
+/// Linux never assigns a pid this high, so a simulated pid never names a real process.
 constexpr i32 kFirstPid = 1 << 22;
 constexpr u32 kQedrAbiVersion = 8;
 constexpr u32 kVerbsAbiVersion = 6;
@@ -24,7 +24,7 @@ void put_line(const std::filesystem::path& path, std::string_view text) {
   file.close();
 }
 
-/// As `fe80:0000:...`.
+/// Formats bytes as sysfs shows a GID: `fe80:0000:...`.
 std::string in_hex_groups(ByteView bytes) {
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); i += 2) {
@@ -69,7 +69,8 @@ World::~World() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-/// Its length is fixed, since a program's environment decides the addresses on its stack.
+/// The path is padded to a fixed length, because the size of a program's environment affects the
+/// addresses on its stack.
 std::string World::preload_path() const {
   return fmt::format("/proc{:/>8}/fd{:/>8}", getpid(), *preload_);
 }

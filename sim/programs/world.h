@@ -8,10 +8,11 @@
 
 namespace qedsim::programs {
 
-/// What all programs of a run share: a private folder, the preloaded library, and their news.
+/// The state that all programs of a run share: a private folder, the preloaded library, and the
+/// lists of all their threads and memories.
 class World {
  public:
-  /// The one that is in use, or else a new one. Throws an InputError if it cannot be made.
+  /// Returns the run's World, creating it if needed. Throws an InputError if that fails.
   static std::shared_ptr<World> shared(platform::Cpu& cpu);
 
   explicit World(platform::Cpu& cpu);
@@ -20,12 +21,13 @@ class World {
   ~World();
 
   [[nodiscard]] std::string preload_path() const;
-  /// Where libibverbs finds the host's NIC, which must have started.
+  /// Returns the root of a fake sysfs tree in which libibverbs finds the host's NIC. The NIC must
+  /// have started.
   std::filesystem::path sysfs_of(sim::Host& host) const;
-  /// For a new process on that host.
+  /// Returns the settings for a new process on `host`, and assigns its pid.
   Settings settings_for(const sim::Host& host);
 
-  Audience threads;
+  ThreadGroup threads;
   std::vector<ProcessMemory*> memories;
 
  private:
@@ -34,7 +36,7 @@ class World {
   i32 processes_started_ = 0;
 };
 
-/// Commands that are copied from real machines name GIDs up to 3. Here they are all the same.
+/// Command lines copied from real machines use GID indexes up to 3. All entries hold the same GID.
 inline constexpr u32 kGidTableEntries = 4;
 
 }  // namespace qedsim::programs

@@ -1,4 +1,4 @@
-# It lives in other people's programs, so it brings neither a sanitizer nor the C++ library along.
+# The library is loaded into users' programs, so it must not depend on a sanitizer or on libstdc++.
 add_library(qedsim_preload MODULE)
 qedsim_sources(qedsim_preload ${CMAKE_CURRENT_SOURCE_DIR})
 qedsim_warnings(qedsim_preload)

@@ -10,31 +10,33 @@
 namespace qedsim::programs {
 namespace {
 
+/// Waits in simulated time until `is_ready()`. Returns whether it had to wait.
 template <class Condition>
-bool await_unless(const char* name, Causes causes, Condition is_ready) {
+bool wait_if_not_ready(const char* name, Causes causes, Condition is_ready) {
   if (is_ready()) return false;
-  // What it has read and written on its way here was not seen either.
-  Link::own().announce(kDescriptors);
+  // The thread's earlier reads and writes bypassed this library too, and may have made descriptors
+  // ready for other threads.
+  Link::own().notify_threads(kDescriptors);
   await({name, causes, kForever, Interruptible::kNever, false}, is_ready);
   return true;
 }
 
 bool await_descriptor(const char* name, int descriptor, short events) {
-  return !is_nonblocking(descriptor) && await_unless(name, kDescriptors, [&] {
+  return !is_nonblocking(descriptor) && wait_if_not_ready(name, kDescriptors, [&] {
     pollfd entry{descriptor, events};
-    return kernel(SYS_poll, &entry, 1, 0) > 0;
+    return raw_syscall(SYS_poll, &entry, 1, 0) > 0;
   });
 }
 
 bool await_exit_of(greg_t child, greg_t options) {
-  return child > 0 && options == 0 && await_unless("pclose", kSignals, [&] {
+  return child > 0 && options == 0 && wait_if_not_ready("pclose", kSignals, [&] {
            siginfo_t info{};
-           return kernel(SYS_waitid, P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+           return raw_syscall(SYS_waitid, P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
                   info.si_pid != 0;
          });
 }
 
-/// Its waker cannot be seen, so this is as good as a loop on memory.
+/// The matching FUTEX_WAKE cannot be intercepted, so the wait is treated as a spin on memory.
 bool await_futex(const u32* word, int operation, u32 value) {
   const int command = operation & FUTEX_CMD_MASK;
   if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || *word != value) return false;

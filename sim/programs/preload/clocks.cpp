@@ -1,4 +1,4 @@
-// Reading the time, and sleeping.
+// Interposes the functions that read a clock or sleep.
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -73,11 +73,11 @@ INTERPOSE(unsigned, sleep, unsigned seconds) {
 }
 
 INTERPOSE(int, sched_yield) {
-  idle("sched_yield", 0);
+  note_empty_poll("sched_yield", 0);
   return 0;
 }
 
-// These would run by the real clock.
+// These timers would follow the real clock, not simulated time.
 INTERPOSE(int, timer_create) { return unsupported("timer_create"); }
 INTERPOSE(int, timerfd_create) { return unsupported("timerfd_create"); }
 

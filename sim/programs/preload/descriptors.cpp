@@ -13,10 +13,10 @@ namespace {
 
 struct Description {
   Role role;
-  bool has_written_late;
+  bool has_written_after_close;
 };
 std::array<Description, 65536> descriptions;
-/// All from this on are ordinary.
+/// Every descriptor from this number up is ordinary.
 int descriptions_used = 0;
 
 void release(int descriptor) {
@@ -45,16 +45,17 @@ bool set_role(int descriptor, Role role) {
 }
 
 bool is_nonblocking(int descriptor) {
-  return (kernel(SYS_fcntl, descriptor, F_GETFL) & O_NONBLOCK) != 0;
+  return (raw_syscall(SYS_fcntl, descriptor, F_GETFL) & O_NONBLOCK) != 0;
 }
 
-bool excuse_late_write(int descriptor) {
-  return !std::exchange(descriptions[static_cast<std::size_t>(descriptor)].has_written_late, true);
+bool allow_write_after_close(int descriptor) {
+  return !std::exchange(descriptions[static_cast<std::size_t>(descriptor)].has_written_after_close,
+                        true);
 }
 
 void close_link(int socket) {
   set_role(socket, Role::kOrdinary);
-  kernel(SYS_close, socket);
+  raw_syscall(SYS_close, socket);
 }
 
 void close_links_but(int socket) {
@@ -67,8 +68,8 @@ INTERPOSE(int, close, int descriptor) {
   Link& link = Link::own();
   if (role_of(descriptor) == Role::kLink) return fail_with(EBADF);
   release(descriptor);
-  const i64 result = kernel(SYS_close, descriptor);
-  if (result == 0) link.announce(kDescriptors);
+  const i64 result = raw_syscall(SYS_close, descriptor);
+  if (result == 0) link.notify_threads(kDescriptors);
   return static_cast<int>(with_errno(result));
 }
 
@@ -79,7 +80,7 @@ INTERPOSE(int, close_range, unsigned first, unsigned last, int flags) {
     if (flags == 0) {
       interposed_close(next);
     } else if (role_of(next) != Role::kLink) {
-      kernel(SYS_close_range, next, next, flags);
+      raw_syscall(SYS_close_range, next, next, flags);
     }
   }
   first = std::max(first, static_cast<unsigned>(next));
@@ -96,7 +97,7 @@ INTERPOSE(int, dup3, int original, int copy, int flags) {
   if (role_of(copy) == Role::kLink) return unsupported("dup2 onto a reserved number", EBUSY);
   if (REAL(dup3)(original, copy, flags) < 0) return -1;
   release(copy);
-  Link::own().announce(kDescriptors);
+  Link::own().notify_threads(kDescriptors);
   return copy_role(original, copy);
 }
 

@@ -1,4 +1,4 @@
-// The file descriptors that are not what they seem.
+// Tracks the file descriptors that this library emulates, or reserves for itself.
 #pragma once
 
 #include "hal/base/types.h"
@@ -7,8 +7,9 @@ namespace qedsim::programs {
 
 enum class Role : u8 {
   kOrdinary,
+  /// A thread's socket to the simulator.
   kLink,
-  // Unix sockets that stand for TCP sockets.
+  // Unix sockets that emulate TCP sockets.
   kIpv4Socket,
   kIpv6Socket,
   // Files of the simulated kernel.
@@ -18,7 +19,7 @@ enum class Role : u8 {
 };
 
 [[nodiscard]] Role role_of(int descriptor);
-/// False if the number is too large to be remembered.
+/// Returns false if the descriptor is outside the range that is tracked.
 bool set_role(int descriptor, Role role);
 
 [[nodiscard]] inline bool is_device(int descriptor) { return role_of(descriptor) >= Role::kVerbs; }
@@ -27,8 +28,9 @@ bool set_role(int descriptor, Role role);
 }
 [[nodiscard]] bool is_nonblocking(int descriptor);
 
-/// TCP takes one write after the peer has closed, and a unix socket none. True the first time.
-bool excuse_late_write(int descriptor);
+/// TCP accepts one write after the peer has closed, but a unix socket accepts none. To emulate TCP,
+/// this returns true the first time that it is called for a descriptor.
+bool allow_write_after_close(int descriptor);
 
 void close_link(int socket);
 void close_links_but(int socket);

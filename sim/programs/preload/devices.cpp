@@ -18,7 +18,8 @@
 namespace qedsim::programs {
 namespace {
 
-/// The libraries check that a device is a character device with the number that sysfs gives.
+/// libibverbs and librdmacm check that a device file is a character device with the number that
+/// sysfs gives. This file's status is reported in its place.
 constexpr const char* kStandInDevice = "/dev/null";
 
 std::optional<DeviceFile> device_at(const char* path) {
@@ -28,7 +29,8 @@ std::optional<DeviceFile> device_at(const char* path) {
   return std::nullopt;
 }
 
-/// An eventfd can be polled, and its ENOTTY to every ioctl makes libibverbs write its commands.
+/// A device file is backed by an eventfd, which can be polled. An eventfd also fails every ioctl
+/// with ENOTTY, which makes libibverbs fall back to sending its commands with write().
 int open_device(DeviceFile file, int flags) {
   const int descriptor = eventfd(0, EFD_CLOEXEC | (flags & O_NONBLOCK));
   if (descriptor < 0) return -1;
@@ -49,7 +51,8 @@ bool makes_event_file(int descriptor, const void* bytes, size_t size) {
          command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL;
 }
 
-/// The simulator never blocks for an event; it answers EAGAIN.
+/// The simulator answers EAGAIN if there is no event yet, so a blocking call waits here and
+/// retries.
 ssize_t call_device(const Request& request, const char* name) {
   i64 result = 0;
   const auto attempt = [&] { return (result = Link::own().call(request, name)) != -EAGAIN; };
@@ -61,7 +64,7 @@ ssize_t call_device(const Request& request, const char* name) {
     result = -error;
   }
   if (result == -EAGAIN) {
-    idle(name, static_cast<u64>(request.descriptor));
+    note_empty_poll(name, static_cast<u64>(request.descriptor));
   } else {
     note_progress();
   }
@@ -123,9 +126,9 @@ INTERPOSE(int, fstat64, int descriptor, struct stat* status) {
 INTERPOSE(void*, mmap, void* address, size_t size, int protection, int flags, int descriptor,
           off_t offset) {
   if (role_of(descriptor) == Role::kVerbs) return map_doorbells(descriptor, size);
-  // Allocators call this, and `dlsym` calls them.
+  // This cannot use REAL: `dlsym` calls the allocator, which calls `mmap`.
   return std::bit_cast<void*>(
-      with_errno(kernel(SYS_mmap, address, size, protection, flags, descriptor, offset)));
+      with_errno(raw_syscall(SYS_mmap, address, size, protection, flags, descriptor, offset)));
 }
 
 INTERPOSE(void*, mmap64, void* address, size_t size, int protection, int flags, int descriptor,
@@ -133,7 +136,7 @@ INTERPOSE(void*, mmap64, void* address, size_t size, int protection, int flags, 
   return interposed_mmap(address, size, protection, flags, descriptor, offset);
 }
 
-/// Benchmarks read the time stamp counter's rate there.
+/// Redirects /proc/cpuinfo, from which benchmarks read the rate of the time stamp counter.
 INTERPOSE(FILE*, fopen, const char* path, const char* mode) {
   const bool is_cpuinfo = path != nullptr && std::strcmp(path, "/proc/cpuinfo") == 0;
   return REAL(fopen)(is_cpuinfo ? Link::settings().cpuinfo_path.data() : path, mode);

@@ -1,11 +1,11 @@
-// The files under /dev/infiniband, and the files of events that come from them.
+// Emulates the files under /dev/infiniband, and the event files that their commands create.
 #pragma once
 
 #include <sys/types.h>
 
 namespace qedsim::programs {
 
-// As `read` and `write`, for a descriptor that `is_device`.
+// These replace `read` and `write` for a descriptor for which `is_device` is true.
 ssize_t read_device(int descriptor, void* bytes, size_t size);
 ssize_t write_device(int descriptor, const void* bytes, size_t size);
 

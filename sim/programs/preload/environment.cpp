@@ -43,7 +43,7 @@ void remember_environment() {
 
 Environment::Environment(char* const* given) {
   const std::span all = up_to_null(given);
-  // There is no C++ library here, and so no vector.
+  // This library does not link libstdc++, so it cannot use std::vector.
   variables_ = static_cast<char**>(std::calloc(all.size() + kNeeded.size() + 1, sizeof(char*)));
   if (variables_ == nullptr) std::abort();
   char** end = std::ranges::copy(all, variables_).out;

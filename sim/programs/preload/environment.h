@@ -2,10 +2,12 @@
 
 namespace qedsim::programs {
 
-/// Notes the variables that keep a process in the simulation, before the program can change them.
+/// Saves the environment variables that keep a process in the simulation, before the program can
+/// change them.
 void remember_environment();
 
-/// The variables for a new program, with those put back that `env -i` and the like have left out.
+/// The environment for a new program. It restores the saved variables that `env -i` or similar has
+/// removed.
 class Environment {
  public:
   explicit Environment(char* const* given);

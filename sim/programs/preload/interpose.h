@@ -1,4 +1,4 @@
-// How this library takes the place of the C library's functions, and still reaches them.
+// Helpers for interposing C library functions, and for calling the originals.
 #pragma once
 
 #include <dlfcn.h>
@@ -9,13 +9,13 @@
 
 #include "sim/programs/protocol.h"
 
-/// Begins the definition of a function that programs get in place of `name`. Its C++ name differs,
-/// so that it need not repeat the attributes of the C library's declaration.
+/// Begins the definition of a function that replaces `name` in the program. Its C++ name is
+/// `interposed_NAME`, so that it need not repeat the attributes of the C library's declaration.
 #define INTERPOSE(result, name, ...)                                                   \
   [[gnu::visibility("default")]] result interposed_##name(__VA_ARGS__) __asm__(#name); \
   result interposed_##name(__VA_ARGS__)
 
-/// The function that `name` would be without this library.
+/// The original function `name`, which this library has interposed.
 #define REAL(name)                                                                          \
   ([] {                                                                                     \
     static auto* const next = reinterpret_cast<decltype(&::name)>(dlsym(RTLD_NEXT, #name)); \
@@ -33,10 +33,10 @@ i64 as_word(Argument argument) {
   }
 }
 
-/// A system call that leaves `errno` alone and is no cancellation point. An error is its number,
-/// negated.
+/// Makes a system call without setting `errno` and without being a cancellation point. Returns a
+/// negated errno on failure.
 template <class... Arguments>
-i64 kernel(long number, Arguments... arguments) {
+i64 raw_syscall(long number, Arguments... arguments) {
   const std::array<i64, 6> words{as_word(arguments)...};
   i64 result = 0;
   asm volatile("mov %5, %%r10; mov %6, %%r8; mov %7, %%r9; syscall"
@@ -47,13 +47,13 @@ i64 kernel(long number, Arguments... arguments) {
   return result;
 }
 
-/// Fails as a function of the C library does.
+/// Sets `errno` and returns -1, as a failing C library function does.
 inline int fail_with(int error) {
   errno = error;
   return -1;
 }
 
-/// From the kernel's convention to the C library's.
+/// Converts a negated errno into -1 and `errno`. Other results are returned unchanged.
 inline i64 with_errno(i64 result) {
   return result < 0 ? fail_with(static_cast<int>(-result)) : result;
 }

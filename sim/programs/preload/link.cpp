@@ -26,11 +26,11 @@ struct Alias {
   int simulated;
   int real;
 };
-/// A child inherits them, and adds its own.
+/// Maps simulated pids to real ones. A forked child inherits the table and adds its own entry.
 std::array<Alias, 16> pid_aliases;
 
 [[noreturn]] void die() {
-  kernel(SYS_kill, kernel(SYS_getpid), SIGKILL);
+  raw_syscall(SYS_kill, raw_syscall(SYS_getpid), SIGKILL);
   __builtin_trap();
 }
 
@@ -45,23 +45,23 @@ bool send_message(int socket, ByteView bytes, int passed) {
     *header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
     std::memcpy(CMSG_DATA(header), &passed, sizeof(int));
   }
-  return kernel(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
+  return raw_syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
 }
 
-Request greeting(Call call) {
+Request start_request(Call call) {
   return {.call = call,
-          .pid = static_cast<i32>(kernel(SYS_getpid)),
-          .tid = static_cast<i32>(kernel(SYS_gettid))};
+          .pid = static_cast<i32>(raw_syscall(SYS_getpid)),
+          .tid = static_cast<i32>(raw_syscall(SYS_gettid))};
 }
 
 [[gnu::constructor]] void join_simulation() {
   Link::own();
   remember_environment();
-  // What it has printed must not be lost if it is killed, crashes or stalls.
+  // Line buffering keeps the output of a program that is killed, crashes or stalls.
   setlinebuf(stdout);
 }
 
-/// The last doorbells must not be lost.
+/// Sends the deferred actions at exit, so that the last doorbells are not lost.
 [[gnu::destructor]] void leave_simulation() { Link::own().synchronise(); }
 
 }  // namespace
@@ -84,14 +84,14 @@ const Settings& Link::settings() {
 int Link::spawn() {
   std::array<int, 2> ends{};
   if (!is_attached() ||
-      kernel(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
+      raw_syscall(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
     return -1;
   }
   call({.call = Call::kSpawn}, "", ends[0]);
-  // Programs count on the low numbers being theirs.
+  // Move the socket to a high number, because programs expect the low descriptors to be free.
   const auto socket =
-      static_cast<int>(kernel(SYS_fcntl, ends[1], F_DUPFD_CLOEXEC, kLinkDescriptor));
-  for (const int end : ends) kernel(SYS_close, end);
+      static_cast<int>(raw_syscall(SYS_fcntl, ends[1], F_DUPFD_CLOEXEC, kLinkDescriptor));
+  for (const int end : ends) raw_syscall(SYS_close, end);
   set_role(socket, Role::kLink);
   return socket;
 }
@@ -100,19 +100,19 @@ void Link::start_process() {
   socket_ = kLinkDescriptor;
   set_role(socket_, Role::kLink);
   begin_watching_spins();
-  // A process may always open its own memory, whatever the machine's rules on tracing others are.
-  const auto memory = static_cast<int>(kernel(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC));
-  Request request = greeting(Call::kStartProcess);
+  // A process can always open its own memory, whatever the machine's ptrace restrictions are.
+  const auto memory = static_cast<int>(raw_syscall(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC));
+  Request request = start_request(Call::kStartProcess);
   request.address = reinterpret_cast<u64>(&host_settings);
   call(request, "", memory);
-  kernel(SYS_close, memory);
+  raw_syscall(SYS_close, memory);
   std::ranges::rotate(pid_aliases, pid_aliases.end() - 1);
   pid_aliases.front() = {host_settings.pid, request.pid};
 }
 
 void Link::start_forked_process(int socket) {
-  notes_ = 0;
-  kernel(SYS_dup2, socket, kLinkDescriptor);
+  deferred_count_ = 0;
+  raw_syscall(SYS_dup2, socket, kLinkDescriptor);
   close_links_but(kLinkDescriptor);
   start_process();
 }
@@ -120,53 +120,53 @@ void Link::start_forked_process(int socket) {
 void Link::start_thread(int socket) {
   socket_ = socket;
   begin_watching_spins();
-  call(greeting(Call::kStartThread));
+  call(start_request(Call::kStartThread));
 }
 
 void Link::end_thread() {
-  // Meanwhile the threads that it has made greet the simulator, so that it is not taken for the
-  // last.
+  // Letting time pass gives the threads that this one has just created a chance to register. The
+  // simulator would otherwise mistake this thread for the last of its process.
   spend(kTick);
   call({.call = Call::kEndThread});
   end_watching_spins();
-  // The first stays, since children and `check_simulator` need it.
+  // The main thread's socket stays open, because children and `check_simulator` need it.
   if (socket_ != kLinkDescriptor) close_link(socket_);
   socket_ = -1;
 }
 
-void Link::announce(Causes news) {
-  if (notes_ != 0) {
-    Note& last = message_.notes[notes_ - 1];
-    if (last.news != 0 && last.time == now_) {
-      last.news |= news;
+void Link::notify_threads(Causes causes) {
+  if (deferred_count_ != 0) {
+    DeferredAction& last = message_.deferred[deferred_count_ - 1];
+    if (last.causes != 0 && last.time == now_) {
+      last.causes |= causes;
       return;
     }
   }
-  add({.time = now_, .news = news});
+  add({.time = now_, .causes = causes});
 }
 
 void Link::ring(int descriptor, u16 offset, ByteView bytes) {
-  Note note{now_, 0, static_cast<u8>(bytes.size()), offset, descriptor};
-  std::ranges::copy(bytes, note.bytes.begin());
-  add(note);
+  DeferredAction action{now_, 0, static_cast<u8>(bytes.size()), offset, descriptor};
+  std::ranges::copy(bytes, action.bytes.begin());
+  add(action);
 }
 
-void Link::add(Note note) {
+void Link::add(DeferredAction action) {
   if (!is_attached()) return;
-  message_.notes[notes_++] = note;
-  if (notes_ == message_.notes.size()) synchronise();
+  message_.deferred[deferred_count_++] = action;
+  if (deferred_count_ == message_.deferred.size()) synchronise();
 }
 
 i64 Link::call(Request request, const char* name, int passed) {
   if (!is_attached()) return -EACCES;
-  // A handler must not run out of turn.
+  // A signal handler must not run while the simulator or another thread is running.
   const SignalHold hold;
   pause_watching_spins();
   std::strncpy(request.name.data(), name, request.name.size() - 1);
   request.time = now_;
   message_.request = request;
   const Reply reply = exchange(passed);
-  notes_ = 0;
+  deferred_count_ = 0;
   resumed_at_ = now_ = reply.time;
   const bool alarm_rang = ring_alarm_if_due(now_);
   const bool was_signalled = request.call == Call::kWait && (reply.result & kSignals) != 0;
@@ -177,19 +177,19 @@ i64 Link::call(Request request, const char* name, int passed) {
 
 Reply Link::exchange(int passed) {
   const ByteView bytes(reinterpret_cast<const u8*>(&message_),
-                       sizeof(Request) + notes_ * sizeof(Note));
+                       sizeof(Request) + deferred_count_ * sizeof(DeferredAction));
   if (!send_message(socket_, bytes, passed)) die();
   Reply reply{};
   i64 size = -EINTR;
-  while (size == -EINTR) size = kernel(SYS_read, socket_, &reply, sizeof reply);
+  while (size == -EINTR) size = raw_syscall(SYS_read, socket_, &reply, sizeof reply);
   if (size != sizeof reply) die();
   return reply;
 }
 
 Causes Link::wait(const char* name, Causes causes, Time deadline) {
   if (!is_attached()) {
-    constexpr timespec kNap{0, std::chrono::nanoseconds(1ms).count()};
-    kernel(SYS_nanosleep, &kNap, nullptr);
+    constexpr timespec kSleep{0, std::chrono::nanoseconds(1ms).count()};
+    raw_syscall(SYS_nanosleep, &kSleep, nullptr);
     resumed_at_ = now_ += 1ms;
     return causes;
   }
@@ -213,7 +213,7 @@ int real_pid(int pid) {
 
 void check_simulator() {
   pollfd link{kLinkDescriptor};
-  if (kernel(SYS_poll, &link, 1, 0) > 0 && (link.revents & POLLHUP) != 0) die();
+  if (raw_syscall(SYS_poll, &link, 1, 0) > 0 && (link.revents & POLLHUP) != 0) die();
 }
 
 }  // namespace qedsim::programs

@@ -1,66 +1,70 @@
-// A thread's socket to the simulator, and its clock.
+// A thread's socket to the simulator, and the thread's local clock.
 #pragma once
 
 #include "sim/programs/preload/interpose.h"
 
 namespace qedsim::programs {
 
-/// What the handlers that ran during a call mean for a blocking function.
+/// How signal handlers have interrupted a blocking call: not at all, with SA_RESTART, or without
+/// it.
 enum class Interruption : u8 { kNone, kRestart, kAbandon };
 
 class Link {
  public:
-  /// The calling thread's. The first use makes the process known to the simulator.
+  /// Returns the calling thread's link. The first call registers the process with the simulator.
   static Link& own();
   static const Settings& settings();
 
-  /// False for a thread that the C library has made for itself, and for one that has all but ended.
+  /// False for a thread that the C library has created internally, and after `end_thread`.
   [[nodiscard]] bool is_attached() const { return socket_ >= 0; }
 
-  /// Gives the simulator one end of a new socket, and returns the other. Negative on failure.
+  /// Creates the socket for a new thread or process. Passes one end to the simulator and returns
+  /// the other, or a negative number on failure.
   int spawn();
   void start_thread(int socket);
   void start_forked_process(int socket);
   void end_thread();
 
   [[nodiscard]] Time now() const { return now_; }
-  /// How far the thread has run since the simulator last did.
-  [[nodiscard]] Time lead() const { return now_ - resumed_at_; }
+  /// How far the thread's clock has advanced since the simulator's last reply.
+  [[nodiscard]] Time time_ahead() const { return now_ - resumed_at_; }
   void spend(Time duration) { now_ += duration; }
 
-  void announce(Causes news);
+  /// Notifications and doorbell writes are deferred until the thread's next request.
+  void notify_threads(Causes causes);
   void ring(int descriptor, u16 offset, ByteView bytes);
 
-  /// Lets the simulator run until it has answered. `passed` is a descriptor to send along.
+  /// Sends `request` and blocks until the simulator replies. `passed` is a descriptor to send
+  /// along.
   i64 call(Request request, const char* name = "", int passed = -1);
-  /// Returns all that has happened since the last wait.
+  /// Waits for one of `causes`, or until `deadline`. Returns all causes since the last wait.
   Causes wait(const char* name, Causes causes, Time deadline);
-  /// Lets the simulator catch up with this thread.
+  /// Sends the deferred actions, and lets the simulator advance to this thread's time.
   void synchronise();
-  /// Of the last wait.
+  /// Whether a signal handler interrupted the last wait.
   [[nodiscard]] Interruption interruption() const { return interruption_; }
 
  private:
   void start_process();
-  void add(Note note);
+  void add(DeferredAction action);
   Reply exchange(int passed);
 
   int socket_ = -1;
   Time now_{};
   Time resumed_at_{};
   Interruption interruption_ = Interruption::kNone;
-  std::size_t notes_ = 0;
+  std::size_t deferred_count_ = 0;
   Message message_{};
 };
 
-/// Puts `name` in the simulator's log, and fails with `error`.
+/// Reports `name` as unsupported in the simulator's log, and fails with `error`.
 int unsupported(const char* name, int error = ENOSYS);
 
-/// The kernel's number for what `getpid` has given this process or one that it was forked from. Any
-/// other is returned as it is.
+/// Translates the simulated pid of this process, or of one that it was forked from, into the real
+/// pid. Any other pid is returned unchanged.
 int real_pid(int pid);
 
-/// Ends the process if the simulator has gone.
+/// Kills the process if the simulator has exited.
 void check_simulator();
 
 }  // namespace qedsim::programs

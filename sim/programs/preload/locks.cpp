@@ -1,4 +1,4 @@
-// Mutexes, conditions, semaphores, barriers and futexes.
+// Interposes mutexes, condition variables, semaphores, barriers and futexes.
 #include <linux/futex.h>
 #include <semaphore.h>
 
@@ -9,8 +9,9 @@ namespace {
 
 u32 threads_waiting_for_locks = 0;
 
-/// What waits on an address looks at this, since the object itself may be gone once it has been
-/// signalled. Addresses that share a bucket wake each other, which both POSIX and futexes allow.
+/// A hash bucket of the addresses that threads wait on. A waiter checks the bucket, because the
+/// object itself may be destroyed once it has been signalled. Addresses that share a bucket cause
+/// spurious wake-ups, which both POSIX and futexes allow.
 struct Bucket {
   u32 waiters;
   u32 wakes;
@@ -33,7 +34,7 @@ int wait_on(const void* address, const Wait& wait) {
 int wake_all_on(const void* address) {
   Bucket& bucket = bucket_of(address);
   ++bucket.wakes;
-  if (bucket.waiters != 0) Link::own().announce(kLocks);
+  if (bucket.waiters != 0) Link::own().notify_threads(kLocks);
   return 0;
 }
 
@@ -53,7 +54,7 @@ int acquire(const char* name, int (*attempt)(Lock*), Lock* lock, const timespec*
 }
 
 int after_release(int error) {
-  if (threads_waiting_for_locks != 0) Link::own().announce(kLocks);
+  if (threads_waiting_for_locks != 0) Link::own().notify_threads(kLocks);
   return error;
 }
 
@@ -75,7 +76,7 @@ i64 futex(const u32* word, int operation, u32 value, const timespec* timeout) {
 
 }  // namespace
 
-/// In the place of a `pthread_barrier_t`.
+/// This library's barrier state, stored in the program's `pthread_barrier_t`.
 struct Barrier {
   u32 count;
   u32 arrived;
@@ -115,7 +116,7 @@ INTERPOSE(int, pthread_rwlock_unlock, pthread_rwlock_t* lock) {
 
 INTERPOSE(int, pthread_cond_timedwait, pthread_cond_t* condition, pthread_mutex_t* mutex,
           const timespec* deadline) {
-  // Others may run during the unlock, and signal at once.
+  // Other threads may run during the unlock and signal the condition, so read the count first.
   const Bucket& bucket = bucket_of(condition);
   const u32 wakes = bucket.wakes;
   volatile int error = interposed_pthread_mutex_unlock(mutex);
@@ -157,10 +158,10 @@ INTERPOSE(int, sem_clockwait, sem_t* semaphore, clockid_t /*clock*/, const times
 
 INTERPOSE(int, sem_wait, sem_t* semaphore) { return interposed_sem_timedwait(semaphore, nullptr); }
 
-/// Another process may be waiting, so this cannot know whether any thread is.
+/// The waiter may be in another process, where it cannot be counted, so this always notifies.
 INTERPOSE(int, sem_post, sem_t* semaphore) {
   const int result = REAL(sem_post)(semaphore);
-  Link::own().announce(kLocks);
+  Link::own().notify_threads(kLocks);
   return result;
 }
 
@@ -179,7 +180,7 @@ INTERPOSE(int, pthread_barrier_wait, Barrier* barrier) {
   ++barrier->inside;
   await(lock_wait("pthread_barrier_wait"), [&] { return barrier->round != round; });
   --barrier->inside;
-  Link::own().announce(kLocks);
+  Link::own().notify_threads(kLocks);
   return is_last ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }
 
@@ -187,9 +188,9 @@ INTERPOSE(int, pthread_barrier_destroy, Barrier* barrier) {
   return await(lock_wait("pthread_barrier_destroy"), [&] { return barrier->inside == 0; });
 }
 
-/// The C++ and Rust libraries wait on futexes through this.
+/// The C++ and Rust standard libraries wait on futexes through `syscall`.
 INTERPOSE(long, syscall, long number, i64 a, i64 b, i64 c, i64 d, i64 e, i64 f) {
-  if (number != SYS_futex) return with_errno(kernel(number, a, b, c, d, e, f));
+  if (number != SYS_futex) return with_errno(raw_syscall(number, a, b, c, d, e, f));
   return futex(std::bit_cast<const u32*>(a), static_cast<int>(b), static_cast<u32>(c),
                std::bit_cast<const timespec*>(d));
 }

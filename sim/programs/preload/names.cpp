@@ -1,4 +1,4 @@
-// What a program learns of its host's name and address.
+// Interposes the functions that report the host's name and address.
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -16,7 +16,8 @@ INTERPOSE(int, gethostname, char* name, size_t room) {
   return std::strlen(own) < room ? 0 : fail_with(ENAMETOOLONG);
 }
 
-/// Knows numbers and the host itself, so that no question leaves the simulation.
+/// Resolves only numeric addresses and the host's own name, so that no DNS query leaves the
+/// simulation.
 INTERPOSE(int, getaddrinfo, const char* node, const char* service, const addrinfo* given,
           addrinfo** found) {
   addrinfo hints = given != nullptr ? *given : addrinfo{};
@@ -33,7 +34,7 @@ INTERPOSE(int, getaddrinfo, const char* node, const char* service, const addrinf
   return REAL(getaddrinfo)(node, service, &hints, found);
 }
 
-/// One interface, in one block, as `freeifaddrs` expects.
+/// Reports one interface. It is a single allocation, as `freeifaddrs` expects.
 INTERPOSE(int, getifaddrs, ifaddrs** list) {
   struct Interface {
     ifaddrs entry;

@@ -1,4 +1,4 @@
-// Waiting for any of several descriptors.
+// Interposes poll, select and epoll.
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
@@ -12,32 +12,33 @@
 namespace qedsim::programs {
 namespace {
 
-/// Negative is for ever.
+/// A negative timeout never expires.
 Time deadline_after_ms(int milliseconds) {
   return milliseconds < 0 ? kForever : Link::own().now() + std::chrono::milliseconds{milliseconds};
 }
 
-/// `count_ready` does not block.
+/// Waits until `count_ready`, which must not block, returns a nonzero result.
 template <class Count>
 int await_ready(const char* name, Time deadline, const sigset_t* mask, Count count_ready) {
   const TemporaryMask masked(mask);
   if (masked.has_interrupted()) return fail_with(EINTR);
-  const bool is_a_glance = deadline <= Link::own().now();
+  const bool has_zero_timeout = deadline <= Link::own().now();
   i64 ready = 0;
   const int error = await({name, kDescriptors, deadline, Interruptible::kAlways}, [&] {
-    // The check for spins may have interrupted it.
+    // The spin detector's signal may interrupt the call.
     do {
       ready = count_ready();
     } while (ready == -EINTR);
     return ready != 0;
   });
   if (error == EINTR) return fail_with(EINTR);
-  if (ready == 0 && is_a_glance) idle(name, 0);
+  if (ready == 0 && has_zero_timeout) note_empty_poll(name, 0);
   return static_cast<int>(with_errno(ready));
 }
 
 int poll_until(pollfd* entries, nfds_t count, Time deadline, const sigset_t* mask) {
-  return await_ready("poll", deadline, mask, [&] { return kernel(SYS_poll, entries, count, 0); });
+  return await_ready("poll", deadline, mask,
+                     [&] { return raw_syscall(SYS_poll, entries, count, 0); });
 }
 
 int select_until(int count, std::array<fd_set*, 3> sets, Time deadline, const sigset_t* mask) {
@@ -54,7 +55,7 @@ int select_until(int count, std::array<fd_set*, 3> sets, Time deadline, const si
   return await_ready("select", deadline, mask, [&] {
     copy(true);
     timeval at_once{};
-    return kernel(SYS_select, count, sets[0], sets[1], sets[2], &at_once);
+    return raw_syscall(SYS_select, count, sets[0], sets[1], sets[2], &at_once);
   });
 }
 
@@ -93,17 +94,17 @@ INTERPOSE(int, select, int count, fd_set* readable, fd_set* writable, fd_set* fa
 INTERPOSE(int, epoll_pwait, int set, epoll_event* events, int room, int milliseconds,
           const sigset_t* mask) {
   return await_ready("epoll_wait", deadline_after_ms(milliseconds), mask,
-                     [&] { return kernel(SYS_epoll_wait, set, events, room, 0); });
+                     [&] { return raw_syscall(SYS_epoll_wait, set, events, room, 0); });
 }
 
 INTERPOSE(int, epoll_wait, int set, epoll_event* events, int room, int milliseconds) {
   return interposed_epoll_pwait(set, events, room, milliseconds, nullptr);
 }
 
-/// Another thread may be waiting on the set.
+/// Notifies other threads, since one of them may be waiting on this epoll set.
 INTERPOSE(int, epoll_ctl, int set, int operation, int descriptor, epoll_event* event) {
-  const i64 result = kernel(SYS_epoll_ctl, set, operation, descriptor, event);
-  Link::own().announce(kDescriptors);
+  const i64 result = raw_syscall(SYS_epoll_ctl, set, operation, descriptor, event);
+  Link::own().notify_threads(kDescriptors);
   return static_cast<int>(with_errno(result));
 }
 

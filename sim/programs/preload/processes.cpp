@@ -1,4 +1,4 @@
-// The making and the ending of processes.
+// Interposes the functions that create processes and wait for them.
 #include "sim/programs/preload/processes.h"
 
 #include <fcntl.h>
@@ -23,7 +23,8 @@ namespace {
 
 thread_local int childs_link = -1;
 
-/// The new program finds the process's socket where it was, and greets the simulator anew.
+/// Runs `exec`. The new program inherits the socket at kLinkDescriptor, and registers with the
+/// simulator again.
 template <class Exec>
 int replace_program(char* const* variables, Exec exec) {
   const Environment environment(variables);
@@ -36,44 +37,45 @@ int replace_program(char* const* variables, Exec exec) {
   return result;
 }
 
-/// `posix_spawn` runs no code of ours in the child, so the parent lays out its socket for it.
+/// `posix_spawn` runs none of this library's code in the child before `exec`, so the parent
+/// temporarily puts the child's socket at kLinkDescriptor.
 template <class Spawn>
 int spawn_program(char* const* variables, Spawn spawn) {
   const Environment environment(variables);
   const int socket = Link::own().spawn();
   if (socket < 0) return EAGAIN;
-  const i64 own = kernel(SYS_fcntl, kLinkDescriptor, F_DUPFD_CLOEXEC, kLinkDescriptor);
-  kernel(SYS_dup2, socket, kLinkDescriptor);
+  const i64 own = raw_syscall(SYS_fcntl, kLinkDescriptor, F_DUPFD_CLOEXEC, kLinkDescriptor);
+  raw_syscall(SYS_dup2, socket, kLinkDescriptor);
   trap_time_stamps(false);
   const int error = spawn(environment.variables());
   trap_time_stamps(true);
-  kernel(SYS_dup2, own, kLinkDescriptor);
-  kernel(SYS_close, own);
+  raw_syscall(SYS_dup2, own, kLinkDescriptor);
+  raw_syscall(SYS_close, own);
   close_link(socket);
   return error;
 }
 
-/// The arguments of `execl` and its kin, up to the null that ends them.
-using Words = std::array<char*, 1024>;
-Words collect_words(const char* first, va_list rest) {
-  Words words{const_cast<char*>(first)};
-  for (std::size_t i = 1; words[i - 1] != nullptr && i + 1 < words.size(); ++i) {
-    words[i] = va_arg(rest, char*);
+/// The arguments of `execl`, `execlp` or `execle`, up to the terminating null.
+using ArgumentList = std::array<char*, 1024>;
+ArgumentList collect_arguments(const char* first, va_list rest) {
+  ArgumentList arguments{const_cast<char*>(first)};
+  for (std::size_t i = 1; arguments[i - 1] != nullptr && i + 1 < arguments.size(); ++i) {
+    arguments[i] = va_arg(rest, char*);
   }
-  return words;
+  return arguments;
 }
 
-/// `attempt` must not block, and returns 0 while no child has changed.
+/// `attempt` must not block, and returns 0 while no child has changed state.
 template <class Attempt>
 int await_child(int options, Attempt attempt) {
   int result = attempt();
   if (result != 0) return result;
   if ((options & WNOHANG) != 0) {
-    idle("wait", 0);
+    note_empty_poll("wait", 0);
     return 0;
   }
   const int error = await({"wait", kSignals}, [&] { return (result = attempt()) != 0; });
-  // The handler may have been for the very child that was awaited.
+  // The interrupting signal may have been the awaited child's SIGCHLD, so try once more.
   return error == 0 || (result = attempt()) != 0 ? result : fail_with(error);
 }
 
@@ -89,64 +91,66 @@ void follow_forks() {
 
 INTERPOSE(pid_t, getpid) { return Link::settings().pid; }
 
-/// The parent must be able to run before its child has called `exec`.
+/// A real `vfork` would suspend the parent, which must be able to run before the child calls
+/// `exec`.
 INTERPOSE(pid_t, vfork) { return fork(); }
 
-INTERPOSE(int, execve, const char* path, char* const* words, char* const* variables) {
-  return replace_program(variables, [&](char** all) { return REAL(execve)(path, words, all); });
+INTERPOSE(int, execve, const char* path, char* const* arguments, char* const* variables) {
+  return replace_program(variables, [&](char** all) { return REAL(execve)(path, arguments, all); });
 }
 
-INTERPOSE(int, execvpe, const char* file, char* const* words, char* const* variables) {
-  return replace_program(variables, [&](char** all) { return REAL(execvpe)(file, words, all); });
+INTERPOSE(int, execvpe, const char* file, char* const* arguments, char* const* variables) {
+  return replace_program(variables,
+                         [&](char** all) { return REAL(execvpe)(file, arguments, all); });
 }
 
-INTERPOSE(int, execv, const char* path, char* const* words) {
-  return interposed_execve(path, words, environ);
+INTERPOSE(int, execv, const char* path, char* const* arguments) {
+  return interposed_execve(path, arguments, environ);
 }
 
-INTERPOSE(int, execvp, const char* file, char* const* words) {
-  return interposed_execvpe(file, words, environ);
+INTERPOSE(int, execvp, const char* file, char* const* arguments) {
+  return interposed_execvpe(file, arguments, environ);
 }
 
 // NOLINTBEGIN(modernize-avoid-variadic-functions): the C library has fixed their form.
 INTERPOSE(int, execl, const char* path, const char* first, ...) {
   va_list rest;
   va_start(rest, first);
-  const Words words = collect_words(first, rest);
+  const ArgumentList arguments = collect_arguments(first, rest);
   va_end(rest);
-  return interposed_execv(path, words.data());
+  return interposed_execv(path, arguments.data());
 }
 
 INTERPOSE(int, execlp, const char* file, const char* first, ...) {
   va_list rest;
   va_start(rest, first);
-  const Words words = collect_words(first, rest);
+  const ArgumentList arguments = collect_arguments(first, rest);
   va_end(rest);
-  return interposed_execvp(file, words.data());
+  return interposed_execvp(file, arguments.data());
 }
 
 INTERPOSE(int, execle, const char* path, const char* first, ...) {
   va_list rest;
   va_start(rest, first);
-  const Words words = collect_words(first, rest);
+  const ArgumentList arguments = collect_arguments(first, rest);
   char* const* variables = va_arg(rest, char* const*);
   va_end(rest);
-  return interposed_execve(path, words.data(), variables);
+  return interposed_execve(path, arguments.data(), variables);
 }
 // NOLINTEND(modernize-avoid-variadic-functions)
 
 INTERPOSE(int, posix_spawn, pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
-          const posix_spawnattr_t* attributes, char* const* words, char* const* variables) {
+          const posix_spawnattr_t* attributes, char* const* arguments, char* const* variables) {
   return spawn_program(variables, [&](char** all) {
-    return REAL(posix_spawn)(pid, path, actions, attributes, words, all);
+    return REAL(posix_spawn)(pid, path, actions, attributes, arguments, all);
   });
 }
 
 INTERPOSE(int, posix_spawnp, pid_t* pid, const char* file,
           const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
-          char* const* words, char* const* variables) {
+          char* const* arguments, char* const* variables) {
   return spawn_program(variables, [&](char** all) {
-    return REAL(posix_spawnp)(pid, file, actions, attributes, words, all);
+    return REAL(posix_spawnp)(pid, file, actions, attributes, arguments, all);
   });
 }
 
@@ -172,10 +176,10 @@ INTERPOSE(int, waitid, idtype_t type, id_t id, siginfo_t* info, int options) {
 
 INTERPOSE(int, system, const char* command) {
   if (command == nullptr) return 1;
-  const std::array<const char*, 4> words{"sh", "-c", command, nullptr};
+  const std::array<const char*, 4> arguments{"sh", "-c", command, nullptr};
   pid_t pid = 0;
   const int error = interposed_posix_spawn(&pid, "/bin/sh", nullptr, nullptr,
-                                           const_cast<char* const*>(words.data()), environ);
+                                           const_cast<char* const*>(arguments.data()), environ);
   if (error != 0) return fail_with(error);
   int status = 0;
   while (interposed_waitpid(pid, &status, 0) < 0) {

@@ -12,7 +12,8 @@ namespace {
 
 constexpr u64 bit_of(int signal) { return u64{1} << (signal - 1); }
 
-/// By this the C library makes every thread follow `setuid`, and waits until each has.
+/// The C library sends this signal to apply `setuid` to every thread, and waits until each has
+/// handled it. It must therefore never be blocked.
 constexpr int kSetIdSignal = 33;
 
 u64 claimed_signals = 0;
@@ -39,7 +40,7 @@ bool has_handler(const struct sigaction& action) {
 
 Interruption interruption_under(u64 mask) {
   u64 pending = 0;
-  kernel(SYS_rt_sigpending, &pending, sizeof pending);
+  raw_syscall(SYS_rt_sigpending, &pending, sizeof pending);
   pending &= ~mask & ~claimed_signals;
   Interruption strongest = Interruption::kNone;
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -56,7 +57,7 @@ Interruption interruption_under(u64 mask) {
 
 timeval to_timeval(Time duration) { return {duration / 1s, duration % 1s / 1us}; }
 
-/// Zero stands for never.
+/// A zero duration means that the timer is off.
 Time deadline_of(timeval duration) {
   const timespec exact{duration.tv_sec, duration.tv_usec * 1000};
   return timerisset(&duration) ? deadline_after(&exact) : kForever;
@@ -70,11 +71,11 @@ int await_signal(const char* name) {
 
 SignalHold::SignalHold() {
   const u64 all = ~bit_of(kSetIdSignal);
-  kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &former_mask_, sizeof all);
+  raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &former_mask_, sizeof all);
 }
 
 SignalHold::~SignalHold() {
-  kernel(SYS_rt_sigprocmask, SIG_SETMASK, &former_mask_, nullptr, sizeof former_mask_);
+  raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &former_mask_, nullptr, sizeof former_mask_);
 }
 
 Interruption SignalHold::pending() const { return interruption_under(former_mask_); }
@@ -83,23 +84,25 @@ TemporaryMask::TemporaryMask(const sigset_t* mask) : mask_(mask) {
   if (mask == nullptr) return;
   const sigset_t allowed = without_claimed(*mask);
   has_interrupted_ = interruption_under(allowed.__val[0]) != Interruption::kNone;
-  kernel(SYS_rt_sigprocmask, SIG_SETMASK, &allowed, &former_, sizeof(u64));
+  raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &allowed, &former_, sizeof(u64));
 }
 
 TemporaryMask::~TemporaryMask() {
-  if (mask_ != nullptr) kernel(SYS_rt_sigprocmask, SIG_SETMASK, &former_, nullptr, sizeof(u64));
+  if (mask_ != nullptr)
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &former_, nullptr, sizeof(u64));
 }
 
 void claim_signal(int signal, SignalHandler handler) {
   struct sigaction action {};
   action.sa_sigaction = handler;
-  // A handler may wait for the simulator, and so run the program's handlers, which may trap again.
+  // A handler may wait for the simulator, which can run the program's handlers, and those may trap
+  // again. SA_NODEFER allows that nesting.
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER;
   sigaddset(&action.sa_mask, kSpinCheckSignal);
   REAL(sigaction)(signal, &action, &programs_actions[static_cast<std::size_t>(signal)]);
   const u64 bit = bit_of(signal);
   claimed_signals |= bit;
-  kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, nullptr, sizeof bit);
+  raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, nullptr, sizeof bit);
 }
 
 void pass_on_signal(int signal, siginfo_t* info, void* context) {
@@ -123,7 +126,7 @@ void cancel_alarm() { own_alarm = {}; }
 bool ring_alarm_if_due(Time now) {
   if (now < own_alarm.at) return false;
   own_alarm.at = own_alarm.interval == Time{} ? kForever : now + own_alarm.interval;
-  kernel(SYS_kill, kernel(SYS_getpid), SIGALRM);
+  raw_syscall(SYS_kill, raw_syscall(SYS_getpid), SIGALRM);
   return true;
 }
 
@@ -188,12 +191,12 @@ INTERPOSE(int, sigwait, const sigset_t* wanted, int* signal) {
 }
 
 INTERPOSE(int, kill, pid_t pid, int signal) {
-  Link::own().announce(kSignals);
-  return static_cast<int>(with_errno(kernel(SYS_kill, real_pid(pid), signal)));
+  Link::own().notify_threads(kSignals);
+  return static_cast<int>(with_errno(raw_syscall(SYS_kill, real_pid(pid), signal)));
 }
 
 INTERPOSE(int, pthread_kill, pthread_t thread, int signal) {
-  Link::own().announce(kSignals);
+  Link::own().notify_threads(kSignals);
   return REAL(pthread_kill)(thread, signal);
 }
 

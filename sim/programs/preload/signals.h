@@ -7,11 +7,11 @@
 
 namespace qedsim::programs {
 
-/// Asks a running thread whether it is spinning. By default it is ignored, so a late one is
-/// harmless.
+/// The spin detector's timer sends this signal to a running thread. It is ignored by default, so
+/// one that arrives late is harmless.
 inline constexpr int kSpinCheckSignal = SIGURG;
 
-/// Keeps signals pending while it lives.
+/// Blocks signals for the lifetime of the object.
 class SignalHold {
  public:
   SignalHold();
@@ -19,14 +19,15 @@ class SignalHold {
   SignalHold& operator=(const SignalHold&) = delete;
   ~SignalHold();
 
-  /// Of the handlers that will run when it ends.
+  /// How the pending signals will interrupt a blocking call once they are unblocked.
   [[nodiscard]] Interruption pending() const;
 
  private:
   u64 former_mask_ = 0;
 };
 
-/// Another mask while it lives, as `ppoll` and its kin take one. Null changes nothing.
+/// Replaces the signal mask for the lifetime of the object, as `ppoll` and `pselect` do. A null
+/// mask changes nothing.
 class TemporaryMask {
  public:
   explicit TemporaryMask(const sigset_t* mask);
@@ -44,14 +45,15 @@ class TemporaryMask {
 };
 
 using SignalHandler = void (*)(int, siginfo_t*, void*);
-/// From now on, what the program installs for `signal` is only remembered, and it cannot block it.
+/// Reserves `signal` for this library. From now on the program cannot block it, and a handler that
+/// the program installs is only recorded.
 void claim_signal(int signal, SignalHandler handler);
-/// For a claimed signal that turns out to be the program's.
+/// Delivers a reserved signal to the program, when this library was not its cause.
 void pass_on_signal(int signal, siginfo_t* info, void* context);
 
 [[nodiscard]] Time alarm_time();
 void cancel_alarm();
-/// Whether it has sent SIGALRM.
+/// Sends SIGALRM if the alarm has expired, and returns whether it did.
 bool ring_alarm_if_due(Time now);
 
 }  // namespace qedsim::programs

@@ -1,5 +1,5 @@
-// TCP between programs. Each socket is a unix socket in the abstract namespace, named by the run,
-// the simulated host and the port. So no port of the real machine is opened, and none is reached.
+// Emulates TCP between programs. Each socket is a unix socket in the abstract namespace, named by
+// the run, the simulated host and the port. No port of the real machine is opened or reachable.
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -9,8 +9,8 @@
 namespace qedsim::programs {
 namespace {
 
-/// A client and its server are often started at the same instant.
-constexpr Time kConnectPatience = 1s;
+/// `connect` waits this long for a listener, because a client and its server often start together.
+constexpr Time kConnectTimeout = 1s;
 constexpr u16 kFirstEphemeralPort = 32768;
 
 struct UnixName {
@@ -30,7 +30,7 @@ const wire::Gid& own_ip() { return Link::settings().ip; }
 int bind_port(int socket, u16 port) {
   const auto attempt = [&](u16 candidate) {
     const UnixName name = UnixName::of({own_ip(), candidate});
-    return kernel(SYS_bind, socket, &name, sizeof name);
+    return raw_syscall(SYS_bind, socket, &name, sizeof name);
   };
   if (port != 0) return static_cast<int>(with_errno(attempt(port)));
   i64 result = -EADDRINUSE;
@@ -44,10 +44,10 @@ int bind_port(int socket, u16 port) {
 int report_name(long call, int socket, sockaddr* address, socklen_t* size) {
   UnixName name;
   socklen_t name_size = sizeof name;
-  const i64 result = kernel(call, socket, &name, &name_size);
+  const i64 result = raw_syscall(call, socket, &name, &name_size);
   const bool is_named = name_size == sizeof name && name.network == Link::settings().network;
   if (result < 0 || (!is_named && !is_tcp(socket))) {
-    return static_cast<int>(with_errno(kernel(call, socket, address, size)));
+    return static_cast<int>(with_errno(raw_syscall(call, socket, address, size)));
   }
   const bool is_ipv6 = role_of(socket) == Role::kIpv6Socket;
   if (!is_named && !is_ipv6) name.endpoint.ip = wire::gid_of({});
@@ -58,27 +58,28 @@ int report_name(long call, int socket, sockaddr* address, socklen_t* size) {
   return 0;
 }
 
-/// Abstract names have no permissions, so other users of the machine are turned away here.
+/// Abstract socket names have no permissions, so connections from other users are rejected here.
 int accept_own(int listener, int flags) {
   while (true) {
     const int socket = REAL(accept4)(listener, nullptr, nullptr, flags);
     ucred peer{};
     socklen_t size = sizeof peer;
     if (socket < 0 || !is_tcp(listener)) return socket;
-    kernel(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    raw_syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     if (peer.uid == geteuid()) return socket;
-    kernel(SYS_close, socket);
+    raw_syscall(SYS_close, socket);
   }
 }
 
-/// Returns 0 or an error.
+/// Returns 0 or an errno value.
 int await_connection(int socket, const sockaddr* address, socklen_t size, Time deadline) {
   i64 result = 0;
   const int error = await({"connect", kDescriptors, deadline}, [&] {
-    result = without_blocking(socket, [&] { return kernel(SYS_connect, socket, address, size); });
+    result =
+        without_blocking(socket, [&] { return raw_syscall(SYS_connect, socket, address, size); });
     return result != -EAGAIN && (result != -ECONNREFUSED || deadline == kForever);
   });
-  if (result == 0) Link::own().announce(kDescriptors);
+  if (result == 0) Link::own().notify_threads(kDescriptors);
   return error == EINTR ? EINTR : static_cast<int>(-result);
 }
 
@@ -86,7 +87,8 @@ int await_connection(int socket, const sockaddr* address, socklen_t size, Time d
 
 INTERPOSE(int, socket, int family, int type, int protocol) {
   if (family == AF_UNIX) return REAL(socket)(family, type, protocol);
-  // The libraries ask netlink about the real machine's devices first, and do without.
+  // The RDMA libraries first query netlink, which would list the real machine's devices. They work
+  // without it, so this failure is not logged.
   if (family == AF_NETLINK) return fail_with(EAFNOSUPPORT);
   const bool is_ip = family == AF_INET || family == AF_INET6;
   if (!is_ip || (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM) {
@@ -105,10 +107,10 @@ INTERPOSE(int, bind, int socket, const sockaddr* address, socklen_t size) {
 }
 
 INTERPOSE(int, listen, int socket, int backlog) {
-  // This fails if it has a port already.
+  // Bind to an ephemeral port. This fails harmlessly if the socket is already bound.
   if (is_tcp(socket)) bind_port(socket, 0);
-  const i64 result = kernel(SYS_listen, socket, backlog);
-  Link::own().announce(kDescriptors);
+  const i64 result = raw_syscall(SYS_listen, socket, backlog);
+  Link::own().notify_threads(kDescriptors);
   return static_cast<int>(with_errno(result));
 }
 
@@ -119,7 +121,7 @@ INTERPOSE(int, connect, int socket, const sockaddr* address, socklen_t size) {
     bind_port(socket, 0);
     const UnixName name = UnixName::of(*endpoint);
     error =
-        await_connection(socket, name.address(), sizeof name, Link::own().now() + kConnectPatience);
+        await_connection(socket, name.address(), sizeof name, Link::own().now() + kConnectTimeout);
   } else {
     error = await_connection(socket, address, size, kForever);
   }
@@ -148,14 +150,14 @@ INTERPOSE(int, accept, int listener, sockaddr* peer, socklen_t* size) {
 }
 
 INTERPOSE(int, shutdown, int socket, int how) {
-  const i64 result = kernel(SYS_shutdown, socket, how);
-  Link::own().announce(kDescriptors);
+  const i64 result = raw_syscall(SYS_shutdown, socket, how);
+  Link::own().notify_threads(kDescriptors);
   return static_cast<int>(with_errno(result));
 }
 
-/// The options of TCP and IP are accepted, and mean nothing.
+/// TCP and IP options are accepted and have no effect.
 INTERPOSE(int, setsockopt, int socket, int level, int option, const void* value, socklen_t size) {
-  const i64 result = kernel(SYS_setsockopt, socket, level, option, value, size);
+  const i64 result = raw_syscall(SYS_setsockopt, socket, level, option, value, size);
   return result == -EOPNOTSUPP && is_tcp(socket) ? 0 : static_cast<int>(with_errno(result));
 }
 

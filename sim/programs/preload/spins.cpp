@@ -12,15 +12,16 @@
 namespace qedsim::programs {
 namespace {
 
-// In real time. A thread that has been found spinning is likely to spin again.
+// The real time between checks. It is shortest after a spin has been found, because that thread is
+// likely to spin again.
 constexpr std::chrono::nanoseconds kShortestInterval = 40us;
 constexpr std::chrono::nanoseconds kUsualInterval = 4ms;
 constexpr std::chrono::nanoseconds kLongestInterval = 128ms;
 
-constexpr u32 kLongestLoop = 96;
+constexpr u32 kMaxLoopInstructions = 96;
 constexpr greg_t kTrapFlag = 0x100;
 
-/// All that a loop is likely to count in.
+/// The places in which a loop is likely to keep a counter: the registers and the top of the stack.
 struct MachineState {
   static constexpr std::size_t kRedZone = 128;
 
@@ -37,7 +38,7 @@ struct MachineState {
   }
   bool operator==(const MachineState&) const = default;
 
-  /// A loop that reads the clock makes its own progress, which may show nowhere else.
+  /// Reading the clock advances it, so a loop on the clock is not mistaken for a spin on memory.
   Time time{};
   std::array<greg_t, REG_RIP + 1> registers{};
   Bytes<sizeof(_libc_fpstate::_xmm)> vectors{};
@@ -48,16 +49,16 @@ struct Watch {
   int timer = -1;
   std::chrono::nanoseconds interval = kUsualInterval;
   u32 steps_left = 0;
-  MachineState landmark;
+  MachineState start_state;
 };
 thread_local constinit Watch watch;
 
 void set_timer(std::chrono::nanoseconds delay) {
   const itimerspec setting{.it_value = {0, delay.count()}};
-  kernel(SYS_timer_settime, watch.timer, 0, &setting, nullptr);
+  raw_syscall(SYS_timer_settime, watch.timer, 0, &setting, nullptr);
 }
 
-/// Stepping over a system call could hand the trap flag to a new thread, or block its signal.
+/// Single-stepping a system call could pass the trap flag to a new thread, or block SIGTRAP.
 bool is_at_system_call(const ucontext_t& context) {
   const auto* code = std::bit_cast<const u8*>(context.uc_mcontext.gregs[REG_RIP]);
   return code[0] == 0x0f && code[1] == 0x05;
@@ -68,7 +69,7 @@ void stop_stepping(ucontext_t& context) {
   watch.steps_left = 0;
 }
 
-void look_again_later() {
+void rearm_with_backoff() {
   watch.interval = std::min(2 * watch.interval, kLongestInterval);
   set_timer(watch.interval);
 }
@@ -78,11 +79,11 @@ void on_timer(int signal, siginfo_t* info, void* interrupted) {
   check_simulator();
   auto& context = *static_cast<ucontext_t*>(interrupted);
   if (is_at_system_call(context)) {
-    if (!await_blocked_call(context.uc_mcontext.gregs)) look_again_later();
+    if (!await_blocked_call(context.uc_mcontext.gregs)) rearm_with_backoff();
     return;
   }
-  watch.landmark = MachineState::of(context);
-  watch.steps_left = kLongestLoop;
+  watch.start_state = MachineState::of(context);
+  watch.steps_left = kMaxLoopInstructions;
   context.uc_mcontext.gregs[REG_EFL] |= kTrapFlag;
 }
 
@@ -91,11 +92,11 @@ void on_step(int signal, siginfo_t* info, void* interrupted) {
   auto& context = *static_cast<ucontext_t*>(interrupted);
   if (watch.steps_left <= 1 || is_at_system_call(context)) {
     stop_stepping(context);
-    return look_again_later();
+    return rearm_with_backoff();
   }
   --watch.steps_left;
-  if (context.uc_mcontext.gregs[REG_RIP] != watch.landmark.registers[REG_RIP]) return;
-  if (MachineState::of(context) != watch.landmark) return;
+  if (context.uc_mcontext.gregs[REG_RIP] != watch.start_state.registers[REG_RIP]) return;
+  if (MachineState::of(context) != watch.start_state) return;
   stop_stepping(context);
   watch.interval = kShortestInterval;
   park_spinning_thread();
@@ -112,12 +113,12 @@ void begin_watching_spins() {
   sigevent event{};
   event.sigev_signo = kSpinCheckSignal;
   event.sigev_notify = SIGEV_THREAD_ID;
-  event._sigev_un._tid = static_cast<pid_t>(kernel(SYS_gettid));
-  kernel(SYS_timer_create, CLOCK_MONOTONIC, &event, &watch.timer);
+  event._sigev_un._tid = static_cast<pid_t>(raw_syscall(SYS_gettid));
+  raw_syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &watch.timer);
 }
 
 void pause_watching_spins() {
-  // Memory may change now, so what has been seen so far proves nothing.
+  // Memory may change while the simulator runs, so the steps seen so far prove nothing.
   watch.steps_left = 0;
   set_timer(0ns);
 }
@@ -127,6 +128,6 @@ void resume_watching_spins() {
   set_timer(watch.interval);
 }
 
-void end_watching_spins() { kernel(SYS_timer_delete, watch.timer); }
+void end_watching_spins() { raw_syscall(SYS_timer_delete, watch.timer); }
 
 }  // namespace qedsim::programs

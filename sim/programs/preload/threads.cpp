@@ -1,4 +1,4 @@
-// The making and the ending of threads.
+// Interposes the functions that create, join and cancel threads.
 #include <climits>
 #include <cstdlib>
 
@@ -16,8 +16,8 @@ struct ThreadStart {
 
 pthread_key_t ending_key;
 
-/// Other keys' destructors may still wait for something, so this one puts itself off until the last
-/// round.
+/// The destructors of other thread-specific keys may still block, so this destructor re-arms itself
+/// until the last round.
 void on_thread_ending(void* /*value*/) {
   thread_local int rounds = 0;
   if (++rounds == PTHREAD_DESTRUCTOR_ITERATIONS) return Link::own().end_thread();
@@ -42,7 +42,7 @@ void* run_thread(void* given) {
 
 INTERPOSE(int, pthread_create, pthread_t* thread, const pthread_attr_t* attributes,
           void* (*body)(void*), void* argument) {
-  // The first thread, too, may end before the process does.
+  // The main thread, too, may exit before the process does.
   report_ending_of_this_thread();
   const int socket = Link::own().spawn();
   if (socket < 0) return EAGAIN;
@@ -72,7 +72,7 @@ INTERPOSE(int, pthread_join, pthread_t thread, void** result) {
 }
 
 INTERPOSE(int, pthread_cancel, pthread_t thread) {
-  Link::own().announce(kSignals);
+  Link::own().notify_threads(kSignals);
   return REAL(pthread_cancel)(thread);
 }
 

@@ -11,7 +11,7 @@
 namespace qedsim::programs {
 namespace {
 
-/// Goes on with a transfer of which `done` bytes have been made, as a blocking call would.
+/// Completes a partial transfer, of which `done` bytes have been moved, as a blocking call would.
 template <class Part>
 ssize_t finish(const Transfer& transfer, std::span<const iovec> parts, ssize_t done, Part move) {
   if (done <= 0) return done;
@@ -52,7 +52,7 @@ ssize_t send_all(int socket, const msghdr& message, int flags) {
 bool is_stream(int socket) {
   int type = 0;
   socklen_t size = sizeof type;
-  return kernel(SYS_getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+  return raw_syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
          type == SOCK_STREAM;
 }
 
@@ -61,7 +61,7 @@ bool is_stream(int socket) {
 Time timeout_of(int descriptor, int option) {
   timeval timeout{};
   socklen_t size = sizeof timeout;
-  kernel(SYS_getsockopt, descriptor, SOL_SOCKET, option, &timeout, &size);
+  raw_syscall(SYS_getsockopt, descriptor, SOL_SOCKET, option, &timeout, &size);
   const timespec exact{timeout.tv_sec, timeout.tv_usec * 1000};
   return timeout.tv_sec == 0 && timeout.tv_usec == 0 ? kForever : deadline_after(&exact);
 }
@@ -71,7 +71,7 @@ INTERPOSE(ssize_t, sendmsg, int socket, const msghdr* message, int flags) {
   const msghdr data{.msg_iov = message->msg_iov, .msg_iovlen = message->msg_iovlen};
   const ssize_t result = send_all(socket, data, flags | MSG_NOSIGNAL);
   if (result >= 0 || errno != EPIPE) return result;
-  if (excuse_late_write(socket)) return size_of(data);
+  if (allow_write_after_close(socket)) return size_of(data);
   if ((flags & MSG_NOSIGNAL) == 0) raise(SIGPIPE);
   return fail_with(EPIPE);
 }
@@ -144,7 +144,7 @@ INTERPOSE(int, eventfd_read, int descriptor, u64* value) {
   return interposed_read(descriptor, value, sizeof *value) < 0 ? -1 : 0;
 }
 
-// What _FORTIFY_SOURCE turns those into.
+// _FORTIFY_SOURCE replaces `read`, `recvfrom` and `recv` with these functions.
 
 INTERPOSE(ssize_t, __read_chk, int descriptor, void* bytes, size_t size, size_t room) {
   if (size > room) std::abort();

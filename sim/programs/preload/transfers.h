@@ -1,4 +1,5 @@
-// Calls on real descriptors that would block.
+// Emulates blocking I/O on real descriptors. The call is made non-blocking. If it would block, the
+// thread waits in simulated time and tries again.
 #pragma once
 
 #include <fcntl.h>
@@ -9,16 +10,16 @@
 
 namespace qedsim::programs {
 
-/// `option` is SO_RCVTIMEO or SO_SNDTIMEO.
+/// Returns the deadline that the socket's `option`, SO_RCVTIMEO or SO_SNDTIMEO, sets for a call.
 Time timeout_of(int descriptor, int option);
 
-/// Makes one attempt that cannot block. No other thread runs meanwhile, so none sees the flag.
+/// Runs `attempt` with O_NONBLOCK set. No other thread runs meanwhile, so none sees the flag.
 template <class Attempt>
 ssize_t without_blocking(int descriptor, Attempt attempt) {
-  const i64 flags = kernel(SYS_fcntl, descriptor, F_GETFL);
-  if (flags >= 0) kernel(SYS_fcntl, descriptor, F_SETFL, flags | O_NONBLOCK);
+  const i64 flags = raw_syscall(SYS_fcntl, descriptor, F_GETFL);
+  if (flags >= 0) raw_syscall(SYS_fcntl, descriptor, F_SETFL, flags | O_NONBLOCK);
   const ssize_t result = attempt();
-  if (flags >= 0) kernel(SYS_fcntl, descriptor, F_SETFL, flags);
+  if (flags >= 0) raw_syscall(SYS_fcntl, descriptor, F_SETFL, flags);
   return result;
 }
 
@@ -26,13 +27,14 @@ struct Transfer {
   const char* name;
   int descriptor;
   int timeout_option;
-  int flags = 0;  ///< Of `send` or `recv`.
+  int flags = 0;  ///< The flags of `send` or `recv`.
 
   [[nodiscard]] bool may_block() const {
     return (flags & MSG_DONTWAIT) == 0 && !is_nonblocking(descriptor);
   }
 
-  /// Does what `attempt` would do if it could block.
+  /// Runs `attempt` as a blocking call, unless the descriptor or the flags ask for a non-blocking
+  /// one.
   template <class Attempt>
   ssize_t operator()(Attempt attempt) const {
     ssize_t result = 0;
@@ -44,14 +46,14 @@ struct Transfer {
     };
     if (!has_ended()) {
       if (!may_block()) {
-        idle(name, static_cast<u64>(descriptor));
+        note_empty_poll(name, static_cast<u64>(descriptor));
         return fail_with(EAGAIN);
       }
       const Wait wait{name, kDescriptors, timeout_of(descriptor, timeout_option)};
       const int error = await(wait, has_ended);
       if (error != 0) return fail_with(error == EINTR ? EINTR : EAGAIN);
     }
-    if (result > 0) Link::own().announce(kDescriptors);
+    if (result > 0) Link::own().notify_threads(kDescriptors);
     return result;
   }
 };

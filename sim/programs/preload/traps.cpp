@@ -91,13 +91,14 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 void install_traps() {
   claim_signal(SIGSEGV, on_fault);
   install_spin_checks();
-  // Shells and interpreters have no use for the counter, and may start programs in any way.
+  // Only programs that link libibverbs have `rdtsc` trapped. Shells and interpreters do not need
+  // it, and may start programs in ways that would leave the trap on.
   uses_verbs = dlsym(RTLD_NEXT, "ibv_open_device") != nullptr;
   trap_time_stamps(true);
 }
 
 void trap_time_stamps(bool wanted) {
-  if (uses_verbs) kernel(SYS_prctl, PR_SET_TSC, wanted ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
+  if (uses_verbs) raw_syscall(SYS_prctl, PR_SET_TSC, wanted ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
 void* map_doorbells(int descriptor, std::size_t size) {

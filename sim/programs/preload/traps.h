@@ -1,4 +1,4 @@
-// Instructions that fault, and are then carried out here: stores to doorbells, and `rdtsc`.
+// Traps and emulates two kinds of instruction: stores to a doorbell page, and `rdtsc`.
 #pragma once
 
 #include <cstddef>
@@ -7,11 +7,12 @@ namespace qedsim::programs {
 
 void install_traps();
 
-/// The setting outlives `exec`, and the loader reads the counter before any handler exists. So it
-/// must be off while another program is started.
+/// Turns the trapping of `rdtsc` on or off. The setting survives `exec`, and the dynamic loader
+/// uses `rdtsc` before any handler exists, so it must be off while another program is started.
 void trap_time_stamps(bool wanted);
 
-/// A page whose stores become doorbells of the device file `descriptor`. Fails as `mmap` does.
+/// Maps a page whose stores become doorbell writes to the device file `descriptor`. Fails as `mmap`
+/// does.
 void* map_doorbells(int descriptor, std::size_t size);
 void forget_doorbells(int descriptor);
 

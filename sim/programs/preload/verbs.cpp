@@ -1,5 +1,5 @@
-// The provider's fast path runs as it is. This charges its CPU time, and sees when it polls in
-// vain.
+// Wraps the provider's fast path, which runs unmodified. The wrappers charge simulated CPU time,
+// and detect polls of an empty CQ.
 #include <infiniband/verbs.h>
 
 #include "sim/programs/preload/waiting.h"
@@ -7,11 +7,12 @@
 namespace qedsim::programs {
 namespace {
 
-/// A poll sees what the NIC had written when the thread was last resumed, but nothing older.
-constexpr Time kStalestPoll = 256ns;
+/// A poll sees only the CQEs that were written before the thread was last resumed. If that was
+/// longer ago than this, an empty poll lets the simulator catch up and tries again.
+constexpr Time kMaxPollStaleness = 256ns;
 
-/// There is one provider, so all contexts have the same.
-ibv_context_ops providers;
+/// The provider's original functions. There is only one provider, so all contexts share them.
+ibv_context_ops provider_ops;
 
 void charge_posts(const auto* request) {
   const Settings& settings = Link::settings();
@@ -24,28 +25,28 @@ void charge_posts(const auto* request) {
 
 int post_send(ibv_qp* qp, ibv_send_wr* requests, ibv_send_wr** refused) {
   charge_posts(requests);
-  return providers.post_send(qp, requests, refused);
+  return provider_ops.post_send(qp, requests, refused);
 }
 
 int post_recv(ibv_qp* qp, ibv_recv_wr* requests, ibv_recv_wr** refused) {
   charge_posts(requests);
-  return providers.post_recv(qp, requests, refused);
+  return provider_ops.post_recv(qp, requests, refused);
 }
 
 int post_srq_recv(ibv_srq* srq, ibv_recv_wr* requests, ibv_recv_wr** refused) {
   charge_posts(requests);
-  return providers.post_srq_recv(srq, requests, refused);
+  return provider_ops.post_srq_recv(srq, requests, refused);
 }
 
 int poll_cq(ibv_cq* cq, int room, ibv_wc* completions) {
   Link& link = Link::own();
-  int found = providers.poll_cq(cq, room, completions);
-  if (found == 0 && link.lead() > kStalestPoll) {
+  int found = provider_ops.poll_cq(cq, room, completions);
+  if (found == 0 && link.time_ahead() > kMaxPollStaleness) {
     link.synchronise();
-    found = providers.poll_cq(cq, room, completions);
+    found = provider_ops.poll_cq(cq, room, completions);
   }
   if (found == 0) {
-    idle("ibv_poll_cq", reinterpret_cast<u64>(cq));
+    note_empty_poll("ibv_poll_cq", reinterpret_cast<u64>(cq));
   } else {
     link.spend(Link::settings().poll_cost);
     note_progress();
@@ -56,12 +57,12 @@ int poll_cq(ibv_cq* cq, int room, ibv_wc* completions) {
 }  // namespace
 
 INTERPOSE(ibv_context*, ibv_open_device, ibv_device* device) {
-  // An interpreter loads the library locally, where RTLD_NEXT does not look.
+  // An interpreter loads libibverbs with RTLD_LOCAL, where RTLD_NEXT does not search.
   static auto* const real = reinterpret_cast<decltype(&ibv_open_device)>(
       dlvsym(dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD), "ibv_open_device", "IBVERBS_1.1"));
   ibv_context* context = real(device);
   if (context == nullptr) return nullptr;
-  providers = context->ops;
+  provider_ops = context->ops;
   context->ops.post_send = post_send;
   context->ops.post_recv = post_recv;
   context->ops.post_srq_recv = post_srq_recv;

@@ -7,10 +7,11 @@
 namespace qedsim::programs {
 namespace {
 
-/// A loop may poll several things, so it has gone round when it comes to the first again.
+/// A thread is parked after this many rounds of empty polls. A loop may poll several objects, so a
+/// round ends when it polls the first object again.
 constexpr u32 kIdleRounds = 2;
 constexpr u32 kMaxIdlePolls = 1024;
-/// A polling thread is not woken for each packet of a long message.
+/// While payload arrives, a polling thread is woken at this interval and not for each packet.
 constexpr Time kPayloadInterval = 1us;
 constexpr Causes kAnything = kCompletion | kPayload | kDescriptors | kLocks;
 
@@ -24,9 +25,10 @@ struct Idleness {
 };
 thread_local constinit Idleness idleness;
 
-/// A loop may also end by the clock, or by another thread's store, which nothing announces. So it
-/// is run now and then: the longer it has waited, the more seldom.
-Time patience(const Link& link, Time least) {
+/// How long a parked thread sleeps at most. Its loop may also end on a timeout, or on another
+/// thread's store, and neither causes a notification. The thread is therefore woken periodically,
+/// and less often the longer it has waited.
+Time backoff(const Link& link, Time least) {
   return std::max<Time>(least, (link.now() - idleness.since) / 8);
 }
 
@@ -52,7 +54,7 @@ timespec to_timespec(Time duration) { return {duration / 1s, duration % 1s / 1ns
 
 void note_progress() { idleness = {.since = Link::own().now()}; }
 
-void idle(const char* name, u64 object) {
+void note_empty_poll(const char* name, u64 object) {
   if (idleness.polls++ == 0) {
     idleness.first_object = object;
   } else if (object == idleness.first_object) {
@@ -64,21 +66,21 @@ void idle(const char* name, u64 object) {
   Link& link = Link::own();
   const Causes causes = idleness.payload_is_arriving
                             ? link.wait(name, kAnything & ~kPayload, link.now() + kPayloadInterval)
-                            : link.wait(name, kAnything, link.now() + patience(link, 8us));
+                            : link.wait(name, kAnything, link.now() + backoff(link, 8us));
   idleness.payload_is_arriving = (causes & kPayload) != 0;
 }
 
 void park_spinning_thread() {
   Link& link = Link::own();
-  link.wait("a loop on memory", kAnything, link.now() + patience(link, 8us));
+  link.wait("a loop on memory", kAnything, link.now() + backoff(link, 8us));
 }
 
 Time read_clock() {
   Link& link = Link::own();
-  // Next to nothing for a time stamp, and more for a loop that does nothing else.
+  // A read costs one tick at first. The cost grows in a loop that only reads the clock.
   constexpr u32 kReadsPerStep = 256;
   link.spend(std::min<Time>(kTick * (1 + idleness.clock_reads++ / kReadsPerStep), 1us));
-  if (link.lead() > patience(link, 1us) || link.now() >= alarm_time()) link.synchronise();
+  if (link.time_ahead() > backoff(link, 1us) || link.now() >= alarm_time()) link.synchronise();
   return link.now();
 }
 

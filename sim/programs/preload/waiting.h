@@ -1,5 +1,5 @@
-// Waiting in simulated time. Only one thread runs at a time, so none may block in the kernel: it
-// tries, and lets the simulator run until something has changed.
+// Waiting in simulated time. Only one thread runs at a time, so no thread may block in the kernel.
+// Instead it tests its condition, lets the simulator run until something changes, and tests again.
 #pragma once
 
 #include <pthread.h>
@@ -8,12 +8,12 @@
 
 namespace qedsim::programs {
 
-/// Every clock shows the simulated time, plus this. It is 2024-01-01 in UTC.
+/// Every clock shows the simulated time plus this offset, which is 2024-01-01 in UTC.
 inline constexpr std::chrono::seconds kEpoch{1'704'067'200};
-/// What going into the kernel takes.
+/// The simulated time that a system call takes.
 inline constexpr Time kSystemCallCost = 100ns;
 
-/// Whether a signal's handler ends a wait.
+/// Whether a signal handler ends a wait with EINTR.
 enum class Interruptible : u8 { kNever, kUnlessRestarted, kAlways };
 
 struct Wait {
@@ -24,10 +24,10 @@ struct Wait {
   bool is_cancellation_point = true;
 };
 
-/// The thread has got something done.
+/// Records that the thread has made progress, which resets its count of empty polls.
 void note_progress();
 
-/// Returns 0 once `done()`, or else ETIMEDOUT or EINTR.
+/// Waits until `done()` is true. Returns 0, ETIMEDOUT or EINTR.
 template <class Condition>
 int await(const Wait& wait, Condition done) {
   for (bool first = true;; first = false) {
@@ -46,17 +46,17 @@ int await(const Wait& wait, Condition done) {
   }
 }
 
-/// Null is never.
+/// Both return kForever for a null pointer.
 Time deadline_at(const timespec* instant);
 Time deadline_after(const timespec* duration);
 timespec to_timespec(Time duration);
 
-/// The thread has polled `object` in vain. If it keeps doing so, it is parked until there is
-/// reason to look again.
-void idle(const char* name, u64 object);
-/// The thread is in a loop that only a change of memory can end.
+/// Records that a poll of `object` found nothing. After repeated empty polls, the thread is parked
+/// until a notification or a timeout.
+void note_empty_poll(const char* name, u64 object);
+/// Parks a thread that is in a loop that only a change of memory can end.
 void park_spinning_thread();
-/// The time, for a program that asks. Asking takes some, or a loop on the clock would never end.
+/// Returns the simulated time. Each call also advances it, or a loop on the clock would never end.
 Time read_clock();
 
 }  // namespace qedsim::programs
