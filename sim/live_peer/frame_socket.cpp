@@ -20,14 +20,15 @@ struct FramePrefix {
   static constexpr auto kLayout = wire_layout(field<32>("length", &FramePrefix::length));
 };
 
-/// More than QEMU ever sends, so a greater length means that the peer speaks something else.
+/// QEMU never sends a frame this long, so a greater length means that the peer uses another
+/// protocol.
 constexpr u32 kLongestFrame = 128_KiB;
-constexpr std::size_t kMostUnsent = 16_MiB;
+constexpr std::size_t kMaxUnsentBytes = 16_MiB;
 constexpr std::size_t kReadBytes = 64_KiB;
 
 bool may_try_again() { return errno == EAGAIN || errno == EINTR; }
 
-/// Returns 0, or the cause of the failure.
+/// Returns 0 on success, or an errno value.
 int connect_by_path(int descriptor, const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() < sizeof address.sun_path) {
@@ -35,7 +36,8 @@ int connect_by_path(int descriptor, const std::string& path) {
     const auto* general = reinterpret_cast<const sockaddr*>(&address);
     return connect(descriptor, general, sizeof address) == 0 ? 0 : errno;
   }
-  // An address holds only 107 bytes, but an open file has a short name under /proc.
+  // `sun_path` holds only 107 bytes, so a longer path is opened and then reached by its short name
+  // under /proc.
   const int file = open(path.c_str(), O_PATH | O_CLOEXEC);
   if (file < 0) return errno;
   const int cause = connect_by_path(descriptor, fmt::format("/proc/self/fd/{}", file));
@@ -59,7 +61,7 @@ FrameSocket::FrameSocket(const std::string& path) : descriptor_(connect_to(path)
 FrameSocket::~FrameSocket() { close(descriptor_); }
 
 bool FrameSocket::send(ByteView frame) {
-  if (unsent_.size() + frame.size() > kMostUnsent) return false;
+  if (unsent_.size() + frame.size() > kMaxUnsentBytes) return false;
   const auto prefix = encode(FramePrefix{static_cast<u32>(frame.size())});
   const bool was_idle = unsent_.empty();
   unsent_.insert(unsent_.end(), prefix.begin(), prefix.end());
@@ -74,7 +76,7 @@ void FrameSocket::flush() {
   if (sent >= 0) {
     unsent_.erase(unsent_.begin(), unsent_.begin() + sent);
   } else if (!may_try_again()) {
-    unsent_.clear();  // The peer has gone. What it wrote before that is still to be read.
+    unsent_.clear();  // The peer has closed. The frames that it sent can still be read.
   }
 }
 
@@ -84,8 +86,8 @@ std::vector<wire::Frame> FrameSocket::receive() {
   if (count > 0) {
     unparsed_.insert(unparsed_.end(), chunk.begin(), chunk.begin() + count);
   } else if (count == 0 || !may_try_again()) {
-    ending_ = unparsed_.empty() ? "it has closed the socket"
-                                : "it has closed the socket in the middle of a frame";
+    close_reason_ = unparsed_.empty() ? "it has closed the socket"
+                                      : "it has closed the socket in the middle of a frame";
   }
   return take_whole_frames();
 }
@@ -95,7 +97,7 @@ std::vector<wire::Frame> FrameSocket::take_whole_frames() {
   ByteView rest = unparsed_;
   while (const auto prefix = decode<FramePrefix>(rest)) {
     if (prefix->length > kLongestFrame) {
-      ending_ = fmt::format("it has announced a frame of {} bytes", prefix->length);
+      close_reason_ = fmt::format("it has announced a frame of {} bytes", prefix->length);
       break;
     }
     const ByteView body = rest.subspan(kSizeOf<FramePrefix>);
@@ -107,9 +109,9 @@ std::vector<wire::Frame> FrameSocket::take_whole_frames() {
   return frames;
 }
 
-pollfd FrameSocket::interest(bool for_input) const {
+pollfd FrameSocket::poll_entry(bool for_input) const {
   const int events = (for_input ? POLLIN : 0) | (unsent_.empty() ? 0 : POLLOUT);
-  // A hang-up is reported even to one who asks for nothing.
+  // poll() reports POLLHUP even if no event is requested, so the descriptor is then left out.
   return {.fd = events != 0 ? descriptor_ : -1, .events = static_cast<short>(events)};
 }
 

@@ -9,28 +9,28 @@
 
 namespace qedsim::sim {
 
-/// A unix stream socket of the real machine that carries Ethernet frames as QEMU's `-netdev stream`
-/// does: each after its length in four bytes, big-endian. Once it is connected, no call blocks.
+/// A real unix stream socket that carries Ethernet frames in the format of QEMU's `-netdev stream`:
+/// a four-byte big-endian length precedes each frame. Once the socket is connected, no call blocks.
 class FrameSocket {
  public:
-  /// Throws an InputError that names the cause.
+  /// Connects to `path`, or throws an InputError that names the cause.
   explicit FrameSocket(const std::string& path);
   FrameSocket(const FrameSocket&) = delete;
   FrameSocket& operator=(const FrameSocket&) = delete;
   ~FrameSocket();
 
-  /// Why nothing more will come; empty until then.
-  [[nodiscard]] const std::string& ending() const { return ending_; }
+  /// Why no more frames will arrive. Empty while the connection is usable.
+  [[nodiscard]] const std::string& close_reason() const { return close_reason_; }
 
-  /// False if the frame is lost, because the peer has left too much unread.
+  /// Returns false if the frame is dropped because the peer has left too much data unread.
   bool send(ByteView frame);
-  /// Writes what the peer had no room for before.
+  /// Writes the buffered bytes that did not fit into the socket earlier.
   void flush();
-  /// The frames that have become whole since the last call.
+  /// Returns the frames that have been completely received since the last call.
   std::vector<wire::Frame> receive();
 
-  /// What to wait for before `flush`, and with `for_input` before `receive`.
-  [[nodiscard]] pollfd interest(bool for_input) const;
+  /// The events to poll for before calling `flush` and, if `for_input` is set, `receive`.
+  [[nodiscard]] pollfd poll_entry(bool for_input) const;
 
  private:
   std::vector<wire::Frame> take_whole_frames();
@@ -38,7 +38,7 @@ class FrameSocket {
   int descriptor_;
   std::vector<u8> unsent_;
   std::vector<u8> unparsed_;
-  std::string ending_;
+  std::string close_reason_;
 };
 
 }  // namespace qedsim::sim

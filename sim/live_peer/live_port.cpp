@@ -5,15 +5,15 @@
 namespace qedsim::sim {
 namespace {
 
-/// With this many frames waiting for the cable, the rest wait in the socket.
-constexpr u32 kMostDepartures = 1024;
+/// Once this many frames wait for the cable, the port stops reading from the socket.
+constexpr u32 kMaxDepartures = 1024;
 
 }  // namespace
 
 LivePort::LivePort(const sc_core::sc_module_name& name, Component* host,
                    const wire::MacAddress& address, u32 ethernet_mtu, const KernelOptions& options)
     : Domain(name, host, options), address_(address), ethernet_mtu_(ethernet_mtu) {
-  add_inbound_delay(Time{1});  // The peer's frames come unannounced, so it cannot run ahead.
+  add_inbound_delay(Time{1});  // The peer may send at any time, so this domain cannot run ahead.
 }
 
 void LivePort::plug(platform::Cable& outgoing) {
@@ -26,11 +26,11 @@ void LivePort::receive(wire::Frame frame, Time arrival) {
   expect(arrival);
 }
 
-pollfd LivePort::interest() const {
-  return socket_ ? socket_->interest(has_room()) : pollfd{.fd = -1};
+pollfd LivePort::poll_entry() const {
+  return socket_ ? socket_->poll_entry(has_room()) : pollfd{.fd = -1};
 }
 
-bool LivePort::has_room() const { return departures_.size() < kMostDepartures; }
+bool LivePort::has_room() const { return departures_.size() < kMaxDepartures; }
 
 void LivePort::exchange() {
   if (!socket_) return;
@@ -38,8 +38,8 @@ void LivePort::exchange() {
   if (!has_room()) return;
   for (wire::Frame& frame : socket_->receive()) take_from_peer(std::move(frame));
   expect(next_departure(agenda::now()));
-  if (socket_->ending().empty()) return;
-  log(LogLevel::kWarning, "the live peer is gone: {}", socket_->ending());
+  if (socket_->close_reason().empty()) return;
+  log(LogLevel::kWarning, "the live peer is gone: {}", socket_->close_reason());
   socket_.reset();
 }
 
@@ -75,7 +75,7 @@ void LivePort::pass_to_peer(const wire::Frame& frame, Time now) {
   ++(socket_ && socket_->send(frame.bytes()) ? frames_received_ : dropped_unread_);
 }
 
-/// The socket is one queue, so a paused frame holds up those of other priorities too.
+/// The socket is a single queue, so a frame that PFC has paused also blocks other priorities.
 Time LivePort::next_departure(Time now) const {
   if (departures_.empty()) return kForever;
   const u8 priority = wire::priority_of(wire::traffic_class_of(departures_.front().bytes()));

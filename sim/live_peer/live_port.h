@@ -8,19 +8,20 @@
 
 namespace qedsim::sim {
 
-/// Stands in the fabric for a real machine. It is the MAC that the machine's socket lacks: it pads
-/// frames, sends them at the cable's rate, and obeys pauses.
+/// The fabric port of a live peer, which is a real machine behind a unix socket. The port acts as
+/// the peer's MAC: it pads frames, sends them at the cable's rate, and obeys PFC pauses.
 class LivePort final : public Domain, public platform::EthernetPort {
  public:
   LivePort(const sc_core::sc_module_name& name, Component* host, const wire::MacAddress& address,
            u32 ethernet_mtu, const KernelOptions& options);
 
-  /// Throws an InputError that names the cause.
+  /// Connects to the peer's socket, or throws an InputError that names the cause.
   void connect(const std::string& path) { socket_.emplace(path); }
   [[nodiscard]] bool is_connected() const { return socket_.has_value(); }
-  /// What to wait for before `exchange`.
-  [[nodiscard]] pollfd interest() const;
-  /// Between two steps of the simulation: what the peer has sent leaves from now on.
+  /// The events to poll for before calling `exchange`.
+  [[nodiscard]] pollfd poll_entry() const;
+  /// Writes buffered frames to the socket, and queues the peer's frames for transmission from the
+  /// current time on. Call it between two steps of the simulation.
   void exchange();
 
   void tap(platform::FrameTap& tap) { tap_ = &tap; }
@@ -54,9 +55,12 @@ class LivePort final : public Domain, public platform::EthernetPort {
   bool has_warned_of_address_ = false;
 
   Counter frames_sent_{this, "frames_sent", "Frames of a live peer that entered the fabric"};
-  Counter frames_received_{this, "frames_received", "Frames passed to it"};
-  Counter dropped_length_{this, "dropped_length", "Its frames below a header or above the MTU"};
-  Counter dropped_unread_{this, "dropped_unread", "Frames for it when it had gone or did not read"};
+  Counter frames_received_{this, "frames_received", "Frames passed to a live peer"};
+  Counter dropped_length_{
+      this, "dropped_length",
+      "Frames of a live peer that were shorter than a header or exceeded the MTU"};
+  Counter dropped_unread_{this, "dropped_unread",
+                          "Frames dropped because a live peer had disconnected or was not reading"};
 };
 
 }  // namespace qedsim::sim

@@ -5,7 +5,7 @@
 namespace qedsim::sim {
 namespace {
 
-/// So that the run's monitor is still called often.
+/// Limits one wait, so that the run's monitor is still called often.
 constexpr Time kLongestWait = 20ms;
 
 }  // namespace
@@ -14,14 +14,15 @@ bool Pacer::has_peer() const { return std::ranges::any_of(ports_, &LivePort::is_
 
 Time Pacer::wait(Time step) const {
   if (!has_peer()) return step;
-  std::vector<pollfd> interests(ports_.size());
-  std::ranges::transform(ports_, interests.begin(), &LivePort::interest);
+  std::vector<pollfd> entries(ports_.size());
+  std::ranges::transform(ports_, entries.begin(), &LivePort::poll_entry);
   const auto longest = std::chrono::ceil<std::chrono::nanoseconds>(std::min(step, kLongestWait));
   const timespec timeout{.tv_nsec = longest.count()};
 
   const auto began = std::chrono::steady_clock::now();
-  ppoll(interests.data(), interests.size(), &timeout, nullptr);
-  // If it was kept from running for longer, so may the peer have been.
+  ppoll(entries.data(), entries.size(), &timeout, nullptr);
+  // If the OS delayed this process beyond the timeout, it may have delayed the peer too, so the
+  // excess does not count.
   const auto waited = std::clamp(std::chrono::steady_clock::now() - began, 1ns, longest);
   return std::min<Time>(step, waited);
 }

@@ -8,20 +8,21 @@ namespace qedsim::sim {
 
 class LivePort;
 
-/// Keeps simulated time from passing faster than a live peer's, which is the wall clock.
+/// Keeps simulated time from passing faster than the wall clock while a live peer is connected.
 ///
-/// Each step of the simulation is first waited for in real time. Time lost to computing is never
-/// made up: a timeout would then end before the peer has had that long to answer.
+/// Before each step of the simulation, the pacer waits for the step's length in real time. It never
+/// makes up for time spent computing, because a simulated timeout could then expire before the peer
+/// has had that much real time to answer.
 class Pacer {
  public:
   void add(LivePort& port) { ports_.push_back(&port); }
 
-  /// Whether some peer may yet send a frame.
+  /// Whether any peer is still connected.
   [[nodiscard]] bool has_peer() const;
-  /// Waits for as long as `step` lasts, or until a peer has something to say. Returns how much of
-  /// the step may be taken.
+  /// Waits in real time until `step` has passed or a peer's socket is ready. Returns how far the
+  /// simulation may advance, which is at most `step`.
   [[nodiscard]] Time wait(Time step) const;
-  /// After the step.
+  /// Exchanges frames with every peer. Call it after each step.
   void exchange() const;
 
  private:
