@@ -1,12 +1,15 @@
-// Twin of nic::Cnq. An armed CQ that fires is disarmed and put on its CNQ. After the coalescing
-// delay, the CNQ's producer goes to its status block; its vector then fires, and stays masked until
-// the host acknowledges. While a ring is full its entries are held, not lost.
-// Each cycle it does the first that it can of: a notice, a setup, a host write, a CQ event.
-// Latency 1 from an input to the notice that it causes, and 0 from a close to its count.
-// A notice that is not taken may give way to another.
+// Twin of nic::Cnq, which turns completions into interrupts. When an armed CQ fires, it is disarmed
+// and an entry is added to its completion notification queue (CNQ). After the coalescing delay, the
+// CNQ's producer index is written to its status block. The CNQ's interrupt vector then fires, and
+// stays masked until the host acknowledges it. Entries for a full CNQ are held back, not lost. A
+// "notice" is one output: an entry, a status block, an interrupt or the result of a resize.
+//
+// The block performs one operation per cycle. In order of priority, these are a notice, a setup, a
+// host write and a CQ event. The latency is 1 from an input to the notice that it causes, and 0
+// from a close to its entry count. A notice that is not accepted may be replaced by another.
 module qed_cnq #(
-  parameter int unsigned Cqs              = 64,  // at most 65536, which the NIC has
-  parameter int unsigned Cnqs             = 4,   // at most 128, likewise
+  parameter int unsigned Cqs              = 64,  // the NIC uses the maximum, 65536
+  parameter int unsigned Cnqs             = 4,   // the NIC uses the maximum, 128
   parameter int unsigned CoalescingCycles = 18000
 ) (
   input  logic        clk_i,
@@ -70,19 +73,19 @@ module qed_cnq #(
 
   typedef struct packed {
     logic                armed;
-    logic                armed_for_any;  // else only for a solicited completion
+    logic                armed_for_any;  // if 0, only a solicited completion fires the CQ
     logic [CnqWidth-1:0] cnq;
     logic [15:0]         timeout_us;
     logic [15:0]         entries;
-    logic [31:0]         held;  // entries that it is owed
+    logic [31:0]         held;  // CNQ entries that are still to be written for this CQ
     logic [31:0]         produced;
-    logic [31:0]         last_solicited;  // what `produced` was after the last such completion
+    logic [31:0]         last_solicited;  // `produced` after the last solicited completion
     logic [63:0]         handle;
   } cq_t;
 
   typedef struct packed {
     logic [15:0]        size;
-    logic [15:0]        wanted_size;  // 0 unless a resize awaits its answer
+    logic [15:0]        wanted_size;  // the size of a pending resize, or 0
     logic [15:0]        slot;
     logic [15:0]        producer;
     logic [15:0]        consumer;
@@ -91,22 +94,23 @@ module qed_cnq #(
     logic               vector_enabled;
     logic               status_pending;
     logic [63:0]        status_due;
-    logic               owes;  // the list of CQs that are owed entries is not empty
+    logic               owes;  // the list of CQs with held entries is not empty
     logic [CqWidth-1:0] first_owed;
   } queue_t;
 
   cq_t    cq, cq_d, owed_cq;
   queue_t queue, queue_d, due_queue;
 
-  // A record reads as zeros until its bit is set, so the memories need no reset.
+  // A record reads as zeros until its bit in open_q or written_q is set, so the memories need no
+  // reset.
   logic [Cqs-1:0]              open_q;
   logic [$bits(cq)-1:0]        cqs_q   [Cqs];
   logic [Cnqs-1:0]             written_q;
   logic [$bits(queue)-1:0]     queues_q[Cnqs];
-  logic [63:0]                 due_q   [Cnqs];  // from when each queue has a notice to give
+  logic [63:0]                 due_q   [Cnqs];  // the first cycle in which each CNQ has a notice
   logic [7:0]                  known_q;  // one more than the highest CNQ that has been set up
 
-  // The notice, of the lowest CNQ that has one.
+  // Select the lowest-numbered CNQ that has a notice due.
   logic [CnqWidth-1:0] due_cnq;
   notice_e             notice;
 
@@ -148,7 +152,7 @@ module qed_cnq #(
   assign notice_kind_o = notice;
   assign notice_cnq_o  = 7'(due_cnq);
 
-  // This cycle's one operation, and the CQ and the queue that it works on.
+  // Select this cycle's operation, and the CQ and the CNQ that it applies to.
   state_e              state;
   logic [CqWidth-1:0]  cq_index;
   logic [CnqWidth-1:0] cnq_index;
@@ -190,7 +194,7 @@ module qed_cnq #(
     end
   end
 
-  // What it does to the CQ.
+  // Compute the CQ's next state.
   logic        fires, ends_life;
   logic [31:0] unseen, since_wanted;
 
@@ -216,8 +220,8 @@ module qed_cnq #(
     end else if (count_arms_o) begin
       cq_d.armed         = 1'b1;
       cq_d.armed_for_any = cq.armed_for_any || !cq_event_solicited_i;
-      // A CQE may have been on its way to the host while the arm was on its way here. The host will
-      // not look again, so a CQE that it has not consumed fires the CQ at once.
+      // A CQE write and the arm doorbell may cross on the bus. The host will not poll again, so a
+      // CQE that it has not consumed fires the CQ at once.
       if (!cq_d.armed_for_any) since_wanted = cq.produced - cq.last_solicited;
       fires = !unseen[31] && since_wanted < unseen;
     end
@@ -228,7 +232,7 @@ module qed_cnq #(
     end
   end
 
-  // CQs that are owed entries take turns.
+  // The CQs with held entries are served round-robin.
   logic               owes_nothing;
   logic [CqWidth-1:0] first_owed;
 
@@ -239,7 +243,7 @@ module qed_cnq #(
     .rotate_i(gives_entry), .is_empty_o(owes_nothing), .head_o(first_owed)
   );
 
-  // What it does to the queue.
+  // Compute the CNQ's next state.
   logic [15:0] in_ring, in_ring_d;
   logic [63:0] entry_due, due_d;
 
@@ -275,7 +279,7 @@ module qed_cnq #(
       if (host_write_control_i == VectorEnable) queue_d.vector_enabled = 1'b1;
       if (host_write_control_i == VectorDisable) queue_d.vector_enabled = 1'b0;
     end else if (state == HostWrite && host_write_consumer_i - queue.consumer <= in_ring) begin
-      // The host cannot have consumed what was never produced.
+      // A consumer index beyond the producer index is ignored.
       queue_d.consumer = host_write_consumer_i;
     end
     queue_d.owes       = !owes_nothing;

@@ -1,5 +1,5 @@
-// The links of qed_cnq's circular lists of CQs. A CQ is on one list at most, so all lists share one
-// table; whoever owns a list keeps its head. One change a cycle.
+// The next and previous pointers of qed_cnq's circular lists of CQs. A CQ is on at most one list,
+// so all lists share one table. The owner of a list stores its head. One change is made per cycle.
 module qed_cnq_lists #(
   parameter int unsigned Cqs     = 64,
   parameter int unsigned CqWidth = 6
@@ -9,9 +9,9 @@ module qed_cnq_lists #(
   input  logic               is_empty_i,
   input  logic [CqWidth-1:0] head_i,
   input  logic [CqWidth-1:0] cq_i,
-  input  logic               append_i,  // puts the CQ last
+  input  logic               append_i,  // adds the CQ at the tail
   input  logic               remove_i,
-  input  logic               rotate_i,  // puts the CQ, which is the head, last
+  input  logic               rotate_i,  // moves the CQ, which must be the head, to the tail
 
   output logic               is_empty_o,
   output logic [CqWidth-1:0] head_o
@@ -19,7 +19,7 @@ module qed_cnq_lists #(
   logic [CqWidth-1:0] next_q[Cqs];
   logic [CqWidth-1:0] previous_q[Cqs];
 
-  // The CQ's neighbours, where it is or where it goes.
+  // The CQ's neighbours: its current ones, or its new ones if it is being appended.
   logic [CqWidth-1:0] next, previous;
 
   assign next     = !append_i ? next_q[cq_i] : is_empty_i ? cq_i : head_i;

@@ -1,7 +1,10 @@
 // The DCQCN reaction points of qed_rate_limiter, in both variants: twins of transport::EcoreDcqcn
-// and transport::ConnectxDcqcn. Rates are in kb/s, alpha in units of 2^-24, the gain in 2^-16.
-// Within one cycle, each seeing what the one before has done: new settings restart all points; the
-// lowest point whose timers are due is served; a CNP is taken; sent bytes are counted.
+// and transport::ConnectxDcqcn. Rates are in kb/s, alpha is in units of 2^-24, and the gain is in
+// units of 2^-16.
+//
+// Four steps happen in one cycle, and each sees the result of the previous one: new settings reset
+// all reaction points; the lowest-numbered point with an expired timer is updated; a CNP is
+// processed; and sent bytes are counted.
 module qed_dcqcn #(
   parameter int unsigned Points      = 64,
   parameter int unsigned IndexWidth  = 6,
@@ -54,8 +57,8 @@ module qed_dcqcn #(
     logic [31:0] min_rate;
     logic [31:0] additive_step;
     logic [31:0] hyper_step;
-    logic [31:0] byte_counter;  // 0 turns it off
-    logic [40:0] alpha_period;  // these three are in cycles
+    logic [31:0] byte_counter;  // 0 disables the byte counter
+    logic [40:0] alpha_period;  // the three periods are in cycles
     logic [40:0] increase_period;
     logic [40:0] decrease_period;
     logic [15:0] gain;
@@ -69,10 +72,10 @@ module qed_dcqcn #(
     logic [63:0] alpha_due;
     logic [63:0] increase_due;
     logic [15:0] timer_stage;
-    logic [15:0] byte_stage;  // this and the next are ecore's
+    logic [15:0] byte_stage;  // byte_stage and bytes are for the ecore variant only
     logic [31:0] bytes;
-    logic [63:0] decrease_due;  // this and the rest are connectx's
-    logic        alpha_flag;  // a CNP has come since that timer last ran out
+    logic [63:0] decrease_due;  // decrease_due and both flags are for the connectx variant only
+    logic        alpha_flag;  // a CNP has arrived since the alpha timer last expired
     logic        decrease_flag;
   } point_t;
 
@@ -93,7 +96,8 @@ module qed_dcqcn #(
     counted = stage + 16'(stage != 16'hffff);
   endfunction
 
-  // alpha = (1 - g) alpha, plus g if congested. Rounded down, so that it reaches 0.
+  // alpha = (1 - g) alpha, plus g if congested. The result is rounded down, so that alpha can reach
+  // 0.
   function automatic logic [24:0] next_alpha(input logic [24:0] alpha, input logic [15:0] gain,
                                              input logic congested);
     next_alpha = 25'((42'(alpha) * (42'h1_0000 - 42'(gain))) >> 16) +
@@ -107,7 +111,7 @@ module qed_dcqcn #(
     if (cut < least) cut = least;
   endfunction
 
-  // Rt += step; Rc = (Rt + Rc) / 2, rounded up so that it gets there. Returns {Rc, Rt}.
+  // Rt += step; Rc = (Rt + Rc) / 2, rounded up so that Rc reaches Rt. Returns {Rc, Rt}.
   function automatic logic [63:0] raised(input logic [31:0] rate, input logic [31:0] target,
                                          input logic [47:0] step, input logic [31:0] most);
     logic [31:0] aim;
@@ -115,7 +119,8 @@ module qed_dcqcn #(
     raised = {32'((33'(aim) + 33'(rate) + 33'd1) >> 1), aim};
   endfunction
 
-  // Fast recovery until one count of stages has passed `fast`, and hyper increase once both have.
+  // Returns the step for the timer and byte stage counts `a` and `b`: 0 (fast recovery) until one
+  // exceeds `fast`, then additive increase, and hyper increase once both do.
   function automatic logic [47:0] ecore_step(input logic [15:0] a, input logic [15:0] b,
                                              input logic [15:0] fast, input logic [31:0] additive,
                                              input logic [31:0] hyper);
@@ -162,7 +167,8 @@ module qed_dcqcn #(
     fresh.decrease_due = Never;
   end
 
-  // The timers. Each stops once it has nothing left to change, so a recovered point costs nothing.
+  // Process the timers. A timer stops once it has nothing left to change, so a reaction point that
+  // has recovered needs no clock.
   logic [IndexWidth-1:0] timer_index;
   point_t                before_timer, after_timer;
   logic [47:0]           timer_step;
@@ -194,7 +200,7 @@ module qed_dcqcn #(
       after_timer.decrease_flag = 1'b0;
       after_timer.decrease_due  = before_timer.decrease_due + 64'(settings.decrease_period);
       if (before_timer.decrease_flag) begin
-        // A run of cuts keeps the target that the rate had before the first of them.
+        // Consecutive cuts keep the target rate that was set before the first of them.
         if (before_timer.timer_stage != '0) after_timer.target = before_timer.rate;
         after_timer.rate         = cut(before_timer.rate, after_timer.alpha, settings.min_rate);
         after_timer.timer_stage  = '0;
@@ -224,7 +230,7 @@ module qed_dcqcn #(
     end
   end
 
-  // The CNP. One that finds all timers stopped is treated as a first one.
+  // Process the CNP. If all of the point's timers have stopped, it is treated as a first CNP.
   point_t before_cnp, after_cnp;
   logic   is_first;
 
@@ -255,7 +261,7 @@ module qed_dcqcn #(
     end
   end
 
-  // The byte counter, which only ecore has.
+  // Update the byte counter, which only the ecore variant has.
   point_t before_sent, after_sent;
   logic   counts_bytes;
 
@@ -295,7 +301,7 @@ module qed_dcqcn #(
   assign count_increases_o = 2'(after_timer.rate > before_timer.rate) +
                              2'(after_sent.rate > before_sent.rate);
 
-  // Of two writes to one point the later wins, and has taken the earlier into account.
+  // If two writes go to the same point, the later one wins. Its value already includes the earlier.
   always_ff @(posedge clk_i) begin
     if (serves_timer_o) begin
       points_q[timer_index] <= after_timer;

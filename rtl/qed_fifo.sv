@@ -1,5 +1,5 @@
-// A first-in, first-out queue. A word pushed into an empty queue is at its front in the same cycle.
-// The writer must not push while it is full, even in a cycle in which the reader pops.
+// A fall-through FIFO: a word pushed into an empty FIFO appears at its output in the same cycle.
+// The writer must not push while the FIFO is full, even in a cycle in which the reader pops.
 module qed_fifo #(
   parameter  int unsigned Width      = 16,
   parameter  int unsigned Depth      = 16,
@@ -11,13 +11,13 @@ module qed_fifo #(
   input  logic                  push_i,
   input  logic [Width-1:0]      data_i,
   output logic                  full_o,
-  output logic [PlaceWidth-1:0] tail_o,  // where a pushed word goes
+  output logic [PlaceWidth-1:0] tail_o,  // the index that the next push writes
 
   output logic                  valid_o,
   input  logic                  pop_i,
   output logic [Width-1:0]      data_o,
   output logic                  empty_o,  // before this cycle's push
-  output logic [PlaceWidth-1:0] head_o   // where the front word is
+  output logic [PlaceWidth-1:0] head_o   // the index of the oldest word
 );
   localparam logic [PlaceWidth-1:0] LastPlace = PlaceWidth'(Depth - 1);
 

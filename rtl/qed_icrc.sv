@@ -34,23 +34,24 @@ module qed_icrc #(
   localparam logic [7:0] ProtocolUdp = 8'd17;
   localparam logic [15:0] RoceUdpPort = 16'd4791;
 
-  // Which beat is next. The fields that the ICRC leaves out all lie in the first two.
+  // Which beat comes next. The variant fields, which the ICRC masks, all lie in the first two
+  // beats.
   typedef enum logic [1:0] {First, Second, Body} state_e;
 
   state_e                 state_q;
   logic [LengthWidth-1:0] offset_q;
   logic [31:0]            crc_q, crc_d;
   logic                   is_roce_q;
-  logic                   port_is_next_q;  // IPv4 options have pushed it into the second beat
+  logic                   port_is_next_q;  // IPv4 options put the UDP port in the second beat
   logic [5:0]             port_start_q;
   logic [63:0]            second_ones_q;
 
-  // The headers, as the first beat shows them.
+  // Parse the headers in the first beat.
   logic         has_vlan, is_ipv4, is_v1, is_plausible;
   logic [15:0]  ether_type;
   logic [7:0]   first_ip_byte, protocol;
   logic [6:0]   ip_start, bth_start, port_start;
-  logic [127:0] ones;  // a bit for each byte that counts as 0xff
+  logic [127:0] ones;  // one bit for each byte that the ICRC masks to 0xff
 
   always_comb begin
     has_vlan      = {frame_data_i[8*12+:8], frame_data_i[8*13+:8]} == TypeVlan;
@@ -69,12 +70,13 @@ module qed_icrc #(
                     frame_length_i >= LengthWidth'(bth_start) + LengthWidth'(12 + 4);
     ones          = {64'd0, second_ones_q};
     if (state_q == First) begin
-      // The CRC starts from all ones, over eight bytes of ones that stand for InfiniBand's local
-      // route header. That is the same as starting from 0, over four such bytes.
+      // The ICRC starts from all ones, and first covers eight 0xff bytes in place of InfiniBand's
+      // local route header. That is equivalent to starting from 0 and covering four such bytes.
       ones = 128'hf << (ip_start - 7'd4);
-      // TOS, TTL and checksum; or traffic class, flow label and hop limit (IBTA annex A17).
+      // Mask IPv4's TOS, TTL and checksum, or IPv6's traffic class, flow label and hop limit (IBTA
+      // annex A17).
       ones = ones | (is_ipv4 ? 128'b1101_0000_0010 : 128'b1000_1110) << ip_start;
-      // The UDP checksum, and the BTH's byte of congestion bits.
+      // Mask the UDP checksum, and the BTH byte that holds FECN and BECN.
       ones = ones | {121'd0, 5'b10000, {2{is_ipv4 || !is_v1}}} << (bth_start - 7'd2);
     end
   end
@@ -110,8 +112,9 @@ module qed_icrc #(
   assign holds_icrc = left < LengthWidth'(64 + 4);
   assign covered    = !holds_icrc ? 7'd64 : left[6:0] > 7'd4 ? left[6:0] - 7'd4 : 7'd0;
 
-  // Zeros in front leave a CRC of 0 as it is, so a short beat is moved to the top, and one XOR tree
-  // serves all lengths. What that shifts out of the CRC so far comes back as `residue`.
+  // Leading zeros do not change a CRC of 0, so a short beat is shifted to the top, and one XOR tree
+  // serves all lengths. The bits of the running CRC that this shifts out are added back as
+  // `residue`.
   logic [511:0] dividend;
   logic [31:0]  residue;
 
@@ -124,8 +127,8 @@ module qed_icrc #(
     end
   end
 
-  // Bit j says whether bit j of a beat flips bit `crc_bit` of its CRC. It runs only during
-  // elaboration, where coverage does not count.
+  // Bit j of the result is set if bit j of a beat affects bit `crc_bit` of the CRC. The function
+  // runs only during elaboration, where coverage is not recorded.
   /* verilator coverage_off */
   function automatic logic [511:0] taps_of(input logic [4:0] crc_bit);
     logic [31:0] crc;
@@ -143,7 +146,7 @@ module qed_icrc #(
     assign crc_d[i] = ^(dividend & Taps) ^ residue[i];
   end
 
-  // The beat with four more bytes below it, so that the ICRC's place is never negative.
+  // The beat is extended by four bytes at the low end, so that the ICRC's offset is never negative.
   /* verilator lint_off UNUSEDSIGNAL */
   logic [543:0] widened;
   /* verilator lint_on UNUSEDSIGNAL */

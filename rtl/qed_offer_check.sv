@@ -1,5 +1,4 @@
-// Asserts that an offer at a valid/ready port stands, unchanged, until it is taken.
-// For simulation only.
+// Asserts that valid stays high, and the data stable, until ready is high. For simulation only.
 `ifndef SYNTHESIS
 module qed_offer_check #(
   parameter int unsigned Width = 1

@@ -1,6 +1,9 @@
-// The pieces of qed_pbl_walker, in order. A piece that waits for a miss holds only its offset in the
-// page; when that miss's line comes, all its pieces pick their page from it at once.
-// Latency 0 from a push into an empty queue, or from the front piece's line, to that piece.
+// The in-order output queue of qed_pbl_walker. A piece that waits for a miss holds only its offset
+// in the page. When the line for that miss arrives, all waiting pieces take their page address from
+// it in the same cycle.
+//
+// The latency to the output is 0 from a push into an empty queue, and from the arrival of the line
+// that the oldest piece waits for.
 module qed_pbl_queue #(
   parameter int unsigned Depth     = 64,
   parameter int unsigned MissWidth = 3
@@ -46,7 +49,7 @@ module qed_pbl_queue #(
     .empty_o(is_new), .head_o(head)
   );
 
-  // For each place of the queue: what it waits for, and what it has been given.
+  // For each queue entry: the miss that it waits for, and the page address that it has received.
   logic [Depth-1:0]     waits_q, failed_q;
   logic [MissWidth-1:0] miss_q [Depth];
   logic [2:0]           entry_q[Depth];

@@ -1,12 +1,15 @@
-// Twin of nic::PblWalker. Turns a range of a region into bus addresses, one piece per page, in
-// order. Each cycle it takes one table line, looks up one piece and hands out one piece. Lookups go
-// on past a miss, and a stream has its next line read ahead. A walk is taken with its last lookup.
-// Latency 0 from a hit with none before it to its piece, and from a miss to its table read.
-// A piece stands until it is taken; a table read may give way to another, or be dropped if it is
-// only a read ahead.
+// Twin of nic::PblWalker. Translates a walk, which is a byte range of a memory region, into pieces:
+// one bus address and length per page, in order. Page list entries are read and cached in lines of
+// 8.
+//
+// In each cycle the block accepts one line, looks up one piece and outputs one piece. Lookups
+// continue past a miss, and sequential access prefetches the next line. A walk is accepted in the
+// cycle of its last lookup. The latency is 0 from a hit to its piece, if no earlier piece is
+// waiting, and from a miss to its table read. A piece is held until it is accepted. A table read
+// that is not accepted may be replaced by another, or dropped if it is a prefetch.
 module qed_pbl_walker #(
-  parameter int unsigned Lines    = 256,  // of 8 page addresses, direct-mapped; a power of two
-  parameter int unsigned Misses   = 8,    // in flight; at most 64
+  parameter int unsigned Lines    = 256,  // cache lines, direct-mapped; a power of two
+  parameter int unsigned Misses   = 8,    // outstanding misses; at most 64
   parameter int unsigned Queue    = 64,   // pieces that may wait behind a miss
   parameter int unsigned Prefetch = 1
 ) (
@@ -63,33 +66,35 @@ module qed_pbl_walker #(
   localparam int unsigned IdWidth = 32 + 29;  // a line's id: its region's stamp, and its number
   localparam logic [63:0] LineBytes = 64;
 
-  // What this cycle's lookup finds, and what the read port is wanted for, in order of priority.
+  // The result of this cycle's lookup, and the users of the read port in order of priority.
   typedef enum logic [2:0] {Idle, Untranslated, OutOfRange, Hit, OnItsWay, Miss} state_e;
   typedef enum logic [2:0] {NoRead, Leaf, AheadOfLine, Demand, AheadOfHit} read_e;
 
-  // Regions are made one after another and all start at line 0; the odd factor spreads them.
+  // Regions have consecutive stamps and all start at line 0, so an odd factor spreads them over the
+  // cache.
   function automatic logic [LineWidth-1:0] index_of(input logic [IdWidth-1:0] id);
     index_of = LineWidth'((32'(id[28:0]) + id[60:29] * 32'd157) & (Lines - 1));
   endfunction
 
-  // The last line stops where the table does: what lies beyond is not the device's to read.
+  // The last line is cut at the end of the table, because the device may not read beyond it.
   function automatic logic [3:0] entries_in(input logic [28:0] number, input logic [31:0] last);
     entries_in = number == last[31:3] ? 4'(last[2:0]) + 4'd1 : 4'd8;
   endfunction
 
   logic [Lines-1:0]   cached_q;
   logic [IdWidth-1:0] cache_id_q     [Lines];
-  logic [63:0]        cache_address_q[Lines];  // in the PBL
+  logic [63:0]        cache_address_q[Lines];  // the line's address in the PBL
   logic [511:0]       cache_pages_q  [Lines];
 
   logic [Misses-1:0]  busy_q;
   logic               miss_at_root_q[Misses];
   logic [IdWidth-1:0] miss_id_q     [Misses];
-  logic [63:0]        miss_address_q[Misses];  // until the root answers, only within its leaf
+  logic [63:0]        miss_address_q[Misses];  // an offset in the leaf until the root entry arrives
   logic [3:0]         miss_entries_q[Misses];
-  logic [3:0]         miss_ahead_q  [Misses];  // entries of the next line to read when it comes
+  logic [3:0]         miss_ahead_q  [Misses];  // entries to prefetch once this line arrives
 
-  // The line from memory. A root's entry sends its miss on to the leaf; anything else ends it.
+  // Handle the line that arrives from memory. A root entry leads to a read of the leaf, under the
+  // same miss. Any other response completes the miss.
   logic [MissWidth-1:0] line_miss;
   logic [IdWidth-1:0]   line_id;
   logic [LineWidth-1:0] line_index;
@@ -106,7 +111,7 @@ module qed_pbl_walker #(
   // A function call in the index on the left of `<=` would crash Verilator 5.030 and 5.032.
   assign line_index = index_of(line_id);
 
-  // The next piece of the walk.
+  // Compute the next piece of the walk.
   logic [31:0]        walked_q, left, length;
   logic [63:0]        page_mask, position, page, offset, table_mask, line_offset;
   logic               ends_page, is_stream, has_next_line;
@@ -125,8 +130,8 @@ module qed_pbl_walker #(
     length    = ends_page ? 32'(page_mask - offset) + 32'd1 : left;
     id        = {walk_stamp_i, page[31:3]};
 
-    // A piece that reaches the end of a line's second page is taken for a stream. Reading ahead
-    // stays within one table.
+    // A piece that reaches the end of a line's second page counts as sequential access. A prefetch
+    // never crosses into another table.
     is_stream     = Prefetch != 0 && page[2:0] == 3'd1 && ends_page;
     table_mask    = ~({64{1'b1}} << walk_table_shift_i);
     line_offset   = 64'(page[31:3]) * LineBytes;
@@ -135,8 +140,9 @@ module qed_pbl_walker #(
     entries_ahead = is_stream && has_next_line ? entries_in(page[31:3] + 29'd1, walk_last_page_i) : '0;
   end
 
-  // Three lines are sought at once, in the cache and among the misses as this cycle's line leaves
-  // them: that of the lookup, the one after it, and the one after the line that has come.
+  // Three lines are searched for at once: the lookup's line, the line after it, and the line after
+  // the one that has just arrived. The search covers the cache and the outstanding misses,
+  // including the effect of this cycle's arriving line.
   logic [3*IdWidth-1:0] sought;
   logic [2:0]           is_cached;
   logic [3*Misses-1:0]  is_awaited_by;
@@ -172,7 +178,8 @@ module qed_pbl_walker #(
   assign ahead_of_hit  = entries_ahead != '0 && has_free_miss &&
                          !is_cached[1] && is_awaited_by[Misses+:Misses] == '0;
 
-  // The lookup. It may hit in the line that has just come, or join the read ahead of that line.
+  // Classify the lookup. It may hit in the line that has just arrived, or wait for the prefetch
+  // that this line triggers.
   state_e       state;
   logic         queue_full, hits_new_line;
   logic [63:0]  hit_address, hit_page;
@@ -192,7 +199,7 @@ module qed_pbl_walker #(
   assign hit_page      = hits_new_line ? table_line_entries_i[{page[2:0], 6'd0}+:64]
                                        : cache_pages_q[index_of(id)][{page[2:0], 6'd0}+:64];
 
-  // The read port, and the miss that a read opens or moves on.
+  // Arbitrate the read port, and choose the miss that the read starts or continues.
   read_e                read;
   logic                 reads, read_is_root;
   logic [MissWidth-1:0] read_miss;

@@ -1,8 +1,11 @@
-// Twin of nic::QpContext: the directory of a set-associative cache of connection contexts, whose
-// bodies are in an SRAM outside. Each cycle it takes one acquire, one fill, and a release from each
-// client, and gives each client one grant. Replacement is LRU among the ways that nobody holds.
-// Latency 0 from an acquire to its swap, or to its grant if it hits with none before it, and from a
-// fill to its grant. A grant stands until it is taken; a swap may give way to another.
+// Twin of nic::QpContext: the directory of a set-associative cache of connection contexts. The
+// contexts themselves are in an SRAM outside this module. Replacement is LRU among the ways that no
+// client holds.
+//
+// In each cycle the block accepts one acquire, one fill, and one release from each client, and
+// gives each client one grant. The latency is 0 from an acquire to its swap, from a hit to its
+// grant if no earlier acquire is waiting, and from a fill to its grant. A grant is held until it is
+// accepted. A swap that is not accepted may be replaced by another.
 module qed_qp_context #(
   parameter int unsigned Entries = 320,
   parameter int unsigned Ways    = 4,
@@ -59,9 +62,9 @@ module qed_qp_context #(
 );
   localparam int unsigned Sets = (Entries + Ways - 1) / Ways;
   localparam int unsigned SlotWidth = Entries > 1 ? $clog2(Entries) : 1;
-  localparam int unsigned UseWidth = 48;  // lasts eight days at one acquire a cycle
+  localparam int unsigned UseWidth = 48;  // wraps after eight days at one acquire per cycle
 
-  // What becomes of this cycle's acquire.
+  // The outcome of this cycle's acquire.
   typedef enum logic [1:0] {Idle, Hit, Miss, AllWaysHeld} state_e;
 
   // The directory. Only `valid_q` is reset; the rest of an entry is written when it becomes valid.
@@ -73,7 +76,7 @@ module qed_qp_context #(
   logic                filling_q [Entries];
   logic [UseWidth-1:0] uses_q;
 
-  // The two clients side by side: 0 is the responder, 1 the requester.
+  // These vectors have one bit per client: bit 0 is the responder, and bit 1 the requester.
   logic [1:0]           releases, dirties, queue_full, grant_valid, grant_ready;
   logic [SlotWidth-1:0] released0, released1, filled;
 
@@ -84,8 +87,8 @@ module qed_qp_context #(
   assign released1   = requester_release_slot_i[SlotWidth-1:0];
   assign filled      = filled_slot_i[SlotWidth-1:0];
 
-  // A client that must wait for a way stays favoured, or the other's hits could hold the only way
-  // for ever.
+  // A client that is waiting for a free way keeps its priority. Otherwise the other client's hits
+  // could occupy the only way for ever.
   logic        favoured_q, favoured_d, client;
   logic [1:0]  asking;
   logic [15:0] icid;
@@ -143,7 +146,7 @@ module qed_qp_context #(
                                                                 (dirties[1] && released1 == slot));
   assign swap_evicted_o    = swap_write_back_o ? icid_q[slot] : '0;
 
-  // Each client's slots wait, in order, until they are filled.
+  // Each client's slots are queued in order, and each is granted once it has been filled.
   logic [2*SlotWidth-1:0] granted;
 
   for (genvar c = 0; c < 2; c++) begin : gen_client
@@ -182,7 +185,7 @@ module qed_qp_context #(
   assign idle_o = !accepts && releases == '0 && !filled_valid_i &&
                   (grant_valid & grant_ready) == '0 && favoured_d == favoured_q;
 
-  // Of two writes to one entry the later wins, and so takes the earlier into account.
+  // If two writes go to the same entry, the later one wins, so its value must include the earlier.
   always_ff @(posedge clk_i) begin
     if (releases[0]) holders_q[released0] <= holders_q[released0] - 8'd1;
     if (releases[1]) begin

@@ -1,8 +1,11 @@
 // Twin of nic::RateLimiter. Paces each limiter at the rate of its DCQCN reaction point. A limiter
-// is charged with the bytes that it has just sent, and released when they are paid for.
-// Each cycle it takes one of each input, and so is always ready, and makes one release; the lowest
-// limiter goes first. Latency 0 from a charge that is already paid for to its release.
-// A release that is not taken may give way to that of a lower limiter.
+// is charged with the bytes that it has just sent, and is released once they are "paid for": when
+// the time to send them at its rate has passed.
+//
+// In each cycle the block accepts one transfer on every input, so it is always ready, and releases
+// at most one limiter, the lowest-numbered first. The latency is 0 from a charge that is already
+// paid for to its release. A release that is not accepted may be replaced by that of a
+// lower-numbered limiter.
 module qed_rate_limiter #(
   parameter int unsigned Limiters      = 64,  // a power of two, at most 256
   parameter int unsigned MaxRateKbps   = 100_000_000,
@@ -52,11 +55,11 @@ module qed_rate_limiter #(
   localparam int unsigned IndexWidth = Limiters > 1 ? $clog2(Limiters) : 1;
   // No port is faster, so a limiter at this rate does not pace.
   localparam logic [31:0] UnpacedKbps = 100_000_000;
-  // Pacing keeps time in ticks of 2^-16 cycles, so that rounding does not add up.
+  // Pacing counts time in ticks of 2^-16 cycles, so that rounding errors do not accumulate.
   localparam int unsigned TickBits = 16;
   localparam logic [63:0] TicksPerByteAtOneKbps = 64'd8 * 64'd375_000 << TickBits;
 
-  // What becomes of this cycle's charge.
+  // The outcome of this cycle's charge.
   typedef enum logic [1:0] {Idle, Unpaced, PaidFor, Delayed} state_e;
 
   logic [IndexWidth-1:0] charged, released;
@@ -100,7 +103,7 @@ module qed_rate_limiter #(
     end
   end
 
-  // The lowest limiter that has paid, and the first cycle at which another will have.
+  // Find the lowest-numbered limiter that can be released, and the time of the next later release.
   logic [63:0] own_paid_until, soonest, next_release;
 
   assign held = held_q | Limiters'(charge_valid_i) << charged;

@@ -1,5 +1,6 @@
-// The C interface of a Verilated twin. It is no part of qedsim's own build: qedsim compiles it with
-// each twin, beside a generated `pins.inc` that defines QEDSIM_INPUTS and QEDSIM_OUTPUTS.
+// The C interface of a Verilated twin. This file is not part of qedsim's own build. qedsim compiles
+// it with each twin, together with a generated `pins.inc` that defines QEDSIM_INPUTS and
+// QEDSIM_OUTPUTS.
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -10,7 +11,7 @@
 #include <string>
 #include <vector>
 
-// Verilator's headers and runtime print with this.
+// Verilator's headers and runtime print through this function.
 void qedsim_print(const char* format, ...);
 
 #include "Vtwin.h"
@@ -21,16 +22,17 @@ void qedsim_print(const char* format, ...);
 
 namespace {
 
-/// While one exists, what a twin prints is held back, and its failed checks are only counted.
-struct Trial {
-  /// A loop that only `$fatal` ends must end all the same.
-  static constexpr int kMostFailures = 100000;
-  static inline Trial* current = nullptr;
+/// While a Capture exists, a twin's output is buffered, and its failed checks are counted instead
+/// of thrown.
+struct Capture {
+  /// Throws after this many failures, so that a loop whose only exit is `$fatal` still ends.
+  static constexpr int kMaxFailures = 100000;
+  static inline Capture* current = nullptr;
 
-  Trial() { current = this; }
-  Trial(const Trial&) = delete;
-  Trial& operator=(const Trial&) = delete;
-  ~Trial() { current = nullptr; }
+  Capture() { current = this; }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture() { current = nullptr; }
 
   std::string output;
   std::string output_but_errors;
@@ -43,11 +45,11 @@ std::string failure_at(const char* file, int line, const char* cause) {
 }
 
 void fail_check(const char* file, int line, const char* cause) {
-  Trial* trial = Trial::current;
-  if (trial == nullptr || ++trial->failures == Trial::kMostFailures) {
+  Capture* capture = Capture::current;
+  if (capture == nullptr || ++capture->failures == Capture::kMaxFailures) {
     throw std::runtime_error(failure_at(file, line, cause));
   }
-  if (trial->failures == 1) trial->first_failure = failure_at(file, line, cause);
+  if (capture->failures == 1) capture->first_failure = failure_at(file, line, cause);
 }
 
 }  // namespace
@@ -59,10 +61,10 @@ void qedsim_print(const char* format, ...) {
   const int size = vasprintf(&text, format, arguments);
   va_end(arguments);
   if (size < 0) return;
-  if (Trial::current != nullptr) {
-    Trial::current->output += text;
+  if (Capture::current != nullptr) {
+    Capture::current->output += text;
     const bool is_error = std::strstr(text, "%Error") || std::strstr(text, "%Fatal");
-    if (!is_error) Trial::current->output_but_errors += text;
+    if (!is_error) Capture::current->output_but_errors += text;
   } else {
     std::fputs(text, stderr);
   }
@@ -131,7 +133,8 @@ class Twin {
     top_ = std::make_unique<Vtwin>(&context_, name_.c_str());
   }
 
-  /// A model unregisters from whichever context is the thread's, which may be another twin's.
+  /// A Verilated model unregisters from the thread's current context, which may belong to another
+  /// twin, so this twin's context is made current first.
   ~Twin() { Verilated::threadContextp(&context_); }
 
   void trace([[maybe_unused]] WaveSink sink, [[maybe_unused]] void* user) {
@@ -144,7 +147,7 @@ class Twin {
 #endif
   }
 
-  // These two return why it has failed, or null.
+  // `clock` and `finish` return an error message, or null on success.
 
   const char* clock(std::uint64_t* levels, bool is_traced) {
     return attempt([&] {
@@ -190,21 +193,21 @@ class Twin {
 
   void set_time(std::uint64_t cycle) { context_.time(cycle * 8000 / 3); }
 
-  /// Until the reset has acted, even a sound design's assertions and `unique` cases see noise. Yet
-  /// one in an `initial` block must count. So a check that fails here stands only if it also fails
-  /// in a copy that starts from zeros.
+  /// Until the reset takes effect, even a correct design's assertions and `unique` cases see random
+  /// values. A failure in an `initial` block must still be reported. So a check that fails during
+  /// reset counts only if it also fails in a second instance that powers up with zeros.
   void power_up() {
     if (!is_random_) return reset();
     std::string output;
-    bool is_in_doubt = false;
+    bool needs_recheck = false;
     {
-      Trial noisy;
+      Capture randomised;
       reset();
-      is_in_doubt = noisy.failures != 0;
-      output = is_in_doubt ? noisy.output_but_errors : noisy.output;
+      needs_recheck = randomised.failures != 0;
+      output = needs_recheck ? randomised.output_but_errors : randomised.output;
     }
-    if (is_in_doubt) {
-      Trial zeroed;
+    if (needs_recheck) {
+      Capture zeroed;
       Twin(name_, seed_, false, plusargs_).reset();
       Verilated::threadContextp(&context_);
       if (zeroed.failures != 0) {
@@ -215,7 +218,8 @@ class Twin {
     std::fputs(output.c_str(), stderr);
   }
 
-  /// Long enough for a synchronous reset behind a synchroniser.
+  /// Holds reset for four clock cycles, which is enough for a synchronous reset behind a
+  /// synchroniser.
   void reset() {
     static constexpr std::uint64_t levels[QEDSIM_WORDS] = {};
     Vtwin& top = *top_;

@@ -1,4 +1,4 @@
-// Each block's ports, counters and parameters, as its twin has them.
+// Lists each block's ports, counters and parameters, with the names and widths that its twin uses.
 #include "rtl/pins/block_kind.h"
 
 #include <fmt/format.h>

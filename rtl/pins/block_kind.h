@@ -1,4 +1,4 @@
-// The blocks that have twins.
+// Describes the blocks that have a twin, which is a SystemVerilog version of the block.
 #pragma once
 
 #include <functional>
@@ -15,26 +15,27 @@ struct NicParams;
 
 namespace qedsim::rtl {
 
-/// Joins one credit port of the NIC to a stream of pins, and adds no cycle.
+/// Connects one credit-based port of the NIC to a valid/ready stream, without adding latency.
 class PortAdapter {
  public:
   virtual ~PortAdapter() = default;
 
   /// Sets the stream's input pins for this cycle.
   virtual void present(Levels& levels) = 0;
-  /// The stream moves in this cycle.
+  /// Called in each cycle in which the stream makes a transfer.
   virtual void transfer(const Levels& levels) = 0;
 };
 
 struct BlockKind {
   Pinout pinout;
-  /// The twin's parameters that make it the block of this NIC.
+  /// Returns the twin's Verilog parameters for a NIC with these settings.
   std::function<std::vector<Parameter>(const nic::NicParams&)> parameters;
-  /// One for each stream, in their order.
+  /// Returns one adapter for each stream, in the order of `pinout.streams`.
   std::function<std::vector<std::unique_ptr<PortAdapter>>(Block&)> adapters;
-  /// A C++ block of its own, behind pins. Call it during elaboration; `params` must outlive it.
+  /// Creates a separate C++ block with the twin's pins. Call it during elaboration; `params` must
+  /// outlive the result.
   std::function<std::unique_ptr<Core>(const nic::NicParams& params)> model;
-  /// Whether such a NIC has the block.
+  /// Whether a NIC with these settings has the block.
   bool (*is_in)(const nic::NicParams&) = [](const nic::NicParams&) { return true; };
 
   [[nodiscard]] const std::string& name() const { return pinout.block; }
@@ -42,7 +43,8 @@ struct BlockKind {
 
 const std::vector<BlockKind>& block_kinds();
 
-/// Throws an InputError at `origin` that lists the blocks, if this is none of them.
+/// Looks up a block by name. If there is none, throws an InputError at `origin` that lists the
+/// blocks.
 const BlockKind& block_kind(std::string_view name, std::string_view origin = {});
 
 }  // namespace qedsim::rtl

@@ -12,10 +12,10 @@ namespace {
 
 using core_clock::kBytesPerBeat;
 
-/// Byte 0 is in the lowest bits, and those past the frame's end are 0.
+/// One 64-byte beat of a frame. Byte 0 is in the lowest bits, and bytes past the frame's end are 0.
 struct Beat {
   std::array<u64, kBytesPerBeat / 8> data;
-  u16 length;  ///< Of the whole frame.
+  u16 length;  ///< The length of the whole frame.
   bool last;
 
   static Beat of(ByteView frame, u32 offset) {
@@ -24,8 +24,8 @@ struct Beat {
     return beat;
   }
 
-  /// Copies it into `frame` at `offset`, which moves on to the next beat. Frames' lengths come from
-  /// the pins, and so are checked.
+  /// Copies the beat into `frame` at `offset`, and advances `offset` to the next beat. `length` and
+  /// `last` come from the pins, so they are validated.
   void store(wire::Frame& frame, u32& offset) const {
     if (offset == 0) frame = wire::Frame(length);
     if (length != frame.size() || length == 0 || last != (length - offset <= kBytesPerBeat)) {
@@ -48,7 +48,8 @@ constexpr auto kBeatFields = [](Beat& beat, auto&& field) {
   field("last", 1, beat.last);
 };
 
-/// A frame leaves its port with its first beat, as it does for the C++ block.
+/// Splits frames into beats. A frame is popped from the port with its first beat, in the same cycle
+/// as the C++ block would pop it.
 class FrameSplitter final : public PortAdapter {
  public:
   FrameSplitter(Input<wire::Frame>& port, const Stream& stream) : port_(port), stream_(stream) {}
@@ -71,7 +72,7 @@ class FrameSplitter final : public PortAdapter {
   u32 offset_ = 0;
 };
 
-/// A frame enters its port with its last beat.
+/// Joins beats into frames. A frame is pushed to the port with its last beat.
 class FrameJoiner final : public PortAdapter {
  public:
   FrameJoiner(Output<wire::Frame>& port, const Stream& stream) : port_(port), stream_(stream) {}
@@ -89,8 +90,9 @@ class FrameJoiner final : public PortAdapter {
   u32 offset_ = 0;
 };
 
-/// `nic::Icrc` needs a whole frame in its first cycle, which pins cannot give it. This seals frames
-/// by the same function and on the same cycles, as their beats come.
+/// A beat-by-beat version of `nic::Icrc`, which needs a whole frame in its first cycle and so
+/// cannot be driven from pins. It computes the ICRC with the same function, and has the same
+/// timing.
 class IcrcCore final : public Core {
  public:
   explicit IcrcCore(const Pinout& pinout)
@@ -107,14 +109,14 @@ class IcrcCore final : public Core {
     u32 next = offset_;
     unpack<Beat>(kBeatFields, &levels[in_.first]).store(frame_, next);
     if (offset_ == 0 && next != 0) std::ranges::fill(frame_.bytes().subspan(next), 0);
-    // The first two beats show whether it is a RoCE frame. The ICRC covers what lies before it.
+    // The first two beats show whether the frame is RoCE. The ICRC covers only the bytes before it.
     const bool holds_icrc = offset_ + kBytesPerBeat + wire::kIcrcBytes > frame_.size();
-    const bool may_prove = offset_ <= kBytesPerBeat && !counted_;
-    const bool sealed = (may_prove || holds_icrc) && wire::seal_icrc(frame_.bytes());
+    const bool may_identify_roce = offset_ <= kBytesPerBeat && !counted_;
+    const bool sealed = (may_identify_roce || holds_icrc) && wire::seal_icrc(frame_.bytes());
     Beat beat = Beat::of(frame_.bytes(), offset_);
     pack(beat, kBeatFields, &levels[out_.first]);
     if (!in_.moves(levels)) return;
-    levels[frames_] = sealed && may_prove ? 1 : 0;
+    levels[frames_] = sealed && may_identify_roce ? 1 : 0;
     counted_ = next != 0 && (counted_ || sealed);
     offset_ = next;
   }

@@ -4,7 +4,7 @@
 
 namespace qedsim::rtl {
 
-/// The one block whose tokens, frames, cross the pins in several beats.
+/// Describes `icrc`, the only block whose tokens (frames) cross the pins in several beats.
 BlockKind icrc_kind();
 
 }  // namespace qedsim::rtl

@@ -10,7 +10,7 @@ ModelCore::ModelCore(const Pinout& pinout, const Make& make)
 }
 
 void ModelCore::clock(Levels& levels) {
-  // A bench that has no use for timers may leave `now_i` at 0.
+  // A testbench that needs no timers may leave `now_i` at 0.
   const Cycle now = std::max(levels[Pinout::kNow], earliest_);
   earliest_ = now + 1;
 

@@ -1,4 +1,4 @@
-// A C++ block behind the pins of its twin.
+// Wraps a C++ block so that it has the same pins as its twin.
 #pragma once
 
 #include "model/kernel/manual_domain.h"
@@ -6,18 +6,19 @@
 
 namespace qedsim::rtl {
 
-/// Plays the neighbour at one of the block's ports.
+/// Stands in for the neighbouring block at one port, and converts between tokens and pins.
 class Neighbour {
  public:
   virtual ~Neighbour() = default;
 
-  /// On the cycle before the block's step: sends what the pins offer, or grants their credit.
+  /// Called before the block's step. Pushes the token that the pins offer, or turns ready into a
+  /// credit.
   virtual void before(const Levels& levels) = 0;
-  /// On the cycle after it: shows on the pins what the block has done.
+  /// Called after the block's step. Sets the output pins from what the block has pushed or popped.
   virtual void after(Levels& levels) = 0;
 };
 
-/// Room for a token, besides the credit that is on its way back.
+/// The port depth: one token, plus one for the credit that is still being returned.
 inline constexpr u32 kNeighbourDepth = 2;
 
 template <class T, class Fields>
@@ -79,8 +80,8 @@ class Receiver final : public Neighbour {
   Fields fields_;
 };
 
-/// A block only knows whether it has done a thing, so its valid and ready outputs are high just in
-/// the cycles of transfers.
+/// A C++ block does not signal valid or ready in advance; it only pushes and pops. Its valid and
+/// ready outputs are therefore high only in the cycle of a transfer.
 class ModelCore final : public Core {
  public:
   using Make = std::function<std::unique_ptr<Block>(const char* name, ClockDomain&)>;
@@ -89,7 +90,7 @@ class ModelCore final : public Core {
 
   Block& block() { return *block_; }
 
-  /// Call these for the streams in their order.
+  /// Call `attach` once for each stream, in the order of the pinout's streams.
   template <class T, class Fields>
   void attach(Input<T>& port, Fields fields) {
     neighbours_.push_back(std::make_unique<Sender<T, Fields>>(outside_, port, next(), fields));
@@ -125,7 +126,7 @@ class ModelCore final : public Core {
   Cycle earliest_ = 0;
 };
 
-/// The counter of `block` that the pin counts for.
+/// Returns the counter of `block` that the pin `count` increments.
 Counter& counter_of(const Component& block, const CountPin& count);
 
 }  // namespace qedsim::rtl

@@ -1,5 +1,5 @@
-// The five C++ blocks as SystemC modules, for benches of your own. Each has the pins that
-// `verilator --sc` gives its twin, so one bench can drive either.
+// The five C++ blocks as SystemC modules, for testbenches of your own. Each has the pins that
+// `verilator --sc` gives its twin, so one testbench can drive either.
 #pragma once
 
 #include "rtl/pins/pin_module.h"

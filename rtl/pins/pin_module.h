@@ -15,14 +15,15 @@ using PinValue = std::conditional_t<
         Width <= 32, u32,
         std::conditional_t<Width <= 64, u64, sc_dt::sc_bv<static_cast<int>(Width)>>>>;
 
-/// A C++ block alone, with the pins of its twin.
+/// A standalone C++ block with the pins of its twin.
 ///
-/// A block cannot say what it would do without doing it. So it reads its inputs at the falling edge
-/// of the clock and sets its outputs then, for the rising edge to sample. It can be reset only
-/// before its first transfer. A bench that breaks the rules of a port gets an `SC_REPORT_ERROR`.
+/// A C++ block cannot compute its outputs without also changing its state. The module therefore
+/// reads its inputs and sets its outputs at the falling edge of the clock, for the testbench to
+/// sample at the rising edge. It can be reset only before its first transfer. A testbench that
+/// violates a port's handshake gets an `SC_REPORT_ERROR`.
 class PinModule : public sc_core::sc_module {
  public:
-  /// The block's own group may be changed until the simulation starts.
+  /// The parameters of this block may be changed until the simulation starts.
   nic::NicParams params;
 
   sc_core::sc_in<bool> clk_i{"clk_i"};
@@ -67,7 +68,7 @@ class PinModule : public sc_core::sc_module {
  private:
   SC_HAS_PROCESS(PinModule);
 
-  /// Returns the word of that pin of the block.
+  /// Checks the pin's width and direction against the pinout, and returns its index in Levels.
   u32 claim(std::string_view name, unsigned width, bool is_output) const;
   void before_end_of_elaboration() override;
   void run_cycle();

@@ -11,13 +11,15 @@
 
 namespace qedsim::rtl {
 
-/// The value of every pin in one cycle. Each pin has whole words, least significant first.
+/// The values of all pins in one cycle. Each pin occupies whole 64-bit words, least significant
+/// first.
 using Levels = std::vector<u64>;
 
 struct Pin {
   std::string name;
   unsigned width;
   bool is_output;
+  /// The index of the pin's first word in Levels.
   u32 word;
 
   [[nodiscard]] u32 words() const { return divide_up(width, 64); }
@@ -26,17 +28,19 @@ struct Pin {
   }
 };
 
-/// A valid/ready port. A transfer is a cycle in which both are high.
+/// A valid/ready port. A transfer is a cycle in which both are high. `valid`, `ready`, `first` and
+/// `end` are indexes into Levels.
 struct Stream {
   std::string name;
   bool is_output;
   u32 valid;
   u32 ready;
-  /// They lie side by side, in the words from `first` up to `end`.
+  /// The payload pins. They are contiguous, in the words from `first` up to `end`.
   std::vector<Pin> fields;
   u32 first;
   u32 end;
 
+  /// Whether the stream makes a transfer in this cycle.
   [[nodiscard]] bool moves(const Levels& levels) const {
     return (levels[valid] & levels[ready]) != 0;
   }
@@ -45,17 +49,18 @@ struct Stream {
   }
 };
 
-/// An output that says by how much one of the block's counters rises. A twin may leave it out.
+/// An output that gives this cycle's increment of one of the block's counters. A twin may omit it.
 struct CountPin {
   std::string counter;
   Pin pin;
 };
 
-/// An output whose transfers an input answers in any order, by a tag that the block has chosen.
+/// A request stream and its response stream. Responses may arrive in any order, and are matched to
+/// requests by a tag that the block chooses.
 struct TaggedReads {
-  std::size_t requests;  ///< This and the next are numbers of streams.
-  std::size_t answers;
-  u32 request_tag;  ///< This and the next are words.
+  std::size_t request_stream;  ///< An index into `Pinout::streams`, as is `answer_stream`.
+  std::size_t answer_stream;
+  u32 request_tag;  ///< An index into Levels, as is `answer_tag`.
   u32 answer_tag;
 };
 
@@ -89,7 +94,7 @@ struct Pinout {
   }
 
   std::string block;
-  /// All but `clk_i` and `rst_ni`, in the order of their words. The counts come last.
+  /// Every pin except `clk_i` and `rst_ni`, in the order of Levels. The count pins come last.
   std::vector<Pin> pins;
   std::vector<Stream> streams;
   std::vector<CountPin> counts;
@@ -97,7 +102,7 @@ struct Pinout {
   u32 words = 0;
 };
 
-/// A parameter of a twin.
+/// A Verilog parameter of a twin.
 struct Parameter {
   std::string name;
   std::string value;
@@ -105,20 +110,22 @@ struct Parameter {
   auto operator<=>(const Parameter&) const = default;
 };
 
-/// A block has failed an assertion, or has been driven against the rules of its ports.
+/// Thrown when a block fails an assertion, or when the protocol of one of its ports is violated.
 class BlockFailure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// A block behind pins, out of reset: a Verilated twin, or the C++ model.
+/// A block that is driven through its pins and is already out of reset: either a Verilated twin or
+/// the C++ model.
 class Core {
  public:
   virtual ~Core() = default;
 
-  /// Runs one cycle: sets the outputs as they stand with these inputs, and then makes the clock
-  /// edge. May throw a BlockFailure.
+  /// Runs one cycle: evaluates the outputs for these inputs, and then applies the clock edge. May
+  /// throw a BlockFailure.
   virtual void clock(Levels& levels) = 0;
+  /// Returns false for an optional pin that the block lacks.
   [[nodiscard]] virtual bool drives(const Pin& /*pin*/) const { return true; }
 };
 

@@ -1,5 +1,6 @@
-// Between tokens and pins. A port's fields are listed once, by a callable `(token, field)` that
-// calls `field(name, width, member)` for each; its pins, packing and unpacking all come from that.
+// Converts between tokens and pins. A port's fields are listed once, by a callable `(token, field)`
+// that calls `field(name, width, member)` for each field. The port's pins, packing and unpacking
+// are all derived from that list.
 #pragma once
 
 #include "model/kernel/port.h"
@@ -31,7 +32,7 @@ T unpack(const Fields& fields, const u64* words) {
   return token;
 }
 
-/// The fields of a token that is one number.
+/// The field list of a token that is a single number.
 constexpr auto number_field(std::string_view name, unsigned width) {
   return [=](auto& token, auto&& field) { field(name, width, token); };
 }
@@ -77,7 +78,7 @@ class InputAdapter final : public PortAdapter {
   bool packed_ = false;
 };
 
-/// Ready is the output's credit.
+/// Drives ready from the output port's credit, and pushes a token for each transfer.
 template <class T, class Fields>
 class OutputAdapter final : public PortAdapter {
  public:

@@ -14,11 +14,11 @@ enum class Initial : u8 { kRandom, kZero };
 struct TwinChoice {
   std::string block;
   Design design;
-  std::vector<std::string> hosts;     ///< Hosts and groups; none means all.
-  std::string origin;                 ///< Where it was asked for.
-  std::vector<std::string> plusargs;  ///< Each with its `+`.
+  std::vector<std::string> hosts;     ///< Host and group names. Empty means all hosts.
+  std::string origin;                 ///< Where the user asked for it, for error messages.
+  std::vector<std::string> plusargs;  ///< Each includes its leading `+`.
   Initial initial = Initial::kRandom;
-  bool optional = false;  ///< The run may pass though the block makes no transfer.
+  bool optional = false;  ///< If true, the run passes even if the block makes no transfer.
 };
 
 }  // namespace qedsim::rtl

@@ -24,15 +24,15 @@ struct CosimulationOptions {
   BuildLog log;
 };
 
-/// What the twins of one block have done, on all NICs together.
+/// The activity of one block's twins, summed over all NICs.
 struct Activity {
-  u64 cycles = 0;  ///< For which they were clocked.
+  u64 cycles = 0;  ///< The cycles in which the twins were clocked.
   std::map<std::string, u64> port_transfers;
 
   [[nodiscard]] u64 transfers() const;
 };
 
-/// What is built for that choice on a NIC with these parameters.
+/// Returns what must be built for `choice` on a NIC with these parameters.
 Recipe recipe_for(const TwinChoice& choice, const nic::NicParams& params, bool waves = false);
 
 /// The twins of one run.
@@ -41,35 +41,36 @@ class Cosimulation {
   Cosimulation(CosimulationOptions options, u64 seed, std::optional<Comparison> lockstep);
   ~Cosimulation();
 
-  /// Builds the chosen twins, or finds them in the cache, and seats them. A block that
-  /// this NIC lacks is left out. Call it during elaboration. Throws an InputError.
+  /// Builds the chosen twins, or finds them in the cache, and puts them in place of their C++
+  /// blocks. A block that this NIC lacks is skipped. Call it during elaboration. Throws an
+  /// InputError.
   void populate(ClockDomain& nic, const nic::NicParams& params,
                 const std::vector<const TwinChoice*>& choices);
 
-  /// The inner signals of each twin, after the path of its block.
+  /// Returns the path of each twin's block, paired with the twin's internal signals.
   [[nodiscard]] std::vector<std::pair<std::string, TwinWaves*>> waves() const;
-  /// The files that it may write in the output folder.
+  /// The names of the files that co-simulation may write in the output folder.
   [[nodiscard]] std::vector<std::string> file_names() const;
   void open_files(const std::filesystem::path& folder);
 
   [[nodiscard]] bool has_failed() const;
-  /// The run is over: at `end`, or at `kForever` if nothing was left that could happen. Closes the
-  /// files, and returns the first failure of any twin.
+  /// Call this when the run ends. `end` is the time, or `kForever` if no events were left. Closes
+  /// the files, and returns the first failure of any twin.
   std::optional<std::string> finish(Time end);
-  /// After `finish`: runs the `final` blocks. Returns the first failure in those of each block, and
-  /// one for each user's block that has made no transfer.
+  /// Runs the twins' `final` blocks; call it after `finish`. Returns the first such failure of each
+  /// block, and a failure for each user-supplied block that has made no transfer.
   std::vector<std::string> conclude(Time end);
 
-  /// By block.
+  /// The result is keyed by block name.
   [[nodiscard]] std::map<std::string, Activity> activity() const;
 
  private:
   struct Place {
     std::unique_ptr<Seat> seat;
-    /// These two are null where the C++ block is seated, only to be recorded.
+    /// `choice` and `twin` are null if the seat holds the C++ block, only to record its pins.
     const TwinChoice* choice = nullptr;
     TwinCore* twin = nullptr;
-    /// Set if its pins are recorded: the parameters that a twin needs to replay them.
+    /// Set if the pins are recorded. Holds the parameters that a twin needs to replay them.
     std::optional<std::vector<Parameter>> recorded_with;
   };
 

@@ -13,7 +13,7 @@ std::span<const u64> field_in(std::span<const u64> payload, const Stream& stream
   return payload.subspan(field.word - stream.first, field.words());
 }
 
-/// Both sides must make the same transfers, and count the same, on the same cycles.
+/// Requires both sides to make the same transfers and counter increments in the same cycles.
 class CycleLockstep final : public Lockstep {
  public:
   CycleLockstep(const Pinout& pinout, const Core& twin, std::unique_ptr<Core> model)

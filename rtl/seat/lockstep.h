@@ -1,4 +1,4 @@
-// A block's C++ model, run beside its twin.
+// Lockstep runs a block's C++ model beside its twin, and compares the two.
 #pragma once
 
 #include <deque>
@@ -18,12 +18,12 @@ class Lockstep {
                                         const Core& twin, std::unique_ptr<Core> model);
   virtual ~Lockstep() = default;
 
-  /// The twin has just been clocked. Returns the next cycle on which the model has something to do.
+  /// Call this after each clock of the twin. Returns the next cycle in which the model has work.
   Cycle follow(const Levels& twin);
-  /// The run is over: at `end`, or at `kNever` if nothing was left that could happen.
+  /// Call this when the run ends. `end` is the cycle, or `kNever` if no events were left.
   virtual void finish(Cycle /*end*/) {}
 
-  /// Writes both sides' pins in the last cycles that were clocked.
+  /// Writes a VCD of both sides' pins in the last `kHistory` cycles that were clocked.
   void write_history(const std::filesystem::path& path) const;
 
  protected:
@@ -40,7 +40,7 @@ class Lockstep {
     Levels model;
   };
 
-  /// Sets the model's inputs, in levels that are as its last cycle left them.
+  /// Sets the model's inputs. On entry, `model` holds the pin values of its previous cycle.
   virtual void drive(const Levels& twin, Levels& model) = 0;
   virtual void compare(const Levels& twin, const Levels& model) = 0;
   [[nodiscard]] virtual bool has_input_for(const Levels& /*model*/) const { return false; }
@@ -51,10 +51,10 @@ class Lockstep {
   u64 cycles_ = 0;
 };
 
-/// A value of any width, in hexadecimal without a prefix.
+/// Formats a value of any width in hexadecimal, without a prefix.
 std::string hex_of(std::span<const u64> words);
 
-/// `name=0x...` for each field of a transfer.
+/// Formats each field of a transfer as `name=0x...`.
 std::string describe_transfer(const Stream& stream, std::span<const u64> payload);
 
 /// Throws a BlockFailure that names the first field in which two transfers differ, if any does.

@@ -8,18 +8,18 @@
 namespace qedsim::rtl {
 namespace {
 
-/// One stream, with its fields by name.
-class Watch {
+/// Observes one stream, and reads its fields by name.
+class StreamMonitor {
  public:
-  Watch(const Pinout& pinout, const std::string& name)
+  StreamMonitor(const Pinout& pinout, const std::string& name)
       : stream_(*std::ranges::find(pinout.streams, name, &Stream::name)) {}
 
   [[nodiscard]] bool moves(const Levels& levels) const { return stream_.moves(levels); }
 
-  /// Whether this is the first cycle of an offer. Ask on every cycle.
+  /// Whether valid is presenting a new payload in this cycle. It must be called in every cycle.
   bool is_new(const Levels& levels) {
     const bool valid = levels[stream_.valid] != 0;
-    return !std::exchange(standing_, valid && !moves(levels)) && valid;
+    return !std::exchange(offer_pending_, valid && !moves(levels)) && valid;
   }
 
   [[nodiscard]] u64 field(const Levels& levels, std::string_view name) const {
@@ -37,7 +37,7 @@ class Watch {
 
  private:
   const Stream& stream_;
-  bool standing_ = false;
+  bool offer_pending_ = false;
 };
 
 class WalkerRules {
@@ -78,7 +78,7 @@ class WalkerRules {
     if (left == 0) walks_.drop_front();
   }
 
-  Watch walk_, piece_, read_, line_;
+  StreamMonitor walk_, piece_, read_, line_;
   Ring<Walk> walks_;
   std::vector<bool> in_flight_;
 };
@@ -120,7 +120,7 @@ class ContextRules {
           grant(pinout, name + "_grant"),
           release(pinout, name + "_release") {}
 
-    Watch acquire, grant, release;
+    StreamMonitor acquire, grant, release;
     Ring<u64> asked;
   };
 
@@ -131,16 +131,16 @@ class ContextRules {
   };
 
   std::array<Client, 2> clients_;
-  Watch swap_, filled_;
+  StreamMonitor swap_, filled_;
   std::vector<Slot> slots_;
 };
 
 Rules cnq_rules(const Pinout& pinout) {
   constexpr u64 kClose = 1;
   constexpr u64 kResized = 3;
-  return [event = Watch(pinout, "cq_event"), closed = Watch(pinout, "closed"),
-          setup = Watch(pinout, "setup"), notice = Watch(pinout, "notice"), closes = u64{0},
-          resizes = u64{0}](const Levels& now) mutable {
+  return [event = StreamMonitor(pinout, "cq_event"), closed = StreamMonitor(pinout, "closed"),
+          setup = StreamMonitor(pinout, "setup"), notice = StreamMonitor(pinout, "notice"),
+          closes = u64{0}, resizes = u64{0}](const Levels& now) mutable {
     if (event.is_new(now) && event.field(now, "kind") == kClose) ++closes;
     if (setup.is_new(now)) resizes += setup.field(now, "is_resize");
     if (closed.moves(now)) closed.require(closes-- != 0, now, "a count answers a close");
@@ -151,7 +151,7 @@ Rules cnq_rules(const Pinout& pinout) {
 }
 
 Rules limiter_rules(const Pinout& pinout, u64 limiters) {
-  return [charge = Watch(pinout, "charge"), release = Watch(pinout, "release"),
+  return [charge = StreamMonitor(pinout, "charge"), release = StreamMonitor(pinout, "release"),
           held = std::vector<bool>(limiters)](const Levels& now) mutable {
     if (charge.is_new(now)) held[charge.field(now, "limiter") % held.size()] = true;
     if (!release.moves(now)) return;

@@ -1,15 +1,15 @@
-// What the rest of the NIC takes for granted of a block. A user's block that breaks one of these
-// rules ends the run with a message, before its transfer can harm the model.
+// Protocol checks on what the rest of the NIC assumes about a block. If a user's block breaks one
+// of these rules, the run ends with a message before the transfer can corrupt the model.
 #pragma once
 
 #include "rtl/pins/block_kind.h"
 
 namespace qedsim::rtl {
 
-/// Is called for each cycle before its transfers are made, and may throw a BlockFailure.
+/// Called in each cycle, before its transfers take effect. May throw a BlockFailure.
 using Rules = std::function<void(const Levels&)>;
 
-/// Empty for a block whose adapters check all that matters.
+/// Returns an empty function for a block whose port adapters already make all the checks needed.
 Rules rules_for(const BlockKind& kind, const nic::NicParams& params);
 
 }  // namespace qedsim::rtl

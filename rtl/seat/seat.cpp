@@ -5,7 +5,7 @@
 namespace qedsim::rtl {
 namespace {
 
-/// No run lasts this long, and a later cycle has no time in picoseconds.
+/// No run lasts this long, and a much later cycle would overflow a time in picoseconds.
 constexpr Cycle kHorizon = Cycle{1} << 48;
 
 }  // namespace
@@ -56,8 +56,8 @@ Cycle Seat::clock(Cycle now) {
     if (levels_[word] != 0) *counter += levels_[word];
   }
   if (is_busy) return now + 1;
-  // A deadline that has passed is one that back-pressure keeps it from, and so is no reason to
-  // wake.
+  // If the deadline has already passed, the block is stalled by back-pressure. A credit will wake
+  // it, so the deadline is ignored.
   const Cycle deadline = levels_[Pinout::kDeadline];
   return std::min(model_due, deadline > now && deadline < kHorizon ? deadline : kNever);
 }

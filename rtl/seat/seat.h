@@ -9,8 +9,9 @@
 
 namespace qedsim::rtl {
 
-/// Puts a core in the place of one block of a NIC. It clocks the core when a token or a credit
-/// comes, after a transfer, while the core is not idle, and at its deadline.
+/// A seat runs a Core, usually a twin, in place of one block of a NIC. It clocks the core when a
+/// token or a credit arrives, after a transfer, while the core is not idle, and at the core's
+/// deadline.
 class Seat final : public StandIn {
  public:
   struct Failure {
@@ -21,18 +22,18 @@ class Seat final : public StandIn {
   Seat(Block& block, const BlockKind& kind, std::unique_ptr<Core> core);
 
   void step(Cycle now) override;
-  /// The run is over: at `end`, or at `kNever` if nothing was left that could happen.
+  /// Call this when the run ends. `end` is the cycle, or `kNever` if no events were left.
   void finish(Cycle end);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Pinout& pinout() const { return pinout_; }
   [[nodiscard]] u64 cycles() const { return cycles_; }
-  /// For each stream.
+  /// The number of transfers on each stream.
   [[nodiscard]] const std::vector<u64>& transfers() const { return transfers_; }
-  /// Once it has failed, the seat does nothing more.
+  /// After a failure, the seat stops clocking the core.
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
 
-  // Each of these may be empty.
+  // Optional checks and recorders. Each may be empty.
   std::unique_ptr<Lockstep> lockstep;
   Rules rules;
   std::optional<SleepCheck> sleep;
@@ -45,7 +46,8 @@ class Seat final : public StandIn {
     u32 word;
   };
 
-  /// Returns the next cycle on which it must be clocked, whatever comes.
+  /// Runs one cycle. Returns the next cycle in which the core must be clocked even if no input
+  /// arrives.
   Cycle clock(Cycle now);
 
   std::string path_;

@@ -5,11 +5,12 @@
 namespace qedsim::rtl {
 namespace {
 
-// Probing every missed edge would make idle time as dear as busy time. Work that a block holds
-// makes the NIC wait, so a longer sleep is probed for longer.
-constexpr Cycle kLeastProbe = 64;
-constexpr Cycle kSleptPerProbe = 16;
-constexpr Cycle kLongestProbe = 16'384;
+// Replaying every skipped clock edge would make idle time as slow to simulate as busy time. A block
+// that wrongly sleeps on unfinished work makes the NIC wait, so a longer sleep is probed for
+// longer.
+constexpr Cycle kMinProbeEdges = 64;
+constexpr Cycle kSkippedEdgesPerProbe = 16;
+constexpr Cycle kMaxProbeEdges = 16'384;
 
 }  // namespace
 
@@ -24,7 +25,8 @@ void SleepCheck::probe_until(Cycle end) {
   end = std::min(end, deadline());
   if (end <= first) return;
   const Cycle slept = end - first;
-  const Cycle edges = std::min({slept, kLeastProbe + slept / kSleptPerProbe, kLongestProbe});
+  const Cycle edges =
+      std::min({slept, kMinProbeEdges + slept / kSkippedEdgesPerProbe, kMaxProbeEdges});
   Levels levels = asleep_;
   for (Cycle cycle = first; cycle < first + edges; ++cycle) {
     levels[Pinout::kNow] = cycle;

@@ -4,17 +4,17 @@
 
 namespace qedsim::rtl {
 
-/// Holds a twin to its `idle_o`: until an input changes or its deadline comes, an idle block stays
-/// idle and makes no transfer. Both calls throw a BlockFailure if it does otherwise.
+/// Checks a twin's `idle_o`: until an input changes or its deadline arrives, an idle block must
+/// stay idle and make no transfer. `probe_until` and `follow` throw a BlockFailure otherwise.
 class SleepCheck {
  public:
-  /// `probed` may be null, and then only the cycles that are clocked anyway are checked.
+  /// If `probed` is null, no extra edges are applied, and only normally clocked cycles are checked.
   SleepCheck(const Pinout& pinout, TwinCore* probed) : pinout_(pinout), probed_(probed) {}
 
-  /// The twin's clock has been stopped until `end`. Gives it the first of the edges that it has
-  /// missed, which change nothing in a block that was truly idle.
+  /// Call this when the twin's clock has been stopped until `end`. Applies the first of the skipped
+  /// edges, which change nothing in a block that was really idle.
   void probe_until(Cycle end);
-  /// The twin has just been clocked.
+  /// Call this after each clock of the twin.
   void follow(const Levels& levels);
 
  private:
@@ -23,7 +23,7 @@ class SleepCheck {
 
   const Pinout& pinout_;
   TwinCore* probed_;
-  /// The last cycle, if the twin was idle in it; otherwise empty.
+  /// The pin values of the last cycle if the twin was idle in it; otherwise empty.
   Levels asleep_;
 };
 

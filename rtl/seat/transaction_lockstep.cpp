@@ -5,9 +5,9 @@
 namespace qedsim::rtl {
 namespace {
 
-/// A transfer that has waited this many cycles for its match when the run ends will not get one.
-constexpr Cycle kPatience = 1 << 16;
-/// Nor will one that has this many behind it.
+/// A transfer is reported as unmatched if it is this many cycles old when the run ends.
+constexpr Cycle kMatchTimeout = 1 << 16;
+/// A transfer is also reported as unmatched once this many later ones are queued behind it.
 constexpr std::size_t kLongestBacklog = 4096;
 
 std::vector<u64> copy_of(std::span<const u64> words) { return {words.begin(), words.end()}; }
@@ -18,7 +18,7 @@ TransactionLockstep::TransactionLockstep(const Pinout& pinout, std::unique_ptr<C
     : Lockstep(pinout, std::move(model)), tagged_(pinout.tagged ? &*pinout.tagged : nullptr) {
   for (const Stream& stream : pinout.streams) ports_.push_back({&stream});
   if (tagged_ != nullptr) {
-    ports_[tagged_->requests].is_tagged = ports_[tagged_->answers].is_tagged = true;
+    ports_[tagged_->request_stream].is_tagged = ports_[tagged_->answer_stream].is_tagged = true;
   }
 }
 
@@ -72,7 +72,7 @@ void TransactionLockstep::compare(const Levels& twin, const Levels& model) {
 }
 
 void TransactionLockstep::pair_read(const Levels& levels, std::optional<u64> Read::*tag) {
-  const Stream& stream = *ports_[tagged_->requests].stream;
+  const Stream& stream = *ports_[tagged_->request_stream].stream;
   if (!stream.moves(levels)) return;
   Payload request = copy_of(stream.payload(levels));
   request[tagged_->request_tag - stream.first] = 0;
@@ -87,7 +87,7 @@ void TransactionLockstep::pair_read(const Levels& levels, std::optional<u64> Rea
 }
 
 void TransactionLockstep::deliver_answers() {
-  Port& port = ports_[tagged_->answers];
+  Port& port = ports_[tagged_->answer_stream];
   const auto read = std::ranges::find_if(
       reads_, [](const Read& candidate) { return candidate.answer && candidate.model_tag; });
   if (read == reads_.end()) return;
@@ -105,7 +105,7 @@ bool TransactionLockstep::has_input_for(const Levels& model) const {
 void TransactionLockstep::finish(Cycle end) {
   for (const Port& port : ports_) {
     const std::deque<Transfer>& ahead = port.twin.empty() ? port.model : port.twin;
-    if (!ahead.empty() && port.is_ready && ahead.front().cycle + kPatience < end) {
+    if (!ahead.empty() && port.is_ready && ahead.front().cycle + kMatchTimeout < end) {
       report_backlog(port);
     }
   }
@@ -123,7 +123,8 @@ void TransactionLockstep::report_backlog(const Port& port) const {
   for (const auto tag : {&Read::twin_tag, &Read::model_tag}) {
     const auto read = std::ranges::find_if(reads_, [&](const Read& r) { return !(r.*tag); });
     if (read == reads_.end()) continue;
-    text += "; " + unmatched(*ports_[tagged_->requests].stream, read->request, !read->model_tag);
+    text +=
+        "; " + unmatched(*ports_[tagged_->request_stream].stream, read->request, !read->model_tag);
   }
   throw BlockFailure(text);
 }

@@ -4,11 +4,11 @@
 
 namespace qedsim::rtl {
 
-/// Compares each output's transfers in order, whatever their cycles. The model has a queue at each
-/// input, which gets a token when the twin is first offered it.
+/// Compares each output's transfers in order, ignoring their cycles. The model has a queue at each
+/// input, and a token joins it in the cycle in which it is first offered to the twin.
 ///
-/// Tagged reads are paired by what they ask for, since their order and their tags depend on timing.
-/// The model gets the answer that the twin got, under its own tag.
+/// Tagged reads are paired by their contents, because their order and their tags depend on timing.
+/// The model receives the same response as the twin, with the tag replaced by its own.
 class TransactionLockstep final : public Lockstep {
  public:
   TransactionLockstep(const Pinout& pinout, std::unique_ptr<Core> model);
@@ -25,10 +25,11 @@ class TransactionLockstep final : public Lockstep {
 
   struct Port {
     const Stream* stream;
-    /// For an input: what the model has yet to take, and whether the twin's offer is among it.
+    /// For an input: the tokens that the model has not accepted yet, and whether the token now
+    /// offered to the twin has already been queued.
     std::deque<Payload> waiting;
     bool offer_is_known = false;
-    /// For an output: the transfers that the other side has yet to make.
+    /// For an output: each side's transfers that the other side has not made yet.
     std::deque<Transfer> twin;
     std::deque<Transfer> model;
     bool is_ready = false;
@@ -36,7 +37,7 @@ class TransactionLockstep final : public Lockstep {
   };
 
   struct Read {
-    Transfer request;  ///< Without its tag.
+    Transfer request;  ///< The tag field is cleared.
     std::optional<u64> twin_tag;
     std::optional<u64> model_tag;
     std::optional<Payload> answer;

@@ -14,7 +14,7 @@ Names words_of(const std::string& text) {
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
-/// SystemVerilog's statements, each as its words, with no comments or commas.
+/// Splits SystemVerilog into statements, and each statement into words. Drops comments and commas.
 std::vector<Names> statements_of(const std::string& source) {
   std::string text;
   for (const std::string& line : split(source, '\n')) {
@@ -28,7 +28,8 @@ std::vector<Names> statements_of(const std::string& source) {
   return statements;
 }
 
-/// A VCD has no enumerations. This finds the variables of each `typedef enum` that counts from 0.
+/// VCD has no enumerated types, so this finds in the source the variables of each `typedef enum`
+/// that counts from 0, and their value names.
 void find_enumerators(const std::string& source, std::map<std::string, Names>& by_variable) {
   std::map<std::string, Names> by_type;
   for (const Names& words : statements_of(source)) {
@@ -81,7 +82,7 @@ void TwinWaves::read_header(const std::string& scope) {
   }
 }
 
-/// `$var wire WIDTH CODE NAME ...`
+/// Creates the probes for one VCD line of the form `$var wire WIDTH CODE NAME ...`.
 void TwinWaves::declare(const std::string& scope, const Names& words) {
   const auto width = static_cast<unsigned>(std::stoul(words[2]));
   const std::string& name = words[4];
@@ -103,7 +104,7 @@ void TwinWaves::show(Cycle cycle) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     if (line.empty() || line[0] == '#' || line[0] == 'r') continue;
-    // `1CODE` for a bit, and `b0110 CODE` for a vector.
+    // A value change is `1CODE` for a bit, and `b0110 CODE` for a vector.
     const std::size_t space = line.find(' ');
     const bool is_vector = line[0] == 'b';
     const auto probes = by_code_.find(std::string(line.substr(is_vector ? space + 1 : 1)));
@@ -114,7 +115,7 @@ void TwinWaves::show(Cycle cycle) {
   }
   text_.clear();
 
-  // The twin is dumped once a cycle, so its clock is drawn here.
+  // The twin is dumped only once per cycle, so its clock waveform is generated here.
   for (Probe* clock : clocks_) clock->show("1");
   now_ += core_clock::time_of(1) / 2;
   for (Probe* clock : clocks_) clock->show("0");

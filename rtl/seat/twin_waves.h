@@ -9,8 +9,9 @@
 
 namespace qedsim::rtl {
 
-/// Turns the VCD that Verilator writes of one twin into signals of the model, so that one writer
-/// merges them all. A vector of over 64 bits becomes slices, `data_63_0`, `data_127_64` and so on.
+/// Converts the VCD that Verilator writes for one twin into signals of the model, so that one
+/// writer can merge all waveforms. A vector of over 64 bits is split into `data_63_0`,
+/// `data_127_64` and so on.
 class TwinWaves : private Component {
  public:
   class Probe : public Signal {
@@ -23,7 +24,7 @@ class TwinWaves : private Component {
     void show(std::string_view bits);
 
     std::string scope;
-    std::span<const std::string> names;  ///< Of its values, if it is of an enumerated type.
+    std::span<const std::string> names;  ///< The value names, if the signal is an enum.
 
    private:
     unsigned lowest_;
@@ -34,7 +35,7 @@ class TwinWaves : private Component {
 
   std::deque<Probe>& probes() { return probes_; }
 
-  /// The twin has been clocked for this cycle.
+  /// Updates the signals. Call it after the twin has been clocked for `cycle`.
   void show(Cycle cycle);
 
  private:
@@ -42,7 +43,7 @@ class TwinWaves : private Component {
   void read_header(const std::string& scope);
   void declare(const std::string& scope, const std::vector<std::string>& words);
 
-  std::map<std::string, std::vector<std::string>> enumerators_;  ///< By variable.
+  std::map<std::string, std::vector<std::string>> enumerators_;  ///< Keyed by variable name.
   std::deque<std::string> names_;
   std::deque<Probe> probes_;
   std::unordered_map<std::string, std::vector<Probe*>> by_code_;

@@ -8,7 +8,7 @@
 namespace qedsim::rtl {
 namespace {
 
-/// The cycle, and the pins of the streams. The others are no part of a block's behaviour.
+/// The recorded pins are `now_i` and the streams. The others are not part of a block's behaviour.
 std::vector<Pin> columns_of(const Pinout& pinout) {
   std::vector<Pin> columns = pinout.pins;
   std::erase_if(columns, [&](const Pin& pin) {

@@ -1,4 +1,4 @@
-// Test vectors: a block's pins in each cycle in which it was clocked, and a bench to replay them.
+// Test vectors: a block's pin values in each clocked cycle, and a testbench that replays them.
 #pragma once
 
 #include "hal/base/file.h"
@@ -20,8 +20,9 @@ class VectorFile {
   std::string text_;
 };
 
-/// The module `replay`, in plain SystemVerilog. It drives our twin with the file `vectors`, or the
-/// module `DUT` with the file of `+vectors=`, and stops at the first transfer that differs.
+/// Returns the SystemVerilog source of the testbench `replay`. By default it drives our twin from
+/// the file `vectors`; the macro `DUT` and the plusarg `+vectors=` override those. It stops at the
+/// first transfer that differs.
 std::string replay_bench(const Pinout& pinout, const std::vector<Parameter>& parameters,
                          const std::string& vectors);
 

@@ -27,11 +27,13 @@ fs::path unpack_shipped_files() {
   return folder.path();
 }
 
-/// The cache has a folder for each command of Verilator's, with the last object built by it.
+/// Builds one twin. The cache has a folder for each Verilator command line, which holds the last
+/// shared object built with that command.
 ///
-/// Only Verilator knows which files a user's design leads it to read. So it is run every time, and
-/// the object is named after the C++ that comes out; what the cache saves is the compiler's time.
-/// The command alone decides our own twins, whose folder is named after their text.
+/// Only Verilator knows which files a user's design reads. It is therefore run every time, and the
+/// object is named by a digest of the generated C++, so the cache saves only the compiler's time.
+/// For our own twins the command line is a sufficient key, because it names a source folder that is
+/// named by a digest of their text.
 class Build {
  public:
   Build(const Pinout& pinout, const Recipe& recipe, const BuildLog& log)
@@ -46,10 +48,10 @@ class Build {
     const CacheFolder folder(pinout_.block + "-" + digest_of(key));
     const fs::path object = folder / ((is_users ? verilation_.digest_of_code() : "ours") + ".so");
     if (!is_intact(object)) {
-      say(fmt::format("building the twin of {}; later runs will find it in {}", pinout_.block,
-                      folder.path().parent_path().string()));
+      report(fmt::format("building the twin of {}; later runs will find it in {}", pinout_.block,
+                         folder.path().parent_path().string()));
       if (!is_users) warnings_ = verilation_.run();
-      if (!warnings_.empty()) say("Verilator warns:\n" + warnings_);
+      if (!warnings_.empty()) report("Verilator warns:\n" + warnings_);
       compile(object);
     }
     return std::make_shared<TwinLibrary>(object, is_users ? verilation_.sources() : our_sources(),
@@ -57,7 +59,7 @@ class Build {
   }
 
  private:
-  void say(const std::string& message) const {
+  void report(const std::string& message) const {
     if (log_) log_(message);
   }
 
@@ -78,7 +80,7 @@ class Build {
     const ScratchFolder& scratch = verilation_.folder();
     const fs::path code = scratch / Verilation::kCodeFolder;
     replace_file(code / "pins.inc", pin_glue(pinout_, read_text(code / "Vtwin.h")));
-    // Most of a compile goes on Verilator's headers, so all is compiled as one file.
+    // Verilator's headers take most of the compile time, so everything is compiled as one file.
     std::string unit = "#include \"shim.cpp\"\n";
     for (const fs::path& file : verilation_.code()) {
       if (file.extension() != ".cpp") continue;

@@ -30,7 +30,7 @@ TwinLibrary::TwinLibrary(const std::filesystem::path& object,
 
 TwinCore::TwinCore(std::shared_ptr<const TwinLibrary> library, const Instance& instance)
     : library_(std::move(library)) {
-  // Verilator takes a positive `int`, and for 0 it would draw a seed of its own.
+  // Verilator needs a positive `int`; given 0, it would choose a random seed.
   const u64 seed = 1 + Random(instance.seed, instance.name + ".rtl").below(low_bits(31));
   std::vector<const char*> plusargs;
   for (const std::string& plusarg : instance.plusargs) plusargs.push_back(plusarg.c_str());

@@ -10,10 +10,11 @@
 
 namespace qedsim::rtl {
 
-/// A shared object made of a Verilated module and `rtl/shim.cpp`. It stays loaded for good.
+/// A shared object built from a Verilated module and `rtl/shim.cpp`. It is never unloaded.
 class TwinLibrary {
  public:
-  /// `sources` are all the files that Verilator read, and `paths` what it knew them as.
+  /// `sources` are all the files that Verilator read. `paths` maps the names that Verilator was
+  /// given back to the real paths.
   TwinLibrary(const std::filesystem::path& object, std::vector<std::filesystem::path> sources,
               PlainPaths paths);
 
@@ -34,11 +35,11 @@ class TwinLibrary {
   void (*write_coverage_)(void* twin, const char* path) = nullptr;
 };
 
-/// What sets one instance of a twin apart from another.
+/// The settings of one instance of a twin.
 struct Instance {
-  std::string name = "TOP";  ///< `%m` starts with it.
+  std::string name = "TOP";  ///< The prefix of `%m`.
   u64 seed = 1;
-  /// Otherwise registers and memories power up as zeros.
+  /// If true, registers and memories power up with random values; if false, with zeros.
   bool starts_random = true;
   std::vector<std::string> plusargs;
 };
@@ -61,7 +62,7 @@ class TwinCore final : public Core {
 
   /// For a build with waves: `sink` gets a VCD header at once, and then each cycle's changes.
   void trace(WaveSink sink);
-  /// For a build with coverage: writes it in Verilator's format.
+  /// For a build with coverage: writes the coverage data in Verilator's format.
   void write_coverage(const std::filesystem::path& path) const;
 
  private:

@@ -16,7 +16,7 @@ bool is_unusual(char c) {
 
 std::string PlainPaths::name_for(const std::filesystem::path& path) {
   if (std::ranges::none_of(path.native(), is_unusual)) return path;
-  // Messages from a running twin show only a file's own name, so that is kept where it can be.
+  // Messages from a running twin show only the file name, so that is preserved where possible.
   std::string own = path.filename();
   if (std::ranges::none_of(own, is_unusual) && is_regular_file(path)) {
     return name_for(path.parent_path()) + "/" + own;

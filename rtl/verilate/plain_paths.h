@@ -6,16 +6,16 @@
 
 namespace qedsim::rtl {
 
-/// Verilator expands `$NAME` in a path, loses its line breaks, and writes it unescaped into
-/// `` `line`` directives and C++. So a path with any unusual character reaches it as a symbolic
-/// link with a plain name, in the folder that it runs in.
+/// Verilator expands `$NAME` in a path, drops line breaks from it, and writes it unescaped into ``
+/// `line`` directives and C++. A path with any unusual character is therefore passed to Verilator
+/// as a symbolic link with a plain name, in the folder in which Verilator runs.
 class PlainPaths {
  public:
-  /// What to call this absolute path in front of Verilator.
+  /// Returns the name to pass to Verilator for this absolute path.
   std::string name_for(const std::filesystem::path& path);
 
   void make_links(const std::filesystem::path& folder) const;
-  /// Verilator's words, with the true paths in them.
+  /// Replaces the links' names in Verilator's output with the real paths.
   [[nodiscard]] std::string restore(std::string_view text) const;
 
  private:

@@ -15,7 +15,8 @@ std::string shape(std::string_view direction, unsigned width) {
 }
 std::string shape(const Pin& pin) { return shape(pin.is_output ? "output" : "input", pin.width); }
 
-/// The shape of each port, from lines like `VL_IN8(&clk_i,0,0);` and `VL_OUTW(&data_o,511,0,16);`.
+/// Returns the direction and width of each port, parsed from lines such as `VL_IN8(&clk_i,0,0);`
+/// and `VL_OUTW(&data_o,511,0,16);`.
 std::map<std::string, std::string> ports_in(const std::string& header) {
   std::map<std::string, std::string> ports;
   for (const std::string& padded : split(header, '\n')) {
@@ -48,7 +49,7 @@ void check_ports(const Pinout& pinout, std::map<std::string, std::string> ports)
     }
   }
   for (const auto& [name, found] : ports) {
-    // An output of the user's own harms nothing, but nobody would drive such an input.
+    // An extra output is harmless, but nothing would drive an extra input.
     if (!found.starts_with("an output")) faults.push_back(name + " is no port of this block");
   }
   if (faults.empty()) return;

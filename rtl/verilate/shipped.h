@@ -1,4 +1,4 @@
-// The files that are built into the program: the twins, their views, and the shim.
+// The files that are embedded in qedsim: the twins, their GTKWave views, and the shim.
 #pragma once
 
 #include <filesystem>
@@ -8,16 +8,16 @@
 
 namespace qedsim::rtl {
 
-/// By file name.
+/// Maps each file's name to its contents.
 const std::map<std::string, std::string_view>& shipped_files();
 
 inline std::string module_of(const std::string& block) { return "qed_" + block; }
 
-/// The names of the files of a block's twin: its own, and then those of the modules below it.
+/// The file names of a block's twin: the top module's first, and then those of its submodules.
 std::vector<std::string> sources_of(const std::string& block);
 
-/// Writes those files and returns their paths. Throws an InputError rather than overwrite one that
-/// has been changed.
+/// Writes a twin's source files to `folder`, and returns their paths. Throws an InputError rather
+/// than overwrite a file that has been changed.
 std::vector<std::filesystem::path> export_twin(const std::string& block,
                                                const std::filesystem::path& folder);
 

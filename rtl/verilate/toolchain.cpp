@@ -9,7 +9,8 @@
 namespace qedsim::rtl {
 namespace {
 
-/// Verilator's runtime leaves printing, `$stop` and its like to the shim.
+/// The VL_ macros make Verilator's runtime leave printing, `$stop`, `$finish` and fatal errors to
+/// the shim.
 const Words kCompileFlags{"-std=c++17",
                           "-O2",
                           "-w",
@@ -22,7 +23,7 @@ const Words kCompileFlags{"-std=c++17",
                           "-DVL_TIME_CONTEXT",
                           "-DVL_PRINTF=qedsim_print"};
 
-std::string answer_of(const Words& words, const ScratchFolder& folder) {
+std::string output_of(const Words& words, const ScratchFolder& folder) {
   const ToolRun run = run_tool(words, folder);
   if (!run.succeeded) throw InputError(fmt::format("{} failed:\n{}", words[0], trim(run.output)));
   return std::string(trim(run.output));
@@ -36,11 +37,12 @@ const Toolchain& Toolchain::get() {
 }
 
 Toolchain::Toolchain() {
-  // Either may be a script that chooses among several installations, so each is asked too.
+  // Either tool may be a script that chooses among several installations, so the identity includes
+  // the version that it reports, as well as its path and modification time.
   const ScratchFolder folder;
   identity_ = fmt::format("{}\n{}\n{}", fmt::join(kCompileFlags, " "),
-                          answer_of({verilator_, "-V"}, folder),
-                          answer_of({compiler_, "--version"}, folder));
+                          output_of({verilator_, "-V"}, folder),
+                          output_of({compiler_, "--version"}, folder));
   for (const std::filesystem::path& tool : {verilator_, compiler_}) {
     identity_ += fmt::format("\n{} {}", canonical(tool).string(),
                              last_write_time(tool).time_since_epoch().count());
@@ -48,12 +50,12 @@ Toolchain::Toolchain() {
 }
 
 void Toolchain::compile(const Words& words, const ScratchFolder& folder) const {
-  answer_of(Words{compiler_} + kCompileFlags + words, folder);
+  output_of(Words{compiler_} + kCompileFlags + words, folder);
 }
 
 void Toolchain::link_twin(const Words& words, const ScratchFolder& folder) const {
   const std::string include =
-      "-I" + answer_of({verilator_, "--getenv", "VERILATOR_ROOT"}, folder) + "/include";
+      "-I" + output_of({verilator_, "--getenv", "VERILATOR_ROOT"}, folder) + "/include";
   const Words includes{include, include + "/vltstd"};
   const auto runtime = [&] {
     const CacheFolder shared("runtime-" + digest_of(identity_));

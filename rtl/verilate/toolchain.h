@@ -7,14 +7,15 @@ namespace qedsim::rtl {
 
 class Toolchain {
  public:
-  /// They are looked for once in a process. Throws an InputError if either is missing.
+  /// Finds both tools, once per process. Throws an InputError if either is missing.
   static const Toolchain& get();
 
   [[nodiscard]] const std::filesystem::path& verilator() const { return verilator_; }
-  /// Changes with the version or the installation of either, and with the compiler's flags.
+  /// A string that changes with the version or installation of either tool, and with the compiler
+  /// flags.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
-  /// Makes a shared object of the sources in `words` and Verilator's runtime.
+  /// Compiles the sources in `words` and links them with Verilator's runtime into a shared object.
   void link_twin(const Words& words, const ScratchFolder& folder) const;
 
  private:

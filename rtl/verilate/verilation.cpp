@@ -17,7 +17,7 @@ Verilation::Verilation(std::string block, const Recipe& recipe, const fs::path& 
     if (!is_users(parameter.name)) parameters_.push_back(parameter);
   }
 
-  // Modules and includes are sought in these folders, in this order.
+  // Verilator searches these folders, in this order, for modules and includes.
   const Design& design = recipe.design;
   std::vector<fs::path> folders = design.include_dirs;
   for (const fs::path& file : design.files) folders.push_back(absolute(file).parent_path());
@@ -28,7 +28,7 @@ Verilation::Verilation(std::string block, const Recipe& recipe, const fs::path& 
   for (const fs::path& file : design.files)
     source_words_.push_back(paths_.name_for(absolute(file)));
   if (design.files.empty()) {
-    // The user's copy of the top module wins, as that of any other module does.
+    // A user's copy of the top module overrides ours, as it does for any other module.
     const std::string top = module_of(block_) + ".sv";
     const auto place =
         std::ranges::find_if(folders.begin(), folders.end() - 1,
@@ -57,7 +57,7 @@ Words Verilation::words() const {
             "-Wno-fatal",
             "-Werror-MULTITOP"};
   if (recipe_.waves) all = all + Words{"--trace", "--no-trace-params", "--trace-max-width", "1024"};
-  // Splitting a process can part its coverage points from the assignments that they follow.
+  // Splitting a process can separate its coverage points from the assignments that they track.
   if (recipe_.coverage) all = all + Words{"--coverage-line", "-fno-split"};
   if (!recipe_.design.top.empty()) all = all + Words{"--top-module", recipe_.design.top};
   for (const auto& [name, value] : parameters_) all.push_back("-G" + name + "=" + value);
@@ -69,7 +69,7 @@ std::string Verilation::command() const {
 }
 
 std::string Verilation::run() {
-  // Run by hand, Verilator would look in the user's working folder last.
+  // Search the user's working folder last, as Verilator would if the user ran it directly.
   const Words last_resort{"-I" + paths_.name_for(fs::current_path())};
   paths_.make_links(folder_.path());
   ToolRun attempt = run_tool(words() + last_resort, folder_);
@@ -86,18 +86,19 @@ std::string Verilation::run() {
   return output.find("%Warning") != std::string::npos ? output : "";
 }
 
-/// Returns whether Verilator has complained of parameters that the module can do without.
-bool Verilation::drop_absent_parameters(const std::string& complaint) {
+/// Removes the parameters that Verilator reports as missing from the design, if they have their
+/// default values. Returns true if Verilator should be run again.
+bool Verilation::drop_absent_parameters(const std::string& errors) {
   constexpr std::string_view kLead = "were not found in the design:";
-  const std::size_t lead = complaint.find(kLead);
+  const std::size_t lead = errors.find(kLead);
   if (lead == std::string::npos) return false;
   const std::size_t start = lead + kLead.size();
-  const std::string names = complaint.substr(start, complaint.find('\n', start) - start);
+  const std::string names = errors.substr(start, errors.find('\n', start) - start);
   for (const std::string& name : split(trim(names), ' ')) {
     const auto absent = std::ranges::find(parameters_, name, &Parameter::name);
     if (absent == parameters_.end()) return false;
     if (is_users(name)) throw InputError("the top module has no parameter " + name);
-    if (std::ranges::count(recipe_.usual_parameters, *absent) == 0) {
+    if (std::ranges::count(recipe_.default_parameters, *absent) == 0) {
       throw InputError(
           fmt::format("the scenario needs {}={}, and the top module has no such "
                       "parameter",
@@ -124,7 +125,8 @@ std::string Verilation::digest_of_code() const {
   return digest_of(digests);
 }
 
-/// Verilator lists them in lines of the form `S ... "PATH"`, and its own program among them.
+/// Verilator lists the files that it read, including its own binary, in lines of the form `S ...
+/// "PATH"`.
 std::vector<fs::path> Verilation::sources() const {
   std::vector<fs::path> files;
   const std::string list = read_text(folder_ / kCodeFolder / "Vtwin__verFiles.dat");

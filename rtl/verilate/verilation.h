@@ -1,4 +1,4 @@
-// From SystemVerilog to C++.
+// Translates SystemVerilog into C++ with Verilator.
 #pragma once
 
 #include "rtl/verilate/build.h"
@@ -10,31 +10,31 @@ namespace qedsim::rtl {
 /// One run of Verilator, in a folder of its own.
 class Verilation {
  public:
-  /// Below `folder()`, where the C++ is written.
+  /// The subfolder of `folder()` to which Verilator writes the C++.
   static constexpr const char* kCodeFolder = "code";
 
-  /// `ours` holds the shipped files.
+  /// `ours` is the folder that holds the shipped files.
   Verilation(std::string block, const Recipe& recipe, const std::filesystem::path& ours);
 
-  /// All that Verilator is told, with the true paths.
+  /// Verilator's whole command line, with real paths in place of the links.
   [[nodiscard]] std::string command() const;
   [[nodiscard]] const PlainPaths& paths() const { return paths_; }
 
   /// Returns Verilator's warnings, if any. Throws an InputError with its errors.
   std::string run();
 
-  // These are for after `run`.
+  // Call these only after `run`.
   [[nodiscard]] const ScratchFolder& folder() const { return folder_; }
-  /// The headers and sources that it wrote, in the order of their names.
+  /// The headers and sources that Verilator wrote, sorted by name.
   [[nodiscard]] std::vector<std::filesystem::path> code() const;
   [[nodiscard]] std::string digest_of_code() const;
-  /// The files that it read.
+  /// The files that Verilator read.
   [[nodiscard]] std::vector<std::filesystem::path> sources() const;
 
  private:
   [[nodiscard]] Words words() const;
   [[nodiscard]] bool is_users(const std::string& parameter) const;
-  bool drop_absent_parameters(const std::string& complaint);
+  bool drop_absent_parameters(const std::string& errors);
 
   std::string block_;
   const Recipe& recipe_;
