@@ -79,7 +79,7 @@ bool device_allows_change(const ecore_rdma_qp& qp, const Attributes& a) {
 hsi::QpPhase phase_of(const Attributes& a) {
   if (a.new_state == ECORE_ROCE_QP_STATE_RTR) return hsi::QpPhase::kReceiving;
   if (a.new_state != ECORE_ROCE_QP_STATE_SQD) return hsi::QpPhase::kRunning;
-  return a.sqd_async ? hsi::QpPhase::kDrainingAndTell : hsi::QpPhase::kDraining;
+  return a.sqd_async ? hsi::QpPhase::kDrainingAndNotify : hsi::QpPhase::kDraining;
 }
 
 hsi::QpAttributes attributes_of(const Resources& resources, const Attributes& a, Half half) {

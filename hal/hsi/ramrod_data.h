@@ -134,8 +134,8 @@ struct SrqData {
 enum class QpPhase : u8 {
   kReceiving,  ///< RTR: the first request raises an event.
   kRunning,
-  kDraining,         ///< SQD: no new request is started.
-  kDrainingAndTell,  ///< SQD, with an event when the last started request has completed.
+  kDraining,           ///< SQD: no new request is started.
+  kDrainingAndNotify,  ///< SQD, with an event when the last started request has completed.
 };
 
 /// The attributes that can be changed after a requester or a responder has been created.

@@ -1,5 +1,6 @@
 // How a reliable connection recovers from a lost packet. `RcRequester` and `RcResponder` track the
-// PSNs and detect gaps and timeouts. This file alone decides how they react.
+// PSNs and detect gaps and timeouts. The policy decides whether to NAK, resend or give up, and how
+// much to resend at once.
 #pragma once
 
 #include <algorithm>

@@ -36,7 +36,7 @@ class Mpa : public Block {
   Output<platform::Incident> incidents{this};
 
   Input<TcpReport> reports{this, "in_report"};
-  Output<Placed> consumed{this};
+  Output<Confirmation> consumed{this};
   Output<StreamUpdate> updates{this};
 
   Input<Ulpdu> ulpdus{this, "in_ulpdu"};

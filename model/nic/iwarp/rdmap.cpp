@@ -181,7 +181,7 @@ void Rdmap::list_waits(std::vector<Wait>& waits) const {
     if (qp.requests_outstanding == 0 && qp.phase <= Phase::kRunning) continue;
     waits.push_back({fmt::format("is in the {} phase, with {} WQEs outstanding, {} of them sent, "
                                  "and {} Reads to answer",
-                                 name_of(qp.phase), qp.requests_outstanding, qp.ends.size(),
+                                 name_of(qp.phase), qp.requests_outstanding, qp.complete_at.size(),
                                  qp.owed_reads.size()),
                      {},
                      ObjectId{ObjectKind::kQp, hsi::qp_index_of(number)}});

@@ -26,7 +26,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
 
   SendQueue sq{*this, *this, "in_send_doorbell", "in_send_wqe"};
   ReceiveQueue rq{*this, "in_receive_doorbell", "in_receive_wqe"};
-  Input<StreamUpdate> updates{this, "in_news"};
+  Input<StreamUpdate> updates{this, "in_update"};
 
  private:
   using Cause = hsi::StreamCause;
@@ -81,7 +81,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   /// The state of a QP that stays on chip, outside its context. Lists are oldest first.
   struct OnChip {
     /// For each request in flight, how far TCP must have acknowledged for it to complete.
-    std::deque<u64> ends;
+    std::deque<u64> complete_at;
     std::deque<OwnRead> own_reads;
     std::deque<wire::ReadRequest> owed_reads;
     /// A refusal waits until `owed_reads` are answered, since they came before the bad segment.
@@ -90,8 +90,9 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
     Phase phase = Phase::kAbsent;
     u16 requests_outstanding = 0;
   };
-  /// A Read's entry in `ends`. A Read completes with its response, and not with TCP's ACK.
+  /// A Read's entry in `complete_at`. A Read completes with its response, and not with TCP's ACK.
   static constexpr u64 kUnanswered = ~u64{0};
+  static constexpr u64 kAtOnce = 0;
 
   // rdmap.cpp
   void step(Cycle now) override;
@@ -122,8 +123,8 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   [[nodiscard]] bool loops_back() const override { return qp_->start.loops_back; }
   bool can_carry_request() override;
   Progress send_request(const Turn& turn) override;
-  void pass_key_operation() override { pass_request(0); }
-  void request_drain() override { fence({Drained{icid()}}); }
+  void pass_key_operation() override { put_in_flight(kAtOnce); }
+  void request_dma_drain() override { fence({DmaDrained{icid()}}); }
   Progress on(const Turn& turn);
   [[nodiscard]] bool may_respond() const;
   [[nodiscard]] bool may_serve_request() const;
@@ -135,7 +136,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   /// buffers that `keys` has checked.
   void send_segment(const transport::RdmapMessage& message, std::optional<ByteView> inline_data,
                     bool in_turn);
-  void pass_request(u64 end);
+  void put_in_flight(u64 end);
   void complete_acknowledged();
   /// A request number that is not in flight, for operations whose failure is no request's fault.
   [[nodiscard]] u16 no_request() const { return static_cast<u16>(sq.state().completed() - 1); }
@@ -166,7 +167,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   void receive_terminate(const wire::DdpSegment& segment);
   void raise_exception(Cause cause);
 
-  Ring<Event<QueueDoorbell, FetchedWqe, Drained, StreamUpdate>> events_;
+  Ring<Event<QueueDoorbell, FetchedWqe, DmaDrained, StreamUpdate>> events_;
   Context* qp_ = nullptr;
   std::map<u16, OnChip> qps_on_chip_;
   OnChip* on_chip_ = nullptr;

@@ -136,7 +136,8 @@ Progress Rdmap::receive_response(const wire::DdpSegment& segment, const Buffer& 
 
   place(sq, sink ? sink->request : no_request(), segment, ulpdu);
   if (last) {
-    if (sink) on_chip_->ends[static_cast<u16>(sink->request - sq.state().completed())] = 0;
+    if (sink)
+      on_chip_->complete_at[static_cast<u16>(sink->request - sq.state().completed())] = kAtOnce;
     on_chip_->own_reads.pop_front();
   }
   return Progress::kDone;

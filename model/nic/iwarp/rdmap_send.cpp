@@ -55,7 +55,7 @@ Progress Rdmap::on(const Turn& turn) {
   if (!wants_turn()) return Progress::kDone;
   // Between messages, requests and responses take turns.
   const bool is_for_requests = sq.needs_fetch() || (qp_->is_responding && may_serve_request());
-  return may_respond() && !is_for_requests ? respond(turn) : sq.use(turn);
+  return may_respond() && !is_for_requests ? respond(turn) : sq.take_turn(turn);
 }
 
 bool Rdmap::can_carry_request() {
@@ -74,14 +74,14 @@ Progress Rdmap::send_request(const Turn& turn) {
     send_read({{first.key, first.address, request.head.length, request.remote.key,
                 request.remote.address},
                sq.sink()});
-    pass_request(kUnanswered);
+    put_in_flight(kUnanswered);
     return Progress::kDone;
   }
   const u32 key = control.type == RequestType::kWrite ? request.remote.key : request.head.immediate;
   send_segment({*rdmap_opcode_of(control), request.head.length, {key, request.remote.address}},
                control.is_inline ? std::optional<ByteView>(request.inline_data) : std::nullopt,
                true);
-  if (qp_->sender.is_between_messages()) pass_request(qp_->sent);
+  if (qp_->sender.is_between_messages()) put_in_flight(qp_->sent);
   return continue_message(turn);
 }
 
@@ -156,7 +156,7 @@ void Rdmap::send_segment(const transport::RdmapMessage& message,
   } else {
     // A Read must see what the Writes before it have placed.
     send(sq.origin(no_request()), std::move(segment),
-         offset == 0 ? std::optional(Barrier::kWritesLeft) : std::nullopt);
+         offset == 0 ? std::optional(Barrier::kWritesIssued) : std::nullopt);
   }
 
   ++traffic().sent_packets;
@@ -166,8 +166,8 @@ void Rdmap::send_segment(const transport::RdmapMessage& message,
 }
 
 /// TCP does the resending, so a request is put in flight only once its last segment has been built.
-void Rdmap::pass_request(u64 end) {
-  on_chip_->ends.push_back(end);
+void Rdmap::put_in_flight(u64 end) {
+  on_chip_->complete_at.push_back(end);
   sq.state().begin(sq.shape());
   sq.state().advance(sq.shape());
   sq.forget_request();
@@ -176,7 +176,7 @@ void Rdmap::pass_request(u64 end) {
 /// Completes requests in order, and then reports a fault that has waited for them.
 void Rdmap::complete_acknowledged() {
   if (qp_->phase != Phase::kRunning && qp_->phase != Phase::kClosing) return;
-  std::deque<u64>& ends = on_chip_->ends;
+  std::deque<u64>& ends = on_chip_->complete_at;
   for (; !ends.empty() && ends.front() <= qp_->progress.acknowledged; ends.pop_front())
     sq.state().complete_oldest();
   sq.report_completions();

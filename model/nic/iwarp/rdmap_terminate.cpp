@@ -59,13 +59,13 @@ void Rdmap::confirm(u32 bytes) {
   // `scatter` passes nothing on after a failed transfer, so TCP could never close in good order.
   if (qp_->has_lost_payload) return end(Cause::kCatastrophic);
   if (qp_->unconfirmed == 0) return;
-  to_scatter.push({rq.origin(), Placed{qp_->stream, std::exchange(qp_->unconfirmed, 0)}});
+  to_scatter.push({rq.origin(), Confirmation{qp_->stream, std::exchange(qp_->unconfirmed, 0)}});
 }
 
 void Rdmap::terminate(Error error, Cause cause, ByteView offender) {
   log(LogLevel::kWarning, object(), "terminates the connection: {}", name_of(error));
   if (qp_->phase == Phase::kClosing) {
-    // No Terminate can follow our FIN, so only a reset can raise_event the peer.
+    // No Terminate can follow our FIN, so only a reset can tell the peer.
     raise_exception(cause);
     return end(cause);
   }

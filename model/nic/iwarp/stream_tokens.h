@@ -16,8 +16,8 @@ struct Ulpdu {
   bool closes;
 };
 
-/// Received bytes of a stream whose payload, if they had any, is in host memory.
-struct Placed {
+/// Lets TCP acknowledge more received bytes: their payload, if they had any, is in host memory.
+struct Confirmation {
   StreamId stream;
   u32 bytes;
 };

@@ -77,9 +77,9 @@ void TcpOffload::update(StreamId stream, const Change& change) {
 
 void TcpOffload::step(Cycle now) {
   if (!controls.empty() && replies.has_credit()) handle_order(controls.pop());
-  for (Input<Placed>& source : placed) {
+  for (Input<Confirmation>& source : placed) {
     if (source.empty()) continue;
-    const Placed done = source.pop();
+    const Confirmation done = source.pop();
     update(done.stream, [&](Connection& connection) {
       connection.tcp.confirm(done.bytes);
       connection.confirmed += done.bytes;

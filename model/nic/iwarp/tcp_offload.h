@@ -32,7 +32,7 @@ class TcpOffload : public Block, public Waiter {
   Output<Ll2::Inbound> to_ll2{this};
   Output<TcpReport> reports{this};
   /// Received bytes that `mpa` has finished with, and those whose payload has landed.
-  std::array<Input<Placed>, 2> placed{{{this, "in_consumed"}, {this, "in_placed"}}};
+  std::array<Input<Confirmation>, 2> placed{{{this, "in_consumed"}, {this, "in_placed"}}};
 
   Input<TcpWrite> writes{this, "in_write"};
   Input<RawFrame> from_ll2{this, "in_ll2"};

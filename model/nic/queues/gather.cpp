@@ -28,7 +28,8 @@ void Gather::admit() {
         payload.move(DmaKind::kRead, (*packet)->segments.view(), (*packet)->bytes,
                      (*packet)->payload_offset, 2 * (lane.read_ + lane.reading_.size()) + number);
   }
-  const bool follows_failure = operation.has_barrier && !lane.barriers.pop();
+  const bool follows_failure =
+      operation.has_barrier && lane.barriers.pop() == BarrierResult::kWriteFailed;
   lane.reading_.extend() = {std::move(operation), {reads}, follows_failure};
   lane.in.drop_front();
 }
@@ -49,8 +50,8 @@ void Gather::finish_reading(Lane& lane) {
 
   // A fence needs only the DMA to be over, not the port to be sending. The scheduler has kept a
   // place for each drain.
-  if (const auto* fence = std::get_if<Fence>(&entry.operation.what)) {
-    std::visit(Overloaded{[&](const Drained& answer) { drained.push(answer); },
+  if (const auto* fence = std::get_if<DmaFence>(&entry.operation.what)) {
+    std::visit(Overloaded{[&](const DmaDrained& answer) { drained.push(answer); },
                           [&](const platform::ControlReply& answer) { replies.push(answer); }},
                fence->answer);
   } else {
@@ -92,8 +93,8 @@ void Gather::send_from(Lane& lane) {
   lane.ready_.drop_front();
   const auto* port = std::get_if<Packet::ToPort>(&packet->destination);
   const auto* stream = std::get_if<Packet::ToStream>(&packet->destination);
-  if (packet->window_bytes != 0) {
-    window_freed.push(packet->window_bytes);
+  if (packet->window_bytes) {
+    window_freed.push(*packet->window_bytes);
   } else if (stream == nullptr) {
     acks_sent.push({});
   }

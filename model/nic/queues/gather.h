@@ -17,7 +17,7 @@ class Gather : public Block {
         : in(owner, name), barriers(owner, barrier_name) {}
 
     Input<GatherOperation> in;
-    Input<bool> barriers;
+    Input<BarrierResult> barriers;
 
    private:
     friend class Gather;
@@ -35,7 +35,8 @@ class Gather : public Block {
     // The scheduler's window and the responder's allowance of ACKs bound these two.
     Ring<Entry> reading_;
     Ring<Entry> ready_;
-    u32 read_ = 0;  ///< A read's tag is the number of its operation above that of the lane.
+    u32 read_ = 0;  ///< Operations that have left `reading_`. A DMA tag is twice an operation's
+                    ///< number, plus the lane's.
   };
 
   using Block::Block;
@@ -46,7 +47,7 @@ class Gather : public Block {
   /// Bytes of the transmit window that a packet has given up, for the scheduler.
   Output<u32> window_freed{this};
   Output<platform::ControlReply> replies{this};
-  Output<Drained> drained{this};
+  Output<DmaDrained> drained{this};
   Output<platform::Incident> incidents{this};
 
   // On RoCE.

@@ -1,6 +1,5 @@
-// What an engine has done for it in host memory and on the wire. Operations that follow from
-// received packets go to `scatter`, and outgoing packets go to `gather`. Each keeps its own in
-// order.
+// The operations that an engine hands on. Those that follow from received packets go to `scatter`,
+// and outgoing packets go to `gather`. Each of the two keeps an engine's operations in order.
 #pragma once
 
 #include <memory>
@@ -20,6 +19,9 @@ struct Origin {
   Generation generation;
 };
 
+/// For an operation that goes ahead even after a transfer has failed.
+inline constexpr Origin kNoOrigin{};
+
 /// Received payload, from `offset` in `data` on, that is to be written to `segments`.
 struct Placement final : Pooled<Placement> {
   Buffer data;
@@ -35,13 +37,15 @@ struct Atomic {
 
 /// Holds one operation in `gather` back until `scatter` has dealt with all that came before it.
 enum class Barrier : u8 {
-  kWritesLeft,    ///< Enough for a DMA read of the same memory, which PCIe keeps behind them.
+  kWritesIssued,  ///< Enough for a DMA read of the same memory, which PCIe keeps behind them.
   kWritesLanded,  ///< For an answer that tells the peer or the host that the data is there.
 };
 
+enum class BarrierResult : u8 { kPassed, kWriteFailed };
+
 struct ScatterOperation {
   Origin origin;
-  std::variant<Barrier, std::unique_ptr<Placement>, Atomic, Completion, Placed> what;
+  std::variant<Barrier, std::unique_ptr<Placement>, Atomic, Completion, Confirmation> what;
 };
 
 /// An outgoing RoCE frame or DDP segment, whose payload is to be read from `segments`.
@@ -59,30 +63,31 @@ struct Packet final : Pooled<Packet> {
   Buffer bytes;
   u32 payload_offset = 0;
   Segments segments;
-  /// What it holds of the scheduler's transmit window; 0 if it was sent without a turn.
-  u32 window_bytes = 0;
+  /// What it holds of the scheduler's transmit window, unless it was sent without a turn.
+  std::optional<u32> window_bytes;
   std::variant<ToPort, ToLoopback, ToStream> destination;
 };
 using PacketPtr = std::unique_ptr<Packet>;
 
 // When a send queue has taken a key away, it waits until the DMA that used the key has ended. Both
 // carry the send queue's icid.
-struct DrainRequest {
+struct DmaDrainRequest {
   u16 icid;
 };
-struct Drained {
+struct DmaDrained {
   u16 icid;
 };
 
-/// It is answered once all the DMA that its engine has asked for so far has ended.
-struct Fence {
-  std::variant<Drained, platform::ControlReply> answer;
+/// This is not the fence of a WQE. It is answered once all the DMA that its engine has asked for so
+/// far has ended.
+struct DmaFence {
+  std::variant<DmaDrained, platform::ControlReply> answer;
 };
 
 struct GatherOperation {
   Origin origin;
   bool has_barrier;
-  std::variant<PacketPtr, Fence> what;
+  std::variant<PacketPtr, DmaFence> what;
 };
 
 }  // namespace qedsim::nic

@@ -59,7 +59,7 @@ struct Transfers {
   }
 };
 
-/// The queues for which a transfer has failed. Nothing of theirs may look good afterwards.
+/// The queues for which a transfer has failed. No later ACK or CQE of theirs may report success.
 class FailedQueues {
  public:
   struct Failure {

@@ -62,9 +62,9 @@ void QpEngine::send(const Origin& origin, PacketPtr packet, std::optional<Barrie
   to_gather.push({origin, barrier.has_value(), std::move(packet)});
 }
 
-void QpEngine::fence(const Fence& fence) {
-  to_scatter.push({{}, Barrier::kWritesLanded});
-  to_gather.push({{}, true, fence});
+void QpEngine::fence(const DmaFence& fence) {
+  to_scatter.push({kNoOrigin, Barrier::kWritesLanded});
+  to_gather.push({kNoOrigin, true, fence});
 }
 
 }  // namespace qedsim::nic

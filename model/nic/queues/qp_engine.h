@@ -19,7 +19,7 @@ enum class Progress {
 /// What every context begins with.
 struct ContextHeader {
   bool exists;
-  // These two outlast the QP, because the scheduler still counts on what they stand for.
+  // These two outlast the QP, because the scheduler must still be told when the turn or fetch ends.
   bool awaits_turn;
   bool awaits_fetch;  ///< A send WQE or a drain is on its way.
   u8 statistics_queue;
@@ -121,7 +121,7 @@ class QpEngine : public Block, public Waiter {
   /// Has a packet's payload read and the packet sent. With a barrier, that waits for the payload
   /// that this engine has placed so far.
   void send(const Origin& origin, PacketPtr packet, std::optional<Barrier> barrier);
-  void fence(const Fence& fence);
+  void fence(const DmaFence& fence);
   void reply(const hsi::RamrodOutput& output) { fence({platform::ControlReply{true, output}}); }
 
   /// This engine's share of the statistics: of the whole function, and of the QP's queue.
@@ -168,7 +168,7 @@ class QpEngine : public Block, public Waiter {
 
   template <class Token>
   [[nodiscard]] std::optional<u16> context_for(const Token& token) const {
-    if constexpr (std::is_same_v<Token, DrainRequest>) return std::nullopt;
+    if constexpr (std::is_same_v<Token, DmaDrainRequest>) return std::nullopt;
     if constexpr (std::is_same_v<Token, platform::control::Half>) {
       if (token.verb >= Verb::kFence) return std::nullopt;
     }

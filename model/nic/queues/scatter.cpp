@@ -78,7 +78,7 @@ bool Scatter::can_retire() {
   if (std::holds_alternative<Barrier>(operation.what)) return engine->barriers.has_credit();
   if (std::holds_alternative<Completion>(operation.what))
     return completions.has_credit(failed_.find(operation.origin) != nullptr ? 2 : 1);
-  if (std::holds_alternative<Placed>(operation.what)) return placed.has_credit();
+  if (std::holds_alternative<Confirmation>(operation.what)) return placed.has_credit();
   return !transfers.failure || incidents.has_credit();
 }
 
@@ -89,11 +89,12 @@ void Scatter::retire() {
   if (transfers.failure && failed_.add(origin)) incidents.push(transfers.incident(origin));
   FailedQueues::Failure* failure = failed_.find(origin);
   if (const auto* barrier = std::get_if<Barrier>(&operation.what)) {
-    engine->barriers.push(failure == nullptr, *barrier == Barrier::kWritesLanded ? landed_at_ : 0);
+    engine->barriers.push(failure != nullptr ? BarrierResult::kWriteFailed : BarrierResult::kPassed,
+                          *barrier == Barrier::kWritesLanded ? landed_at_ : 0);
   } else if (auto* completion = std::get_if<Completion>(&operation.what)) {
     if (failure != nullptr) report_failure(*failure, *completion);
     completions.push(*completion);
-  } else if (const auto* bytes = std::get_if<Placed>(&operation.what); bytes && !failure) {
+  } else if (const auto* bytes = std::get_if<Confirmation>(&operation.what); bytes && !failure) {
     placed.push(*bytes, landed_at_);
   }
 }

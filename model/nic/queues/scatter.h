@@ -16,15 +16,15 @@ class Scatter : public Block {
     Engine(Block* owner, std::string_view name) : in(owner, name), barriers(owner) {}
 
     Input<ScatterOperation> in;
-    /// For `gather`: a barrier is passed. It is false if a write of its queue has failed.
-    Output<bool> barriers;
+    /// Tells `gather` of each barrier that has been passed.
+    Output<BarrierResult> barriers;
   };
 
   using Block::Block;
 
   std::array<Engine, 2> engines{{{this, "in_responder"}, {this, "in_requester"}}};
   Output<Completion> completions{this};
-  Output<Placed> placed{this};
+  Output<Confirmation> placed{this};
   Output<u64> originals{this};  ///< What each atomic found.
   Output<platform::Incident> incidents{this};
   PayloadPort payload{this};

@@ -73,7 +73,7 @@ Progress SendQueue::on(const QueueDoorbell& doorbell) {
   return Progress::kDone;
 }
 
-Progress SendQueue::use(const Turn& turn) {
+Progress SendQueue::take_turn(const Turn& turn) {
   if (context_->has_request && serve_request(turn) == Progress::kBlocked) return Progress::kBlocked;
   if (needs_fetch()) {
     wqe_requests.push({queue_->icid, queue_->ring, state_->cursor_position(), state_->cursor(),
@@ -165,7 +165,7 @@ Progress SendQueue::serve_request(const Turn& turn) {
 void SendQueue::send(u16 request, PacketPtr packet) {
   const bool is_fenced = std::exchange(context_->has_met_fence, false);
   engine_.send(origin(request), std::move(packet),
-               is_fenced ? std::optional(Barrier::kWritesLeft) : std::nullopt);
+               is_fenced ? std::optional(Barrier::kWritesIssued) : std::nullopt);
 }
 
 Progress SendQueue::operate_on_key() {
@@ -179,8 +179,8 @@ Progress SendQueue::operate_on_key() {
     }
     // A key may have been taken away, and the host may reuse its memory on seeing the completion.
     if (request().type() != hsi::RequestType::kFastRegister) {
-      transport_.request_drain();
-      context_->awaits_drain = true;
+      transport_.request_dma_drain();
+      context_->awaits_dma_drain = true;
       set_fetching(true);
       return Progress::kDone;
     }
@@ -189,9 +189,10 @@ Progress SendQueue::operate_on_key() {
   return Progress::kDone;
 }
 
-Progress SendQueue::on(const Drained& /*drained*/) {
+Progress SendQueue::on(const DmaDrained& /*drained*/) {
   set_fetching(false);
-  if (std::exchange(context_->awaits_drain, false) && !queue_->is_flushing) pass_key_operation();
+  if (std::exchange(context_->awaits_dma_drain, false) && !queue_->is_flushing)
+    pass_key_operation();
   return Progress::kDone;
 }
 

@@ -23,8 +23,9 @@ class SendQueue : public WorkQueue {
     virtual Progress send_request(const Turn& turn) = 0;
     /// The request is a key operation that is done. It completes when all before it have.
     virtual void pass_key_operation() = 0;
-    /// Has a `Drained` sent to `drains` when all DMA that the QP's peer has caused so far is over.
-    virtual void request_drain() = 0;
+    /// Has a `DmaDrained` sent to `drains` when all DMA that the QP's peer has caused so far is
+    /// over.
+    virtual void request_dma_drain() = 0;
 
    protected:
     ~Transport() = default;
@@ -35,7 +36,7 @@ class SendQueue : public WorkQueue {
     u8 max_sges;
     bool signal_all;
     bool has_request;
-    bool awaits_drain;
+    bool awaits_dma_drain;
     bool has_met_fence;  ///< Since the last packet was sent.
     u16 reported;        ///< The requests that had completed when that was last reported.
     /// What is wrong with the request at the cursor. It is reported once all before it complete.
@@ -60,7 +61,7 @@ class SendQueue : public WorkQueue {
   SendQueue(QpEngine& engine, Transport& transport, std::string_view doorbell_port,
             std::string_view wqe_port);
 
-  Input<Drained> drains;
+  Input<DmaDrained> drains;
 
   void observe(platform::MilestoneObserver& observer) { observer_ = &observer; }
   /// Makes it work on the QP whose context the engine has just been granted.
@@ -83,9 +84,9 @@ class SendQueue : public WorkQueue {
 
   Progress on(const QueueDoorbell& doorbell);
   Progress on(const FetchedWqe& wqe);
-  Progress on(const Drained& drained);
+  Progress on(const DmaDrained& drained);
   /// Serves the request if there is one, and then fetches the next.
-  Progress use(const Turn& turn);
+  Progress take_turn(const Turn& turn);
   /// For the transport's `send_request`: sends one packet of request number `request`.
   void send(u16 request, PacketPtr packet);
   /// The cursor has left the request, so another has to be fetched.

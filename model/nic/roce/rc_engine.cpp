@@ -88,7 +88,7 @@ PacketPtr RcEngine::build_packet(wire::TransportHeaders&& headers, u32 payload_b
   return packet;
 }
 
-PacketPtr RcEngine::in_turn(PacketPtr packet, u32 payload_bytes) {
+PacketPtr RcEngine::charged_to_turn(PacketPtr packet, u32 payload_bytes) {
   packet->window_bytes = charge_turn(payload_bytes, wire::bytes_on_wire(packet->bytes.size()));
   return packet;
 }

@@ -57,7 +57,7 @@ class RcEngine : public QpEngine {
   /// Builds a packet for the peer, with room for its payload.
   PacketPtr build_packet(wire::TransportHeaders&& headers, u32 payload_bytes);
   /// Counts it against the turn.
-  PacketPtr in_turn(PacketPtr packet, u32 payload_bytes);
+  PacketPtr charged_to_turn(PacketPtr packet, u32 payload_bytes);
   void announce(hsi::AsyncEvent event);
   void enter_error_state(hsi::AsyncEvent event);
 

@@ -217,8 +217,8 @@ void Requester::settle() {
         static_cast<u16>(sq.state().completed() - qp.failed_request) <= hsi::kMaxWqes;
     if (is_due || !qp.rc.awaits_answer()) return fail(qp.payload_failure);
   }
-  if (attributes().phase == hsi::QpPhase::kDrainingAndTell && sq.state().is_drained() &&
-      !qp.sq.awaits_drain && !std::exchange(qp.has_announced_drained, true)) {
+  if (attributes().phase == hsi::QpPhase::kDrainingAndNotify && sq.state().is_drained() &&
+      !qp.sq.awaits_dma_drain && !std::exchange(qp.has_announced_drained, true)) {
     announce(hsi::AsyncEvent::kSqDrained);
   }
   settle_timer();

@@ -32,7 +32,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   SendQueue sq{*this, *this, "in_doorbell", "in_wqe"};
   Output<Timers::Setting> timer_settings{this};
   Input<Timers::Expiry> timer_expiries{this, "in_timer"};
-  Output<DrainRequest> drain_requests{this};
+  Output<DmaDrainRequest> drain_requests{this};
   Input<Departure> departures{this, "in_departure"};
 
  private:
@@ -73,7 +73,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   OnChip& on_chip() { return on_chip_[hsi::qp_index_of(icid())]; }
 
   Progress on(const auto& queue_event) { return sq.on(queue_event); }
-  Progress on(const Turn& turn) { return wants_turn() ? sq.use(turn) : Progress::kDone; }
+  Progress on(const Turn& turn) { return wants_turn() ? sq.take_turn(turn) : Progress::kDone; }
   Progress on(const Arrival& packet);
   Progress on(const Timers::Expiry& expiry);
   Progress on(const platform::control::Half& order);
@@ -96,11 +96,11 @@ class Requester final : public RcEngine, SendQueue::Transport {
   bool can_carry_request() override;
   Progress send_request(const Turn& turn) override;
   void pass_key_operation() override { react(qp_->rc.pass_local(sq.state(), shape())); }
-  void request_drain() override { drain_requests.push({icid()}); }
+  void request_dma_drain() override { drain_requests.push({icid()}); }
   [[nodiscard]] transport::RequestShape shape() const;
 
   const RequesterParams& params_;
-  Ring<Event<QueueDoorbell, FetchedWqe, Drained, Timers::Expiry, Arrival>> events_;
+  Ring<Event<QueueDoorbell, FetchedWqe, DmaDrained, Timers::Expiry, Arrival>> events_;
   Context* qp_ = nullptr;
   std::vector<OnChip> on_chip_;       ///< By QP.
   bool has_accepted_packet_ = false;  ///< The current response is waiting for its key check.

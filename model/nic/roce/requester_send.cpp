@@ -80,7 +80,7 @@ Progress Requester::send_request(const Turn& turn) {
   } else if (plan.ack_request) {
     packet->destination = Packet::ToPort{Departure{icid(), plan.end, now()}};
   }
-  sq.send(number, in_turn(std::move(packet), payload_bytes));
+  sq.send(number, charged_to_turn(std::move(packet), payload_bytes));
 
   ++(has_payload ? counters_.data_packets : counters_.read_requests);
   if (plan.is_resend) ++counters_.retransmits;

@@ -44,8 +44,8 @@ QpTrail::Status Responder::status() const {
 }
 
 /// Every request that has passed its key check is ahead of this in the pipeline.
-Progress Responder::on(const DrainRequest& request) {
-  fence({Drained{request.icid}});
+Progress Responder::on(const DmaDrainRequest& request) {
+  fence({DmaDrained{request.icid}});
   return Progress::kDone;
 }
 
@@ -100,7 +100,8 @@ Progress Responder::send_response(const Turn& turn) {
                    response.length);
   keys.slice(response.offset, response.length, packet->segments);
   // The first response acknowledges all earlier requests, and the others follow it.
-  send(rq.origin(static_cast<u16>(response.psn.value)), in_turn(std::move(packet), response.length),
+  send(rq.origin(static_cast<u16>(response.psn.value)),
+       charged_to_turn(std::move(packet), response.length),
        read.packets_sent == 0 ? std::optional(Barrier::kWritesLanded) : std::nullopt);
   ++counters_.data_packets;
   if (read.is_replay) ++counters_.retransmits;
@@ -118,7 +119,7 @@ void Responder::answer(const transport::Answer& answer) {
 }
 
 void Responder::answer_in_turn(const transport::Answer& answer) {
-  send(rq.origin(), in_turn(build_answer(answer), 0), Barrier::kWritesLanded);
+  send(rq.origin(), charged_to_turn(build_answer(answer), 0), Barrier::kWritesLanded);
 }
 
 PacketPtr Responder::build_answer(transport::Answer answer) {
@@ -180,7 +181,8 @@ void Responder::refuse_failed_transfer(u16 low_psn_bits) {
   const transport::Psn next = read != nullptr ? read->psn + read->packets_sent : qp_->rc.expected();
   const transport::Psn failed = next - static_cast<u16>(next.value - low_psn_bits);
   // It has no origin, because every further packet of this queue is withheld.
-  send({}, build_answer(nak(failed, wire::NakCode::kRemoteOperation)), Barrier::kWritesLanded);
+  send(kNoOrigin, build_answer(nak(failed, wire::NakCode::kRemoteOperation)),
+       Barrier::kWritesLanded);
   ++unscheduled_acks_;
 }
 

@@ -39,7 +39,7 @@ class Responder final : public RcEngine {
   Input<std::monostate> acks_sent{this, "in_ack_sent"};
   /// What each atomic found.
   Input<u64> originals{this, "in_original"};
-  Input<DrainRequest> drain_requests{this, "in_drain_request"};
+  Input<DmaDrainRequest> drain_requests{this, "in_drain_request"};
 
  private:
   using State = transport::ResponderState;
@@ -63,7 +63,7 @@ class Responder final : public RcEngine {
 
   Progress on(const QueueDoorbell& doorbell) { return rq.on(doorbell); }
   Progress on(const Turn& turn);
-  Progress on(const DrainRequest& request);
+  Progress on(const DmaDrainRequest& request);
   Progress on(const platform::control::Half& order);
 
   void owe_response(const Request& request, bool is_replay, std::optional<u64> original = {});
@@ -93,7 +93,7 @@ class Responder final : public RcEngine {
   [[gnu::cold]] void log_state();
   [[gnu::always_inline]] inline transport::ResponderResources resources();
 
-  Ring<Event<QueueDoorbell, DrainRequest, Arrival>> events_;
+  Ring<Event<QueueDoorbell, DmaDrainRequest, Arrival>> events_;
   Context* qp_ = nullptr;
   /// The responses that each QP owes, and the results of its last atomics, stay on chip.
   std::unordered_map<u16, transport::ReadQueue> reads_;
