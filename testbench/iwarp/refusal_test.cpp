@@ -111,6 +111,30 @@ class Refusal : public Iwarp, public testing::WithParamInterface<TcpManner> {
   }
 };
 
+TEST_P(Refusal, SparesEmptyRequestsThatWaitForAnEarlierPayloadToLand) {
+  params->nic.tcp_offload.receive_window = GetParam().receive_window;
+  params->nic.tcp_offload.ack_delay = GetParam().ack_delay;
+  on_hosts([&] {
+    for (const u64 empty : {5, 20, 60}) {
+      Party a(*hosts[0]);
+      Party b(*hosts[1]);
+      connect(a, b, {}, {.send_depth = 64});
+      hsi::Sge wrong = b.at(0);
+      wrong.key ^= 1;
+      std::string expected = "0:ok";
+      a.qp().begin_batch();
+      a.post(0, Opcode::kWrite, a.at(0, 8), b.at(0));
+      for (u64 id = 1; id <= empty; ++id) {
+        a.post(id, Opcode::kWrite, {}, {});
+        expected += fmt::format(" {}:ok", id);
+      }
+      a.post(99, Opcode::kWrite, {}, wrong, {.inline_data = a.region.bytes().first(8)});
+      a.qp().end_batch();
+      EXPECT_EQ(a.await(empty + 2), expected + " 99:remote_access_error");
+    }
+  });
+}
+
 TEST_P(Refusal, FailsThatRequestAndNoEarlierOne) {
   params->nic.tcp_offload.receive_window = GetParam().receive_window;
   params->nic.tcp_offload.ack_delay = GetParam().ack_delay;

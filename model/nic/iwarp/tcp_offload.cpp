@@ -77,14 +77,16 @@ void TcpOffload::update(StreamId stream, const Change& change) {
 
 void TcpOffload::step(Cycle now) {
   if (!controls.empty() && replies.has_credit()) handle_order(controls.pop());
+  // None is left waiting, because a Terminate that follows them must acknowledge them all.
   for (Input<Confirmation>& source : placed) {
-    if (source.empty()) continue;
-    const Confirmation done = source.pop();
-    update(done.stream, [&](Connection& connection) {
-      connection.tcp.confirm(done.bytes);
-      connection.confirmed += done.bytes;
-      connection.resent = {};
-    });
+    while (!source.empty()) {
+      const Confirmation done = source.pop();
+      update(done.stream, [&](Connection& connection) {
+        connection.tcp.confirm(done.bytes);
+        connection.confirmed += done.bytes;
+        connection.resent = {};
+      });
+    }
   }
   // Received data is reported before more is taken, so a slow host backpressures the parser.
   if (!in.empty() && reporting_.empty() && to_ll2.has_credit()) receive(in.pop());
