@@ -144,5 +144,31 @@ TEST_F(Hostile, ContextDamagedInHostMemoryLosesOnlyItsQp) {
   });
 }
 
+TEST_F(Hostile, OlderCopyOfAContextIsNotBelieved) {
+  params->nic.qp_context.entries = 1;
+  on_connection([&](End& a, End& b) {
+    const auto evict_the_requester = [&] {
+      a.receive(9, a.region.slice(0, 8));
+      cpu.spend(20us);
+    };
+    cables[0].tamper = [](wire::Frame&) { return 0; };
+    a.post(1, Opcode::kWrite, a.region.slice(0, 8), b.region.slice(0, 0));
+    cpu.spend(20us);
+    evict_the_requester();
+    const ByteSpan context = hosts[0]->memory().find("contexts").back()->bytes().subspan(976, 976);
+    const std::vector<u8> with_write_in_flight(context.begin(), context.end());
+    a.qp.fail_sends();
+    EXPECT_EQ(a.await(1), "1:flushed");
+    evict_the_requester();
+
+    std::ranges::copy(with_write_in_flight, context.begin());
+    inject(0, forge(0, {.bth = {.operation = wire::Operation::kAcknowledge,
+                                .destination_qp = a.qp.endpoint().qp_number}}));
+    cpu.spend(20us);
+    EXPECT_EQ(count(0, "nic0.context_memory.lost"), 1);
+    EXPECT_TRUE(a.cq.poll().empty());
+  });
+}
+
 }  // namespace
 }  // namespace qedsim::sim

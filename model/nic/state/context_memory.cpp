@@ -2,17 +2,10 @@
 
 #include <cstring>
 
-#include "hal/base/crc.h"
-
 namespace qedsim::nic {
 
 ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots)
     : Block(name, domain), sram_(slots) {}
-
-u64 ContextMemory::Image::expected_checksum() const {
-  // Without the usual inversions the CRC is 0 for a page that the host has just zeroed.
-  return ~crc32_of(body, ~u32{0});
-}
 
 void ContextMemory::step(Cycle /*now*/) {
   if (!page_writes.empty()) pages_.set(page_writes.pop());
@@ -27,8 +20,11 @@ void ContextMemory::finish_fetch(const TransferDone& fetch) {
   const auto slot = static_cast<u16>(fetch.tag);
   Image& image = *sram_[slot];
   if (fetch.ok) std::memcpy(&image, fetch.data.bytes().data(), sizeof image);
-  if (!fetch.ok || image.checksum != image.expected_checksum()) {
-    image = {};
+  const u32 checksum = image.checksum();
+  const bool is_intact = fetch.ok && checksum == checksums_[fetch.tag >> 16];
+  if (!is_intact) image = {};
+  // Zeros are what the host's new pages hold after the function has been started again.
+  if (!is_intact && (!fetch.ok || checksum != 0)) {
     ++lost_;
     log(LogLevel::kWarning, "a context in host memory is unreadable or damaged; its QP is gone");
   }
@@ -38,18 +34,19 @@ void ContextMemory::finish_fetch(const TransferDone& fetch) {
 void ContextMemory::start_swap(const QpContext::Swap& swap) {
   if (!sram_[swap.slot]) sram_[swap.slot] = std::make_unique<Image>();
   Image& image = *sram_[swap.slot];
+  if (swap.icid >= checksums_.size()) checksums_.resize(swap.icid + 1U);
 
   if (swap.write_back) {
-    image.checksum = image.expected_checksum();
+    checksums_[swap.evicted] = image.checksum();
     if (const auto address = pages_.address_of(swap.evicted)) {
       dma.start.push(
           Transfer::write({}, *address, {reinterpret_cast<const u8*>(&image), sizeof image}));
-    } else if (image.checksum != 0) {
+    } else if (checksums_[swap.evicted] != 0) {
       ++lost_;
     }
   }
   if (const auto address = pages_.address_of(swap.icid)) {
-    dma.start.push(Transfer::read(*address, sizeof image, swap.slot));
+    dma.start.push(Transfer::read(*address, sizeof image, u32{swap.icid} << 16 | swap.slot));
   } else {
     image = {};
     filled.push(swap.slot);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 
+#include "hal/base/crc.h"
 #include "model/nic/state/context_pages.h"
 #include "model/nic/state/qp_context.h"
 
@@ -27,15 +28,12 @@ class ContextMemory : public Block {
   DmaPort dma{this};
 
  private:
-  /// A context as it lies in host memory. The checksum keeps a host that overwrites it from
-  /// breaking the invariants of the engines.
   struct Image {
-    alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes - sizeof(u64)> body;
-    u64 checksum;
+    alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes> body;
 
-    [[nodiscard]] u64 expected_checksum() const;
+    /// Without the usual inversions, so that it is 0 for a page that the host has just zeroed.
+    [[nodiscard]] u32 checksum() const { return ~crc32_of(body, ~u32{0}); }
   };
-  static_assert(sizeof(Image) == hsi::kConnectionContexts.context_bytes);
 
   void step(Cycle now) override;
   void finish_fetch(const TransferDone& fetch);
@@ -43,6 +41,10 @@ class ContextMemory : public Block {
 
   ContextPages pages_{hsi::kConnectionContexts};
   std::vector<std::unique_ptr<Image>> sram_;
+  /// By icid: the checksum of what was last written back. A context that comes back otherwise,
+  /// because the host has changed it or put back an older copy, would break the engines'
+  /// invariants.
+  std::vector<u32> checksums_;
 
   Counter lost_{this, "lost", "Contexts that had no host page, or came back unreadable or changed"};
 };
