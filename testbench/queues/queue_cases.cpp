@@ -63,6 +63,25 @@ LAB_CASE(SendThatCannotBePlacedTakesTheOnlyError) {
   EXPECT_EQ(a.await(3), "1:remote_operation_error 2:flushed 3:flushed");
 }
 
+LAB_CASE(InvalidateFenceHoldsARegistrationUntilEarlierRequestsHaveSucceeded) {
+  const auto is_registered_after_a_refused_write = [&](bool fenced) {
+    verbs::FastRegion fast(a.domain);
+    Lab::reconnect(a, b, {}, {.privileged = true});
+    hsi::Sge wrong = b.at(0);
+    wrong.key ^= 1;
+    hsi::KeyOperation registration = fast.registration(*a.memory);
+    registration.control.invalidate_fence = fenced;
+    a.post(1, Opcode::kWrite, a.at(0, 8), wrong);
+    a.qp().post(2, registration);
+    EXPECT_EQ(a.await(2), "1:remote_access_error 2:flushed");
+    Lab::reconnect(a, b);
+    a.post(3, Opcode::kWrite, fast.slice(0, 8), b.at(0));
+    return a.await(1) == "3:ok";
+  };
+  EXPECT_FALSE(is_registered_after_a_refused_write(true));
+  EXPECT_TRUE(is_registered_after_a_refused_write(false));
+}
+
 LAB_CASE(ReadsBeyondTheOrdWaitTheirTurn) {
   Lab::connect(a, b, {.outbound_reads = 1, .inbound_reads = 1});
   for (u64 id = 1; id <= 3; ++id) a.post(id, Opcode::kRead, a.at(id * 64_KiB, 16_KiB), b.at(0));
@@ -150,6 +169,24 @@ LAB_CASE(ErrorOfOneQpCostsItsSrqOneWqe) {
   for (const u64 id : {7, 8}) b.srq->post_receive(id, {&buffer, 1});
   a.post(1, Opcode::kSend, a.at(0, 9));
   EXPECT_EQ(b.await(1), "7:local_length_error");
+  a.qps[1].post_send({});
+  EXPECT_EQ(b.await(1), "8:ok");
+}
+
+LAB_CASE(FailedQpFlushesOnlyTheSrqWqeThatItHasClaimed) {
+  Lab::connect_to_srq(a, b, 8);
+  const hsi::Sge buffer = b.at(0, 256_KiB);
+  for (const u64 id : {7, 8}) b.srq->post_receive(id, {&buffer, 1});
+  // Only the first packet of the SEND arrives.
+  const auto untouched =
+      std::exchange(lab.cables[0].tamper, [sent = 0](wire::Frame& frame) mutable {
+        return frame.size() < 1000 || sent++ == 0 ? 1 : 0;
+      });
+  a.post(1, Opcode::kSend, a.at(0, 4000));
+  lab.settle();
+  b.qp().disconnect();
+  EXPECT_EQ(b.await(1), "7:flushed");
+  lab.cables[0].tamper = untouched;
   a.qps[1].post_send({});
   EXPECT_EQ(b.await(1), "8:ok");
 }

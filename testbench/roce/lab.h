@@ -231,6 +231,7 @@ class Lab : public Rig {
   }
 
   using Rig::address_of;
+  using Rig::cables;
   using Rig::count;
   using Rig::cpu;
   using Rig::forge;

@@ -50,6 +50,7 @@ Progress Rdmap::on(const platform::control::Half& order) {
       qp.header.statistics_queue = order.data.statistics_queue;
       if (qp.phase == Phase::kAbsent) qp.phase = Phase::kIdle;
       hsi::is_requester(order.icid) ? sq.create(order) : rq.create(order);
+      if (has_flushed()) flush();  // The QP has failed before this half was created.
       break;
     case Verb::kDestroy:
       if (qp.stream != StreamId::kNone) raise_event(StreamEvent::kQpInErrorState, Cause::kAborted);
