@@ -7,13 +7,14 @@
 
 namespace qedsim::sim {
 
-/// One of a host's NICs, with its firmware, its PCIe link and usually the verbs driver.
+/// One of a host's NICs, with its firmware, its root complex and usually the verbs driver.
 struct Adapter {
-  /// Make it while the host's module is being built. `number` is the N of `nicN`.
+  /// Construct it while the host's `sc_module` is being constructed. `number` is the N of `nicN`.
   Adapter(Component* host, const HostSpec& spec, u32 number, platform::Cpu& cpu, HostMemory& memory,
           u16 ethernet_mtu, const KernelOptions& options);
 
-  /// For a part of the host that each NIC has. The first NIC's goes without a number.
+  /// Returns the name of a per-NIC part of the host: `part` for nic0, and else `part` followed by
+  /// the NIC's index.
   [[nodiscard]] std::string numbered(std::string_view part) const;
 
   u32 index;
@@ -22,7 +23,7 @@ struct Adapter {
   FirmwareSocket firmware{storm};
   nic::Nic nic;
   RootComplex root_complex;
-  /// Absent if the host has a driver of its own.
+  /// Empty if the host runs a user's driver in place of the verbs driver.
   std::optional<verbs::Device> device;
 };
 

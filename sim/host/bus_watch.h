@@ -5,23 +5,24 @@
 
 namespace qedsim::sim {
 
-/// Told of what passes between a host and its NIC, at the time at which the host's side sees it.
+/// Receives the PCIe traffic between a host and its NIC, at the time when the host's side sees it.
 class BusListener {
  public:
   virtual ~BusListener() = default;
 
   virtual void bar_written(u64 /*offset*/, ByteView /*bytes*/) {}
-  /// `place.memory` is null if there is no memory at the address. A write has been done.
+  /// Called after each DMA, so a write has already changed memory. `place.memory` is null if
+  /// nothing is mapped at the address.
   virtual void dma(const HostMemory::Place& /*place*/, u64 /*address*/, ByteView /*bytes*/,
                    bool /*is_write*/) {}
-  /// `data` is what stands at the ramrod's data address, up to the end of that page.
+  /// `data` is the memory from the ramrod's data address to the end of that page.
   virtual void ramrod_posted(const hsi::Ramrod& /*ramrod*/, ByteView /*data*/) {}
   virtual void ramrod_answered(const hsi::Ramrod& /*ramrod*/, ByteView /*data*/, bool /*ok*/) {}
 };
 
-/// Watches a NIC's PCIe link from the host's side. It finds the slow path's rings from the register
-/// writes, and reads ramrods straight from host memory, so it needs the word of neither the NIC nor
-/// its driver.
+/// Monitors a NIC's PCIe link from the host's side. It learns the addresses of the slow path's
+/// rings from register writes, and reads ramrods directly from host memory. It therefore depends on
+/// no report from the NIC or its driver.
 class BusWatch {
  public:
   explicit BusWatch(const HostMemory& memory) : memory_(memory) {}
@@ -31,7 +32,7 @@ class BusWatch {
   void bar_written(u64 offset, ByteView bytes);
   void dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write);
 
-  /// By echo.
+  /// The ramrods that are posted and have no completion event yet, keyed by their `echo` field.
   [[nodiscard]] const std::map<u16, hsi::Ramrod>& unanswered() const { return unanswered_; }
 
  private:

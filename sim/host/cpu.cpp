@@ -16,7 +16,7 @@ Time Cpu::now() const { return agenda::now(); }
 
 void Cpu::spawn(std::function<void()> body) {
   if (halted_) return;
-  // SystemC keeps something of every process that has ever been, so threads are used again.
+  // SystemC never frees all the state of a finished process, so threads are reused.
   if (spare_.empty()) {
     spare_.insert(static_cast<u32>(threads_.size()));
     threads_.push_back(std::make_unique<Thread>());
@@ -26,16 +26,17 @@ void Cpu::spawn(std::function<void()> body) {
   make_due(id, now());
 }
 
-/// It waits for a thread's first turn, so that a guard page which is to go is there only briefly.
+/// Creates the thread's SystemC process. This is deferred until the thread first runs, so that a
+/// guard page which a canary will replace is mapped only briefly.
 void Cpu::make_process(u32 id) {
   sc_core::sc_spawn_options options;
   options.set_stack_size(static_cast<int>(stack_bytes_of(id)));
   options.set_sensitivity(&threads_[id]->resume);
   options.dont_initialize();
   try {
-    sc_core::sc_spawn([this, id] { work(id); }, nullptr, &options);
+    sc_core::sc_spawn([this, id] { run_thread(id); }, nullptr, &options);
   } catch (const sc_core::sc_report&) {
-    // A SystemC that maps its stacks itself reports a failure without calling the handler.
+    // A SystemC build that maps its own stacks reports a failure without calling the new-handler.
     if (const std::new_handler out_of_memory = std::get_new_handler()) out_of_memory();
     throw;
   }
@@ -43,18 +44,18 @@ void Cpu::make_process(u32 id) {
 
 u64 Cpu::stack_bytes_of(u32 id) const {
   const u64 page = static_cast<u64>(sysconf(_SC_PAGESIZE));
-  // A guard and its alignment take two pages, which counts where pages are large.
+  // The guard page and its alignment take two pages, which matters on systems with large pages.
   return id < kThreadsWithLargeStacks ? kLargeStackBytes : std::max(later_stack_bytes_, 4 * page);
 }
 
-void Cpu::work(u32 id) {
+void Cpu::run_thread(u32 id) {
   Thread& thread = *threads_[id];
   while (true) {
     try {
       if (id >= kThreadsWithGuardPages && !thread.canary) thread.canary.emplace(stack_bytes_of(id));
       thread.body();
     } catch (const std::exception&) {
-      // SystemC would keep only the message, and the type decides the exit status.
+      // SystemC would keep only the exception's message, but its type decides the exit status.
       if (!failure_) failure_ = std::current_exception();
       if (!halted_) agenda::pause();
     }
@@ -115,10 +116,10 @@ void Cpu::make_due(u32 id, Time due) {
   due_.erase({thread.due, id});
   thread.due = due;
   if (due != kForever) due_.emplace(due, id);
-  if (!running_) call_dispatcher();
+  if (!running_) schedule_dispatch();
 }
 
-void Cpu::call_dispatcher() {
+void Cpu::schedule_dispatch() {
   if (!due_.empty()) agenda::notify_at(dispatch_, due_.begin()->first);
 }
 
@@ -126,7 +127,7 @@ void Cpu::dispatch() {
   if (running_ || due_.empty()) return;
   // DMA happens in the first delta cycle of an instant, so threads start from the second.
   if (due_.begin()->first > now() || std::exchange(settled_at_, now()) != now()) {
-    return call_dispatcher();
+    return schedule_dispatch();
   }
   running_ = due_.extract(due_.begin()).value().second;
   last_activity_ = now();

@@ -9,13 +9,13 @@
 
 namespace qedsim::sim {
 
-/// Runs the threads of every host, each on a core of its own.
+/// Runs the threads of every host, each as if it had a CPU core of its own.
 ///
-/// SystemC leaves the order of processes at one instant open, so this fixes it: first all DMA,
-/// then the threads in the order of their creation.
+/// SystemC does not define the order of processes at one instant, so this class imposes one: first
+/// all DMA, then the threads in the order of their creation.
 class Cpu final : public sc_core::sc_module, public platform::Cpu {
  public:
-  /// Threads beyond the first few have stacks of `later_stack_bytes`.
+  /// All threads after the first `kThreadsWithLargeStacks` get stacks of `later_stack_bytes`.
   explicit Cpu(const sc_core::sc_module_name& name, u64 later_stack_bytes = kLargeStackBytes);
 
   [[nodiscard]] Time now() const override;
@@ -28,7 +28,8 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
   /// Lets every thread run to its end, in no simulated time. Call it while SystemC is paused.
   void halt_threads();
 
-  /// An exception that leaves a thread pauses SystemC. This throws it again.
+  /// Rethrows the first exception that escaped from a thread, if any. Such an exception pauses
+  /// SystemC.
   void rethrow_failure();
 
   /// When a thread last ran.
@@ -37,9 +38,9 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
  private:
   struct Thread {
     sc_core::sc_event resume;
-    std::function<void()> body;  ///< Empty while the thread is spare.
+    std::function<void()> body;  ///< Empty while the thread is free for reuse.
     Time due = kForever;
-    bool woken = false;
+    bool woken = false;  ///< Its last wait was ended by `wake_all`, and not by the deadline.
     bool has_process = false;
     std::optional<StackCanary> canary;
   };
@@ -48,10 +49,10 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
   void dispatch();
   void make_process(u32 id);
   [[nodiscard]] u64 stack_bytes_of(u32 id) const;
-  void work(u32 id);
+  void run_thread(u32 id);
   void block_until(Time due);
   void make_due(u32 id, Time due);
-  void call_dispatcher();
+  void schedule_dispatch();
 
   u64 later_stack_bytes_;
   std::vector<std::unique_ptr<Thread>> threads_;
@@ -59,7 +60,7 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
   std::set<std::pair<Time, u32>> due_;
   std::optional<u32> running_;
   sc_core::sc_event dispatch_;
-  Time settled_at_{-1};
+  Time settled_at_{-1};  ///< The latest instant whose first delta cycle has been skipped.
   Time last_activity_{};
   std::exception_ptr failure_;
   bool halted_ = false;

@@ -6,7 +6,8 @@
 
 namespace qedsim::sim {
 
-/// Joins a NIC to its firmware, and lets something be put between them later.
+/// Connects a NIC to its firmware through a pointer, so that a fault injector can be inserted
+/// between them later.
 class FirmwareSocket final : public platform::StormFirmware {
  public:
   explicit FirmwareSocket(platform::StormFirmware& firmware) : firmware_(&firmware) {}
@@ -18,7 +19,7 @@ class FirmwareSocket final : public platform::StormFirmware {
     return firmware_->resume(std::move(outcome));
   }
 
-  /// Gives all jobs to `middle` instead, and returns the firmware to which that must pass them on.
+  /// Sends all jobs to `middle` instead. Returns the firmware to which `middle` must forward them.
   platform::StormFirmware& divert(platform::StormFirmware& middle) {
     return *std::exchange(firmware_, &middle);
   }

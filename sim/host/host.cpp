@@ -23,7 +23,7 @@ Host::Host(const sc_core::sc_module_name& name, HostSpec spec, platform::Cpu& cp
   if (spec_.has_own_driver) return;
   cm_.emplace(&nic(), device(), params().cm, *params().nic.dcqcn.enabled, message_gate_);
   sockets_ = std::make_unique<sockets::Stack>(&nic(), device(), cm_->resolver(), params().tcp);
-  // It is the host's own stack that resets a connection to a port without a listener.
+  // On iWARP, the host's own TCP stack must run to reset connections to ports without a listener.
   if (spec_.address.is_iwarp) cm_->on_start([this] { sockets_->start(); });
 }
 
@@ -36,9 +36,10 @@ ecore_hwfn* Host::released_function(Adapter& adapter) const {
 
 std::map<std::string_view, u32> Host::residents(const Adapter& adapter) const {
   std::map<std::string_view, u32> kept;
-  if (adapter.device && spec_.address.is_iwarp) kept["LL2 queue"] = 1;  // ecore's, for SYNs.
+  // ecore keeps one LL2 queue to receive iWARP's SYNs.
+  if (adapter.device && spec_.address.is_iwarp) kept["LL2 queue"] = 1;
   if (adapter.index != 0) return kept;
-  if (adapter.device) kept["LL2 queue"] = 2;  // With its frame ports.
+  if (adapter.device) kept["LL2 queue"] = 2;  // nic0 may also have frame ports open.
   if (cm_ && cm_->has_started() && !spec_.address.is_iwarp) {
     for (const std::string_view kind : {"DPI", "PD", "CQ", "TID", "region"}) kept[kind] = 1;
   }

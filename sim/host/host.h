@@ -10,8 +10,8 @@ namespace qedsim::sim {
 
 class LivePort;
 
-/// A machine with its NICs. Where none is named, the first is meant. A live peer has a port in
-/// their place, and no software.
+/// A machine with its NICs. Accessors that take no NIC refer to nic0. The host of a live peer has a
+/// LivePort in place of NICs, and runs no software.
 class Host final : public sc_core::sc_module,
                    public Component,
                    private platform::MilestoneObserver {
@@ -26,30 +26,32 @@ class Host final : public sc_core::sc_module,
   [[nodiscard]] u16 ethernet_mtu() const { return ethernet_mtu_; }
   HostMemory& memory() { return memory_; }
   std::deque<Adapter>& adapters() { return adapters_; }
-  /// Null unless it is a live peer.
+  /// Null unless the host is a live peer.
   LivePort* live_port() { return live_port_.get(); }
   nic::Nic& nic() { return adapters_.front().nic; }
   RootComplex& root_complex() { return adapters_.front().root_complex; }
   BusWatch& bus() { return root_complex().bus(); }
   FirmwareSocket& firmware() { return adapters_.front().firmware; }
-  /// This and the next two are absent if it has a driver of its own.
+  /// `device`, `cm` and `sockets` must not be called if the host runs a user's driver.
   verbs::Device& device() { return *adapters_.front().device; }
   cm::Manager& cm() { return *cm_; }
   sockets::Stack& sockets() { return *sockets_; }
   verbs::MessageGate& message_gate() { return message_gate_; }
 
-  /// A user's driver has returned, and so should have given back all that it took.
+  /// Records that a user's driver has ended successfully, and so should have freed all its
+  /// resources.
   void release(ecore_hwfn& function) { released_ = &function; }
-  /// The function on which nothing should be left at the end; null if a driver was cut short.
+  /// The PCI function that the leak checker examines at the end of the run. Null if a user's driver
+  /// did not end successfully.
   ecore_hwfn* released_function(Adapter& adapter) const;
 
-  /// What the host's own software keeps for as long as it runs, and so has not leaked: how many of
-  /// each kind, by the leak checker's names for them.
+  /// Counts the objects that the host's own software holds for the whole run, which are therefore
+  /// not leaks. The keys are the leak checker's names for the kinds of object.
   [[nodiscard]] std::map<std::string_view, u32> residents(const Adapter& adapter) const;
 
-  /// Tells `observer`, or nobody if it is null, where the requests of one QP are.
+  /// Reports the milestones of one QP's requests to `observer`. A null `observer` ends the reports.
   void observe(u16 icid, platform::MilestoneObserver* observer);
-  /// Null if nobody observes that QP.
+  /// Null if the QP has no observer.
   [[nodiscard]] platform::MilestoneObserver* observer_of(u16 icid) const;
 
  private:
@@ -64,7 +66,7 @@ class Host final : public sc_core::sc_module,
   std::optional<cm::Manager> cm_;
   std::unique_ptr<sockets::Stack> sockets_;
   ecore_hwfn* released_ = nullptr;
-  std::vector<platform::MilestoneObserver*> observers_;  ///< By QP.
+  std::vector<platform::MilestoneObserver*> observers_;  ///< Indexed by QP.
 };
 
 }  // namespace qedsim::sim

@@ -7,7 +7,7 @@ ecore_iwarp_params IwarpParams::for_ecore(const nic::TcpOffload::Params& tcp) co
                                         ECORE_MPA_RTR_TYPE_ZERO_WRITE,
                                         ECORE_MPA_RTR_TYPE_ZERO_READ};
   return {.rcv_wnd_size = *tcp.receive_window,
-          // For ecore 0 is the default, so one buffer is the least.
+          // ecore takes 0 to mean its default, so at least one buffer is requested.
           .ooo_num_rx_bufs = static_cast<u16>(std::max(*tcp.out_of_order_buffers, 1U)),
           .flags = static_cast<u8>((*tcp.timestamps ? ECORE_IWARP_TS_EN : 0) |
                                    (*tcp.ack_delay != Time{} ? ECORE_IWARP_DA_EN : 0) |

@@ -7,12 +7,14 @@
 namespace qedsim::sim {
 namespace {
 
-// Multiplying by an odd number permutes the page numbers of a zone, and by its inverse undoes that.
+// Multiplying by an odd number permutes the page numbers of a zone. Multiplying by that number's
+// inverse modulo 2^64 restores them.
 constexpr u64 kScatter = 0x9e3779b97f4a7c15;
 constexpr u64 kUnscatter = 0xf1de83e19937733d;
 static_assert(kScatter * kUnscatter == 1);
 
-/// A stream's next DMA is most likely for the bytes that follow, which are seldom in the cache.
+/// Prefetches the bytes after a transfer. A stream's next DMA most likely accesses them, and they
+/// are seldom in the CPU's cache.
 void prefetch_after(ByteView all, u64 offset, std::size_t length) {
   constexpr u64 kLine = 64;
   const u64 end = std::min(all.size(), offset + 2 * length);
@@ -44,7 +46,8 @@ class HostMemory::Allocation final : public platform::DmaMemory {
     memory.by_virtual_address_[virtual_address_] = this;
     memory.next_virtual_address_ = virtual_address_ + (pages_ << page_shift);
   }
-  /// Takes over the pages of `freed`. Those of a process are replaced, since that may end.
+  /// Takes over the pages of `freed`. Pages that belong to another process are replaced by zeroed
+  /// ones, because that process may exit.
   explicit Allocation(Allocation* freed)
       : memory_(freed->memory_),
         storage_(freed->storage_ ? freed->storage_.release()
@@ -55,23 +58,26 @@ class HostMemory::Allocation final : public platform::DmaMemory {
         pages_(freed->pages_),
         virtual_address_(freed->virtual_address_),
         is_application_buffer_(freed->is_application_buffer_),
-        is_remains_(true) {}
+        is_quarantine_copy_(true) {}
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
   ~Allocation() override {
-    if (is_remains_) return;
-    Allocation* heir = virtual_address_ < memory_.quarantined_below_ ? leave_remains() : nullptr;
-    std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_), heir);
+    if (is_quarantine_copy_) return;
+    Allocation* new_owner =
+        virtual_address_ < memory_.quarantined_below_ ? quarantine_pages() : nullptr;
+    std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_),
+                      new_owner);
     memory_.by_virtual_address_.erase(virtual_address_);
   }
 
-  /// Hands the pages to an allocation that the memory keeps, so that they stay on the bus.
-  Allocation* leave_remains() {
-    auto remains = std::make_unique<Allocation>(this);
-    Allocation* heir = remains.get();
-    memory_.remains_.push_back(std::move(remains));
-    return heir;
+  /// Moves the pages to a new allocation that the HostMemory owns, so that they stay mapped for
+  /// DMA. Returns that allocation.
+  Allocation* quarantine_pages() {
+    auto kept = std::make_unique<Allocation>(this);
+    Allocation* new_owner = kept.get();
+    memory_.quarantined_.push_back(std::move(kept));
+    return new_owner;
   }
 
   [[nodiscard]] ByteSpan bytes() const override { return {storage_.get(), storage_ ? size_ : 0}; }
@@ -103,7 +109,7 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   u64 virtual_address_;
   std::string_view purpose_;
   bool is_application_buffer_;
-  bool is_remains_ = false;
+  bool is_quarantine_copy_ = false;
   platform::WaitQueue written_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace qedsim::sim {
 
-/// Memory whose bytes are kept elsewhere than in a HostMemory, such as a program's.
+/// Memory whose bytes are stored outside a HostMemory, such as in a program's process.
 class ForeignMemory {
  public:
   virtual ~ForeignMemory() = default;
@@ -15,19 +15,20 @@ class ForeignMemory {
   virtual void write_for_device(u64 address, ByteView bytes) = 0;
 };
 
-/// A host's memory. Only what has been allocated exists, and its pages are scattered over the bus,
-/// so that a wrong page walk finds the wrong data or none. A freed bus address is never used again.
+/// A host's memory. Only allocated memory exists, and its pages are scattered over the bus address
+/// space, so that a wrong page walk finds the wrong data or none. A freed bus address is never
+/// reused.
 class HostMemory final : public platform::Memory {
  public:
-  // The purposes of memory that belongs to a workload, and not to a driver of ours.
-  /// For payload. The NIC may touch it only through a region.
+  // Values of `purpose` for memory that belongs to a workload, and not to a built-in driver.
+  /// Payload buffers. The NIC may access them only through a memory region.
   static constexpr std::string_view kApplicationBuffer = "workload buffer";
-  /// For the rings and tables of a user's driver.
+  /// The rings and tables of a user's driver.
   static constexpr std::string_view kDriverMemory = "coherent memory";
 
-  /// Where bytes on the bus are, to the CPU.
+  /// The allocation and offset to which a bus address maps.
   struct Place {
-    platform::DmaMemory* memory = nullptr;  ///< Null if they are nowhere.
+    platform::DmaMemory* memory = nullptr;  ///< Null if the address is not mapped.
     u64 offset = 0;
     bool is_application_buffer = false;
   };
@@ -40,25 +41,27 @@ class HostMemory final : public platform::Memory {
                                                            std::string_view purpose) override;
   void quarantine() override { quarantined_below_ = next_virtual_address_; }
 
-  /// Puts whole pages of `owner` on the bus. The result has no `bytes`, and must not outlive
-  /// `owner`.
+  /// Maps whole pages of `owner` for DMA. The result's `bytes()` is empty, and the result must not
+  /// outlive `owner`.
   std::unique_ptr<platform::DmaMemory> pin(ForeignMemory& owner, u64 address, u64 size,
                                            std::string_view purpose);
-  /// Passes the device's accesses to `memory`, which `allocate` has returned, on to `owner`. Their
-  /// addresses are offsets in `memory`.
+  /// Forwards the device's accesses to `memory` to `owner`, which receives offsets in `memory` as
+  /// addresses. `memory` must come from `allocate`.
   static void redirect(platform::DmaMemory& memory, ForeignMemory& owner);
 
-  /// Nowhere, unless all the bytes lie in one page of one live allocation.
+  /// Translates a bus address. The result's `memory` is null unless all `length` bytes lie in one
+  /// page of one live allocation.
   [[nodiscard]] Place place_of(u64 bus_address, std::size_t length) const;
 
-  // What a device does, at the place of as many bytes. There must be memory.
+  // A device's DMA. `place` must come from `place_of` with the same length, and must be mapped.
   static void read(const Place& place, ByteSpan bytes);
   void write(const Place& place, ByteView bytes);
-  // The copies that those two make. Each also prefetches the bytes that follow in `buffer`.
+  // The copies that `read` and `write` make. Each also prefetches the next bytes of `buffer`.
   static void copy_out(ByteView buffer, u64 offset, ByteSpan bytes);
   static void copy_in(ByteSpan buffer, u64 offset, ByteView bytes);
 
-  /// From the address to the end of its page or allocation; empty if there is no memory.
+  /// Returns the bytes from the address to the end of its page or allocation. They are empty if the
+  /// address is not mapped.
   [[nodiscard]] ByteView view(u64 bus_address) const;
 
   /// The live allocations that were made for `purpose`, oldest first.
@@ -67,7 +70,7 @@ class HostMemory final : public platform::Memory {
  private:
   class Allocation;
 
-  /// Pages of each size have a zone of the bus to themselves.
+  /// Each page size has its own zone: a range of 2^kZoneShift bus addresses.
   static constexpr u32 kZoneShift = 52;
   static constexpr u32 kLargestPageShift = 40;
 
@@ -76,9 +79,10 @@ class HostMemory final : public platform::Memory {
   std::array<std::vector<Allocation*>, kLargestPageShift + 1> zones_;
   std::map<u64, Allocation*> by_virtual_address_;
   u64 next_virtual_address_ = 0x7f00'0000'0000;
-  u64 quarantined_below_ = 0;  ///< A virtual address.
-  /// Each stands on the bus in the place of an allocation that was freed in quarantine.
-  std::vector<std::unique_ptr<platform::DmaMemory>> remains_;
+  /// Allocations below this virtual address stay mapped after they are freed.
+  u64 quarantined_below_ = 0;
+  /// The pages of quarantined allocations that their owners have freed.
+  std::vector<std::unique_ptr<platform::DmaMemory>> quarantined_;
 };
 
 }  // namespace qedsim::sim

@@ -38,7 +38,7 @@ struct HostParams : ParamGroup {
   static constexpr u32 kMaxHosts = 4096;
   static constexpr u32 kMaxNics = 4;
 
-  Param<Text> name{this, "name", std::nullopt, "Required"};
+  Param<Text> name{this, "name", std::nullopt, "The name of the host or group; required"};
   Param<Count> count{this,
                      "count",
                      std::nullopt,
@@ -50,9 +50,13 @@ struct HostParams : ParamGroup {
                     {1, kMaxNics},
                     "nicN has nic0's addresses plus N x 65536; only SMC-R uses more than nic0"};
   Param<Text> ip{this, "ip", std::nullopt,
-                 "Its address, or a group's first; by default from 10.0.0.1 or fd00::1 upward"};
-  Param<Text> mac{this, "mac", std::nullopt, "Likewise; by default from 02:00:00:00:00:01 upward"};
-  Param<Count> vlan{this, "vlan", std::nullopt, {1, 4094}, "Tags all its RoCE and TCP frames"};
+                 "The IP address of the host, or of a group's first host; by default from 10.0.0.1 "
+                 "or fd00::1 upward"};
+  Param<Text> mac{this, "mac", std::nullopt,
+                  "The MAC address of the host, or of a group's first host; by default from "
+                  "02:00:00:00:00:01 upward"};
+  Param<Count> vlan{
+      this, "vlan", std::nullopt, {1, 4094}, "The VLAN ID of all the host's RoCE and TCP frames"};
   Param<Text> socket{
       this, "socket", std::nullopt,
       "Makes it a live peer: a real machine that exchanges frames over this unix socket"};
@@ -60,9 +64,10 @@ struct HostParams : ParamGroup {
                         "page_size",
                         4_KiB,
                         {4_KiB, 2_GiB, Steps::kPowersOfTwo},
-                        "Of the memory that workloads register"};
-  Param<Flag> two_level_pbl{this, "two_level_pbl", false,
-                            "Give every region two levels, not only those above 8192 pages"};
+                        "The page size of the memory that workloads register"};
+  Param<Flag> two_level_pbl{
+      this, "two_level_pbl", false,
+      "Give every memory region a two-level PBL, not only those above 8192 pages"};
   Param<Duration> memory_latency{this,
                                  "memory_latency",
                                  96ns,
@@ -75,15 +80,15 @@ struct HostParams : ParamGroup {
   NicSettings nic{this, "nic"};
 };
 
-/// One host, once groups are expanded.
+/// One host of the scenario, after each group has been expanded into its hosts.
 struct HostSpec {
   std::string name;
-  std::string group;  ///< Empty if it is in none.
+  std::string group;  ///< Empty if the host belongs to no group.
   verbs::PortAddress address;
   std::shared_ptr<const HostParams> params;
-  /// A workload brings a driver, so the verbs driver leaves the NIC alone.
+  /// A workload runs a user's driver on this host, so the verbs driver is not attached to the NIC.
   bool has_own_driver = false;
-  /// Of nic1 and up. `address` is nic0's.
+  /// The addresses of nic1 and up. `address` is nic0's.
   std::vector<verbs::PortAddress> further_addresses;
 
   [[nodiscard]] bool is_live() const { return params->socket.has_value(); }

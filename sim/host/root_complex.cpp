@@ -45,14 +45,14 @@ Time RootComplex::access_bars(tlm::tlm_command command, u64 offset, ByteSpan byt
   return from_systemc(delay);
 }
 
-void RootComplex::on_interrupt(u16 vector, std::function<void()> notice) {
-  notices_[vector] = std::move(notice);
+void RootComplex::on_interrupt(u16 vector, std::function<void()> handler) {
+  handlers_[vector] = std::move(handler);
 }
 
 void RootComplex::raise(u16 vector) {
   if (cpu_.halted()) return;
   ++interrupts_;
-  if (const auto& notice = notices_[vector]) notice();
+  if (const auto& handler = handlers_[vector]) handler();
 }
 
 void RootComplex::serve_dma(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

@@ -8,7 +8,8 @@
 
 namespace qedsim::sim {
 
-/// Joins one NIC to its host: DMA to memory, MSI-X to handlers, and the CPU to the BARs.
+/// Connects one NIC to its host. It serves the NIC's DMA from host memory, delivers MSI-X
+/// interrupts to their handlers, and carries the CPU's accesses to the BARs.
 class RootComplex final : public sc_core::sc_module,
                           public Component,
                           public platform::PciFunction,
@@ -19,7 +20,7 @@ class RootComplex final : public sc_core::sc_module,
 
   void write(u64 offset, ByteView bytes) override;
   u32 read(u64 offset) override;
-  void on_interrupt(u16 vector, std::function<void()> notice) override;
+  void on_interrupt(u16 vector, std::function<void()> handler) override;
   void raise(u16 vector) override;
 
   BusWatch& bus() { return bus_; }
@@ -34,9 +35,9 @@ class RootComplex final : public sc_core::sc_module,
   sc_core::sc_time memory_latency_;
   tlm_utils::passthrough_target_socket<RootComplex> dma_{"dma"};
   tlm_utils::simple_initiator_socket<RootComplex> bars_{"bars"};
-  std::map<u16, std::function<void()>> notices_;
+  std::map<u16, std::function<void()>> handlers_;
 
-  Counter dma_faults_{this, "dma_faults", "DMA to memory that does not exist; any fails the run"};
+  Counter dma_faults_{this, "dma_faults", "DMA accesses to unmapped addresses; each fails the run"};
   Counter interrupts_{this, "interrupts", "MSI-X messages received"};
 };
 

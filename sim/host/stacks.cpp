@@ -14,8 +14,8 @@ constexpr u64 kCanary = 0x5afe'57ac'c0de'f00d;
 
 StackCanary::StackCanary(u64 stack_bytes) {
   const auto page = static_cast<u64>(sysconf(_SC_PAGESIZE));
-  // The guard is the stack's lowest whole page. This frame is less than a page below the top, so
-  // the guard is one of the two pages from `low` on.
+  // The guard page is the stack's lowest whole page. This stack frame is less than a page below the
+  // top of the stack, so the guard page is one of the two pages that start at `low`.
   u8* const bottom = static_cast<u8*>(__builtin_frame_address(0)) - stack_bytes;
   const auto address = reinterpret_cast<std::uintptr_t>(bottom);
   u8* const low = bottom + (round_up<u64>(address, page) - address);
