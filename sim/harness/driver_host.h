@@ -2,9 +2,10 @@
 
 #include "sim/harness/session.h"
 
-/// What the harness's functions keep for one driver.
+/// The state that the functions of qedsim_driver.h keep for one user's driver.
 struct qedsim_host final  // NOLINT(readability-identifier-naming): the C header's name.
     : qedsim::harness::Session {
+  /// An MSI-X vector.
   struct Vector {
     bool pending = false;
     qedsim::platform::WaitQueue fired;
@@ -12,7 +13,7 @@ struct qedsim_host final  // NOLINT(readability-identifier-naming): the C header
 
   using Session::Session;
 
-  /// By the address of the first byte.
+  /// Keyed by the CPU address of the allocation's first byte.
   std::map<const u8*, std::unique_ptr<qedsim::platform::DmaMemory>> allocations;
   std::map<u32, Vector> vectors;
   u64 messages = 0;

@@ -12,7 +12,7 @@ constexpr std::chrono::microseconds kTick = 50ms;
 constexpr i64 kGraceTicks = 4;
 
 Guard* volatile running = nullptr;
-/// What stood there before, by signal: nothing, or a sanitizer's.
+/// The previous action of each signal: the default one, or a sanitizer's handler.
 std::array<struct sigaction, NSIG> former_actions;
 
 }  // namespace
@@ -30,7 +30,7 @@ Guard::Outcome Guard::run(const std::function<void()>& body, Time spin_limit) {
   const Pause outer;
   Guard guard;
   guard.tick_limit_ = divide_up(spin_limit.count(), Time(kTick).count());
-  if (sigsetjmp(guard.way_out_, 0) != 0) return {guard.ending_, guard.code_};
+  if (sigsetjmp(guard.jump_buffer_, 0) != 0) return {guard.ending_, guard.code_};
   running = &guard;
   try {
     body();
@@ -48,7 +48,7 @@ void Guard::leave(Ending ending, int code) {
   running = nullptr;
   guard->ending_ = ending;
   guard->code_ = code;
-  siglongjmp(guard->way_out_, 1);
+  siglongjmp(guard->jump_buffer_, 1);
 }
 
 void Guard::leave_if_hung() {
@@ -87,13 +87,14 @@ void Guard::on_tick(int /*signal*/) {
 
 void Guard::on_crash(int signal) {
   leave(Ending::kSignalled, signal);
-  // It is the simulator's own. A faulting instruction runs again, and abort() raises again.
+  // The crash is in the simulator itself, so restore the previous action. The signal then recurs,
+  // because a faulting instruction runs again and abort() raises again.
   sigaction(signal, &former_actions[static_cast<std::size_t>(signal)], nullptr);
 }
 
 }  // namespace qedsim::harness
 
-/// Takes the place of the C library's, so that a driver which calls it ends only itself.
+/// Overrides the C library's exit(), so that a driver which calls it ends only itself.
 extern "C" void exit(int status) noexcept {
   using qedsim::harness::Guard;
   Guard::leave(Guard::Ending::kExited, status);

@@ -1,4 +1,5 @@
-// Runs a user's code in our process, and gets control back whatever that code does.
+// Runs a user's code in the simulator's process, and regains control if that code crashes, throws,
+// exits or hangs.
 #pragma once
 
 #include <csetjmp>
@@ -9,19 +10,21 @@
 
 namespace qedsim::harness {
 
-/// One call into the user's code. Leaving it early is a long jump, since C frames cannot be relied
-/// on to let an exception through; no frame in between may own anything.
+/// Guards one call into the user's code. An early exit from the call is a long jump, because an
+/// exception may be unable to unwind C frames. No destructors run, so the frames in between must
+/// not own any resource.
 class Guard {
  public:
   enum class Ending : u8 { kReturned, kLeft, kExited, kSignalled, kThrew, kHung };
 
   struct Outcome {
     Ending ending;
-    int code = 0;  ///< What `exit` was given, or the signal.
+    int code = 0;  ///< The argument of `exit`, or the signal's number.
     std::string exception;
   };
 
-  /// While this lives the simulator's code runs, and nothing is blamed on the user's.
+  /// Suspends the guard while the simulator's own code runs, so that a crash or CPU time there is
+  /// not attributed to the user's code.
   class Pause {
    public:
     Pause();
@@ -29,7 +32,7 @@ class Guard {
     Pause& operator=(const Pause&) = delete;
     ~Pause();
 
-    /// Simulated time has moved on, so the user's code has not hung.
+    /// Resets the hang timer. Call it when simulated time has advanced.
     void note_progress();
 
    private:
@@ -39,10 +42,10 @@ class Guard {
   /// `spin_limit` is the CPU time that `body` may use at one instant of simulated time.
   static Outcome run(const std::function<void()>& body, Time spin_limit);
 
-  /// Ends the innermost `run` at once. Returns only if there is none.
+  /// Ends the innermost `run` at once, by a long jump. Returns only if no `run` is active.
   static void leave(Ending ending = Ending::kLeft, int code = 0);
-  /// Leaves if the spin limit is spent. A jump from here is safer than one from the timer's signal,
-  /// which therefore allows a little longer.
+  /// Calls `leave` if the spin limit is exceeded. A jump from here is safer than a jump from the
+  /// timer's signal handler, so the handler waits a little longer before it jumps.
   static void leave_if_hung();
 
  private:
@@ -50,7 +53,7 @@ class Guard {
   static void on_tick(int signal);
   static void on_crash(int signal);
 
-  sigjmp_buf way_out_;
+  sigjmp_buf jump_buffer_;
   volatile i64 ticks_ = 0;
   i64 tick_limit_ = 0;
   volatile Ending ending_ = Ending::kReturned;

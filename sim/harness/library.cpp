@@ -14,8 +14,9 @@ namespace {
 
 constexpr int kLoadFlags = RTLD_NOW | RTLD_LOCAL;
 
-/// The loader maps each file only once, so a further instance needs a file of its own. It stays
-/// open, which keeps its name unique and lets a debugger read it.
+/// Copies the library to an in-memory file, and returns the copy's path. The dynamic loader maps
+/// each file only once, so each further instance needs its own file. The copy stays open, which
+/// keeps its path unique and lets a debugger read it.
 std::string copy_in_memory(const std::filesystem::path& path) {
   const std::vector<u8> bytes = read_file(path, physical_memory_bytes());
   const int file = memfd_create(path.filename().c_str(), MFD_CLOEXEC);
@@ -30,7 +31,8 @@ std::string copy_in_memory(const std::filesystem::path& path) {
 DriverMain load_driver(const std::filesystem::path& path) {
   const bool is_loaded = dlopen(path.c_str(), kLoadFlags | RTLD_NOLOAD) != nullptr;
   const std::string file = is_loaded ? copy_in_memory(path) : path.string();
-  // A file that is cut short faults in the loader, and constructors are the user's code.
+  // dlopen is guarded because a truncated file crashes the loader, and because the library's
+  // constructors are the user's code.
   void* handle = nullptr;
   if (Guard::run([&] { handle = dlopen(file.c_str(), kLoadFlags); }, 1min).ending !=
       Guard::Ending::kReturned) {

@@ -1,5 +1,5 @@
-// The harness's functions. Any call of the session's may drop the calling thread by a long jump,
-// so no local that owns memory lives across one.
+// Implements qedsim_driver.h. Any call into the Session may end the calling thread by a long jump,
+// so no local variable that owns memory may be alive during such a call.
 #include <cstdarg>
 
 #include "firmware/ecore/gid.h"
@@ -17,8 +17,9 @@ static_assert(decode_whole<hsi::Word>(encode(hsi::CqDoorbell{0, true, true})).va
 static_assert(sizeof(qedsim_status_block) == kSizeOf<hsi::StatusBlock>);
 static_assert(QEDSIM_LOG_ERROR == static_cast<int>(LogLevel::kError));
 
-/// What all drivers have published, by host and key. A process has only one simulation.
-struct Board {
+/// The values of `qedsim_publish`, by host and key. They can be global because a process runs only
+/// one simulation.
+struct PublishedValues {
   std::map<std::pair<std::string, std::string>, std::vector<u8>> entries;
   platform::WaitQueue changed;
 
@@ -26,7 +27,7 @@ struct Board {
     const auto entry = entries.find({host, key});
     return entry != entries.end() ? &entry->second : nullptr;
   }
-} board;
+} published;
 
 /// Longer than any run can last.
 constexpr u64 kLongestNanoseconds = std::chrono::nanoseconds(48h).count();
@@ -36,7 +37,8 @@ Time deadline_after(const qedsim_host& host, u64 timeout_ns) {
   return host.local_time() + std::chrono::nanoseconds(timeout_ns);
 }
 
-/// Wraps a lambda without the allocation that a std::function of its own might need.
+/// Calls `Session::await`. It passes the lambda by reference, so that the std::function allocates
+/// nothing that a long jump could leak.
 template <class Describe>
 bool await(qedsim_host& host, platform::WaitQueue& queue, Time deadline, const Describe& what) {
   return host.await(queue, deadline, std::cref(what));
@@ -209,8 +211,8 @@ void qedsim_spawn(qedsim_host* host, void (*body)(void*), void* argument) {
 void qedsim_publish(qedsim_host* host, const char* key, const void* data, size_t size) {
   host->enter();
   const auto* bytes = static_cast<const u8*>(data);
-  board.entries[{qedsim_host_name(host), key}].assign(bytes, bytes + size);
-  host->cpu().wake_all(board.changed);
+  published.entries[{qedsim_host_name(host), key}].assign(bytes, bytes + size);
+  host->cpu().wake_all(published.changed);
 }
 
 bool qedsim_lookup(qedsim_host* host, const char* peer, const char* key, void* data, size_t size,
@@ -218,10 +220,10 @@ bool qedsim_lookup(qedsim_host* host, const char* peer, const char* key, void* d
   host->enter();
   const Time deadline = deadline_after(*host, timeout_ns);
   const auto what = [&] { return fmt::format("host '{}' to publish '{}'", peer, key); };
-  while (board.find(peer, key) == nullptr) {
-    if (!await(*host, board.changed, deadline, what)) return false;
+  while (published.find(peer, key) == nullptr) {
+    if (!await(*host, published.changed, deadline, what)) return false;
   }
-  const std::vector<u8>& bytes = *board.find(peer, key);
+  const std::vector<u8>& bytes = *published.find(peer, key);
   if (bytes.size() != size) {
     host->reject("qedsim_lookup: '{}' of host '{}' has {} bytes, not {}", key, peer, bytes.size(),
                  size);

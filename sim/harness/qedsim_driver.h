@@ -1,8 +1,8 @@
-/* What a `driver` workload is given: a host, in the way that a kernel would give it. This header
- * is C11 as well as C++, and docs/drivers.md is its manual.
+/* The host services that a `driver` workload gets in place of an operating system kernel's. This
+ * header is C11 as well as C++, and docs/drivers.md is its manual.
  *
- * Simulated time passes only inside the calls that say so, and inside ecore's. Threads switch
- * only there, so they need no locks.
+ * Simulated time passes only inside ecore's functions, and inside the functions below that wait or
+ * are said to take time. Threads switch only in those calls, so they need no locks.
  */
 #ifndef QEDSIM_SIM_HARNESS_QEDSIM_DRIVER_H
 #define QEDSIM_SIM_HARNESS_QEDSIM_DRIVER_H
@@ -18,8 +18,8 @@ extern "C" {
 
 struct qedsim_host;
 
-/* The driver defines this, and returns 0 if all went well. argv[0] is the workload's name, and the
- * rest are its `args`. */
+/* The entry point, which the driver defines. It returns 0 on success. argv[0] is the workload's
+ * name, and the rest are the workload's `args`. */
 __attribute__((visibility("default"))) int qedsim_driver_main(struct qedsim_host* host, int argc,
                                                               char** argv);
 
@@ -29,29 +29,31 @@ struct qedsim_port {
   u8 mac[6];
   enum roce_mode roce_mode;
   union ecore_gid gid; /* in the form that ecore_rdma_modify_qp takes for this mode */
-  u16 mtu;             /* of the Ethernet link */
+  u16 mtu;             /* the MTU of the Ethernet link */
 };
 
-/* The NIC, for ecore_rdma_start. It has not been started. */
+/* Returns the NIC's handle, to pass to ecore_rdma_start. The NIC is not yet started. */
 struct ecore_hwfn* qedsim_hwfn(struct qedsim_host* host);
 const char* qedsim_host_name(struct qedsim_host* host);
 struct qedsim_port qedsim_get_port(struct qedsim_host* host);
 
 /* ---- Memory that the NIC can reach ---- */
 
-/* Zeroed. `cpu` is NULL if it could not be had, and is aligned as by malloc. */
+/* Allocated memory, filled with zeros. `cpu` is aligned as by malloc, and is NULL if the allocation
+ * has failed. */
 struct qedsim_memory {
   void* cpu;
-  dma_addr_t bus; /* of the first byte, and aligned to a page */
-  u64 vaddr;      /* aligned likewise, for regions and SGEs; unlike `cpu`, the same in every run */
+  dma_addr_t bus; /* the bus address of the first byte; page-aligned */
+  u64 vaddr;      /* for regions and SGEs; page-aligned and, unlike `cpu`, the same in every run */
 };
 
-/* In one piece on the bus: for rings, PBLs and status blocks. The NIC may touch any of it. */
+/* Allocates memory with contiguous bus addresses, for rings, PBLs and status blocks. The NIC may
+ * access all of it. */
 struct qedsim_memory qedsim_alloc_coherent(struct qedsim_host* host, u64 size);
-/* An application's buffer. Each page lies somewhere else on the bus, and the NIC may touch only
- * what is registered. `page_size_log` is from 12 to 31. */
+/* Allocates an application's buffer. Its pages have scattered bus addresses, and the NIC may access
+ * only the parts that are registered. `page_size_log` is from 12 to 31. */
 struct qedsim_memory qedsim_alloc_pages(struct qedsim_host* host, u64 size, u32 page_size_log);
-/* Of any byte of either kind of memory. */
+/* Returns the bus address of any byte that either function above has allocated. */
 dma_addr_t qedsim_bus_address(struct qedsim_host* host, const void* cpu);
 /* Does nothing for NULL. */
 void qedsim_free(struct qedsim_host* host, void* cpu);
@@ -59,20 +61,23 @@ void qedsim_free(struct qedsim_host* host, void* cpu);
 /* ---- Doorbells and registers ---- */
 
 /* Offsets from the `dpi_addr` that ecore_rdma_add_user gives. */
-#define QEDSIM_DB_SQ 0x210 /* 32 bits: the QP's icid + 1, and above it the WQEs ever posted */
-#define QEDSIM_DB_CQ 0x260 /* 64 bits: the CQ's icid, the flags, and from bit 32 CQEs consumed */
-#define QEDSIM_DB_RQ 0x2c8 /* 32 bits: the QP's icid, and above it the WQEs ever posted */
-/* In place of QEDSIM_DB_RQ. On iWARP, QEDSIM_DB_SQ takes the icid itself. */
+/* 32 bits. The low half is the QP's icid + 1, and the high half counts the WQEs ever posted. */
+#define QEDSIM_DB_SQ 0x210
+/* 64 bits: the CQ's icid, the flags below, and from bit 32 the count of CQEs consumed. */
+#define QEDSIM_DB_CQ 0x260
+/* 32 bits. The low half is the QP's icid, and the high half counts the WQEs ever posted. */
+#define QEDSIM_DB_RQ 0x2c8
+/* On iWARP this replaces QEDSIM_DB_RQ, and QEDSIM_DB_SQ takes the icid without the + 1. */
 #define QEDSIM_DB_IWARP_RQ 0x2d8
 #define QEDSIM_DB_CQ_ARM_SOLICITED (1u << 19)
 #define QEDSIM_DB_CQ_ARM (1u << 20)
-#define QEDSIM_DB_CQ_SET (1u << 24) /* always */
+#define QEDSIM_DB_CQ_SET (1u << 24) /* must be set in every CQ doorbell */
 
 /* Posted writes to the NIC's BAR space. Each takes 8 ns. */
 void qedsim_write16(struct qedsim_host* host, u64 address, u16 value);
 void qedsim_write32(struct qedsim_host* host, u64 address, u32 value);
 void qedsim_write64(struct qedsim_host* host, u64 address, u64 value);
-/* Takes the round trip. */
+/* Reads a register, and blocks for the PCIe round trip. */
 u32 qedsim_read32(struct qedsim_host* host, u64 address);
 
 /* ---- Status blocks and interrupts ---- */
@@ -85,26 +90,31 @@ struct qedsim_status_block {
   u32 updates; /* the count of writes of this block */
 };
 
-/* `sb_id` is from ecore_rdma_get_sb_id. This gives the block its memory and enables its vector. */
+/* Sets the status block's bus address and enables its interrupt vector. `sb_id` is from
+ * ecore_rdma_get_sb_id. */
 void qedsim_sb_attach(struct qedsim_host* host, u32 sb_id, dma_addr_t status_block);
-/* A vector is masked once it has fired. This enables it again; it then fires at once if the block
- * has been written since it showed `updates`. */
+/* Unmasks the vector, which is masked each time that it fires. `updates` is the value that the
+ * driver last read from the status block. If the block has been written since, the vector fires at
+ * once. */
 void qedsim_sb_ack(struct qedsim_host* host, u32 sb_id, u32 updates);
 
-/* ---- Waiting. Each wait is false if its timeout came first. ---- */
+/* ---- Waiting. A wait returns false if it times out. ---- */
 
 #define QEDSIM_FOREVER UINT64_MAX
 
 u64 qedsim_now_ns(struct qedsim_host* host);
 void qedsim_sleep_ns(struct qedsim_host* host, u64 nanoseconds);
-/* Takes one interrupt, which may have come before the call, and spends the host's cpu.interrupt. */
+/* Waits for one interrupt, which may have arrived before the call. Handling it takes the time of
+ * the host's key cpu.interrupt. */
 bool qedsim_wait_interrupt(struct qedsim_host* host, u32 sb_id, u64 timeout_ns);
-/* Until the NIC next writes anywhere in the allocation that holds `cpu`. This is how to poll. */
+/* Waits until the NIC next writes anywhere in the allocation that contains `cpu`. Call it in every
+ * polling loop. */
 bool qedsim_wait_dma(struct qedsim_host* host, const void* cpu, u64 timeout_ns);
-/* Starts another thread of this driver. It ends, at the latest, with qedsim_driver_main. */
+/* Starts another thread of this driver. The thread ends when qedsim_driver_main returns, if not
+ * before. */
 void qedsim_spawn(struct qedsim_host* host, void (*body)(void* argument), void* argument);
 
-/* ---- Trading QP numbers and keys with other hosts' drivers, out of band and in no time ---- */
+/* ---- Exchanging QP numbers and keys with other hosts, out of band and without delay ---- */
 
 /* Publishing a key again replaces its bytes. */
 void qedsim_publish(struct qedsim_host* host, const char* key, const void* data, size_t size);

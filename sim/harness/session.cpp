@@ -8,8 +8,9 @@ namespace qedsim::harness {
 namespace {
 
 constexpr Time kPostedWrite = 8ns;
-/// ecore's frames own memory, so a call that is under way at the end may return by itself. A
-/// driver that then goes on calling is dropped after this many blocks.
+/// ecore's stack frames own memory, so an ecore call that is in progress when the driver ends is
+/// allowed to return normally. A driver that keeps calling ecore is ended by a long jump after this
+/// many blocking calls.
 constexpr u32 kMaxBlocksAfterEnd = 1000;
 
 }  // namespace
@@ -83,11 +84,11 @@ u32 Session::read(u64 offset) {
   return value;
 }
 
-void Session::on_interrupt(u16 vector, std::function<void()> notice) {
-  if (!notice) return host_.root_complex().on_interrupt(vector, nullptr);
-  host_.root_complex().on_interrupt(vector, [this, notice = std::move(notice)] {
+void Session::on_interrupt(u16 vector, std::function<void()> handler) {
+  if (!handler) return host_.root_complex().on_interrupt(vector, nullptr);
+  host_.root_complex().on_interrupt(vector, [this, handler = std::move(handler)] {
     in_callback_ = true;
-    guard(notice);
+    guard(handler);
     in_callback_ = false;
   });
 }

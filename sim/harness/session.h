@@ -9,8 +9,9 @@
 
 namespace qedsim::harness {
 
-/// The life of one user's driver on one host: its threads, and how it ends. To ecore it is the
-/// machine, so that whatever ecore runs for the driver is guarded too.
+/// One run of a user's driver on one host: the driver's threads, and how it ended. The session is
+/// also ecore's CPU and PCI function, so that the threads and interrupt handlers which ecore runs
+/// for the driver are under a Guard too.
 class Session : public Component,
                 public Waiter,
                 private platform::Cpu,
@@ -26,17 +27,19 @@ class Session : public Component,
   [[nodiscard]] Time local_time() const override { return cpu_.now(); }
   void list_waits(std::vector<Wait>& waits) const override;
 
-  /// Runs `main` on a new thread. `on_end` is called when the driver has ended, well or not.
+  /// Runs `main` on a new thread. `on_end` is called when the driver has ended, for any reason.
   void start(std::function<int()> main, std::function<void()> on_end);
-  /// The first ending stands. Each thread of the driver is dropped at its next call.
+  /// Ends the driver, unless it has ended already. Each of its threads stops at its next call into
+  /// the harness.
   void end(Ending ending);
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
 
-  // The rest is for the harness's functions. Each may drop the calling thread.
+  // The other members serve the functions of qedsim_driver.h. A call may end the calling thread by
+  // a long jump.
 
-  /// Comes first in each of them.
+  /// Ends the calling thread if the driver has ended or hung. Call it on entry from the driver.
   void enter();
-  /// Ends the driver for a call that makes no sense.
+  /// Ends the driver with the status `driver_error`, because it has made an invalid call.
   template <class... Args>
   [[noreturn]] void reject(fmt::format_string<Args...> format, Args&&... args) {
     fail("driver_error", fmt::format(format, std::forward<Args>(args)...));
@@ -45,9 +48,10 @@ class Session : public Component,
   }
 
   void sleep(Time duration);
-  /// `what` completes "waits for", and is asked only for a stall report.
+  /// Waits on `queue`, and returns false at the deadline. `what` returns the text that follows
+  /// "waits for" in a stall report, and is called only for that report.
   bool await(platform::WaitQueue& queue, Time deadline, const std::function<std::string()>& what);
-  /// A write takes time, except in a callback, which cannot block.
+  /// Writes to a BAR. The write takes simulated time, except in a callback, which cannot block.
   void write_bar(u64 address, ByteView bytes);
 
   [[nodiscard]] sim::Host& host() const { return host_; }
@@ -65,7 +69,7 @@ class Session : public Component,
 
   void write(u64 offset, ByteView bytes) override { host_.root_complex().write(offset, bytes); }
   u32 read(u64 offset) override;
-  void on_interrupt(u16 vector, std::function<void()> notice) override;
+  void on_interrupt(u16 vector, std::function<void()> handler) override;
 
   [[nodiscard]] bool is_over() const { return ending_ || cpu_.halted(); }
   void guard(const std::function<void()>& body);
