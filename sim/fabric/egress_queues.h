@@ -21,8 +21,10 @@ class EgressQueues {
   [[nodiscard]] const Ring<Entry>& entries(unsigned priority) const {
     return lanes_[priority].entries;
   }
-  /// Since when the queue has held frames and given up none.
-  [[nodiscard]] Time still_since(unsigned priority) const { return lanes_[priority].still_since; }
+  /// The time of the queue's last departure, or of its first arrival if it has been empty since.
+  [[nodiscard]] Time stalled_since(unsigned priority) const {
+    return lanes_[priority].stalled_since;
+  }
   /// The integral of `bytes()` over time.
   [[nodiscard]] u128 byte_picoseconds(Time now) const {
     return area_ + u128{bytes_} * static_cast<u64>((now - changed_).count());
@@ -30,7 +32,7 @@ class EgressQueues {
 
   void push(unsigned priority, Entry entry, Time now) {
     Lane& lane = lanes_[priority];
-    if (lane.entries.empty()) lane.still_since = now;
+    if (lane.entries.empty()) lane.stalled_since = now;
     lane.bytes += entry.frame.size();
     set_bytes(bytes_ + entry.frame.size(), now);
     occupied_ |= transport::bit_of(priority);
@@ -40,7 +42,7 @@ class EgressQueues {
   Entry pop(unsigned priority, Time now) {
     Lane& lane = lanes_[priority];
     Entry entry = lane.entries.pop();
-    lane.still_since = now;
+    lane.stalled_since = now;
     lane.bytes -= entry.frame.size();
     set_bytes(bytes_ - entry.frame.size(), now);
     if (lane.entries.empty()) {
@@ -51,7 +53,7 @@ class EgressQueues {
     return entry;
   }
 
-  /// Takes the entry at `index` out, puts `entry` at the back, and returns the first.
+  /// Removes and returns the entry at `index`, and appends `entry` to the queue.
   Entry displace(unsigned priority, u32 index, Entry entry, Time now) {
     Lane& lane = lanes_[priority];
     const u32 added = entry.frame.size();
@@ -65,7 +67,7 @@ class EgressQueues {
   struct Lane {
     Ring<Entry> entries;
     u32 bytes = 0;
-    Time still_since{};
+    Time stalled_since{};
   };
 
   void set_bytes(u32 bytes, Time now) {

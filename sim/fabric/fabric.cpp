@@ -13,14 +13,14 @@ std::vector<wire::MacAddress> addresses_of(std::span<const Fabric::Station> stat
 
 Fabric::Fabric(const FabricParams& params, const FabricLayout& layout,
                std::span<const Station> stations, u64 seed, const KernelOptions& options)
-    : setting_{params, layout, {layout, addresses_of(stations), *params.reroute_after}, seed} {
+    : state_{params, layout, {layout, addresses_of(stations), *params.reroute_after}, seed} {
   for (u32 node = layout.hosts(); node < layout.nodes(); ++node) {
-    setting_.switches.push_back(
-        std::make_unique<Switch>(layout.name(node).c_str(), setting_, node, options));
+    state_.switches.push_back(
+        std::make_unique<Switch>(layout.name(node).c_str(), state_, node, options));
   }
   const auto end_at = [&](u32 node) {
     if (layout.is_host(node)) return stations[node];
-    return Station{layout.name(node), &setting_.switches[node - layout.hosts()]->add_port()};
+    return Station{layout.name(node), &state_.switches[node - layout.hosts()]->add_port()};
   };
   for (const FabricLayout::Link& link : layout.links()) {
     const Station one = end_at(link.one);

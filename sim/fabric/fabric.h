@@ -10,24 +10,26 @@ namespace qedsim::sim {
 /// The cables and switches between the hosts.
 class Fabric {
  public:
+  /// The end of a link: a NIC's port, or a switch's.
   struct Station {
     std::string name;  ///< `HOST.nicN`
     platform::EthernetPort* port;
     wire::MacAddress mac;
   };
 
-  /// `stations` are the layout's hosts. `params` and `layout` must outlive it.
+  /// `stations` has an entry for each host node of the layout. `params` and `layout` must outlive
+  /// the fabric.
   Fabric(const FabricParams& params, const FabricLayout& layout, std::span<const Station> stations,
          u64 seed, const KernelOptions& options);
 
   [[nodiscard]] const std::vector<std::unique_ptr<Switch>>& switches() const {
-    return setting_.switches;
+    return state_.switches;
   }
-  /// Each link's two directions, one after the other.
+  /// Two strands for each link, one for each direction, in the order of the layout's links.
   std::deque<Strand>& strands() { return strands_; }
 
  private:
-  Switch::Setting setting_;
+  Switch::FabricState state_;
   std::deque<Strand> strands_;
 };
 

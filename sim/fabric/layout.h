@@ -9,9 +9,9 @@
 
 namespace qedsim::sim {
 
-/// Which nodes a fabric has, and the links between them. The hosts are the first nodes, in the
-/// scenario's order, and each has one link. To the fabric each further NIC of a host is one more
-/// host, and these come next.
+/// The graph of a fabric: its nodes, and the links between them. The first nodes are the scenario's
+/// hosts (their nic0), in the scenario's order. Each further NIC is a host node of its own, and
+/// these nodes come next. The switches come last. Every host node has one link.
 class FabricLayout {
  public:
   struct Link {
@@ -19,7 +19,7 @@ class FabricLayout {
     u32 other;
     BitRate rate;
     Time delay;
-    double loss = 0;  ///< The chance that a frame is lost on it.
+    double loss = 0;  ///< The probability that the link loses a frame.
 
     [[nodiscard]] u32 across_from(u32 node) const { return node == one ? other : one; }
   };
@@ -29,7 +29,7 @@ class FabricLayout {
     BitRate bottleneck;
     Time delay;
 
-    /// What a flow takes that has the path to itself, and ends that need no time.
+    /// The completion time of a flow that has the path to itself, if hosts and NICs took no time.
     [[nodiscard]] Time ideal_time(u64 wire_bytes) const {
       return 2 * delay + bottleneck.time_for(wire_bytes);
     }
@@ -43,15 +43,16 @@ class FabricLayout {
   FabricLayout() = default;
   explicit FabricLayout(std::vector<std::string> hosts, std::vector<Nic> further_nics = {});
 
-  /// Returns its node.
+  /// Returns the new switch's node.
   u32 add_switch(std::string name);
   void add_link(const Link& link);
   void rename(u32 node, std::string name) { names_[node] = std::move(name); }
   /// Gives the hosts the numbers that they have in a topology file.
   void number_hosts(std::map<u64, u32> host_by_number) { numbered_ = std::move(host_by_number); }
 
+  /// The number of host nodes, which is one for each NIC.
   [[nodiscard]] u32 hosts() const { return hosts_; }
-  /// The scenario's hosts.
+  /// The number of hosts in the scenario.
   [[nodiscard]] u32 machines() const { return hosts_ - static_cast<u32>(further_nics_.size()); }
   [[nodiscard]] Nic nic_at(u32 node) const {
     return node < machines() ? Nic{node, 0} : further_nics_[node - machines()];
@@ -64,7 +65,7 @@ class FabricLayout {
   [[nodiscard]] const std::vector<u32>& links_at(u32 node) const { return links_at_[node]; }
   [[nodiscard]] const Link& link_of(u32 host) const { return links_[links_at_[host].front()]; }
 
-  /// By its number in the topology file, or else by its position from 0.
+  /// Finds a host by its number in the topology file or, without a file, by its position from 0.
   [[nodiscard]] std::optional<u32> host_numbered(u64 number) const;
   /// Empty if there is no path between the two hosts.
   [[nodiscard]] std::optional<Route> route(u32 from, u32 to) const;
@@ -78,7 +79,7 @@ class FabricLayout {
   std::vector<Link> links_;
   std::vector<std::vector<u32>> links_at_;
   std::map<u64, u32> numbered_;
-  /// By the node that a host is joined to.
+  /// A cache of `routes_from`, keyed by the node at the far end of the source host's link.
   mutable std::map<u32, std::vector<std::optional<Route>>> known_routes_;
 };
 

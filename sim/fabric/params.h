@@ -7,7 +7,7 @@ namespace qedsim::sim {
 
 enum class Topology : u8 { kDirect, kStar, kLeafSpine, kFatTree, kCustom };
 
-/// A NIC's port stops at the first; links between switches go up to the second.
+/// The highest rates of a NIC's link, and of a link between two switches.
 inline constexpr BitRate kFastestHostLink = 100_gbps;
 inline constexpr BitRate kFastestUplink = 3200_gbps;
 inline constexpr BitRate kSlowestLink = 1_mbps;
@@ -17,8 +17,10 @@ inline constexpr u32 kMaxSwitches = 4096;
 
 struct LinkParams : ParamGroup {
   using ParamGroup::ParamGroup;
-  Param<Rate> rate{this, "rate", 100_gbps, {kSlowestLink, kFastestHostLink}, "In each direction"};
-  Param<Duration> delay{this, "delay", 1us, {kShortestDelay, kLongestDelay}, "One way"};
+  Param<Rate> rate{
+      this, "rate", 100_gbps, {kSlowestLink, kFastestHostLink}, "The link rate in each direction"};
+  Param<Duration> delay{
+      this, "delay", 1us, {kShortestDelay, kLongestDelay}, "The one-way delay of a link"};
   Param<Size> mtu{this,
                   "mtu",
                   std::nullopt,
@@ -26,19 +28,19 @@ struct LinkParams : ParamGroup {
                   "The Ethernet MTU; by default 1500, or what the workloads' path MTUs need"};
 };
 
-/// What is not given here is as in `LinkParams`.
+/// The links between switches. A key that is not given takes its value from `LinkParams`.
 struct UplinkParams : ParamGroup {
   using ParamGroup::ParamGroup;
   Param<Rate> rate{this,
                    "rate",
                    std::nullopt,
                    {kSlowestLink, kFastestUplink},
-                   "Of links between switches; by default link.rate"};
+                   "The rate of links between switches; by default link.rate"};
   Param<Duration> delay{this,
                         "delay",
                         std::nullopt,
                         {kShortestDelay, kLongestDelay},
-                        "Likewise; by default link.delay"};
+                        "The delay of links between switches; by default link.delay"};
 };
 
 /// The defaults are the DCQCN paper's.
@@ -48,16 +50,23 @@ struct EcnParams : ParamGroup {
                    "kmin",
                    5'000,
                    {0, 2_GiB},
-                   "A frame that leaves no more than this in its queue is not marked"};
-  Param<Size> kmax{this, "kmax", 200'000, {0, 2_GiB}, "One that leaves more than this always is"};
-  Param<Fraction> pmax{
-      this, "pmax", 0.01, {0, 1}, "Between the two, the chance of a mark rises evenly to this"};
+                   "A frame is never marked if at most this much is queued behind it"};
+  Param<Size> kmax{this,
+                   "kmax",
+                   200'000,
+                   {0, 2_GiB},
+                   "A frame is always marked if more than this is queued behind it"};
+  Param<Fraction> pmax{this,
+                       "pmax",
+                       0.01,
+                       {0, 1},
+                       "From kmin to kmax, the marking probability rises linearly to this"};
   Param<Rate> reference_rate{
       this,
       "reference_rate",
       std::nullopt,
       {kSlowestLink, kFastestUplink},
-      "If given, kmin and kmax hold at this rate, and scale with each port's"};
+      "If given, kmin and kmax apply at this rate, and scale with each port's rate"};
 
   void validate() const override {
     if (*kmin <= *kmax) return;
@@ -68,37 +77,39 @@ struct EcnParams : ParamGroup {
 
 struct SwitchParams : ParamGroup {
   using ParamGroup::ParamGroup;
-  Param<Size> buffer{this, "buffer", 32_MiB, {16_KiB, 2_GiB}, "Shared by all ports"};
-  Param<Flag> pfc{this, "pfc", true, "Send and obey pause frames; without them, overflow is lost"};
-  Param<Fraction> pause_threshold{
-      this,
-      "pause_threshold",
-      0.125,
-      {1.0 / 1024, 64},
-      "With PFC, a priority of a port is paused when it holds this much of the free shared buffer"};
+  Param<Size> buffer{
+      this, "buffer", 32_MiB, {16_KiB, 2_GiB}, "The packet buffer, which all ports share"};
+  Param<Flag> pfc{this, "pfc", true,
+                  "Send and obey pause frames; if false, a full queue drops frames"};
+  Param<Fraction> pause_threshold{this,
+                                  "pause_threshold",
+                                  0.125,
+                                  {1.0 / 1024, 64},
+                                  "With PFC, a priority of an ingress port is paused when it holds "
+                                  "this fraction of the free shared buffer"};
   Param<Fraction> drop_threshold{this,
                                  "drop_threshold",
                                  1,
                                  {1.0 / 1024, 64},
-                                 "Without PFC, a queue may hold this much of the free buffer"};
+                                 "Without PFC, a queue may hold this fraction of the free buffer"};
   Param<Size> headroom{this,
                        "headroom",
                        std::nullopt,
                        {0, 2_GiB},
-                       "What a port may still take on a priority that it has paused; by default "
-                       "what its link needs"};
+                       "The bytes that a port still accepts on a priority that it has paused; by "
+                       "default what its link needs"};
   Param<Count> lossless_priorities{
       this,
       "lossless_priorities",
       std::nullopt,
       {1, 8},
-      "For how many priorities headroom is set aside; by default as many as the workloads use"};
+      "The number of priorities that have headroom; by default as many as the workloads use"};
   Param<Duration> watchdog{
       this,
       "watchdog",
       0ns,
       {0ns, 24h},
-      "A queue that pauses have held still for this long is emptied; 0 is never"};
+      "A paused queue that has sent nothing for this long is emptied; 0 disables the watchdog"};
   Param<Duration> latency{
       this, "latency", 0ns, {0ns, 1ms}, "From a frame's last bit until it can be forwarded"};
   EcnParams ecn{this, "ecn"};
@@ -112,34 +123,38 @@ struct FabricParams : ParamGroup {
                     "pods",
                     std::nullopt,
                     {1, kMaxSwitches},
-                    "Of a fat-tree, by default 2; a leaf-spine is one pod"};
-  Param<Count> tors_per_pod{this,
-                            "tors_per_pod",
-                            std::nullopt,
-                            {1, kMaxSwitches},
-                            "Leaves; by default what hosts_per_tor needs, or else 2"};
-  Param<Count> aggs_per_pod{this,
-                            "aggs_per_pod",
-                            std::nullopt,
-                            {1, kMaxSwitches},
-                            "Spines, each joined to every tor of its pod; by default 2"};
-  Param<Count> cores{this,
-                     "cores",
-                     std::nullopt,
-                     {0, kMaxSwitches},
-                     "Of a fat-tree, shared out among each pod's aggs; by default one for each"};
-  Param<Count> hosts_per_tor{this,
-                             "hosts_per_tor",
-                             std::nullopt,
-                             {1, 4096},
-                             "Hosts fill the tors in order; by default evenly"};
+                    "The pods of a fat-tree, by default 2; a leaf-spine is one pod"};
+  Param<Count> tors_per_pod{
+      this,
+      "tors_per_pod",
+      std::nullopt,
+      {1, kMaxSwitches},
+      "Top-of-rack (leaf) switches; by default as many as hosts_per_tor needs, or else 2"};
+  Param<Count> aggs_per_pod{
+      this,
+      "aggs_per_pod",
+      std::nullopt,
+      {1, kMaxSwitches},
+      "Aggregation (spine) switches, each linked to every tor of its pod; by default 2"};
+  Param<Count> cores{
+      this,
+      "cores",
+      std::nullopt,
+      {0, kMaxSwitches},
+      "The core switches of a fat-tree, divided among each pod's aggs; by default aggs_per_pod"};
+  Param<Count> hosts_per_tor{
+      this,
+      "hosts_per_tor",
+      std::nullopt,
+      {1, 4096},
+      "Hosts fill the tors in order, this many to each; by default they are spread evenly"};
   Param<Text> file{this, "file", std::nullopt, "A topology file of the HPCC ns-3 model"};
   Param<Duration> reroute_after{
       this,
       "reroute_after",
       1ms,
       {0ns, 24h},
-      "From a link going down or up until routes follow; at least the longest delay"};
+      "The time from a link going down or up until routes change; at least the longest link delay"};
   LinkParams link{this, "link"};
   UplinkParams uplink{this, "uplink"};
   SwitchParams switches{this, "switch"};

@@ -47,8 +47,8 @@ ForwardingTable::ForwardingTable(const Routing& routing, u32 node)
 std::span<const u32> ForwardingTable::ports_to(const wire::MacAddress& destination, Time now) {
   const auto known = routing_.hosts_.find(key_of(destination));
   if (known == routing_.hosts_.end()) return {};
-  const Routing::Socket& socket = known->second;
-  if (socket.node == node_) return {&socket.port, 1};
+  const Routing::Attachment& attachment = known->second;
+  if (attachment.node == node_) return {&attachment.port, 1};
 
   const auto& changes = routing_.changes_;
   for (; changes_seen_ < changes.size() && changes[changes_seen_].time <= now; ++changes_seen_) {
@@ -56,10 +56,11 @@ std::span<const u32> ForwardingTable::ports_to(const wire::MacAddress& destinati
     group_by_switch_.clear();
   }
   if (group_by_switch_.empty()) compute();
-  return groups_[group_by_switch_[socket.node - routing_.layout_.hosts()]];
+  return groups_[group_by_switch_[attachment.node - routing_.layout_.hosts()]];
 }
 
-/// Breadth first: a switch is reached by all the ports that reach those one link nearer.
+/// A breadth-first search. The ports that lead to a switch are the union of the ports that lead to
+/// its neighbours that are one hop nearer.
 void ForwardingTable::compute() {
   constexpr u32 kUnreached = ~0U;
   const FabricLayout& layout = routing_.layout_;

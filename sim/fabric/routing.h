@@ -7,14 +7,15 @@
 
 namespace qedsim::sim {
 
-/// What the routing protocol tells all switches: where each address is, and which links work.
+/// The routing state that all switches share: where each MAC address is attached, and which links
+/// are up.
 class Routing {
  public:
-  /// `addresses` are the hosts'.
+  /// `addresses` has the MAC address of each host node.
   Routing(const FabricLayout& layout, std::span<const wire::MacAddress> addresses,
           Time reroute_after);
 
-  /// The link's carrier comes or goes at `time`, which is not before SystemC's.
+  /// Records that the link goes up or down at `time`, which must not be before SystemC's time.
   void report(u32 link, bool up, Time time);
 
  private:
@@ -26,25 +27,26 @@ class Routing {
     bool up;
   };
 
-  /// Where a host is plugged in.
-  struct Socket {
+  /// The switch and port to which a host is connected.
+  struct Attachment {
     u32 node;
     u32 port;
   };
 
   const FabricLayout& layout_;
-  std::unordered_map<u64, Socket> hosts_;
-  /// No switch has run further ahead than this, so none has yet passed a new change's time.
+  std::unordered_map<u64, Attachment> hosts_;
+  /// At least the longest link delay. No switch runs further ahead than that, so none has yet
+  /// passed the time at which a new change takes effect.
   Time reroute_after_;
   std::vector<Change> changes_;  ///< In order of time.
 };
 
-/// One switch's ports towards each host, along all paths with the fewest links.
+/// One switch's ECMP table: for each host, the ports that lie on a path with the fewest links.
 class ForwardingTable {
  public:
   ForwardingTable(const Routing& routing, u32 node);
 
-  /// Empty if the address is unknown or out of reach. `now` never goes back.
+  /// Returns no ports if the address is unknown or unreachable. `now` must never decrease.
   std::span<const u32> ports_to(const wire::MacAddress& destination, Time now);
 
  private:
@@ -54,9 +56,9 @@ class ForwardingTable {
   u32 node_;
   std::size_t changes_seen_ = 0;
   std::vector<bool> link_down_;
-  /// The distinct sets of ports. They are few, and so stay in the cache.
+  /// The distinct ECMP groups, each a set of ports. They are few, and so stay in the CPU's cache.
   std::vector<std::vector<u32>> groups_;
-  std::vector<u32> group_by_switch_;  ///< Empty until it is needed.
+  std::vector<u32> group_by_switch_;  ///< Indexes into `groups_`. Empty until it is needed.
 };
 
 }  // namespace qedsim::sim

@@ -4,11 +4,12 @@
 
 namespace qedsim::sim {
 
-/// A switch's memory, with dynamic thresholds: the fuller it is, the less any one user may take.
+/// A switch's packet buffer, with dynamic thresholds: the fuller it is, the less any one port or
+/// queue may take.
 ///
-/// With PFC, frames count against the port and priority that they came in on. What exceeds the
-/// threshold goes into headroom, which is set aside so that it is there when the pause is sent.
-/// Without PFC, the threshold applies to the queue that they wait in.
+/// With PFC, a frame counts against its ingress port and priority. Frames above the threshold go
+/// into headroom, which is reserved for what arrives until the pause takes effect. Without PFC, the
+/// threshold applies to the frame's egress queue.
 class SharedBuffer {
  public:
   /// The bytes that came in on one priority of one port.
@@ -20,15 +21,15 @@ class SharedBuffer {
 
   explicit SharedBuffer(const SwitchParams& params) : params_(params) {}
 
-  /// Sets headroom aside for a port whose link needs that much on each priority.
+  /// Reserves headroom for a port whose link needs `needed` bytes for each lossless priority.
   void add_port(u64 needed) {
     reserved_ +=
         (params_.headroom.has_value() ? *params_.headroom : needed) * *params_.lossless_priorities;
   }
   [[nodiscard]] u64 reserved() const { return reserved_; }
 
-  /// Whether a frame fits, headroom aside. `queued` is what its egress queue holds already, of
-  /// which `freed` would be given back first.
+  /// Whether a frame of `bytes` fits, ignoring the limit on headroom. Its egress queue already
+  /// holds `queued` bytes, of which `freed` would be released first.
   [[nodiscard]] bool has_room(u32 bytes, u32 queued, u32 freed = 0) const {
     const u64 free = *params_.buffer - used_ + freed;
     if (bytes > free) return false;
@@ -36,14 +37,14 @@ class SharedBuffer {
            queued - freed + bytes <= *params_.drop_threshold * static_cast<double>(free);
   }
 
-  /// False if the frame must be dropped.
+  /// Charges a frame to `account`. Returns false if the frame must be dropped.
   [[nodiscard]] bool admit(Account& account, u32 bytes, u32 queued) {
     if (!has_room(bytes, queued)) return false;
     if (*params_.pfc &&
         (account.shared + bytes > pause_threshold() || shared_used_ + bytes > pool())) {
       account.paused = true;
       if (params_.headroom.has_value() && account.headroom + bytes > *params_.headroom) {
-        // With nothing held, no departure would ever end the pause.
+        // An account that holds no bytes must not pause, because no departure would end the pause.
         account.paused = account.shared + account.headroom != 0;
         return false;
       }
@@ -55,14 +56,14 @@ class SharedBuffer {
     return true;
   }
 
-  /// For a frame that is known to have room, and needs no headroom.
+  /// Charges a frame that is known to fit without headroom.
   void take(Account& account, u32 bytes) {
     account.shared += bytes;
     shared_used_ += bytes;
     used_ += bytes;
   }
 
-  /// Headroom is given back first, and the pause ends a little below the threshold.
+  /// Frees a frame's bytes, from headroom first. The pause ends a little below the threshold.
   void release(Account& account, u32 bytes) {
     constexpr u32 kResumeMargin = 3_KiB;
     const u32 from_headroom = std::min(bytes, account.headroom);
@@ -76,7 +77,9 @@ class SharedBuffer {
   }
 
  private:
-  /// A buffer that cannot hold all its headroom cannot be lossless, but few ports may be busy.
+  /// The size of the shared part of the buffer. A buffer that is smaller than its total headroom
+  /// cannot guarantee losslessness, but it still shares a quarter, because only a few ports may be
+  /// busy.
   [[nodiscard]] u64 pool() const {
     return reserved_ <= *params_.buffer ? *params_.buffer - reserved_ : *params_.buffer / 4;
   }

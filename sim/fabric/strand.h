@@ -25,7 +25,7 @@ class Strand final : public platform::Cable {
     far_end_->receive(std::move(frame), sent + delay_);
   }
 
-  /// Sends all frames to `middle` instead, and returns the port to which that must pass them on.
+  /// Sends all frames to `middle` instead. Returns the port to which `middle` must forward them.
   platform::EthernetPort& divert(platform::EthernetPort& middle) {
     return *std::exchange(far_end_, &middle);
   }

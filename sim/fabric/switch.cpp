@@ -23,8 +23,8 @@ Switch::Port::Port(Switch& parent, u32 number)
     : Component(&parent, fmt::format("port{}", number)),
       owner(parent),
       index(number),
-      link_index(parent.setting_.layout.links_at(parent.node_)[number]),
-      link(parent.setting_.layout.links()[link_index]) {
+      link_index(parent.fabric_.layout.links_at(parent.node_)[number]),
+      link(parent.fabric_.layout.links()[link_index]) {
   const EcnParams& ecn = parent.params_.ecn;
   const BitRate reference = ecn.reference_rate.has_value() ? *ecn.reference_rate : link.rate;
   const double scale = static_cast<double>(link.rate.bits_per_second) /
@@ -37,7 +37,7 @@ void Switch::Port::plug(platform::Cable& outgoing) {
   cable = &outgoing;
   owner.add_inbound_delay(link.delay);
   owner.buffer_.add_port(wire::pause_headroom(link.rate, link.delay + *owner.params_.latency,
-                                              *owner.setting_.params.link.mtu));
+                                              *owner.fabric_.params.link.mtu));
 }
 
 void Switch::Port::receive(wire::Frame frame, Time arrival) {
@@ -45,7 +45,7 @@ void Switch::Port::receive(wire::Frame frame, Time arrival) {
 }
 
 void Switch::Port::set_carrier(bool up, Time arrival) {
-  owner.setting_.routing.report(link_index, up, arrival);
+  owner.fabric_.routing.report(link_index, up, arrival);
   enqueue({arrival + *owner.params_.latency, {}, up});
 }
 
@@ -58,7 +58,7 @@ void Switch::Port::enqueue(Incoming item) {
 }
 
 void Switch::Port::sample(SeriesSink& sink, Time now) {
-  // Of the frame on the wire, only what has left by now counts.
+  // Only the bytes already transmitted count for the frame that is on the wire.
   const u64 unsent = link.rate.bytes_in(std::max(Time{}, wire_free - now));
   sink.total(*this, Metric::kQueueBytes, queues.byte_picoseconds(now));
   sink.total(*this, Metric::kLinkGbps, wire_bytes - unsent);
@@ -66,15 +66,15 @@ void Switch::Port::sample(SeriesSink& sink, Time now) {
   sink.total(*this, Metric::kPauses, *pfc_pauses);
 }
 
-Switch::Switch(const sc_core::sc_module_name& name, Setting& setting, u32 node,
+Switch::Switch(const sc_core::sc_module_name& name, FabricState& fabric, u32 node,
                const KernelOptions& options)
     : Domain(name, nullptr, options),
-      setting_(setting),
-      params_(setting.params.switches),
+      fabric_(fabric),
+      params_(fabric.params.switches),
       node_(node),
-      table_(setting.routing, node),
+      table_(fabric.routing, node),
       buffer_(params_),
-      random_(setting.seed, label()),
+      random_(fabric.seed, label()),
       hash_salt_(random_.next()) {}
 
 platform::EthernetPort& Switch::add_port() {
@@ -112,7 +112,8 @@ void Switch::arrive(Port& port) {
   } else if (const auto pause = wire::parse_pfc(item.frame.bytes())) {
     if (*params_.pfc) port.pause.on_peer_frame(*pause, now_, port.link.rate);
   } else {
-    return happens(port.link.loss) ? ++dropped_link_error_ : forward(port, std::move(item.frame));
+    return random_event(port.link.loss) ? ++dropped_link_error_
+                                        : forward(port, std::move(item.frame));
   }
   service(port);
 }
@@ -130,13 +131,13 @@ void Switch::forward(Port& ingress, wire::Frame frame) {
   store(ingress, egress, std::move(frame));
 }
 
-/// Reverse-path forwarding: of the copies that reach a switch, it passes on only the one that came
-/// by its own first way to the sender. Each host thus gets one, and none goes round a loop.
+/// Floods with reverse-path forwarding. A switch forwards only the copy that arrived on the first
+/// port of its own route to the sender. Each host thus gets one copy, and no copy loops.
 void Switch::flood(Port& ingress, const wire::MacAddress& source, const wire::Frame& frame) {
-  if (!setting_.layout.is_host(ingress.link.across_from(node_))) {
-    const std::span<const u32> way_back = table_.ports_to(source, now_);
-    if (way_back.empty()) return ++dropped_no_route_;
-    if (way_back.front() != ingress.index) return;
+  if (!fabric_.layout.is_host(ingress.link.across_from(node_))) {
+    const std::span<const u32> reverse_path = table_.ports_to(source, now_);
+    if (reverse_path.empty()) return ++dropped_no_route_;
+    if (reverse_path.front() != ingress.index) return;
   }
   for (const auto& egress : ports_) {
     if (egress.get() != &ingress && egress->has_carrier) store(ingress, *egress, frame);
@@ -148,7 +149,7 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
   const u8 priority = wire::priority_of(traffic_class);
   const bool admitted =
       buffer_.admit(ingress.accounts[priority], frame.size(), egress.queues.bytes(priority));
-  review_pause(ingress, priority);
+  update_pause(ingress, priority);
 
   EgressQueues::Entry entry{std::move(frame), ingress.index, wire::is_ecn_capable(traffic_class),
                             now_};
@@ -157,7 +158,7 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
     service(egress);
   } else {
     report_overflow(egress);
-    if (!*params_.pfc) contend(egress, priority, std::move(entry));
+    if (!*params_.pfc) choose_frame_to_drop(egress, priority, std::move(entry));
   }
   egress.queued = egress.queues.bytes();
   if (*egress.queued > *egress.peak_queue_bytes) {
@@ -165,28 +166,30 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
   }
 }
 
-/// Decides which frame is lost when `entry` has found no room. All ports here share one exact
-/// clock, so equal senders would arrive in the same order for ever, and the first would take every
-/// place that comes free. Real ports' clocks drift against each other. So among frames that came
-/// within one frame's time, the one with the latest phase is lost, and phases follow the seed.
-void Switch::contend(Port& egress, unsigned priority, EgressQueues::Entry entry) {
+/// Decides whether `entry`, which has found no room, is dropped or replaces a queued frame. All
+/// simulated ports share one exact clock, so equal senders would always arrive in the same order,
+/// and the first would take every slot that comes free. Real ports' clocks drift against each
+/// other. To model that, each frame gets a pseudo-random phase that depends on the seed. Among
+/// frames that arrived within one frame time, the frame with the latest phase is dropped.
+void Switch::choose_frame_to_drop(Port& egress, unsigned priority, EgressQueues::Entry entry) {
   const Ring<EgressQueues::Entry>& queue = egress.queues.entries(priority);
   const u32 bytes = entry.frame.size();
   const u32 queued = egress.queues.bytes(priority);
   const Time first_bit = now_ - wire_time_of(entry);
   u64 latest = phase_of(entry);
-  std::optional<u32> loser;
+  std::optional<u32> victim;
   for (u32 i = queue.size(); i-- > 0 && queue[i].arrival > first_bit;) {
     const EgressQueues::Entry& rival = queue[i];
     if (phase_of(rival) > latest && now_ - rival.arrival < wire_time_of(rival) &&
         buffer_.has_room(bytes, queued, rival.frame.size())) {
       latest = phase_of(rival);
-      loser = i;
+      victim = i;
     }
   }
-  if (!loser) return;
+  if (!victim) return;
   SharedBuffer::Account& account = ports_[entry.ingress]->accounts[priority];
-  const EgressQueues::Entry lost = egress.queues.displace(priority, *loser, std::move(entry), now_);
+  const EgressQueues::Entry lost =
+      egress.queues.displace(priority, *victim, std::move(entry), now_);
   release({lost.frame.size(), lost.ingress, priority});
   buffer_.take(account, bytes);
 }
@@ -195,7 +198,8 @@ Time Switch::wire_time_of(const EgressQueues::Entry& entry) const {
   return ports_[entry.ingress]->link.rate.time_for(wire::bytes_on_wire(entry.frame.size()));
 }
 
-/// A hash and no stream of numbers, so that a frame has the same phase against every rival.
+/// The phase is a hash and not a random draw, so that a frame has the same phase in every
+/// comparison.
 u64 Switch::phase_of(const EgressQueues::Entry& entry) const {
   return Random::mix(Random::mix(hash_salt_ + entry.ingress) +
                      static_cast<u64>(entry.arrival.count()));
@@ -217,7 +221,7 @@ void Switch::report_overflow(const Port& egress) {
   }
 }
 
-/// Starts the port's next frame if it can. Calling it needlessly does no harm.
+/// Starts to transmit the port's next frame, if it can. A redundant call is harmless.
 void Switch::service(Port& port) {
   if (now_ < port.wire_free) return;
   if (port.sending.bytes != 0) release(std::exchange(port.sending, {}));
@@ -245,7 +249,8 @@ void Switch::send_next(Port& port, unsigned priority) {
   port.sending = {entry.frame.size(), entry.ingress, priority};
   port.queued = port.queues.bytes();
   ++port.frames;
-  // Marking at departure tells of the queue as it is now, not as it was when the frame joined it.
+  // Marking at departure reports the queue's present depth, and not its depth when the frame
+  // arrived.
   if (entry.ecn_capable && should_mark(port, port.queues.bytes(priority))) {
     entry.frame = wire::marked_congested(entry.frame);
     ++port.ecn_marks;
@@ -258,9 +263,10 @@ void Switch::transmit(Port& port, wire::Frame frame) {
   port.wire_bytes += bytes;
   port.wire_free = now_ + port.link.rate.time_for(bytes);
   events_.push({port.wire_free, Event::Kind::kService, port.index});
-  // A switch at the far end would draw the link's errors itself. PFC frames are spared.
+  // Link errors are applied here only towards a host, because a switch at the far end applies them
+  // on arrival. PFC frames are exempt.
   if (port.link.loss > 0 && port.sending.bytes != 0 &&
-      setting_.layout.is_host(port.link.across_from(node_)) && happens(port.link.loss)) {
+      fabric_.layout.is_host(port.link.across_from(node_)) && random_event(port.link.loss)) {
     return ++dropped_link_error_;
   }
   port.cable->carry(std::move(frame), port.wire_free);
@@ -271,7 +277,7 @@ Time Switch::run_watchdog(Port& port) {
   const auto held = static_cast<u8>(port.queues.occupied() & port.pause.paused(now_));
   for (unsigned priority = 0; held != 0 && priority < wire::kPriorities; ++priority) {
     if ((held & bit_of(priority)) == 0) continue;
-    const Time due = port.queues.still_since(priority) + *params_.watchdog;
+    const Time due = port.queues.stalled_since(priority) + *params_.watchdog;
     if (due > now_) {
       next = std::min(next, due);
       continue;
@@ -295,10 +301,10 @@ void Switch::discard(Port& port, unsigned priority, Counter& reason) {
 void Switch::release(const Port::Sending& held) {
   Port& ingress = *ports_[held.ingress];
   buffer_.release(ingress.accounts[held.priority], held.bytes);
-  review_pause(ingress, held.priority);
+  update_pause(ingress, held.priority);
 }
 
-void Switch::review_pause(Port& port, unsigned priority) {
+void Switch::update_pause(Port& port, unsigned priority) {
   const bool announced = (port.pause.congested() & bit_of(priority)) != 0;
   if (announced == port.accounts[priority].paused) return;
   port.pause.set_congested(port.pause.congested() ^ bit_of(priority));
@@ -308,9 +314,9 @@ void Switch::review_pause(Port& port, unsigned priority) {
 bool Switch::should_mark(const Port& port, u32 left_behind) {
   if (left_behind <= port.kmin) return false;
   return left_behind > port.kmax ||
-         happens(*params_.ecn.pmax * (left_behind - port.kmin) / (port.kmax - port.kmin));
+         random_event(*params_.ecn.pmax * (left_behind - port.kmin) / (port.kmax - port.kmin));
 }
 
-bool Switch::happens(double chance) { return chance > 0 && random_.fraction() < chance; }
+bool Switch::random_event(double chance) { return chance > 0 && random_.fraction() < chance; }
 
 }  // namespace qedsim::sim

@@ -14,12 +14,13 @@
 
 namespace qedsim::sim {
 
-/// A store-and-forward switch with a shared buffer and a queue for each output and priority, timed
-/// per frame. It forwards by destination MAC, and spreads connections over equal paths by hash.
+/// A store-and-forward switch, timed per frame, with a shared buffer and a queue for each egress
+/// port and priority. It forwards by destination MAC, and hashes flows over equal-cost paths
+/// (ECMP).
 class Switch final : public Domain {
  public:
   /// The switches of a fabric, and what they have in common.
-  struct Setting {
+  struct FabricState {
     const FabricParams& params;
     const FabricLayout& layout;
     Routing routing;
@@ -27,7 +28,7 @@ class Switch final : public Domain {
     std::vector<std::unique_ptr<Switch>> switches;
   };
 
-  Switch(const sc_core::sc_module_name& name, Setting& setting, u32 node,
+  Switch(const sc_core::sc_module_name& name, FabricState& fabric, u32 node,
          const KernelOptions& options);
 
   [[nodiscard]] Time local_time() const override { return now_; }
@@ -37,14 +38,14 @@ class Switch final : public Domain {
 
  private:
   struct Port final : Component, platform::EthernetPort, Sampled, Waiter {
-    /// A frame, or without one a change of carrier.
+    /// An arriving frame or, if `frame` is null, a change of carrier.
     struct Incoming {
       Time due;
       wire::Frame frame;
       bool carrier = true;
     };
 
-    /// The frame on the wire keeps its buffer until its last bit has left.
+    /// The frame being transmitted. It keeps its buffer space until its last bit has left.
     struct Sending {
       u32 bytes = 0;
       u32 ingress = 0;
@@ -81,14 +82,16 @@ class Switch final : public Domain {
     u64 wire_bytes = 0;
 
     Counter frames{this, "frames", "Frames forwarded out of this port"};
-    Counter ecn_marks{this, "ecn_marks", "Of those, the ones that it marked"};
+    Counter ecn_marks{this, "ecn_marks", "Frames that this port marked with ECN"};
     Counter pfc_pauses{this, "pfc_pauses", "PFC frames sent that ask the peer to pause"};
-    Counter peak_queue_bytes{this, "peak_queue_bytes", "The most that has waited for this port"};
+    Counter peak_queue_bytes{this, "peak_queue_bytes",
+                             "The most bytes that were queued for this port"};
     Counter watchdog_trips{this, "watchdog_trips", "Times that the watchdog emptied a queue"};
     Traced<u32> queued{this, "queued", "Bytes that wait for this port"};
   };
 
-  /// At one instant departures come first, since they free buffer; then ports go in order.
+  /// Events at the same instant are ordered with departures first, because they free buffer space,
+  /// and then by port number.
   struct Event {
     enum class Kind : u8 { kService, kArrival };
 
@@ -104,7 +107,7 @@ class Switch final : public Domain {
   void forward(Port& ingress, wire::Frame frame);
   void flood(Port& ingress, const wire::MacAddress& source, const wire::Frame& frame);
   void store(Port& ingress, Port& egress, wire::Frame frame);
-  void contend(Port& egress, unsigned priority, EgressQueues::Entry entry);
+  void choose_frame_to_drop(Port& egress, unsigned priority, EgressQueues::Entry entry);
   [[nodiscard]] Time wire_time_of(const EgressQueues::Entry& entry) const;
   [[nodiscard]] u64 phase_of(const EgressQueues::Entry& entry) const;
   void report_overflow(const Port& egress);
@@ -112,34 +115,35 @@ class Switch final : public Domain {
   void service(Port& port);
   void send_next(Port& port, unsigned priority);
   void transmit(Port& port, wire::Frame frame);
-  /// Returns when it must look again.
+  /// Empties the queues that have been paused for too long. Returns the time of the next check.
   Time run_watchdog(Port& port);
   void discard(Port& port, unsigned priority, Counter& reason);
 
   void release(const Port::Sending& held);
-  void review_pause(Port& port, unsigned priority);
+  void update_pause(Port& port, unsigned priority);
   bool should_mark(const Port& port, u32 left_behind);
-  bool happens(double chance);
-  /// The ports whose queues hold frames that came in by that link of the layout.
-  [[nodiscard]] std::vector<const Component*> holders_of(u32 link, unsigned priority) const;
+  bool random_event(double chance);
+  /// The ports whose queues hold frames of `priority` that arrived over the layout's link `link`.
+  [[nodiscard]] std::vector<const Component*> ports_holding(u32 link, unsigned priority) const;
 
-  Setting& setting_;
+  FabricState& fabric_;
   const SwitchParams& params_;
   u32 node_;
   std::vector<std::unique_ptr<Port>> ports_;
   ForwardingTable table_;
   SharedBuffer buffer_;
   Random random_;
-  /// Were it the same in all switches, each tier would make the same choice as the one before.
+  /// The salt of the ECMP hash. If all switches had the same salt, each tier would repeat the
+  /// choice of the tier before it.
   u64 hash_salt_;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   Time now_{};
 
-  Counter dropped_overflow_{this, "dropped_overflow", "Frames lost for want of buffer"};
+  Counter dropped_overflow_{this, "dropped_overflow", "Frames dropped for lack of buffer space"};
   Counter dropped_no_route_{this, "dropped_no_route",
                             "Frames for a MAC address that no path leads to"};
   Counter dropped_no_carrier_{this, "dropped_no_carrier", "Frames for a port whose link is down"};
-  Counter dropped_watchdog_{this, "dropped_watchdog", "Frames that the pause watchdog threw away"};
+  Counter dropped_watchdog_{this, "dropped_watchdog", "Frames that the PFC watchdog dropped"};
   Counter dropped_link_error_{this, "dropped_link_error",
                               "Frames lost to a topology file's error rate"};
 };

@@ -12,15 +12,15 @@ u32 given_or(Param<Count>& param, u32 fallback) {
   return *param;
 }
 
-/// Returns the first.
+/// Returns the node of the first new switch.
 u32 add_switches(FabricLayout& layout, std::string_view tier, u32 count) {
   const u32 first = layout.nodes();
   for (u32 i = 0; i < count; ++i) layout.add_switch(fmt::format("{}{}", tier, i));
   return first;
 }
 
-/// Fills in and checks the numbers of a leaf-spine or a fat-tree.
-void settle_shape(FabricParams& params, u32 hosts) {
+/// Fills in the default switch counts of a leaf-spine or a fat-tree, and checks all the counts.
+void resolve_shape(FabricParams& params, u32 hosts) {
   const bool is_fat_tree = *params.topology == Topology::kFatTree;
   const u32 pods = given_or(params.pods, is_fat_tree ? 2 : 1);
   const u32 tors_per_pod = given_or(
@@ -50,7 +50,7 @@ void settle_shape(FabricParams& params, u32 hosts) {
 }
 
 void lay_out_tiers(FabricParams& params, FabricLayout& layout) {
-  settle_shape(params, layout.machines());
+  resolve_shape(params, layout.machines());
   const u32 tors = *params.pods * *params.tors_per_pod;
   const u32 aggs_per_pod = *params.aggs_per_pod;
   const u32 cores = *params.cores;
@@ -72,7 +72,8 @@ void lay_out_tiers(FabricParams& params, FabricLayout& layout) {
       join(first_tor + tor, first_agg + pod * aggs_per_pod + agg);
     }
   }
-  // Each agg of a pod has its own run of cores; if cores are the fewer, each core its run of aggs.
+  // Each agg of a pod links to its own range of cores. If there are fewer cores than aggs, each
+  // core links to its own range of aggs instead.
   const u32 links_per_pod = cores == 0 ? 0 : std::max(cores, aggs_per_pod);
   for (u32 pod = 0; pod < *params.pods; ++pod) {
     for (u32 i = 0; i < links_per_pod; ++i) {
@@ -82,7 +83,7 @@ void lay_out_tiers(FabricParams& params, FabricLayout& layout) {
   }
 }
 
-/// A cable from each NIC to its like on the other host.
+/// Links each NIC to the NIC with the same index on the other host.
 void lay_out_direct(const FabricParams& params, FabricLayout& layout) {
   if (layout.machines() != 2) {
     params.topology.refuse(

@@ -1,5 +1,5 @@
-// The ways in which a fabric is laid out. Each adds to a layout that has only its hosts, and throws
-// an InputError for what cannot be built.
+// The functions that build a fabric's layout. They add switches and links to a layout that starts
+// with only its hosts, and throw an InputError for a fabric that cannot be built.
 #pragma once
 
 #include "sim/fabric/layout.h"
@@ -8,17 +8,17 @@
 
 namespace qedsim::sim {
 
-/// Any topology but `custom`. Fills in the keys of its shape that were left out.
+/// Builds any topology but `custom`, and fills in the defaults of the keys that set its shape.
 void lay_out_regular(FabricParams& params, FabricLayout& layout);
 
-/// The HPCC ns-3 model's format. Its hosts become the scenario's, in order.
+/// Reads a topology file of the HPCC ns-3 model. The file's hosts become the scenario's, in order.
 void read_topology_file(LineReader& file, FabricLayout& layout);
 
 /// A link that has the rate and delay of `fabric.link`, or between switches of `fabric.uplink`.
 FabricLayout::Link usual_link(const FabricParams& params, const FabricLayout& layout, u32 one,
                               u32 other);
 
-/// Adds a link that a user wrote at `origin`.
+/// Validates and adds a link that a user has specified. Errors are reported at `origin`.
 void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
                       const std::string& origin);
 

@@ -1,5 +1,6 @@
-// A line of counts, the numbers of the nodes that are switches, and a line for each link. As in
-// ns-3, whatever follows the counted links is ignored; the model's own files keep notes there.
+// A topology file has a line of counts, the numbers of the nodes that are switches, and a line for
+// each link. As in ns-3, whatever follows the counted links is ignored, because the HPCC model's
+// own files keep notes there.
 #include <fmt/core.h>
 
 #include <set>
