@@ -53,7 +53,7 @@ Json activity_json(const rtl::Cosimulation& twins) {
 }
 
 std::string digest_of_users_rtl(const Scenario& scenario) {
-  // The points of a sweep mostly share their blocks.
+  // Digests are cached, because the points of a sweep mostly use the same RTL.
   static std::map<std::pair<std::string, rtl::Recipe>, std::string> known;
   std::set<std::string> digests;
   for (const rtl::TwinChoice& choice : scenario.twins) {

@@ -1,4 +1,4 @@
-// Between a simulation and its twins.
+// Attaches RTL twins to a simulation, and collects their results.
 #pragma once
 
 #include "rtl/seat/cosimulation.h"
@@ -7,23 +7,24 @@
 
 namespace qedsim::sim {
 
-/// With no twin seated yet.
+/// Returns a co-simulation that has no twins yet.
 rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOptions options = {});
 
-/// Seats the twins that the scenario asks for, on the hosts that it names.
+/// Puts each twin that the scenario asks for in its block's place, on the hosts that the scenario
+/// names.
 void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation);
 
 VcdSelection::Guests signals_of(const rtl::Cosimulation& twins);
 
-/// Closes the twins' files and runs their `final` blocks. If a twin has failed, that is the first
-/// of the run's failures.
+/// Closes the twins' files and runs their `final` blocks. If a twin has failed, its failure is
+/// listed first among the run's failures.
 void finish_twins(rtl::Cosimulation& twins, const Simulation& simulation, Json& results);
 
-/// The key `rtl` of `run.json`.
+/// Returns the value of the key `rtl` in `run.json`.
 Json activity_json(const rtl::Cosimulation& twins);
 
-/// Changes with any edit that changes a user's block, also in a file that the scenario does not
-/// name.
+/// Returns a digest of the user's RTL blocks. Any edit that changes a block changes the digest,
+/// even an edit in a file that the scenario does not name.
 std::string digest_of_users_rtl(const Scenario& scenario);
 
 }  // namespace qedsim::sim

@@ -16,7 +16,7 @@ constexpr const char* kRecordName = "run.json";
 constexpr const char* kResultsName = "results.json";
 constexpr const char* kJournalName = ".qedsim-run";
 
-/// The files that a run reads, under whatever name or link.
+/// The files that a run reads. They are identified by inode, so any path or link to one matches.
 class InputSet {
  public:
   explicit InputSet(std::span<const InputFile> inputs) {
@@ -46,7 +46,8 @@ std::string text_of(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-/// `run.json` cannot hold its own fingerprint, so its entry is a seal, which comes last.
+/// `run.json` cannot hold its own fingerprint. Its entry, the last in the file, is instead a seal:
+/// a CRC that is filled in after the text is complete.
 std::string record_text(Json record) {
   record["files"][kRecordName] = kBlankSeal;
   return seal(text_of(record));
@@ -63,7 +64,8 @@ OutputFolder::OutputFolder(fs::path path, Names names, std::span<const InputFile
   lock();
   ledger_.emplace(path_, kJournalName, notice);
   recall_last_run();
-  // The results go first, since they vouch for the rest. The record goes last, by being replaced.
+  // results.json is removed first, because its presence means that the other files are complete.
+  // run.json goes last, when it is replaced below.
   ledger_->remove_if_owned(path_ / kResultsName);
   const InputSet kept(inputs);
   for (const fs::path& stale : ledger_->recalled()) {
@@ -118,7 +120,7 @@ void OutputFolder::lock() {
   DIR* folder = opendir(path_.c_str());
   if (folder == nullptr) throw_file_error("open", path_);
   lock_ = {folder, [](void* open) { return closedir(static_cast<DIR*>(open)); }};
-  // A file system that has no locks is no reason to refuse a run.
+  // The run goes ahead on a file system that does not support locks.
   if (flock(dirfd(folder), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError(
         fmt::format("another run is writing to '{}'; give this one its own --out", path_.string()));
@@ -129,14 +131,15 @@ void OutputFolder::recall_last_run() {
   const fs::path file = path_ / kRecordName;
   if (std::error_code absent; !fs::is_regular_file(file, absent)) return;
   const std::string text = (std::ostringstream() << std::ifstream(file).rdbuf()).str();
-  // An unordered object, since a run may have many thousands of files.
+  // This uses the unordered JSON type, which is faster for a run with many thousands of files.
   const nlohmann::json record = nlohmann::json::parse(text, nullptr, false);
   if (!record.is_object() || !record.contains("version") || !record.contains("files")) return;
   const nlohmann::json& files = record["files"];
   for (const auto& [name, fingerprint] : files.items()) {
     if (fingerprint.is_string()) ledger_->recall(path_ / name, fingerprint);
   }
-  // A record that was stored without a seal passes if it is laid out as ours are.
+  // A run.json that was stored without a seal counts as qedsim's if it has qedsim's exact
+  // formatting.
   const bool has_no_seal = files.contains(kRecordName) && files[kRecordName].is_null();
   if (has_no_seal ? text == text_of(Json::parse(text)) : is_sealed(text)) {
     ledger_->recall(file, Fingerprint::of(text).text());

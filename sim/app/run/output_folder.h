@@ -8,23 +8,23 @@
 
 namespace qedsim::sim {
 
-/// The folder of one run. Its `run.json` has the fingerprints of the files that qedsim wrote there,
-/// and so the next run knows which are stale and which are the user's. Until the run ends, a ledger
-/// has them.
+/// The output folder of one run. Its `run.json` lists the fingerprints of the files that qedsim
+/// wrote there, so the next run can tell stale outputs from the user's files. Until the run ends, a
+/// Ledger holds the fingerprints.
 class OutputFolder {
  public:
   using Names = std::set<std::filesystem::path>;
 
-  /// Makes the folder, locks it, and removes the last run's files other than `inputs`. A file of
-  /// the user's under one of `names` is renamed, with a `notice`. Throws an InputError, before
-  /// anything is changed, if one of `names` is an input or leads out of the folder, or if another
-  /// run has it.
+  /// Creates the folder, locks it, and removes the last run's files other than `inputs`. `names`
+  /// are the files that this run will write. A user's file with one of these names is renamed, and
+  /// `notice` is called. Throws an InputError, before anything is changed, if one of `names` is an
+  /// input or leads out of the folder, or if another run holds the lock.
   OutputFolder(std::filesystem::path path, Names names, std::span<const InputFile> inputs,
                const Notice& notice);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
 
-  /// The file appears whole or not at all.
+  /// Writes a file atomically.
   void write(const std::filesystem::path& name, std::string_view text) const;
   /// Writes `run.json`, with the list of files, and last of all `results.json`.
   void finish(const Json& results, Json record);

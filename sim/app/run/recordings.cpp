@@ -18,7 +18,7 @@ Time earliest_start(const Scenario& scenario) {
   return earliest;
 }
 
-/// Every workload needs a host that is not a live peer.
+/// Such a NIC always exists, because every workload needs a host that is not a live peer.
 nic::Nic& first_nic(const Simulation& simulation) {
   const auto is_simulated = [](const auto& host) { return !host->spec().is_live(); };
   return (*std::ranges::find_if(simulation.hosts(), is_simulated))->nic();
@@ -92,7 +92,8 @@ void Recordings::watch_nic(u32 node, const RecordingOptions& options) {
   if (!taps.empty()) adapter.nic.tap(taps_.back());
 }
 
-/// Sampling a limiter clears its news, so the series and the report must share their samples.
+/// The series and the report share one sampler, because sampling a rate limiter clears its record
+/// of what has changed.
 void Recordings::sample(Domain& domain, std::optional<Time> interval) {
   const std::size_t index = sources_.size();
   sources_.emplace_back(domain);

@@ -13,26 +13,26 @@
 
 namespace qedsim::sim {
 
-/// What watches a run's ports, queues and requests. What is not asked for is not attached, and so
-/// costs nothing. It must outlive the simulation, whose parts still report while they are taken
-/// down.
+/// The recorders of a run's ports, queues and requests. Only the requested recorders are attached,
+/// so the others cost nothing. This object must outlive the simulation, whose parts still report to
+/// it while they are destroyed.
 class Recordings final : public Recorder {
  public:
-  /// What it writes.
+  /// The names of the files that these options produce.
   static std::vector<std::string> file_names(const Scenario& scenario,
                                              const RecordingOptions& options);
 
   Recordings(const Simulation& simulation, const RecordingOptions& options,
              std::filesystem::path folder);
 
-  /// With `kForever`, the run has ended.
+  /// A `time` of `kForever` means that the run has ended.
   void write_before(Time time) override;
   void close() override;
-  /// Writes the files that sum the run up.
+  /// Writes the files that summarize the run: the frame digests and the report.
   void conclude(const Json& results) const;
 
  private:
-  /// A NIC has room for one tap.
+  /// Passes each frame to several taps, because a NIC accepts only one.
   struct Taps final : platform::FrameTap {
     void sent(const wire::Frame& frame, Time time) override;
     void received(const wire::Frame& frame, Time time) override;

@@ -11,8 +11,9 @@ i64 whole_nanoseconds(Time time) {
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
-/// An ordered object is a vector. `[]` searches all of it, and growing copies every member.
-Json::object_t& with_room(Json& object, std::size_t members) {
+/// Reserves room in a JSON object, and returns its vector of members. An ordered object is a
+/// vector, so `[]` searches all of it, and growing copies every member.
+Json::object_t& reserve_members(Json& object, std::size_t members) {
   auto& list = object.get_ref<Json::object_t&>();
   list.reserve(members);
   return list;
@@ -20,14 +21,14 @@ Json::object_t& with_room(Json& object, std::size_t members) {
 
 Json counters_of(const Component& component) {
   Json json = Json::object();
-  with_room(json, component.counters().size() + component.parts().size());
+  reserve_members(json, component.counters().size() + component.parts().size());
   for (const Counter* counter : component.counters())
     json[std::string(counter->name())] = **counter;
   for (const Component* part : component.parts()) json[part->label()] = counters_of(*part);
   return json;
 }
 
-/// The sum of all counters, anywhere, whose names start with `prefix`.
+/// Sums the counters whose names start with `prefix`, over `components` and all their parts.
 u64 total_of(std::span<Component* const> components, std::string_view prefix) {
   u64 total = 0;
   for (const Component* component : components) {
@@ -39,7 +40,7 @@ u64 total_of(std::span<Component* const> components, std::string_view prefix) {
   return total;
 }
 
-/// Empty unless the flow has ended well.
+/// Empty unless the flow has ended with the status `ok`.
 std::optional<double> slowdown_of(const FlowResult& flow) {
   if (flow.status != "ok" || !flow.finish || flow.ideal == Time{}) return std::nullopt;
   return to_nanoseconds(*flow.finish - *flow.start) / to_nanoseconds(flow.ideal);
@@ -76,7 +77,8 @@ Json workload_json(const Simulation& simulation, const Task& task) {
     return samples != 0 ? Json(whole_nanoseconds(compute())) : Json();
   };
 
-  // A message of a protocol above verbs is many work requests, and has no stages.
+  // A message of a protocol above verbs takes many work requests, so its latency is not split into
+  // stages.
   const bool has_stages = result.stage_totals != decltype(result.stage_totals){};
   Json stages;
   for (std::size_t stage = 0; stage < kStages; ++stage) {
@@ -159,17 +161,17 @@ Json collect_results(const Simulation& simulation) {
                {"stall", stall_json(simulation)},
                {"hosts", Json::object()},
                {"switches", Json::object()}};
-  auto& workloads = with_room(results["workloads"], simulation.tasks().size());
+  auto& workloads = reserve_members(results["workloads"], simulation.tasks().size());
   for (const Task& task : simulation.tasks()) {
     workloads.emplace_back(*task.spec->name, workload_json(simulation, task));
   }
-  auto& faults = with_room(results["faults"], simulation.faults().tallies().size());
+  auto& faults = reserve_members(results["faults"], simulation.faults().tallies().size());
   for (const FaultTally& tally : simulation.faults().tallies()) {
     faults.emplace_back(tally.label(), fault_json(tally));
   }
-  auto& hosts = with_room(results["hosts"], simulation.hosts().size());
+  auto& hosts = reserve_members(results["hosts"], simulation.hosts().size());
   for (const auto& host : simulation.hosts()) hosts.emplace_back(host->label(), counters_of(*host));
-  auto& switches = with_room(results["switches"], simulation.fabric().switches().size());
+  auto& switches = reserve_members(results["switches"], simulation.fabric().switches().size());
   for (const auto& hub : simulation.fabric().switches()) {
     switches.emplace_back(hub->label(), counters_of(*hub));
   }

@@ -1,4 +1,5 @@
-// `results.json` and the flow tables: everything simulated, and nothing that varies between runs.
+// Builds `results.json` and the flow tables. They hold only simulated values, which do not vary
+// between runs of the same scenario.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -9,7 +10,8 @@ namespace qedsim::sim {
 
 inline constexpr u32 kResultsVersion = 1;
 
-/// Before the run, this has the same keys, so that expectations can be checked against it.
+/// Before the run, the result already has all its keys, so the paths in expectations can be
+/// validated against it.
 Json collect_results(const Simulation& simulation);
 
 /// Decides whether the run has passed, and records that and the reasons in `results`.

@@ -10,8 +10,8 @@
 namespace qedsim::sim {
 namespace {
 
-/// A received frame is reported after the MAC's latency, with the time of its arrival. Recorders
-/// stay this far behind SystemC time, which is more than that latency can be.
+/// Recorders write only what is at least this far behind SystemC time. A received frame is reported
+/// after the MAC's latency but with its time of arrival, and this lag exceeds any such latency.
 constexpr Time kRecorderLag = 4us;
 
 void check_expectations(const Simulation& simulation) {
@@ -35,7 +35,8 @@ OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& optio
   return names;
 }
 
-/// A run's own scenario.yaml may be run again in place, since that changes nothing in it.
+/// Returns the inputs that the run must not overwrite. The scenario.yaml that a run has stored is
+/// left out, so that it can be run again in place: rewriting it changes nothing.
 std::vector<InputFile> inputs_to_keep(const Scenario& scenario, const std::string& resolved) {
   const ByteView bytes(reinterpret_cast<const u8*>(resolved.data()), resolved.size());
   const u64 digest = InputFile::of(kResolvedName, bytes).crc64;
@@ -76,8 +77,8 @@ void check_scenario(const Scenario& scenario) {
 Json run_scenario(
     const Scenario& scenario, const RunOptions& options,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor) {
-  // Recorders outlive the simulation, whose parts still report while they are taken down, and the
-  // folder outlives all that write to it.
+  // The order of these declarations matters. Recorders must outlive the simulation, whose parts
+  // still report while they are destroyed. The folder must outlive everything that writes to it.
   std::optional<OutputFolder> output;
   LogWriter log(options.log_level, options.log_rules);
   std::optional<VcdWriter> waves;
@@ -109,8 +110,8 @@ Json run_scenario(
     log.write_before(time);
     if (waves) waves->write_before(time);
   };
-  const auto watch_from = [&, reach = simulation.reach()](Time now) {
-    if (waves) waves->expect_changes(now - kRecorderLag, now + reach);
+  const auto watch_from = [&, lookahead = simulation.lookahead()](Time now) {
+    if (waves) waves->expect_changes(now - kRecorderLag, now + lookahead);
   };
   watch_from(Time{});
   simulation.run([&](Time now) {

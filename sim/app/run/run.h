@@ -1,4 +1,4 @@
-// One run, from a scenario to an output folder.
+// Runs one scenario, and writes its output folder.
 #pragma once
 
 #include "rtl/seat/cosimulation.h"
@@ -16,17 +16,18 @@ struct RunOptions {
   std::vector<std::string> log_rules;
   KernelOptions kernel;
   rtl::CosimulationOptions twins;
-  /// Called when all input has been checked, and no file is touched yet.
+  /// Called after all input has been checked, and before any file is touched.
   std::function<void()> before_writing;
-  /// Told of each file of the user's that is moved out of the way.
+  /// Called with a message for each user's file that is renamed to make way for an output.
   std::function<void(const std::string&)> notice;
 };
 
-/// Builds the scenario, and throws the InputError that running it would, but writes nothing.
+/// Builds the scenario without running it or writing anything. Throws the InputError that a run
+/// would throw.
 void check_scenario(const Scenario& scenario);
 
-/// Returns what it has written to `results.json`, with the key `rtl` of `run.json`. All input is
-/// checked before any file is touched.
+/// Returns the contents of `results.json`, plus the key `rtl` of `run.json`. All input is checked
+/// before any file is touched.
 Json run_scenario(
     const Scenario& scenario, const RunOptions& options,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor);

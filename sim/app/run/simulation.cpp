@@ -5,16 +5,18 @@
 namespace qedsim::sim {
 namespace {
 
-/// At the end of a run, the time in which the last frames can still reach a live peer.
-constexpr Time kFarewell = 1ms;
+/// The simulation goes on for this long after the workloads end, so that the last frames reach a
+/// live peer.
+constexpr Time kLivePeerDrainTime = 1ms;
 
-/// The simulated time between two calls of the monitor, unless nothing happens for longer. It
-/// shrinks as the fabric grows, so that Ctrl-C is answered as quickly.
+/// The simulated time between two calls of the monitor; an idle period can make it longer. It
+/// shrinks as the fabric grows, so that Ctrl-C is answered equally fast at any size.
 Time slice_for(std::size_t domains) {
   return std::clamp<Time>(Time{400us} / static_cast<i64>(domains), 100ns, 50us);
 }
 
-/// A user's driver, or a user's kind of workload, may keep anything on its stack.
+/// Small stacks are safe only for the built-in kinds of workload. A user's driver or workload may
+/// put anything on its stack.
 u64 later_stack_bytes(const Scenario& scenario) {
   const std::set<std::string> known_to_fit{"verbs", "flows", "smc", "nfs", "program"};
   const auto fits = [&](const auto& spec) { return known_to_fit.contains(*spec->kind); };
@@ -27,7 +29,7 @@ Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_fo
                        const KernelOptions& options)
     : scenario_(scenario),
       runs_ahead_(options.run_ahead),
-      // No host's name starts like this.
+      // The underscore keeps this module's name distinct from every host's.
       cpu_("_cpu", later_stack_bytes(scenario)) {
   const FabricParams& fabric = scenario.fabric;
   for (const HostSpec& spec : scenario.hosts) {
@@ -107,7 +109,7 @@ void Simulation::advance(Time duration) const {
   runs_ahead_ ? agenda::run_for(duration) : sc_core::sc_start(to_systemc(duration));
 }
 
-Time Simulation::reach() const { return slice_for(domains_.size()) + longest_delay(); }
+Time Simulation::lookahead() const { return slice_for(domains_.size()) + longest_delay(); }
 
 Time Simulation::longest_delay() const {
   Time longest{};
@@ -132,8 +134,8 @@ std::string Simulation::status_of(const Task& task, const std::string& own) cons
 }
 
 void Simulation::finish() {
-  // No domain has run further ahead than this, so all can still stop at the one instant.
-  const Time grace = std::max(longest_delay(), pacer_.has_peer() ? kFarewell : Time{});
+  // No domain has run ahead by more than this, so all domains can still stop at the same instant.
+  const Time grace = std::max(longest_delay(), pacer_.has_peer() ? kLivePeerDrainTime : Time{});
   ending_ = Ending::kFinished;
   stop_at(std::min(end_time_, cpu_.now() + grace));
   agenda::pause();

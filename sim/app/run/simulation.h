@@ -11,16 +11,17 @@
 
 namespace qedsim::sim {
 
-/// A scenario, built. SystemC elaborates once per process, so there can be only one.
+/// The hosts, fabric and workloads that a scenario describes. SystemC elaborates once per process,
+/// so a process can have only one Simulation.
 class Simulation {
  public:
   /// Why the run ended. A workload that had not ended by then gets this as its status.
   enum class Ending : u8 { kFinished, kTimeout, kStalled, kInterrupted, kWallLimit, kRtlFailed };
 
-  /// Called now and then with SystemC's time. It may end the run.
+  /// Called periodically with SystemC's time. It ends the run by returning an Ending.
   using Monitor = std::function<std::optional<Ending>(Time)>;
 
-  /// Touches no file: sinks are made in `output_folder` when it runs.
+  /// Touches no file. Sink files are created in `output_folder` during `run`.
   Simulation(const Scenario& scenario, std::filesystem::path output_folder,
              const KernelOptions& options = {});
   Simulation(const Simulation&) = delete;
@@ -30,8 +31,9 @@ class Simulation {
   /// Must come before `run` if there are live peers. Throws an InputError.
   void connect_live_peers();
   void run(const Monitor& monitor = {});
-  /// Between a call of the monitor and the next, nothing happens more than this after the first.
-  [[nodiscard]] Time reach() const;
+  /// How far beyond the time of one call of the monitor any event can be simulated before the next
+  /// call.
+  [[nodiscard]] Time lookahead() const;
 
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
@@ -45,7 +47,8 @@ class Simulation {
   platform::Cpu& cpu() { return cpu_; }
 
   [[nodiscard]] Time end_time() const { return end_time_; }
-  /// `own` if it is set, and otherwise what kept the task from ending.
+  /// Returns `own`, the status of the task or of one of its flows. If that is empty, returns the
+  /// task's status, or else the reason why the task did not end.
   [[nodiscard]] std::string status_of(const Task& task, const std::string& own) const;
   [[nodiscard]] Ending ending() const { return ending_; }
 

@@ -12,8 +12,8 @@ namespace {
 constexpr std::string_view kDropPrefix = "dropped_";
 constexpr std::size_t kMostWaitsOfOnePart = 8;
 constexpr std::size_t kMostLinesPrinted = 40;
-/// A token that has waited less than this is merely in a busy pipeline.
-constexpr Time kHeldUp = 10us;
+/// A token that has waited less than this is not reported, because its pipeline may just be busy.
+constexpr Time kShortestReportedWait = 10us;
 
 template <class Visitor>
 void for_each_part(std::span<Component* const> parts, const Visitor& visit) {
@@ -28,7 +28,7 @@ std::vector<Wait> waits_of(const Component& part, Time end) {
   if (const auto* waiter = dynamic_cast<const Waiter*>(&part)) waiter->list_waits(waits);
   if (const auto* block = dynamic_cast<const Block*>(&part)) {
     for (const auto& [port, since] : block->waiting_tokens()) {
-      if (since + kHeldUp > end) continue;
+      if (since + kShortestReportedWait > end) continue;
       waits.push_back({fmt::format("is held up: a token has waited at {} since {:.0f} ns", port,
                                    to_nanoseconds(since))});
     }
@@ -36,7 +36,7 @@ std::vector<Wait> waits_of(const Component& part, Time end) {
   return waits;
 }
 
-/// Who waits on whom.
+/// The wait-for graph of the components, in which a cycle is a deadlock.
 class WaitGraph {
  public:
   void add(const Component& part, const Wait& wait) {
@@ -45,35 +45,36 @@ class WaitGraph {
     std::ranges::copy(wait.on, std::back_inserter(edges_[&part]));
   }
 
-  /// The paths of the parts of one cycle; empty if there is none.
+  /// Returns the names of the components on one cycle, or nothing if there is no cycle.
   std::vector<std::string> find_cycle() {
     std::vector<std::string> paths;
     if (std::ranges::any_of(order_, [&](const Component* part) { return search(part); })) {
-      for (const Component* part : trail_) paths.push_back(part->path());
+      for (const Component* part : search_path_) paths.push_back(part->path());
     }
     return paths;
   }
 
  private:
-  /// If it returns true, the trail is a cycle.
+  /// A depth-first search. Returns true if it finds a cycle, which `search_path_` then holds.
   bool search(const Component* part) {
-    if (const auto again = std::ranges::find(trail_, part); again != trail_.end()) {
-      trail_.erase(trail_.begin(), again);
+    if (const auto again = std::ranges::find(search_path_, part); again != search_path_.end()) {
+      search_path_.erase(search_path_.begin(), again);
       return true;
     }
     const auto node = edges_.extract(part);
     if (!node) return false;
-    trail_.push_back(part);
+    search_path_.push_back(part);
     if (std::ranges::any_of(node.mapped(), [&](const Component* next) { return search(next); })) {
       return true;
     }
-    trail_.pop_back();
+    search_path_.pop_back();
     return false;
   }
 
   std::vector<const Component*> order_;
-  std::map<const Component*, std::vector<const Component*>> edges_;  ///< Of parts not yet visited.
-  std::vector<const Component*> trail_;
+  /// The edges of the components that the search has not yet visited.
+  std::map<const Component*, std::vector<const Component*>> edges_;
+  std::vector<const Component*> search_path_;
 };
 
 Json wait_json(const std::string& who, const std::string& what) {

@@ -1,4 +1,5 @@
-// Who waits for what, when a run has ended before its workloads.
+// The stall report, which lists what each part is waiting for when a run ends before its workloads
+// do.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -7,14 +8,14 @@
 
 namespace qedsim::sim {
 
-/// The `stall` of results.json. It has the same keys, with nothing in them, unless the run has
-/// stalled or been stopped.
+/// Returns the value of `stall` in results.json. Its keys are always present, but their values are
+/// empty unless the run has stalled or been stopped.
 Json stall_json(const Simulation& simulation);
 
 /// The sum of each `dropped_REASON` counter over all parts, by reason.
 Json drops_by_reason(std::span<Component* const> roots);
 
-/// For a person. Empty if `results` holds no stall.
+/// Formats the stall report as text. The text is empty if `results` holds no stall.
 std::string describe_stall(const Json& results);
 
 }  // namespace qedsim::sim

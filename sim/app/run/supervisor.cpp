@@ -49,7 +49,8 @@ Supervisor::Supervisor(const Scenario& scenario, const Site& site,
       channel_(cpu_, shortest_cable_delay(site.fabric)),
       foreground_ended_(channel_, count_parts(scenario, false)),
       torn_down_(channel_, count_parts(scenario, false) + count_parts(scenario, true)) {
-  // As the first of these threads, it winds the others down before they run at that instant.
+  // This thread is spawned first, so that it winds the workloads down before their threads run at
+  // the same instant.
   cpu_.spawn([this, on_finished = std::move(on_finished)] {
     if (!foreground_ended_.wait()) return;
     wind_down();
@@ -70,7 +71,7 @@ void Supervisor::supervise(Task& task, Task::Part& part) {
   if (cpu_.halted()) return;
   Workload& workload = *part.workload;
   workload.set_up();
-  if (await_turn(task, part)) workload.run();
+  if (await_start(task, part)) workload.run();
   part.has_ended = true;
   task.ended.arrive(workload.result().status == "ok");
   if (!*task.spec->background) foreground_ended_.arrive();
@@ -82,7 +83,7 @@ void Supervisor::supervise(Task& task, Task::Part& part) {
   torn_down_.arrive();
 }
 
-bool Supervisor::await_turn(Task& task, Task::Part& part) {
+bool Supervisor::await_start(Task& task, Task::Part& part) {
   if (task.earlier != nullptr && !task.earlier->ended.wait()) {
     task.skipped = !cpu_.halted();
     return false;

@@ -7,9 +7,10 @@
 
 namespace qedsim::sim {
 
-/// One workload of the scenario, as it runs.
+/// The run-time state of one workload of the scenario.
 struct Task {
-  /// A half, or the whole of a workload that is not written as halves. Each has a thread.
+  /// One half of the workload (the part on one host), or a whole workload that is not split into
+  /// halves. Each part has a thread.
   struct Part {
     std::unique_ptr<Workload> workload;
     bool has_ended = false;
@@ -18,7 +19,7 @@ struct Task {
 
   Task(const WorkloadSpec& workload_spec, Site site, Channel& channel);
 
-  /// So far. Unlike `result`, it is up to date while the run goes on.
+  /// The messages completed so far. Unlike `result`, this count is current during the run.
   [[nodiscard]] u64 messages() const;
   void merge_results();
 
@@ -27,15 +28,15 @@ struct Task {
   std::vector<Part> parts;
   /// Opens when all parts have returned from `run`, or have been skipped.
   Barrier ended;
-  /// The task that this one comes after, if any.
+  /// The task that this task's key `after` names, or null.
   Task* earlier = nullptr;
   bool skipped = false;
-  /// Of all parts together, as it was before the run or at its end.
+  /// The merged result of all parts. It is updated only before the run and at its end.
   WorkloadResult result;
 };
 
-/// Takes each workload through its set-up, its turn and its tear-down. Hosts learn that a workload
-/// has ended, and that the run has, only from barriers on the out-of-band channel.
+/// Sets up, runs and tears down each workload. Hosts learn that a workload or the run has ended
+/// only from barriers on the out-of-band channel.
 class Supervisor {
  public:
   /// `on_finished` is called on a thread, once every workload has been torn down.
@@ -47,13 +48,13 @@ class Supervisor {
 
  private:
   void supervise(Task& task, Task::Part& part);
-  /// Returns whether the part is to run.
-  bool await_turn(Task& task, Task::Part& part);
+  /// Waits for the part's `after` and `start`. Returns false if the part must not run.
+  bool await_start(Task& task, Task::Part& part);
   void wind_down();
 
   platform::Cpu& cpu_;
   Channel channel_;
-  /// When it opens, the workloads in the background wind down.
+  /// Opens when all foreground workloads have ended. The background workloads then wind down.
   Barrier foreground_ended_;
   Barrier torn_down_;
   std::deque<Task> tasks_;
