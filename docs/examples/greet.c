@@ -41,13 +41,13 @@ struct ring {
   struct qedsim_memory page, pbl;
 };
 
-/* What the peer must know to connect. */
+/* The values that the peer needs in order to connect. */
 struct endpoint {
   struct qedsim_port port;
   u32 qp_id;
 };
 
-/* Each host has its own copy of these. */
+/* Each host loads its own copy of the driver, so these variables are per host. */
 static struct qedsim_host* host;
 static struct ecore_hwfn* nic;
 static struct ring cnq, cq, sq, rq;
@@ -67,7 +67,7 @@ static void give_up(const char* condition) {
   exit(1);
 }
 
-/* A PBL lists the bus addresses of pages. */
+/* Builds a page buffer list (PBL), a table of the bus addresses of pages, for a single page. */
 static struct qedsim_memory pbl_of(struct qedsim_memory page) {
   struct qedsim_memory pbl = qedsim_alloc_coherent(host, PAGE);
   *(u64*)pbl.cpu = page.bus;
@@ -184,8 +184,8 @@ static void post_send(u64 address, u32 length) {
   qedsim_write32(host, user.dpi_addr + QEDSIM_DB_SQ, (created.icid + 1u) | 1u << 16);
 }
 
-/* The interrupt says which status block, the status block how far the CNQ has got, and the CNQ
- * which CQ. */
+/* The interrupt identifies a status block. The status block holds the CNQ's producer index, and
+ * each new CNQ entry holds the handle of a CQ. */
 static void await_notification(void) {
   static u16 cnq_consumed;
   const struct qedsim_status_block* status = status_block.cpu;
@@ -204,7 +204,8 @@ static void await_completions(u64 wanted) {
     qedsim_write64(host, user.dpi_addr + QEDSIM_DB_CQ,
                    cq_icid | QEDSIM_DB_CQ_SET | QEDSIM_DB_CQ_ARM | consumed << 32);
     await_notification();
-    /* The toggle is 1 on the first lap, which this driver never leaves. */
+    /* A valid CQE has its toggle bit set on the first pass over the ring. This driver never wraps
+     * around. */
     for (; entries[consumed].flags & CQE_TOGGLE; ++consumed) {
       REQUIRE(entries[consumed].status == 0);
       if ((entries[consumed].flags & CQE_TYPE) != CQE_REQUESTER) {
@@ -219,7 +220,7 @@ static void meet(const char* peer, const char* step) {
   REQUIRE(qedsim_lookup(host, peer, step, NULL, 0, PATIENCE_NS));
 }
 
-/* Whatever is left at the end fails the run as a leak. */
+/* Any device object that is not destroyed by the end fails the run as a leak. */
 static void tear_down(void) {
   struct ecore_rdma_destroy_cq_in_params doomed = {cq_icid};
   struct ecore_rdma_destroy_cq_out_params last;
@@ -261,7 +262,7 @@ int qedsim_driver_main(struct qedsim_host* this_host, int argc, char** argv) {
   await_completions(2);
   qedsim_log(host, QEDSIM_LOG_INFO, "received '%s'", incoming);
 
-  /* The peer may yet send again, if our ACK was lost. */
+  /* Keep the QP until the peer is done too, because it retransmits if our ACK was lost. */
   meet(peer_name, "done");
   tear_down();
   return 0;

@@ -1,5 +1,6 @@
-// A kind of workload: a client looks keys up in a server's memory, with one READ of the index and a
-// second of the value that the index points to. The server's CPU takes no part.
+// An example of a new kind of workload. A client looks keys up in a server's memory, with one READ
+// of the index and a second READ of the value that the index points to. The server's CPU takes no
+// part.
 #include <cstring>
 
 #include "hal/base/random.h"
@@ -85,7 +86,8 @@ class Lookup final : public sim::Workload {
   [[nodiscard]] const sim::WorkloadResult& result() const override { return result_; }
 
  private:
-  /// The index comes first, with the offset of each key's value.
+  /// Returns the offset of a key's value. The store begins with the index, which lists these
+  /// offsets.
   [[nodiscard]] u64 value_at(u32 key) const {
     return *spec_.keys * sizeof(u64) + u64{key} * *spec_.value_size;
   }
@@ -114,7 +116,8 @@ class Lookup final : public sim::Workload {
     return true;
   }
 
-  /// Blocks in simulated time. False if the READ has failed, or the run has ended.
+  /// Posts a READ and blocks in simulated time until it completes. Returns false if the READ has
+  /// failed or the run has ended.
   bool read(u64 offset, u32 length) {
     const hsi::Sge local = client_->region.slice(0, length);
     client_->qp.post_send({.opcode = verbs::Opcode::kRead,
