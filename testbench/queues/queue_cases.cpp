@@ -182,7 +182,7 @@ LAB_CASE(FailedQpFlushesOnlyTheSrqWqeThatItHasClaimed) {
       std::exchange(lab.cables[0].tamper, [sent = 0](wire::Frame& frame) mutable {
         return frame.size() < 1000 || sent++ == 0 ? 1 : 0;
       });
-  a.post(1, Opcode::kSend, a.at(0, 4000));
+  a.post(1, Opcode::kSend, a.at(0, 16_KiB));
   lab.settle();
   b.qp().disconnect();
   EXPECT_EQ(b.await(1), "7:flushed");
