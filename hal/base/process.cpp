@@ -42,7 +42,10 @@ int spawn_process(const ProcessOptions& options) {
     prctl(PR_SET_PDEATHSIG, options.orphan_signal);
     if (getppid() != parent) return kCannotExecute;
     if (set_up_child(options)) {
-      execvpe(options.program.c_str(), words.data(),
+      // Only a search of the PATH uses `execvpe`, which hands a file that it cannot run to the
+      // shell.
+      const auto execute = options.program.has_parent_path() ? execve : execvpe;
+      execute(options.program.c_str(), words.data(),
               options.environment ? variables.data() : environ);
     }
     dprintf(STDERR_FILENO, "cannot run '%s': %s\n", options.program.c_str(), std::strerror(errno));
@@ -53,7 +56,7 @@ int spawn_process(const ProcessOptions& options) {
 
   // `posix_spawn` cannot run code in the child, and `fork` would copy the page tables of the whole
   // simulation. With these flags the two share their memory, and the parent waits for the exec.
-  std::vector<std::max_align_t> stack(64_KiB / sizeof(std::max_align_t));
+  std::vector<std::max_align_t> stack(64_KiB / sizeof(std::max_align_t) + words.size());
   const auto enter = [](void* body) { return (*static_cast<decltype(child)*>(body))(); };
   const int pid =
       clone(enter, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);

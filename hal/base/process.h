@@ -11,7 +11,7 @@
 namespace qedsim {
 
 /// The exit status of a child whose program could not be run, as a shell gives it.
-inline constexpr int kCannotExecute = 127;
+inline constexpr int kCannotExecute = 126;
 
 struct ProcessOptions {
   /// A name without a slash is looked up on the PATH.

@@ -66,6 +66,18 @@ def test_a_signal_ends_a_wait_at_its_time(qedsim):
     assert lines(qedsim.run(alone(["sh", "-c", script]))) == ["03"]
 
 
+@pytest.mark.parametrize("arguments", [0, 20000])
+def test_a_binary_that_linux_refuses_is_not_given_to_the_shell(qedsim, probes, arguments):
+    image = bytearray((probes / "libc").read_bytes())
+    image[16] = 1  # e_type: a relocatable object.
+    binary = qedsim.folder / "object"
+    binary.write_bytes(image)
+    binary.chmod(0o755)
+    run = qedsim.run(alone([str(binary), *["x"] * arguments]), status=1)
+    assert run.load["exit_code"] == 126
+    assert "Exec format error" in run.stderr
+
+
 def test_each_host_of_a_group_runs_it(qedsim):
     run = qedsim.run({"hosts": [{"name": "n", "count": 2}],
                       "workloads": [program("load", "n", "ibv_devices")]})
