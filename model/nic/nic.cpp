@@ -16,8 +16,8 @@ namespace qedsim::nic {
 
 /// Enough to pass a token on every cycle, with the credit's round trip.
 constexpr u32 kShallow = 4;
-/// Turns, send WQEs and drains close loops. So their ports hold all that the scheduler lets loose,
-/// and can never fill.
+/// Turns, send WQEs and drains close loops. Their ports have room for every turn and fetch that can
+/// be outstanding, and so never fill.
 constexpr u32 kScheduled = Scheduler::kMaxOutstanding;
 /// For ports in which answers wait until the writes before them have landed.
 constexpr u32 kAwaitingWrites = 2 * Responder::kUnscheduledAcks;

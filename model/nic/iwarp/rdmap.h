@@ -121,9 +121,9 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   [[nodiscard]] transport::Priorities priority() const override;
   [[nodiscard]] bool is_sending() const override { return qp_->phase == Phase::kRunning; }
   [[nodiscard]] bool loops_back() const override { return qp_->start.loops_back; }
-  bool can_carry_request() override;
+  bool accept_request() override;
   Progress send_request(const Turn& turn) override;
-  void pass_key_operation() override { put_in_flight(kAtOnce); }
+  void advance_past_key_operation() override { put_in_flight(kAtOnce); }
   void request_dma_drain() override { fence({DmaDrained{icid()}}); }
   Progress on(const Turn& turn);
   [[nodiscard]] bool may_respond() const;

@@ -58,7 +58,7 @@ Progress Rdmap::on(const Turn& turn) {
   return may_respond() && !is_for_requests ? respond(turn) : sq.take_turn(turn);
 }
 
-bool Rdmap::can_carry_request() {
+bool Rdmap::accept_request() {
   const hsi::WqeControl& control = sq.request().head.control;
   if (control.type == RequestType::kRead) return qp_->start.terms.ord != 0;
   return hsi::is_key_operation(control.type) || rdmap_opcode_of(control);

@@ -3,13 +3,14 @@
 namespace qedsim::nic {
 
 void Gather::step(Cycle /*now*/) {
-  if (payload.has_done()) {
-    const TransferDone done = payload.take_done();
+  payload.take_done([&](const TransferDone& done) {
     Lane& lane = lanes[done.tag % 2];
     lane.reading_[(done.tag - 2 * lane.read_) / 2].transfers.count(done);
-  }
+  });
   admit();
-  for (Lane& lane : lanes) finish_reading(lane);
+  for (Lane& lane : lanes) {
+    if (lane.front_is_read()) finish_reading(lane);
+  }
   send();
 }
 
@@ -35,18 +36,14 @@ void Gather::admit() {
 }
 
 void Gather::finish_reading(Lane& lane) {
-  const auto front_is_read = [&] {
-    return !lane.reading_.empty() && lane.reading_.front().transfers.left == 0;
-  };
-  if (!front_is_read() || !replies.has_credit() || !incidents.has_credit()) return;
+  if (!replies.has_credit() || !incidents.has_credit()) return;
 
   Lane::Entry& entry = lane.reading_.front();
   const Origin& origin = entry.operation.origin;
   // `scatter` has already told the firmware of a failure that a barrier reports.
-  if (entry.is_withheld) failed_.add(origin);
+  if (entry.follows_failure) failed_.add(origin);
   if (entry.transfers.failure && failed_.add(origin))
     incidents.push(entry.transfers.incident(origin));
-  entry.is_withheld = failed_.find(origin) != nullptr;
 
   // A fence needs only the DMA to be over, not the port to be sending. The scheduler has kept a
   // place for each drain.
@@ -55,11 +52,12 @@ void Gather::finish_reading(Lane& lane) {
                           [&](const platform::ControlReply& answer) { replies.push(answer); }},
                fence->answer);
   } else {
-    lane.ready_.extend() = std::move(entry);
+    lane.ready_.push(
+        {std::move(std::get<PacketPtr>(entry.operation.what)), failed_.find(origin) != nullptr});
   }
   lane.reading_.drop_front();
   ++lane.read_;
-  if (front_is_read()) wake_next();
+  if (lane.front_is_read()) wake_next();
 }
 
 void Gather::send() {
@@ -71,8 +69,7 @@ void Gather::send() {
     send_frame(raw.pop().frame, loops_back);
     favours_raw_ = false;
   } else {
-    if (lane.ready_.empty() || !can_send(*std::get<PacketPtr>(lane.ready_.front().operation.what)))
-      return;
+    if (lane.ready_.empty() || !can_send(*lane.ready_.front().packet)) return;
     send_from(lane);
     next_to_send_ = 1 - number;
     favours_raw_ = true;
@@ -88,9 +85,7 @@ bool Gather::can_send(const Packet& packet) {
 }
 
 void Gather::send_from(Lane& lane) {
-  const bool is_withheld = lane.ready_.front().is_withheld;
-  const PacketPtr packet = std::move(std::get<PacketPtr>(lane.ready_.front().operation.what));
-  lane.ready_.drop_front();
+  const auto [packet, is_withheld] = lane.ready_.pop();
   const auto* port = std::get_if<Packet::ToPort>(&packet->destination);
   const auto* stream = std::get_if<Packet::ToStream>(&packet->destination);
   if (packet->window_bytes) {

@@ -25,6 +25,10 @@ class Gather : public Block {
     struct Entry {
       GatherOperation operation;
       Transfers transfers;
+      bool follows_failure;  ///< Its barrier has reported a failed write.
+    };
+    struct Ready {
+      PacketPtr packet;
       bool is_withheld;  ///< A transfer of its queue has failed, so it is dropped and not sent.
     };
 
@@ -32,9 +36,13 @@ class Gather : public Block {
       return !in.empty() && (!in.front().has_barrier || !barriers.empty());
     }
 
+    [[nodiscard]] bool front_is_read() const {
+      return !reading_.empty() && reading_.front().transfers.left == 0;
+    }
+
     // The scheduler's window and the responder's allowance of ACKs bound these two.
     Ring<Entry> reading_;
-    Ring<Entry> ready_;
+    Ring<Ready> ready_;
     u32 read_ = 0;  ///< Operations that have left `reading_`. A DMA tag is twice an operation's
                     ///< number, plus the lane's.
   };

@@ -35,8 +35,11 @@ struct PayloadPort {
     return moved;
   }
 
-  [[nodiscard]] bool has_done() const { return !dma.done.empty() || !dif_done.empty(); }
-  TransferDone take_done() { return dif_done.empty() ? dma.done.pop() : dif_done.pop(); }
+  /// Calls `handle` with the next transfer that has ended, if there is one.
+  void take_done(const auto& handle) {
+    Input<TransferDone>& port = dif_done.empty() ? dma.done : dif_done;
+    if (!port.empty()) handle(port.pop());
+  }
 
   DmaPort dma;
   Output<Dif::Request> dif_requests;

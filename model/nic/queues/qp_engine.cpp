@@ -31,13 +31,6 @@ void QpEngine::release_context() {
   keys.reset();
 }
 
-bool QpEngine::outputs_ready() {
-  return to_scatter.has_credit(kMaxOperationsPerCycle) &&
-         to_gather.has_credit(kMaxOperationsPerCycle) && reports.has_credit() &&
-         releases.has_credit() && incidents.has_credit(kMaxIncidentsPerCycle) &&
-         own_outputs_ready();
-}
-
 void QpEngine::handle_engine_order(const platform::control::Half& order) {
   hsi::RamrodOutput output{};
   if (order.verb == Verb::kClearStatistics) traffic_.fill(totals_ = {});

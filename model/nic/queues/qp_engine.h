@@ -21,7 +21,7 @@ struct ContextHeader {
   bool exists;
   // These two outlast the QP, because the scheduler must still be told when the turn or fetch ends.
   bool awaits_turn;
-  bool awaits_fetch;  ///< A send WQE or a drain is on its way.
+  bool awaits_fetch_or_drain;  ///< Of a send WQE, or of earlier DMA.
   u8 statistics_queue;
 
   bool operator==(const ContextHeader&) const = default;
@@ -68,13 +68,14 @@ class QpEngine : public Block, public Waiter {
   };
 
   /// Whether each half of a QP has a context of its own, or both share the one at the even icid.
+  /// Each value is the mask that turns an icid into its context's.
   enum class Contexts : u16 { kPerHalf = 0xffff, kPerQp = 0xfffe };
 
   QpEngine(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory,
            Contexts contexts);
 
-  /// One cycle of the pipeline. `handle` takes a token and returns its `Progress`. Of `inputs`,
-  /// the first that has a token is admitted, so one that can go on without pause must come last.
+  /// One cycle of the pipeline. `handle` takes a token and returns its `Progress`. `inputs` are in
+  /// order of priority, so one that may never run empty must come last.
   template <class Event, class Handler, class... Inputs>
   void run_pipeline(Ring<Event>& events, const Handler& handle, Inputs&... inputs) {
     if (!events.empty()) serve(events, handle);
@@ -84,7 +85,7 @@ class QpEngine : public Block, public Waiter {
 
   /// The context has been granted, and the first call of the handler is next.
   virtual void open_context() = 0;
-  /// The handler is done. This sees to whatever any event may have made due.
+  /// Runs after each event, to report failures that were waiting and to update timers.
   virtual void settle() {}
   [[nodiscard]] virtual bool wants_turn() = 0;
   /// The priority whose pause holds the QP's packets up, as a bit.
@@ -101,7 +102,7 @@ class QpEngine : public Block, public Waiter {
   /// Destroys the QP in it.
   template <class Context>
   void clear_context() {
-    const ContextHeader kept{false, context().awaits_turn, context().awaits_fetch};
+    const ContextHeader kept{false, context().awaits_turn, context().awaits_fetch_or_drain};
     context<Context>() = {};
     context() = kept;
   }
@@ -118,8 +119,8 @@ class QpEngine : public Block, public Waiter {
     wake_next();
     return Progress::kBlocked;
   }
-  /// Has a packet's payload read and the packet sent. With a barrier, that waits for the payload
-  /// that this engine has placed so far.
+  /// Has a packet's payload read and the packet sent. With a barrier, that waits for all the
+  /// payload that `scatter` has been given so far.
   void send(const Origin& origin, PacketPtr packet, std::optional<Barrier> barrier);
   void fence(const DmaFence& fence);
   void reply(const hsi::RamrodOutput& output) { fence({platform::ControlReply{true, output}}); }
@@ -141,7 +142,7 @@ class QpEngine : public Block, public Waiter {
     if (input.empty()) return false;
     Event& event = events.extend();
     event.icid = context_for(input.front());
-    event.token = std::move(input.front());
+    event.token.template emplace<Token>(std::move(input.front()));
     input.drop_front();
     event.icid ? acquires.push(*event.icid) : wake_next();
     return true;
@@ -161,7 +162,7 @@ class QpEngine : public Block, public Waiter {
       return;
     }
     if (icid) release_context();
-    token = Turn{};  // Frees any frame that it holds.
+    token.template emplace<Turn>();  // Frees any frame that it holds.
     events.drop_front();
     if (!events.empty() && !events.front().icid) wake_next();
   }
@@ -176,7 +177,12 @@ class QpEngine : public Block, public Waiter {
   }
   void take_context(u16 icid, bool is_turn);
   void release_context();
-  bool outputs_ready();
+  [[gnu::always_inline]] bool outputs_ready() {
+    return to_scatter.has_credit(kMaxOperationsPerCycle) &&
+           to_gather.has_credit(kMaxOperationsPerCycle) && reports.has_credit() &&
+           releases.has_credit() && incidents.has_credit(kMaxIncidentsPerCycle) &&
+           own_outputs_ready();
+  }
   void handle_engine_order(const platform::control::Half& order);
 
   ContextMemory& memory_;

@@ -15,11 +15,10 @@ u32 transfers_of(const ScatterOperation& operation) {
 }  // namespace
 
 void Scatter::step(Cycle /*now*/) {
-  if (payload.has_done()) {
-    const TransferDone done = payload.take_done();
+  payload.take_done([&](const TransferDone& done) {
     queue_[done.tag - retired_].transfers.count(done);
     landed_at_ = std::max(landed_at_, done.visible_at);
-  }
+  });
   atomic_word_ ? finish_atomic() : admit();
   while (can_retire()) retire();
 }
@@ -83,8 +82,7 @@ bool Scatter::can_retire() {
 }
 
 void Scatter::retire() {
-  auto [operation, engine, transfers] = queue_.pop();
-  ++retired_;
+  auto& [operation, engine, transfers] = queue_.front();
   const Origin& origin = operation.origin;
   if (transfers.failure && failed_.add(origin)) incidents.push(transfers.incident(origin));
   FailedQueues::Failure* failure = failed_.find(origin);
@@ -96,7 +94,11 @@ void Scatter::retire() {
     completions.push(*completion);
   } else if (const auto* bytes = std::get_if<Confirmation>(&operation.what); bytes && !failure) {
     placed.push(*bytes, landed_at_);
+  } else if (auto* placement = std::get_if<std::unique_ptr<Placement>>(&operation.what)) {
+    placement->reset();  // Frees the frame, which the ring's slot would otherwise keep.
   }
+  queue_.drop_front();
+  ++retired_;
 }
 
 /// No completion may claim success for data that was not placed. The first that would do so reports

@@ -45,11 +45,11 @@ SendQueue::Sink SendQueue::sink() const {
 
 bool SendQueue::needs_fetch() const {
   return !context_->has_request && state_->cursor() != state_->posted() && !has_fault() &&
-         !engine_.context().awaits_fetch;
+         !engine_.context().awaits_fetch_or_drain;
 }
 
 bool SendQueue::may_serve(u32 reads, u32 max_reads) const {
-  return context_->has_request && !has_fault() && !engine_.context().awaits_fetch &&
+  return context_->has_request && !has_fault() && !engine_.context().awaits_fetch_or_drain &&
          !state_->must_wait(request().head.control, reads, max_reads);
 }
 
@@ -78,19 +78,19 @@ Progress SendQueue::take_turn(const Turn& turn) {
   if (needs_fetch()) {
     wqe_requests.push({queue_->icid, queue_->ring, state_->cursor_position(), state_->cursor(),
                        state_->posted(), false});
-    set_fetching(true);
+    set_waiting(true);
   }
   return Progress::kDone;
 }
 
 /// The scheduler keeps a place in the ports for one fetch or one drain per turn.
-void SendQueue::set_fetching(bool fetching) {
-  engine_.context().awaits_fetch = fetching;
-  (fetching ? engine_.report_.started_fetch : engine_.report_.ended_fetch) = true;
+void SendQueue::set_waiting(bool waiting) {
+  engine_.context().awaits_fetch_or_drain = waiting;
+  (waiting ? engine_.report_.started_fetch : engine_.report_.ended_fetch) = true;
 }
 
 Progress SendQueue::on(const FetchedWqe& wqe) {
-  set_fetching(false);
+  set_waiting(false);
   if (transport_.is_sending() && wqe.generation == generation() && wqe.index == state_->cursor())
     take_request(wqe.bytes ? wqe.bytes.bytes() : ByteView());
   return Progress::kDone;
@@ -125,8 +125,7 @@ RequesterStatus SendQueue::validate_request() {
   const bool is_malformed =
       !hsi::is_key_operation(control.type) &&
       (sges > context_->max_sges || (control.read_invalidate && !can_invalidate));
-  if (is_malformed || !transport_.can_carry_request())
-    return RequesterStatus::kLocalQpOperationError;
+  if (is_malformed || !transport_.accept_request()) return RequesterStatus::kLocalQpOperationError;
   return request().head.length > hsi::kMaxMessageBytes ? RequesterStatus::kLocalLengthError
                                                        : RequesterStatus::kOk;
 }
@@ -181,24 +180,24 @@ Progress SendQueue::operate_on_key() {
     if (request().type() != hsi::RequestType::kFastRegister) {
       transport_.request_dma_drain();
       context_->awaits_dma_drain = true;
-      set_fetching(true);
+      set_waiting(true);
       return Progress::kDone;
     }
   }
-  pass_key_operation();
+  advance_past_key_operation();
   return Progress::kDone;
 }
 
 Progress SendQueue::on(const DmaDrained& /*drained*/) {
-  set_fetching(false);
+  set_waiting(false);
   if (std::exchange(context_->awaits_dma_drain, false) && !queue_->is_flushing)
-    pass_key_operation();
+    advance_past_key_operation();
   return Progress::kDone;
 }
 
-void SendQueue::pass_key_operation() {
+void SendQueue::advance_past_key_operation() {
   forget_request();
-  transport_.pass_key_operation();
+  transport_.advance_past_key_operation();
 }
 
 std::optional<RequesterStatus> SendQueue::check_sink(const Sink& sink, bool is_last_response) {

@@ -17,12 +17,12 @@ class SendQueue : public WorkQueue {
     /// Whether the QP is in a state in which it takes up requests.
     [[nodiscard]] virtual bool is_sending() const = 0;
     [[nodiscard]] virtual bool loops_back() const = 0;
-    /// Whether this connection can carry the request, which has just been fetched.
-    [[nodiscard]] virtual bool can_carry_request() = 0;
+    /// The request has just been fetched. Returns whether this connection can carry it.
+    [[nodiscard]] virtual bool accept_request() = 0;
     /// Sends the request's next packet. Its keys have passed, and are in the engine's `keys`.
     virtual Progress send_request(const Turn& turn) = 0;
     /// The request is a key operation that is done. It completes when all before it have.
-    virtual void pass_key_operation() = 0;
+    virtual void advance_past_key_operation() = 0;
     /// Has a `DmaDrained` sent to `drains` when all DMA that the QP's peer has caused so far is
     /// over.
     virtual void request_dma_drain() = 0;
@@ -72,7 +72,7 @@ class SendQueue : public WorkQueue {
 
   [[nodiscard]] transport::SendQueueState& state() const { return *state_; }
   [[nodiscard]] const hsi::SendRequest& request() const { return context_->request; }
-  /// Of the request, with no packets: the transport counts those.
+  /// The request's shape. The transport fills in `packets`.
   [[nodiscard]] transport::RequestShape shape() const;
   [[nodiscard]] Sink sink() const;
   [[nodiscard]] bool needs_fetch() const;
@@ -108,8 +108,8 @@ class SendQueue : public WorkQueue {
   [[nodiscard]] hsi::RequesterStatus validate_request();
   Progress serve_request(const Turn& turn);
   Progress operate_on_key();
-  void pass_key_operation();
-  void set_fetching(bool fetching);
+  void advance_past_key_operation();
+  void set_waiting(bool waiting);
   void complete_until(u16 end, hsi::RequesterStatus status);
   void write_cqe(hsi::RequesterStatus status);
   void reached(platform::Milestone milestone, u16 requests);

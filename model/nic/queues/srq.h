@@ -59,7 +59,7 @@ class Srq : public Block {
   bool reading_ = false;
   bool producers_are_fresh_ = false;
 
-  Counter wqes_{this, "wqes", "WQEs handed to the responder"};
+  Counter wqes_{this, "wqes", "WQEs handed to an engine"};
   Counter producer_reads_{this, "producer_reads", "Reads of a queue's producers"};
   Counter found_empty_{this, "found_empty", "Claims that found no WQE"};
 };

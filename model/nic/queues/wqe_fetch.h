@@ -92,7 +92,7 @@ class WqeFetch : public Block {
 
   const Params& params_;
 
-  Counter wqes_{this, "wqes", "WQEs handed to the requester and the responder"};
+  Counter wqes_{this, "wqes", "WQEs handed to an engine"};
   Counter fetches_{this, "fetches", "Reads of a ring"};
 
  public:

@@ -36,7 +36,7 @@ QpTrail::Status Requester::status() const {
   if (status.wqes_outstanding == 0) return status;
   if (qp_->in_rnr_delay) {
     status.waits_for = "the end of an RNR delay";
-  } else if (qp_->half.header.awaits_fetch) {
+  } else if (qp_->half.header.awaits_fetch_or_drain) {
     status.waits_for = "a WQE";
   } else if (qp_->half.header.awaits_turn) {
     status.waits_for = "a turn to send";

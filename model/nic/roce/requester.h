@@ -40,6 +40,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
     Half half;
     SendQueue::Context sq;
     transport::RcRequester rc;
+    transport::RequestShape shape;  ///< Of the request at the send queue's cursor.
     /// When the ACK timeout or the RNR delay ends, and what the timer is set to; 0 for neither.
     /// Progress only moves the deadline, and the timer is set again when it runs out early.
     Cycle deadline;
@@ -93,11 +94,10 @@ class Requester final : public RcEngine, SendQueue::Transport {
   bool wants_turn() override;
   [[nodiscard]] bool is_sending() const override { return is_ready(); }
   [[nodiscard]] bool loops_back() const override { return peer_is_this_port(); }
-  bool can_carry_request() override;
+  bool accept_request() override;
   Progress send_request(const Turn& turn) override;
-  void pass_key_operation() override { react(qp_->rc.pass_local(sq.state(), shape())); }
+  void advance_past_key_operation() override { react(qp_->rc.pass_local(sq.state(), qp_->shape)); }
   void request_dma_drain() override { drain_requests.push({icid()}); }
-  [[nodiscard]] transport::RequestShape shape() const;
 
   const RequesterParams& params_;
   Ring<Event<QueueDoorbell, FetchedWqe, DmaDrained, Timers::Expiry, Arrival>> events_;

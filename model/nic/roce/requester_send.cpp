@@ -35,29 +35,23 @@ bool Requester::wants_turn() {
     return false;
   if (sq.state().cursor_is_new() && attributes().phase >= hsi::QpPhase::kDraining) return false;
   return sq.needs_fetch() || (sq.may_serve(qp_->rc.reads(), attributes().max_reads) &&
-                              qp_->rc.may_send(sq.state(), shape()));
+                              qp_->rc.may_send(sq.state(), qp_->shape));
 }
 
-bool Requester::can_carry_request() {
-  const transport::RequestShape fetched = shape();
-  return (!fetched.draws_response() || attributes().max_reads != 0) &&
-         sq.state().is_unchanged(fetched);
-}
-
-transport::RequestShape Requester::shape() const {
-  transport::RequestShape shape = sq.shape();
+bool Requester::accept_request() {
+  transport::RequestShape& shape = qp_->shape = sq.shape();
   if (sq.request().type() == hsi::RequestType::kFlush) {
     shape.packets = 1;
   } else if (shape.kind != transport::RequestKind::kLocal) {
     shape.packets = transport::packets_for(sq.request().head.length, mtu()) & transport::Psn::kMask;
   }
-  return shape;
+  return (!shape.draws_response() || attributes().max_reads != 0) && sq.state().is_unchanged(shape);
 }
 
 Progress Requester::send_request(const Turn& turn) {
   transport::RcRequester& rc = qp_->rc;
   const hsi::SendRequest& request = sq.request();
-  const transport::RequestShape whole = shape();
+  const transport::RequestShape whole = qp_->shape;
   const u16 number = sq.state().cursor();
   if (whole.draws_response() && sq.state().cursor_is_new()) {
     const bool is_atomic = hsi::traits_of(request.type()).message == wire::Message::kAtomic;

@@ -89,7 +89,11 @@ class Responder final : public RcEngine {
   State complete(const Request& request);
   State on_duplicate(const Request& request);
   void refuse(State error, transport::Psn psn);
-  void enter(State state);
+  [[gnu::always_inline]] void enter(State state) {
+    state_ = state;
+    ++*counters_.visits[static_cast<u8>(state)];
+    if (may_log(LogLevel::kTrace)) log_state();
+  }
   [[gnu::cold]] void log_state();
   [[gnu::always_inline]] inline transport::ResponderResources resources();
 

@@ -21,12 +21,6 @@ Progress Responder::on(const Arrival& packet) {
   }
 }
 
-void Responder::enter(State state) {
-  state_ = state;
-  ++*counters_.visits[static_cast<u8>(state)];
-  if (may_log(LogLevel::kTrace)) log_state();
-}
-
 void Responder::log_state() { log(LogLevel::kTrace, object(), "state {}", name_of(*state_)); }
 
 Responder::State Responder::advance(State state, const Arrival& packet) {
