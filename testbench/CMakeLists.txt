@@ -59,7 +59,7 @@ add_subdirectory(fuzz)
 
 # Debian's Python packages belong to its own interpreter, which need not be first on the PATH.
 find_program(QEDSIM_PYTHON python3 HINTS /usr/bin REQUIRED)
-file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
 set(environment QEDSIM=$<TARGET_FILE:qedsim> QEDSIM_BUILD=${PROJECT_BINARY_DIR} ${twin_cache})
 if(QEDSIM_SANITIZE)
   list(APPEND environment QEDSIM_SANITIZED=1)
@@ -68,7 +68,7 @@ if(QEDSIM_SANITIZE)
 endif()
 # These need the packages of the group `slow`.
 if(DEFINED ENV{QEDSIM_SLOW})
-  file(GLOB slow_tests CONFIGURE_DEPENDS system/slow_*.py)
+  file(GLOB_RECURSE slow_tests CONFIGURE_DEPENDS system/slow_*.py)
 endif()
 foreach(file IN LISTS system_tests slow_tests)
   get_filename_component(name ${file} NAME_WE)

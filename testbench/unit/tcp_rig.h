@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "hal/base/random.h"
-#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp/tcp_connection.h"
 
 namespace qedsim::transport {
 

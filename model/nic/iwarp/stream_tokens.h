@@ -3,7 +3,7 @@
 
 #include "hal/platform/storm.h"
 #include "model/kernel/deadlines.h"
-#include "model/transport/tcp_streams.h"
+#include "model/transport/tcp/tcp_streams.h"
 
 namespace qedsim::nic {
 

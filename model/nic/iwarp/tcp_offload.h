@@ -5,8 +5,8 @@
 #include "hal/base/wait.h"
 #include "model/nic/iwarp/stream_tokens.h"
 #include "model/nic/port/parser.h"
-#include "model/transport/tcp_connection.h"
-#include "model/transport/tcp_params.h"
+#include "model/transport/tcp/tcp_connection.h"
+#include "model/transport/tcp/tcp_params.h"
 
 namespace qedsim::nic {
 

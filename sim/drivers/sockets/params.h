@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/transport/tcp_params.h"
+#include "model/transport/tcp/tcp_params.h"
 
 namespace qedsim::sockets {
 

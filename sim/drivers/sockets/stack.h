@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp/tcp_connection.h"
 #include "sim/drivers/cm/resolver.h"
 #include "sim/drivers/sockets/params.h"
 #include "sim/drivers/sockets/socket.h"

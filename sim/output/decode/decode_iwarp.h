@@ -5,7 +5,7 @@
 
 #include "hal/wire/net/tcp.h"
 #include "model/transport/mpa_stream.h"
-#include "model/transport/tcp_streams.h"
+#include "model/transport/tcp/tcp_streams.h"
 #include "sim/output/decode/decode.h"
 
 namespace qedsim::sim {

@@ -1,7 +1,7 @@
 // What a peer may send to a TCP connection, among its user's calls and its timers.
 #include <stdexcept>
 
-#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp/tcp_connection.h"
 #include "testbench/fuzz/targets/targets.h"
 
 namespace qedsim::fuzz {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "hal/wire/net/tcp.h"
-#include "model/transport/tcp_receiver.h"
-#include "model/transport/tcp_sender.h"
+#include "model/transport/tcp/tcp_receiver.h"
+#include "model/transport/tcp/tcp_sender.h"
 
 namespace qedsim::transport {
 

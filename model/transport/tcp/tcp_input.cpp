@@ -1,7 +1,7 @@
 // What an arriving segment does to a TcpConnection, in the order of RFC 9293, 3.10.7.
 #include <utility>
 
-#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp/tcp_connection.h"
 
 namespace qedsim::transport {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/transport/tcp_settings.h"
-#include "model/transport/tcp_streams.h"
+#include "model/transport/tcp/tcp_settings.h"
+#include "model/transport/tcp/tcp_streams.h"
 
 namespace qedsim::transport {
 

@@ -1,5 +1,5 @@
 // The user's calls, the timers and the output. Arriving segments are in tcp_input.cpp.
-#include "model/transport/tcp_connection.h"
+#include "model/transport/tcp/tcp_connection.h"
 
 namespace qedsim::transport {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/transport/tcp_recovery.h"
+#include "model/transport/tcp/tcp_recovery.h"
 
 namespace qedsim::transport {
 

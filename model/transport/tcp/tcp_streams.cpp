@@ -1,4 +1,4 @@
-#include "model/transport/tcp_streams.h"
+#include "model/transport/tcp/tcp_streams.h"
 
 namespace qedsim::transport {
 

@@ -1,4 +1,4 @@
-#include "model/transport/tcp_params.h"
+#include "model/transport/tcp/tcp_params.h"
 
 #include "hal/base/random.h"
 #include "hal/wire/net/tcp.h"

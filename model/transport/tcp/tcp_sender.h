@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/transport/tcp_recovery.h"
-#include "model/transport/tcp_streams.h"
+#include "model/transport/tcp/tcp_recovery.h"
+#include "model/transport/tcp/tcp_streams.h"
 
 namespace qedsim::transport {
 

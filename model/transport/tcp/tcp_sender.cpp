@@ -1,4 +1,4 @@
-#include "model/transport/tcp_sender.h"
+#include "model/transport/tcp/tcp_sender.h"
 
 namespace qedsim::transport {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hal/base/param.h"
-#include "model/transport/tcp_settings.h"
+#include "model/transport/tcp/tcp_settings.h"
 
 namespace qedsim::wire {
 struct TcpPath;

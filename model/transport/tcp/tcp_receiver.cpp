@@ -1,4 +1,4 @@
-#include "model/transport/tcp_receiver.h"
+#include "model/transport/tcp/tcp_receiver.h"
 
 namespace qedsim::transport {
 

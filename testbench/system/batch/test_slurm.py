@@ -17,7 +17,7 @@ class Site:
         self.folder, self.job = folder, folder / "job.json"
         folder.mkdir()
         (folder / "calls").touch()
-        mock = shlex.join([sys.executable, str(ROOT / "testbench/system/mock_slurm.py")])
+        mock = shlex.join([sys.executable, str(ROOT / "testbench/system/batch/mock_slurm.py")])
         for program in "sbatch", "squeue", "scancel":
             (folder / program).write_text(f'#!/bin/sh\nexec {mock} {program} "$@"\n')
             (folder / program).chmod(0o755)

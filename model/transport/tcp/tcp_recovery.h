@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "model/transport/tcp_settings.h"
+#include "model/transport/tcp/tcp_settings.h"
 
 namespace qedsim::transport {
 
