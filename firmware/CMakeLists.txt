@@ -1,2 +1,3 @@
 add_subdirectory(ecore)
+add_subdirectory(management)
 add_subdirectory(storm)

@@ -46,13 +46,13 @@ Status ecore_rdma_resize_cq(void* rdma_cxt, ecore_rdma_resize_cq_in_params* in_p
     return ECORE_INVAL;
   }
   if (!is_plain_cq_ring(*in_params)) return ECORE_NOTIMPL;
-  const hsi::CreateCqData data{.pbl_address = in_params->pbl_ptr,
+  const hsi::ResizeCqData data{.pages = in_params->pbl_num_pages,
                                .max_cqes = in_params->cq_size,
-                               .pages = in_params->pbl_num_pages};
+                               .pbl_address = in_params->pbl_ptr};
   const auto answer =
       resources->slow_path.call(hsi::RamrodId::kResizeCq, in_params->icid, encode(data));
-  if (answer.status == ECORE_SUCCESS)
-    *out_params = {answer.output.produced, answer.output.consumed};
+  const auto counts = answer.as<hsi::ResizeCqOutput>();
+  if (answer.status == ECORE_SUCCESS) *out_params = {counts.produced, counts.consumed};
   return answer.status;
 }
 
@@ -65,7 +65,7 @@ Status ecore_rdma_destroy_cq(void* rdma_cxt, ecore_rdma_destroy_cq_in_params* in
   }
   const auto answer = resources->slow_path.destroy(hsi::RamrodId::kDestroyCq, in_params->icid);
   if (answer.status == ECORE_SUCCESS) {
-    out_params->num_cq_notif = answer.output.notifications;
+    out_params->num_cq_notif = answer.as<hsi::DestroyCqOutput>().notifications;
     resources->cqs.release(in_params->icid);
   }
   return answer.status;

@@ -91,7 +91,7 @@ Status ecore_rdma_query_stats(void* rdma_cxt, u8 stats_queue,
   if (resources == nullptr || out_parms == nullptr) return ECORE_INVAL;
   const auto answer = resources->slow_path.call(hsi::RamrodId::kQueryStatistics, stats_queue);
   if (answer.status != ECORE_SUCCESS) return answer.status;
-  const hsi::Statistics& s = answer.output.statistics;
+  const auto s = answer.as<hsi::Statistics>();
   *out_parms = {s.sent_bytes,  s.sent_packets,      s.received_bytes, s.received_packets,
                 s.icrc_errors, s.retransmit_events, s.silent_drops,   s.rnr_naks_sent};
   if (resources->iwarp) {

@@ -1,87 +1,80 @@
 // Starting and stopping a function, and its users and protection domains.
 #include "firmware/ecore/extensions.h"
 #include "firmware/ecore/hwfn.h"
+#include "firmware/ecore/registers.h"
 #include "hal/hsi/doorbell.h"
 
 namespace qedsim::ecore {
 namespace {
 
-constexpr u32 kLineRateKbps = 100'000'000;
+namespace mailbox = hsi::mailbox;
 
-Status reset_limiters(Resources& resources) {
-  if (!resources.limiters_set) return ECORE_SUCCESS;
-  const hsi::LimiterData unpaced{.max_rate = kLineRateKbps};
-  const Status status =
-      resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(unpaced)).status;
-  resources.limiters_set = status != ECORE_SUCCESS;
-  return status;
+/// Resets the function, since an earlier driver may have left it in any state, and claims it.
+bool load(platform::PciFunction& function) {
+  enable_function(function);
+  if (!command_management(function, mailbox::Command::kResetFunction, mailbox::Answer::kOk) ||
+      !command_management(function, mailbox::Command::kLoad, mailbox::Answer::kLoadEngine)) {
+    return false;
+  }
+  write_internal(function, hsi::grc::kFirstDpi, hsi::kDpiStart >> hsi::kRingPageShift);
+  write_internal(function, hsi::grc::kFirstConnectionLine, 0);
+  write_internal(function, hsi::grc::kFirstTidLine, kFirstTidLine);
+  return true;
 }
 
-Status close_function(Resources& resources) {
-  if (!resources.function_is_open) return ECORE_SUCCESS;
-  // Unmap the context pages first, so that any write-back of a context has reached host memory by
-  // the time the ramrod completes.
-  resources.connection_contexts.set_mapped(false);
-  const Status status = resources.slow_path.destroy(hsi::RamrodId::kFunctionClose, 0).status;
-  resources.function_is_open = status != ECORE_SUCCESS;
-  if (resources.function_is_open) resources.connection_contexts.set_mapped(true);
-  return status;
-}
-
-/// Undoes on the device whatever a start has set up. It may be called again after a failure.
-Status shut_down(Resources& resources) {
-  resources.doorbells.clear();
-  Status status = resources.iwarp ? resources.iwarp->stop() : ECORE_SUCCESS;
-  if (status == ECORE_INVAL) status = ECORE_SUCCESS;  // The SYN queue was not running.
-  if (status == ECORE_SUCCESS) status = reset_limiters(resources);
-  return status == ECORE_SUCCESS ? close_function(resources) : status;
-}
-
-/// Frees the resources, or keeps them in `hwfn.unfinished` if the device may still use their
-/// memory.
-void free_or_defer(ecore_hwfn& hwfn, std::unique_ptr<Resources> resources) {
+/// Resets the function, which ends any ramrod that has timed out and all DMA. Only then does it
+/// free the resources.
+void unload(platform::PciFunction& function, std::unique_ptr<Resources> resources,
+            mailbox::Command command) {
   resources->device.events = {};
-  if (resources->function_is_open || resources->limiters_set || !resources->slow_path.is_idle())
-    hwfn.unfinished = std::move(resources);
+  const bool is_orderly = command == mailbox::Command::kUnloadDone;
+  command_management(function, command,
+                     is_orderly ? mailbox::Answer::kUnloadDone : mailbox::Answer::kOk);
 }
 
-/// Completes the shutdown of an earlier start, so that a new ramrod ring does not receive
-/// completions that belong to the old ring.
-Status finish_earlier_start(ecore_hwfn& hwfn) {
-  if (!hwfn.unfinished) return ECORE_SUCCESS;
-  // Ramrods complete in order, so closing the function waits for all earlier ramrods, whether or
-  // not the function is open on the device.
-  hwfn.unfinished->function_is_open = true;
-  const Status status = shut_down(*hwfn.unfinished);
-  if (status == ECORE_SUCCESS) hwfn.unfinished.reset();
-  return status;
-}
-
-Status set_limiters(Resources& resources, const hsi::LimiterData& limiters) {
-  const Status status =
-      resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(limiters)).status;
-  resources.limiters_set = status == ECORE_SUCCESS || status == ECORE_TIMEOUT;
-  return status;
+/// It may be called again after a failure.
+Status close_function(Resources& resources) {
+  resources.doorbells.clear();
+  const Status status = resources.iwarp ? resources.iwarp->stop() : ECORE_SUCCESS;
+  // ECORE_INVAL means that the SYN queue was not running.
+  if (status != ECORE_SUCCESS && status != ECORE_INVAL) return status;
+  return resources.slow_path.destroy(hsi::RamrodId::kFunctionClose, 0).status;
 }
 
 Status init_function(Resources& resources, const ecore_rdma_start_in_params& params,
                      std::optional<u32> cnp_interval_us) {
-  std::vector<u8> data(kSizeOf<hsi::FunctionInitData> + resources.cnqs * kSizeOf<hsi::CnqEntry>);
-  ByteSpan out = encode_into(
-      data, hsi::FunctionInitData{resources.mac, resources.ethernet_mtu, resources.cnqs,
-                                  params.roce.cq_mode == ECORE_RDMA_CQ_MODE_16_BITS,
-                                  params.roce.ll2_handle, cnp_interval_us.has_value(),
-                                  cnp_interval_us.value_or(0), resources.iwarp != nullptr});
+  using Data = hsi::FunctionInitData;
+  std::vector<u8> data(Data::kRoceData + kSizeOf<hsi::RoceInitData>);
+  encode_into(data, Data{resources.cnqs, params.roce.cq_mode == ECORE_RDMA_CQ_MODE_16_BITS});
+  ByteSpan out = ByteSpan(data).subspan(Data::kCnqEntries);
   for (u16 cnq = 0; cnq < resources.cnqs; ++cnq) {
     const ecore_rdma_cnq_params& ring = params.cnq_pbl_list[cnq];
     out = encode_into(
         out, hsi::CnqEntry{static_cast<u16>(hsi::kFirstCnqStatusBlock + cnq), hsi::kCnqStatusIndex,
                            ring.num_pbl_pages, ring.pbl_ptr, cnq});
   }
-  const auto answer = resources.slow_path.call(hsi::RamrodId::kFunctionInit, 0, data);
-  resources.set_port_state(answer.output.port_is_up);
-  resources.function_is_open = answer.status == ECORE_SUCCESS;
-  return resources.function_is_open && resources.iwarp ? resources.iwarp->start() : answer.status;
+  if (!resources.iwarp) {
+    encode_into(ByteSpan(data).subspan(Data::kRoceData),
+                hsi::RoceInitData{params.roce.ll2_handle, cnp_interval_us.has_value(),
+                                  cnp_interval_us.value_or(0)});
+  }
+  const Status status = resources.slow_path.call(hsi::RamrodId::kFunctionInit, 0, data).status;
+  return status == ECORE_SUCCESS && resources.iwarp ? resources.iwarp->start() : status;
+}
+
+Status start_function(platform::PciFunction& function, Resources& resources,
+                      const ecore_rdma_start_in_params& params, const CongestionSetup& congestion) {
+  Status status = resources.slow_path.start(resources.mac, resources.ethernet_mtu);
+  if (status != ECORE_SUCCESS) return status;
+  // From here on, each change of the link comes as an event.
+  resources.set_port_state((read_internal(function, mailbox::kLinkStatus) & mailbox::kLinkUp) != 0);
+  if (congestion.limiters) {
+    status =
+        resources.slow_path.call(hsi::RamrodId::kUpdateLimiters, 0, encode(*congestion.limiters))
+            .status;
+  }
+  return status == ECORE_SUCCESS ? init_function(resources, params, congestion.cnp_interval_us)
+                                 : status;
 }
 
 /// Calls `destroy` for each id in `live`, and logs a warning if there are any.
@@ -119,26 +112,22 @@ Status ecore::start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
   const std::optional<CongestionSetup> congestion =
       extensions.congestion ? extensions.congestion : setup_of(params->roce.dcqcn_params);
   if (!congestion) return ECORE_INVAL;
-  const u32 identity = hwfn->host.function.read(hsi::reg::kIdentity.at());
+  if (params->max_mtu == 0) return ECORE_INVAL;
+  platform::PciFunction& function = hwfn->host.function;
+  const u32 identity = function.read(hsi::pci::kIdentity.at());
   const bool is_iwarp = identity == hsi::kIwarpIdentityValue;
   if (!is_iwarp && identity != hsi::kIdentityValue) return ECORE_NODEV;
   if (is_iwarp && !IwarpEndpoints::are_valid_params(*params)) return ECORE_INVAL;
 
-  Status status = finish_earlier_start(*hwfn);
-  if (status != ECORE_SUCCESS) return status;
+  if (!load(function)) return ECORE_NODEV;
   auto resources = std::make_unique<Resources>(hwfn->host, *params, is_iwarp);
-  if (congestion->limiters) {
-    status = set_limiters(*resources, *congestion->limiters);
-    resources->forces_ecn = !extensions.driver_chooses_ecn;
-  }
-  if (status == ECORE_SUCCESS)
-    status = init_function(*resources, *params, congestion->cnp_interval_us);
+  resources->forces_ecn = congestion->limiters && !extensions.driver_chooses_ecn;
+  const Status status = start_function(function, *resources, *params, *congestion);
   if (status == ECORE_SUCCESS) {
     hwfn->started = std::move(resources);
-    return status;
+  } else {
+    unload(function, std::move(resources), mailbox::Command::kCancelLoad);
   }
-  if (status != ECORE_TIMEOUT) shut_down(*resources);
-  free_or_defer(*hwfn, std::move(resources));
   return status;
 }
 
@@ -153,9 +142,10 @@ Status ecore_rdma_stop(void* rdma_cxt) {
                           [](const auto& connection) { return connection != nullptr; })) {
     return ECORE_BUSY;
   }
-  const Status status = shut_down(*resources);
+  const Status status = close_function(*resources);
   auto& hwfn = *static_cast<ecore_hwfn*>(rdma_cxt);
-  if (status == ECORE_SUCCESS) free_or_defer(hwfn, std::move(hwfn.started));
+  if (status == ECORE_SUCCESS)
+    unload(hwfn.host.function, std::move(hwfn.started), mailbox::Command::kUnloadDone);
   return status;
 }
 

@@ -10,8 +10,6 @@ struct ecore_hwfn {  // NOLINT(readability-identifier-naming): the API's name.
   qedsim::platform::Host host;
   std::unique_ptr<qedsim::ecore::Resources> started;
   const qedsim::Component* logger = nullptr;
-  /// The resources of an earlier start, kept while the device may still execute its ramrods.
-  std::unique_ptr<qedsim::ecore::Resources> unfinished;
 };
 
 namespace qedsim::ecore {

@@ -34,6 +34,7 @@ Status Ll2Connection::establish(SlowPathQueue& slow_path) {
   is_running_ = status == ECORE_SUCCESS;
   if (!is_running_) rings_.reset();
   host_.function.on_interrupt(vector(), [this] { serve_interrupt(); });
+  host_.function.set(hsi::pci::kVectorMasked, vector(), 0);
   return status;
 }
 

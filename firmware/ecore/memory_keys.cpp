@@ -34,31 +34,46 @@ Status check_registration(const ecore_rdma_register_tid_in_params& in) {
                                                                        : ECORE_SUCCESS;
 }
 
-hsi::RegionData region_of(const ecore_rdma_register_tid_in_params& in) {
-  const u32 key = hsi::make_key(in.itid, in.key);
-  if (in.tid_type == ECORE_RDMA_TID_MW_TYPE1)
-    return {.key = key, .pd = in.pd, .kind = hsi::KeyKind::kWindowType1};
-  if (in.tid_type == ECORE_RDMA_TID_MW_TYPE2A)
-    return {.key = key, .pd = in.pd, .kind = hsi::KeyKind::kWindowType2a};
-  const bool is_fast = in.tid_type == ECORE_RDMA_TID_FMR || in.phy_mr;
-  const u8 levels = in.pbl_two_level ? 2 : 1;
-  return {
-      .key = key,
-      .pd = in.pd,
-      .access = {in.remote_read, in.remote_write, in.remote_atomic, in.local_read, in.local_write},
-      .levels = in.dma_mr ? u8{0} : levels,
-      // An empty FMR gets its page size from the WQE that registers it.
-      .page_shift = is_fast && in.length == 0 ? u8{hsi::kMinPageShift} : in.page_size_log,
-      .table_shift = in.pbl_page_size_log,
-      .zero_based = in.zbva,
-      .origin = in.zbva ? in.fbo : in.vaddr,
-      .length = in.length,
-      .pbl_address = in.pbl_ptr,
-      .kind = is_fast ? hsi::KeyKind::kFastRegion : hsi::KeyKind::kRegion,
-      .binding_allowed = in.mw_bind,
-      .has_dif = in.dif_enabled,
-      .dif_error_address = in.dif_error_addr,
-      .dif_runt_address = in.dif_runt_addr};
+/// A size that no page can have becomes the largest code, which the firmware refuses.
+u8 page_size_code(u32 size_log) {
+  return static_cast<u8>(std::min(size_log - hsi::kMinPageShift, 31U));
+}
+
+hsi::RegisterMrData region_of(const ecore_rdma_register_tid_in_params& in) {
+  using Type = hsi::RegisterMrData::Type;
+  if (in.tid_type >= ECORE_RDMA_TID_MW_TYPE1) {
+    return {.type = Type::kWindow,
+            .x_window_is_type_1 = in.tid_type == ECORE_RDMA_TID_MW_TYPE1,
+            .tag = in.key,
+            .pd = in.pd,
+            .tid = in.itid};
+  }
+  const bool is_fast = in.tid_type == ECORE_RDMA_TID_FMR;
+  // An empty FMR gets its page size from the WQE that registers it.
+  const bool has_pages = !((is_fast || in.phy_mr) && in.length == 0);
+  return {.page_size_log = has_pages ? page_size_code(in.page_size_log) : u8{0},
+          .two_level = in.pbl_two_level,
+          .zero_based = in.zbva,
+          .is_physical = in.phy_mr,
+          .remote_read = in.remote_read,
+          .remote_write = in.remote_write,
+          .remote_atomic = in.remote_atomic,
+          .local_write = in.local_write,
+          .local_read = in.local_read,
+          .binding_allowed = in.mw_bind,
+          .pbl_page_size_log = page_size_code(in.pbl_page_size_log),
+          .type = is_fast ? Type::kFastRegion : Type::kRegion,
+          .is_dma_region = in.dma_mr,
+          .has_dif = in.dif_enabled,
+          .tag = in.key,
+          .length_high = static_cast<u8>(in.length >> 32),
+          .pd = in.pd,
+          .length_low = static_cast<u32>(in.length),
+          .tid = in.itid,
+          .origin = in.zbva ? in.fbo : in.vaddr,
+          .pbl_address = in.pbl_ptr,
+          .dif_error_address = in.dif_error_addr,
+          .x_dif_runt_address = in.dif_runt_addr};
 }
 
 }  // namespace
@@ -94,7 +109,7 @@ Status ecore_rdma_register_tid(void* rdma_cxt, ecore_rdma_register_tid_in_params
 Status ecore_rdma_deregister_tid(void* rdma_cxt, u32 tid) {
   Resources* resources = resources_of(rdma_cxt);
   if (resources == nullptr || !resources->registered_tids.contains(tid)) return ECORE_INVAL;
-  const hsi::RegionData region{.key = hsi::make_key(tid, 0)};
+  const hsi::DeregisterMrData region{tid};
   const Status status =
       resources->slow_path.destroy(hsi::RamrodId::kDeregisterMr, 0, encode(region)).status;
   if (status == ECORE_SUCCESS) resources->registered_tids.erase(tid);

@@ -4,6 +4,7 @@
 
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
+#include "hal/hsi/roce_ramrods.h"
 #include "hal/wire/net/ecn.h"
 
 namespace qedsim::ecore {
@@ -76,47 +77,21 @@ bool device_allows_change(const ecore_rdma_qp& qp, const Attributes& a) {
   return !(has_flushed && responder) || a.new_state == old.new_state;
 }
 
-hsi::QpPhase phase_of(const Attributes& a) {
-  if (a.new_state == ECORE_ROCE_QP_STATE_RTR) return hsi::QpPhase::kReceiving;
-  if (a.new_state != ECORE_ROCE_QP_STATE_SQD) return hsi::QpPhase::kRunning;
-  return a.sqd_async ? hsi::QpPhase::kDrainingAndNotify : hsi::QpPhase::kDraining;
+wire::Gid in_ramrod_order(const ecore_gid& gid, bool ipv4) {
+  const ecore_gid words = ipv4 ? ecore_gid{.dwords = {0, 0, 0, gid.dwords[0]}} : gid;
+  return hsi::swap_words<4>(to_wire(words, false));
 }
 
-hsi::QpAttributes attributes_of(const Resources& resources, const Attributes& a, Half half) {
+/// Each ramrod carries all the attributes, whichever of them have changed.
+hsi::RoceQpFields fields_of(const Resources& resources, const ecore_rdma_qp& qp,
+                            const Attributes& a, Half half) {
+  const ecore_rdma_create_qp_in_params& in = qp.created_with;
+  const bool sends = half == kRequester;
   const bool ipv4 = a.roce_mode == ROCE_V2_IPV4;
   const bool adds_ecn =
       resources.forces_ecn && a.roce_mode != ROCE_V1 && !wire::is_ecn_capable(a.traffic_class_tos);
-  return {.path = {.mode = static_cast<wire::RoceMode>(a.roce_mode),
-                   .source_mac = resources.mac,
-                   .destination_mac = std::to_array(a.remote_mac_addr),
-                   .vlan = a.vlan_id,
-                   .source = to_wire(a.sgid, ipv4),
-                   .destination = to_wire(a.dgid, ipv4),
-                   .traffic_class =
-                       static_cast<u8>(a.traffic_class_tos | (adds_ecn ? wire::kEcnCapable : 0)),
-                   .hop_limit = a.hop_limit_ttl,
-                   .flow_label = a.flow_label,
-                   .udp_source_port = a.udp_src_port},
-          .partition_key = a.pkey,
-          .allow_read = a.incoming_rdma_read_en,
-          .allow_write = a.incoming_rdma_write_en,
-          .max_reads = half == kRequester ? a.max_rd_atomic_req : a.max_rd_atomic_resp,
-          .retry_count = a.retry_cnt,
-          .rnr_retry_count = a.rnr_retry_cnt,
-          .rnr_timer = a.min_rnr_nak_timer,
-          .ack_timeout_ms = a.ack_timeout,
-          .allow_atomic = a.incoming_atomic_en,
-          .use_credits = a.e2e_flow_control_en,
-          .phase = phase_of(a),
-          .refuse_flush = a.incoming_flush_dis};
-}
-
-}  // namespace
-
-Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a, Half half) {
-  const ecore_rdma_create_qp_in_params& in = qp.created_with;
-  const bool sends = half == kRequester;
-  const hsi::CreateQpData data{
+  const bool fails_alone = sends && a.new_state == ECORE_ROCE_QP_STATE_SQE;
+  return {
       .handle = join_words(in.qp_handle_lo, in.qp_handle_hi),
       .async_handle = join_words(in.qp_handle_async_lo, in.qp_handle_async_hi),
       .pbl_address = sends ? in.sq_pbl_ptr : in.rq_pbl_ptr,
@@ -125,30 +100,76 @@ Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a,
       .dpi = in.dpi,
       .cq = sends ? in.sq_cq_id : in.rq_cq_id,
       .mtu = a.mtu,
-      .signal_all = in.signal_all,
       .remote_qp = a.dest_qp,
       .first_psn = sends ? a.sq_psn : a.rq_psn,
-      .attributes = attributes_of(resources, a, half),
+      .statistics_queue = in.stats_queue,
       .privileged = in.fmr_and_reserved_lkey,
-      .uses_srq = in.use_srq && !sends,
+      .signal_all = in.signal_all,
+      .uses_srq = in.use_srq,
       .srq = in.srq_id,
-      .max_sges = in.max_sq_sges != 0 ? in.max_sq_sges : u8{hsi::kMaxSges},
-      .statistics_queue = in.stats_queue};
-  const u32 icid = qp.icid + half;
-  resources.connection_contexts.provide(icid);
-  const Status status =
-      resources.slow_path.call(hsi::RamrodId::kCreateQp, icid, encode(data)).status;
+      .x_max_sges = in.max_sq_sges,
+      .sets_path = true,
+      .traffic_class = static_cast<u8>(a.traffic_class_tos | (adds_ecn ? wire::kEcnCapable : 0)),
+      .hop_limit = a.hop_limit_ttl,
+      .flow_label = a.flow_label,
+      .source = in_ramrod_order(a.sgid, ipv4),
+      .destination = in_ramrod_order(a.dgid, ipv4),
+      .sets_partition_key = true,
+      .partition_key = a.pkey,
+      .sets_access = true,
+      .allow_read = a.incoming_rdma_read_en,
+      .allow_write = a.incoming_rdma_write_en,
+      .allow_atomic = a.incoming_atomic_en,
+      .sets_max_reads = true,
+      .max_reads = sends ? a.max_rd_atomic_req : a.max_rd_atomic_resp,
+      .sets_retry_count = true,
+      .retry_count = a.retry_cnt,
+      .sets_rnr_retry_count = true,
+      .rnr_retry_count = a.rnr_retry_cnt,
+      .sets_rnr_timer = true,
+      .rnr_timer = a.min_rnr_nak_timer,
+      .sets_ack_timeout = true,
+      .ack_timeout_ms = a.ack_timeout,
+      .x_sets_rest = true,
+      .flavor = static_cast<wire::RoceMode>(a.roce_mode),
+      .source_mac = hsi::swap_words<2>(resources.mac),
+      .destination_mac = hsi::swap_words<2>(std::to_array(a.remote_mac_addr)),
+      .vlan = a.vlan_id,
+      .udp_source_port = a.udp_src_port,
+      .sends_credits = a.e2e_flow_control_en,
+      .x_ignores_credits = !a.e2e_flow_control_en,
+      .x_refuse_flush = a.incoming_flush_dis,
+      .to_error = a.new_state == ECORE_ROCE_QP_STATE_ERR || fails_alone,
+      .x_fails_alone = fails_alone,
+      .to_draining = a.new_state == ECORE_ROCE_QP_STATE_SQD,
+      .notify_when_drained = a.sqd_async};
+}
+
+template <class ResponderData, class RequesterData>
+Status call_half(Resources& resources, hsi::RamrodId id, const ecore_rdma_qp& qp,
+                 const Attributes& a, Half half) {
+  const hsi::RoceQpFields fields = fields_of(resources, qp, a, half);
+  const auto call = [&](ByteView data) {
+    return resources.slow_path.call(id, qp.icid + half, data).status;
+  };
+  return half == kRequester ? call(encode(RequesterData{fields}))
+                            : call(encode(ResponderData{fields}));
+}
+
+}  // namespace
+
+Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a, Half half) {
+  resources.connection_contexts.provide(qp.icid + half);
+  const Status status = call_half<hsi::CreateResponderData, hsi::CreateRequesterData>(
+      resources, hsi::RamrodId::kCreateQp, qp, a, half);
   qp.half_exists[half] = status == ECORE_SUCCESS;
   return status;
 }
 
 Status modify_half(Resources& resources, const ecore_rdma_qp& qp, const Attributes& a, Half half) {
   if (!qp.half_exists[half]) return ECORE_SUCCESS;
-  using Action = hsi::ModifyQpData::Action;
-  hsi::ModifyQpData data{Action::kUpdate, attributes_of(resources, a, half)};
-  if (a.new_state == ECORE_ROCE_QP_STATE_ERR) data.action = Action::kFailQp;
-  if (a.new_state == ECORE_ROCE_QP_STATE_SQE && half == kRequester) data.action = Action::kFailHalf;
-  return resources.slow_path.call(hsi::RamrodId::kModifyQp, qp.icid + half, encode(data)).status;
+  return call_half<hsi::ModifyResponderData, hsi::ModifyRequesterData>(
+      resources, hsi::RamrodId::kModifyQp, qp, a, half);
 }
 
 /// Tries to destroy the requester even if destroying the responder fails.
@@ -257,10 +278,11 @@ Status ecore_rdma_query_qp(void* rdma_cxt, ecore_rdma_qp* qp,
     if (!qp->half_exists[half] || resources->iwarp) continue;
     const auto answer = resources->slow_path.call(hsi::RamrodId::kQueryQp, qp->icid + half);
     if (answer.status != ECORE_SUCCESS) return answer.status;
-    psns[half] = answer.output.psn;
-    draining = answer.output.draining;
+    const auto output = answer.as<hsi::QueryQpOutput>();
+    psns[half] = output.psn;
+    draining = output.draining;
     const bool was_asked_for = half == kRequester && a.new_state == ECORE_ROCE_QP_STATE_SQE;
-    if (answer.output.in_error && !was_asked_for) a.new_state = ECORE_ROCE_QP_STATE_ERR;
+    if (output.in_error && !was_asked_for) a.new_state = ECORE_ROCE_QP_STATE_ERR;
   }
   *out_params = {.state = a.new_state,
                  .rq_psn = psns[kResponder],

@@ -1,5 +1,7 @@
 #include "firmware/ecore/resources.h"
 
+#include "firmware/ecore/registers.h"
+
 namespace qedsim::ecore {
 namespace {
 
@@ -16,21 +18,15 @@ std::optional<u8> iwarp_code_of(hsi::AsyncEvent event) {
 
 }  // namespace
 
-ContextPool::ContextPool(const platform::Host& host, hsi::ContextTable table,
-                         hsi::RegisterArray registers)
-    : host_(host), table_(table), registers_(registers) {}
-
-void ContextPool::set_mapped(bool mapped) {
-  for (const auto& [number, page] : pages_)
-    host_.function.set(registers_, number, mapped ? page->bus_address(0) : 0);
-}
-
-void ContextPool::provide(u32 index) {
+ByteSpan ContextPool::provide(u32 index) {
   const u32 number = table_.page_of(index);
   auto& page = pages_[number];
-  if (page) return;
-  page = host_.memory.allocate_contiguous(hsi::kContextPageBytes, "contexts");
-  host_.function.set(registers_, number, page->bus_address(0));
+  if (!page) {
+    page = host_.memory.allocate_contiguous(hsi::kContextPageBytes, "contexts");
+    write_internal(host_.function, hsi::grc::kIlt, first_line_ + number,
+                   hsi::ilt_line_for(page->bus_address(0)));
+  }
+  return page->bytes().subspan(table_.offset_of(index), table_.context_bytes);
 }
 
 Resources::Resources(const platform::Host& host, const ecore_rdma_start_in_params& params,
@@ -40,14 +36,15 @@ Resources::Resources(const platform::Host& host, const ecore_rdma_start_in_param
            .pkey_table_len = 1,
            .pkey_table_ptr = &partition_key,
            .capability = static_cast<ecore_roce_capability>(ECORE_ROCE_V1 | ECORE_ROCE_V2)},
-      port_mbps(host.function.read(hsi::reg::kPortMbps.at())),
+      port_mbps(read_internal(host.function, hsi::mailbox::kPortMbps)),
       mac(std::to_array(params.mac_addr)),
       ethernet_mtu(params.max_mtu),
       cnqs(params.desired_cnq),
-      slow_path(host, [this](const hsi::Event& event) { on_async_event(event); }),
-      doorbells(host.function, slow_path),
-      connection_contexts(host, hsi::kConnectionContexts, hsi::reg::kConnectionPages),
-      tid_contexts(host, hsi::kTidContexts, hsi::reg::kTidPages) {
+      connection_contexts(host, hsi::kConnectionContexts, 0),
+      tid_contexts(host, hsi::kTidContexts, kFirstTidLine),
+      slow_path(host, is_iwarp, connection_contexts.provide(hsi::kFirstCoreCid),
+                [this](const hsi::Event& event) { on_async_event(event); }),
+      doorbells(host.function, slow_path) {
   tids.acquire();  // TID 0 is reserved.
   if (!is_iwarp) return;
   port.capability = {};
@@ -59,6 +56,10 @@ void Resources::on_async_event(hsi::Event event) {
     return iwarp->on_event(hsi::StreamEvent{event.opcode}, hsi::stream_in(event.data),
                            hsi::cause_in(event.data));
   }
+  // The completion of DESTROY_QP has already said that the cid is free.
+  if (event.protocol == hsi::Protocol::kRoce &&
+      hsi::AsyncEvent{event.opcode} == hsi::AsyncEvent::kDestroyQpDone)
+    return;
   const ecore_rdma_events& events = device.events;
   if (event.protocol != hsi::Protocol::kCommon) {
     const std::optional<u8> code =

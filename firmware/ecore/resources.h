@@ -26,24 +26,25 @@ namespace qedsim::ecore {
 /// The host memory in which the device keeps one kind of context.
 class ContextPool {
  public:
-  ContextPool(const platform::Host& host, hsi::ContextTable table, hsi::RegisterArray registers);
-  ContextPool(const ContextPool&) = delete;
-  ContextPool& operator=(const ContextPool&) = delete;
-  ~ContextPool() { set_mapped(false); }
+  /// The pool's pages take the ILT's lines from `first_line` on.
+  ContextPool(const platform::Host& host, hsi::ContextTable table, u32 first_line)
+      : host_(host), table_(table), first_line_(first_line) {}
 
-  /// Makes sure that the device has a page for context number `index`.
-  void provide(u32 index);
-  /// Writes the addresses of all pages to the device's registers, or clears those registers.
-  void set_mapped(bool mapped);
+  /// Makes sure that the device has a page for context number `index`. Returns that context.
+  ByteSpan provide(u32 index);
 
  private:
   platform::Host host_;
   hsi::ContextTable table_;
-  hsi::RegisterArray registers_;
+  u32 first_line_;
   std::map<u32, std::unique_ptr<platform::DmaMemory>> pages_;
 };
 
-/// Everything that exists between `ecore_rdma_start` and `ecore_rdma_stop`.
+/// The ILT has the lines of all connections, and then those of the TIDs.
+inline constexpr u32 kFirstTidLine = hsi::kConnectionContexts.pages();
+
+/// Everything that exists between `ecore_rdma_start` and `ecore_rdma_stop`. The device uses this
+/// memory until the function is reset.
 struct Resources {
   Resources(const platform::Host& host, const ecore_rdma_start_in_params& params, bool is_iwarp);
 
@@ -57,16 +58,12 @@ struct Resources {
   wire::MacAddress mac;
   u16 ethernet_mtu;
   u8 cnqs;
-  /// `limiters_set` and `function_is_open` are true if that step of the start may have taken effect
-  /// on the device, so that shutdown must undo it.
-  bool limiters_set = false;
-  bool function_is_open = false;
   bool forces_ecn = false;
 
-  SlowPathQueue slow_path;
-  DoorbellRecovery doorbells;
   ContextPool connection_contexts;
   ContextPool tid_contexts;
+  SlowPathQueue slow_path;
+  DoorbellRecovery doorbells;
 
   IdPool dpis{hsi::kMaxDpis};
   IdPool pds{hsi::kMaxPds};

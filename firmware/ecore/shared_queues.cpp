@@ -16,10 +16,12 @@ Status ecore_rdma_create_srq(void* rdma_cxt, ecore_rdma_create_srq_in_params* in
   if (const Status status = acquire_id(rdma_cxt, &Resources::srqs, &id); status != ECORE_SUCCESS)
     return status;
   Resources& resources = *resources_of(rdma_cxt);
-  const hsi::SrqData data{in_params->pbl_base_addr, in_params->prod_pair_addr, in_params->num_pages,
-                          in_params->pd_id};
-  const Status status =
-      resources.slow_path.call(hsi::RamrodId::kCreateSrq, id, encode(data)).status;
+  const hsi::CreateSrqData data{.pbl_address = in_params->pbl_base_addr,
+                                .pages = in_params->num_pages,
+                                .pd = in_params->pd_id,
+                                .srq = id,
+                                .producers_address = in_params->prod_pair_addr};
+  const Status status = resources.slow_path.call(hsi::RamrodId::kCreateSrq, 0, encode(data)).status;
   if (status == ECORE_SUCCESS) {
     out_params->srq_id = id;
   } else {
@@ -32,9 +34,8 @@ Status ecore_rdma_modify_srq(void* rdma_cxt, ecore_rdma_modify_srq_in_params* in
   Resources* resources = resources_of(rdma_cxt);
   if (resources == nullptr || in_params == nullptr || !resources->srqs.in_use(in_params->srq_id))
     return ECORE_INVAL;
-  const hsi::SrqData data{.limit = in_params->wqe_limit};
-  return resources->slow_path.call(hsi::RamrodId::kModifySrq, in_params->srq_id, encode(data))
-      .status;
+  const hsi::ModifySrqData data{in_params->srq_id, in_params->wqe_limit};
+  return resources->slow_path.call(hsi::RamrodId::kModifySrq, 0, encode(data)).status;
 }
 
 Status ecore_rdma_destroy_srq(void* rdma_cxt, ecore_rdma_destroy_srq_in_params* in_params) {
@@ -42,7 +43,9 @@ Status ecore_rdma_destroy_srq(void* rdma_cxt, ecore_rdma_destroy_srq_in_params* 
   if (resources == nullptr || in_params == nullptr || !resources->srqs.in_use(in_params->srq_id))
     return ECORE_INVAL;
   const Status status =
-      resources->slow_path.destroy(hsi::RamrodId::kDestroySrq, in_params->srq_id).status;
+      resources->slow_path
+          .destroy(hsi::RamrodId::kDestroySrq, 0, encode(hsi::ModifySrqData{in_params->srq_id}))
+          .status;
   if (status == ECORE_SUCCESS) resources->srqs.release(in_params->srq_id);
   return status;
 }

@@ -11,6 +11,21 @@ constexpr Time kRamrodTimeout = 5s;
 /// The CPU time to build a ramrod and ring its doorbell.
 constexpr Time kPostCost = 200ns;
 
+constexpr u8 kEventRingIndex = 0;
+/// Where a ramrod's output goes in the page of its data.
+constexpr u32 kOutputOffset = hsi::kRingPageBytes - sizeof SlowPathQueue::Answer::output;
+
+void set_output_address(hsi::RamrodId id, ByteSpan data, u64 address) {
+  using enum hsi::RamrodId;
+  if (id == kDestroyCq || id == kQueryQp || id == kQueryStatistics) {
+    encode_into(data, hsi::OutputRequest{address});
+  } else if (id == kResizeCq) {
+    auto resize = decode_whole<hsi::ResizeCqData>(data);
+    resize.output_address = address;
+    encode_into(data, resize);
+  }
+}
+
 Status status_of(hsi::FirmwareResult result) {
   switch (result) {
     case hsi::FirmwareResult::kOk: return ECORE_SUCCESS;
@@ -64,7 +79,7 @@ class SlowPathQueue::Caller {
       queue_.drain_events();
       if (condition()) return true;
       if (!may_wait) return false;
-      platform::WaitQueue& wait_queue = is_watching() ? queue_.status_block_->written() : woken_;
+      platform::WaitQueue& wait_queue = is_watching() ? queue_.status_block_.written() : woken_;
       may_wait = queue_.host_.cpu.wait(wait_queue, deadline_);
     }
   }
@@ -75,23 +90,30 @@ class SlowPathQueue::Caller {
   platform::WaitQueue woken_;
 };
 
-SlowPathQueue::SlowPathQueue(const platform::Host& host, EventHandler on_async_event)
+SlowPathQueue::SlowPathQueue(const platform::Host& host, bool is_iwarp, ByteSpan context,
+                             EventHandler on_async_event)
     : host_(host),
+      is_iwarp_(is_iwarp),
       on_async_event_(std::move(on_async_event)),
       ramrods_(host.memory.allocate_contiguous(hsi::kRingPageBytes, "ramrod ring")),
       events_(host.memory.allocate_contiguous(hsi::kRingPageBytes, "event ring")),
-      status_block_(host.memory.allocate_contiguous(kSizeOf<hsi::StatusBlock>, "status block")) {
-  host_.function.set(hsi::reg::kRamrodRing, 0, ramrods_->bus_address(0));
-  host_.function.set(hsi::reg::kEventRing, 0, events_->bus_address(0));
-  host_.function.set(hsi::reg::kStatusBlockAddress, hsi::kSlowPathStatusBlock,
-                     status_block_->bus_address(0));
-  host_.function.on_interrupt(hsi::kSlowPathStatusBlock, [this] { drain_events(); });
+      event_pbl_(host.memory.allocate_contiguous(hsi::kPblEntryBytes, "event ring PBL")),
+      status_block_(host) {
+  encode_into(context.subspan(hsi::kRamrodRingInContext), hsi::Word{ramrods_->bus_address(0)});
+  encode_into(event_pbl_->bytes(), hsi::Word{events_->bus_address(0)});
+  host_.function.set(hsi::reg::kEventCredit, 0, hsi::kSlowPathRingEntries);
+  status_block_.listen(kEventRingIndex, [this] { drain_events(); });
 }
 
-SlowPathQueue::~SlowPathQueue() {
-  host_.function.on_interrupt(hsi::kSlowPathStatusBlock, nullptr);
-  host_.function.set(hsi::reg::kRamrodRing, 0, 0);
-  host_.function.set(hsi::reg::kEventRing, 0, 0);
+Status SlowPathQueue::start(const wire::MacAddress& mac, u16 ethernet_mtu) {
+  const hsi::PfStartData data{.event_ring_pbl = event_pbl_->bus_address(0),
+                              .status_block = hsi::kSlowPathStatusBlock,
+                              .event_ring_pages = 1,
+                              .status_index = kEventRingIndex,
+                              .x_mac = mac,
+                              .x_ethernet_mtu = ethernet_mtu,
+                              .x_device_events = true};
+  return call(hsi::RamrodId::kPfStart, hsi::kFirstCoreCid, encode(data)).status;
 }
 
 SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView data) {
@@ -102,13 +124,14 @@ SlowPathQueue::Answer SlowPathQueue::call(hsi::RamrodId id, u32 cid, ByteView da
   Page page = submit(id, cid, data);
   if (!caller.await_answer(echo)) {
     async_ramrods_[echo] = {.page = std::move(page)};
-    if (const auto undo = hsi::undo_of(id)) post(*undo, cid, {data.begin(), data.end()}, nullptr);
+    if (const auto undo = hsi::undo_of(id)) post(*undo, cid, hsi::undo_data(id, data), nullptr);
     return {ECORE_TIMEOUT};
   }
   const hsi::FirmwareResult result = answers_.extract(echo).mapped();
-  const auto output = decode_whole<hsi::RamrodOutput>(page->bytes());
+  Answer answer{status_of(result), result};
+  copy_bytes(page->bytes().subspan(kOutputOffset), answer.output.begin());
   spare_data_.push_back(std::move(page));
-  return {status_of(result), result, output};
+  return answer;
 }
 
 SlowPathQueue::Answer SlowPathQueue::destroy(hsi::RamrodId id, u32 cid, ByteView data) {
@@ -141,14 +164,17 @@ SlowPathQueue::Page SlowPathQueue::submit(hsi::RamrodId id, u32 cid, ByteView da
   }
   auto page = std::move(spare_data_.back());
   spare_data_.pop_back();
+  std::ranges::fill(page->bytes(), 0);
   copy_bytes(data, page->bytes().begin());
+  set_output_address(id, page->bytes(), page->bus_address(kOutputOffset));
 
   const u16 echo = posted_++;
   answers_.erase(echo);
+  const hsi::RamrodOpcode opcode = hsi::opcode_of(id, is_iwarp_);
   encode_into(ramrods_->bytes().subspan(echo % hsi::kSlowPathRingEntries * kSizeOf<hsi::Ramrod>),
-              hsi::Ramrod{cid, id, hsi::protocol_of(id), echo, page->bus_address(0)});
-  host_.function.write(hsi::kDoorbellBar + hsi::kSlowPathDoorbell,
-                       encode(hsi::SlowPathDoorbell{.ramrods_posted = posted_}));
+              hsi::Ramrod{cid, opcode.command, opcode.protocol, echo, page->bus_address(0)});
+  host_.function.write(hsi::kDoorbellBar + hsi::cid_doorbell(hsi::kFirstCoreCid),
+                       encode(hsi::CidDoorbell{.producer = posted_}));
   return page;
 }
 
@@ -172,7 +198,7 @@ void SlowPathQueue::take_answer(const hsi::Event& event) {
 }
 
 void SlowPathQueue::drain_events() {
-  const u16 produced = decode_whole<hsi::StatusBlock>(status_block_->bytes()).producer;
+  const u16 produced = status_block_.index(kEventRingIndex);
   if (events_consumed_ == produced) return;
   while (events_consumed_ != produced) {
     const std::size_t slot = events_consumed_++ % hsi::kSlowPathRingEntries;
@@ -186,7 +212,7 @@ void SlowPathQueue::drain_events() {
   }
   submit_waiting();
   wake_caller_for_free_slot();
-  host_.function.set(hsi::reg::kEventConsumer, 0, events_consumed_);
+  host_.function.set(hsi::reg::kEventCredit, 0, events_consumed_ + hsi::kSlowPathRingEntries);
 }
 
 }  // namespace qedsim::ecore

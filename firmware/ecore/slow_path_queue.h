@@ -5,6 +5,7 @@
 #include <map>
 
 #include "firmware/ecore/ecore_rdma_api.h"
+#include "firmware/ecore/status_block.h"
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/slow_path.h"
 #include "hal/platform/host.h"
@@ -21,29 +22,35 @@ class SlowPathQueue {
   struct Answer {
     Status status;
     hsi::FirmwareResult result;
-    hsi::RamrodOutput output;
+    Bytes<kSizeOf<hsi::Statistics>> output;  ///< As long as the longest output.
+
+    template <class Output>
+    [[nodiscard]] Output as() const {
+      return decode_whole<Output>(output);
+    }
   };
 
-  SlowPathQueue(const platform::Host& host, EventHandler on_async_event);
+  /// `context` is the memory of the queue's context, which must be in the ILT.
+  SlowPathQueue(const platform::Host& host, bool is_iwarp, ByteSpan context,
+                EventHandler on_async_event);
   SlowPathQueue(const SlowPathQueue&) = delete;
   SlowPathQueue& operator=(const SlowPathQueue&) = delete;
-  ~SlowPathQueue();
+
+  /// Sends PF_START, which must be the first ramrod.
+  Status start(const wire::MacAddress& mac, u16 ethernet_mtu);
+  SlowStatusBlock& status_block() { return status_block_; }
 
   /// Posts a ramrod with up to a page of data, and waits for its completion. A ramrod that times
   /// out still runs when the firmware reaches it. If it creates an object, a ramrod that destroys
-  /// the object is therefore queued behind it.
+  /// the object is therefore queued behind it. The queue fills in the address for a ramrod's
+  /// output.
   Answer call(hsi::RamrodId id, u32 cid, ByteView data = {});
   /// Like `call`, for a ramrod that destroys an object. It also succeeds if the object no longer
   /// exists, which can happen after an earlier call timed out.
   Answer destroy(hsi::RamrodId id, u32 cid, ByteView data = {});
-  /// Posts a ramrod without blocking. The callbacks may be null, and run in interrupt context. They
-  /// run promptly only if `hsi::answer_interrupts(id)` is true; otherwise they run when the event
-  /// ring is next read.
+  /// Posts a ramrod without blocking. The callbacks may be null, and run in interrupt context.
   void post(hsi::RamrodId id, u32 cid, std::vector<u8> data, std::function<void(Status)> on_failure,
             std::function<void()> on_success = nullptr);
-
-  /// Whether every ramrod has completed. Until then the device may access this queue's memory.
-  [[nodiscard]] bool is_idle() const { return posted_ == answered_ && waiting_.empty(); }
 
  private:
   using Page = std::unique_ptr<platform::DmaMemory>;
@@ -75,10 +82,12 @@ class SlowPathQueue {
   void drain_events();
 
   platform::Host host_;
+  bool is_iwarp_;
   EventHandler on_async_event_;
   std::unique_ptr<platform::DmaMemory> ramrods_;
   std::unique_ptr<platform::DmaMemory> events_;
-  std::unique_ptr<platform::DmaMemory> status_block_;
+  std::unique_ptr<platform::DmaMemory> event_pbl_;
+  SlowStatusBlock status_block_;
   std::vector<std::unique_ptr<platform::DmaMemory>> spare_data_;
   std::map<u16, hsi::FirmwareResult> answers_;  ///< Keyed by echo.
   std::deque<AsyncRamrod> waiting_;             ///< Not yet in the ring, which is full.

@@ -1,1 +1,1 @@
-qedsim_library(storm USES qedsim::platform)
+qedsim_library(storm USES qedsim::management)

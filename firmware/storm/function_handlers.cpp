@@ -1,4 +1,4 @@
-// Ramrods for the whole function: its port, CNQs, LL2 queues and memory keys.
+// Ramrods for the whole RDMA function: its CNQs, LL2 queues and memory keys.
 #include "firmware/storm/storm.h"
 
 namespace qedsim::storm {
@@ -6,53 +6,51 @@ namespace {
 
 constexpr std::array<u16, 2> kEngines{hsi::responder_of(0), hsi::requester_of(0)};
 
-bool is_sound_cnq(const hsi::CnqEntry& cnq, u32 number) {
+bool is_sound_cnq(const hsi::CnqEntry& cnq) {
   return cnq.pages >= 1 && cnq.pages <= hsi::kMaxCnqPages &&
-         cnq.status_block == hsi::kFirstCnqStatusBlock + number;
-}
-
-bool is_sound_mtu(u32 mtu) { return mtu >= hsi::kMinEthernetMtu && mtu <= hsi::kMaxEthernetMtu; }
-
-control::OpenPort port_of(const hsi::FunctionInitData& function) {
-  return {function.mac, function.ethernet_mtu, function.datagram_queue,
-          function.sends_cnps ? std::optional(function.cnp_interval_us) : std::nullopt};
+         cnq.status_block != hsi::kSlowPathStatusBlock && cnq.status_block < hsi::kStatusBlocks &&
+         cnq.status_index < hsi::kStatusIndexes;
 }
 
 }  // namespace
 
 Handler Storm::init_function(hsi::Ramrod ramrod) {
   using Data = hsi::FunctionInitData;
-  const auto function = data<Data>(co_await read<Data>(ramrod));
-  if (!function || function->cnqs == 0 || function->cnqs > hsi::kMaxCnqs ||
-      !is_sound_mtu(function->ethernet_mtu)) {
-    co_return kBadData;
-  }
+  co_await chip_.read(ramrod.data_address, Data::kRoceData + kSizeOf<hsi::RoceInitData>);
+  const std::vector<u8> bytes = chip_.outcome.bytes;
+  const auto function = decode<Data>(bytes);
+  if (!function || function->cnqs == 0 || function->cnqs > hsi::kMaxCnqs) co_return kBadData;
 
-  co_await chip_.read(ramrod.data_address + kSizeOf<Data>, function->cnqs * kSizeOf<hsi::CnqEntry>);
   std::vector<control::OpenCnq> cnqs;
-  ByteView entries = chip_.outcome.bytes;
+  ByteView entries = ByteView(bytes).subspan(Data::kCnqEntries);
   for (u8 number = 0; number < function->cnqs; ++number) {
     hsi::CnqEntry entry{};
-    if (!take(entries, entry) || !is_sound_cnq(entry, number)) co_return kBadData;
+    if (!take(entries, entry) || !is_sound_cnq(entry)) co_return kBadData;
     cnqs.push_back({number, next_generation(), entry});
   }
+  function_ = {ramrod.protocol == hsi::Protocol::kIwarp, function->cnqs,
+               function->narrow_cq_doorbells};
   for (const control::OpenCnq& cnq : cnqs) co_await chip_.order(cnq);
-  const control::OpenPort port = port_of(*function);
-  co_await chip_.order(port);
-  function_ = function;
-  const hsi::RamrodOutput output{.port_is_up = port_is_up_};
-  co_await write_output(ramrod, output);
+  if (function_->is_iwarp) co_return kOk;
+
+  const auto roce = decode_whole<hsi::RoceInitData>(ByteView(bytes).subspan(Data::kRoceData));
+  port_.datagram_queue = roce.datagram_queue;
+  port_.cnp_interval_us = roce.sends_cnps ? std::optional(roce.cnp_interval_us) : std::nullopt;
+  co_await chip_.order(port_);
   co_return kOk;
 }
 
+std::vector<platform::Control> Storm::orders_to_close_function() const {
+  std::vector<platform::Control> orders;
+  for (const u16 engine : kEngines) orders.emplace_back(half_order(Verb::kClearStatistics, engine));
+  if (function_->is_iwarp) orders.emplace_back(control::Stream{control::Stream::Verb::kReset});
+  orders.emplace_back(control::CloseCnqs{});
+  return orders;
+}
+
 Handler Storm::close_function() {
-  const control::ClosePort port;
-  co_await chip_.order(port);
-  for (const u16 engine : kEngines) co_await order_half(Verb::kClearStatistics, engine);
-  const control::Stream streams{control::Stream::Verb::kReset};
-  if (function_->is_iwarp) co_await chip_.order(streams);
-  const control::CloseCnqs cnqs;
-  co_await chip_.order(cnqs);
+  const std::vector<platform::Control> orders = orders_to_close_function();
+  for (const platform::Control& order : orders) co_await chip_.order(order);
   streams_.clear();
   function_.reset();
   co_return kOk;
@@ -62,14 +60,14 @@ Handler Storm::update_limiters(hsi::Ramrod ramrod) {
   const auto settings = data<hsi::LimiterData>(co_await read<hsi::LimiterData>(ramrod));
   if (!settings || !settings->is_sound()) co_return kBadData;
   const control::SetLimiters limiters{*settings};
+  limiters_are_set_ = true;
   co_await chip_.order(limiters);
   co_return kOk;
 }
 
 Handler Storm::resize_cnq(hsi::Ramrod ramrod) {
   const auto ring = data<hsi::CnqEntry>(co_await read<hsi::CnqEntry>(ramrod));
-  if (!ring || ramrod.cid >= function_->cnqs || !is_sound_cnq(*ring, ramrod.cid))
-    co_return kBadData;
+  if (!ring || ramrod.cid >= function_->cnqs || !is_sound_cnq(*ring)) co_return kBadData;
   control::OpenCnq cnq{static_cast<u8>(ramrod.cid), next_generation(), *ring, true};
   // `pages` is only the PBL's capacity. The first entry that is 0 ends the list.
   co_await chip_.read(ring->pbl_address, std::size_t{ring->pages} * hsi::kPblEntryBytes);
@@ -86,36 +84,23 @@ Handler Storm::fence() {
   co_return kOk;
 }
 
-/// This ramrod carries the MTU in its cid field.
-Handler Storm::set_mtu(hsi::Ramrod ramrod) {
-  if (!is_sound_mtu(ramrod.cid)) co_return kBadData;
-  if (ramrod.cid == function_->ethernet_mtu) co_return kOk;
-  function_->ethernet_mtu = static_cast<u16>(ramrod.cid);
-  const control::OpenPort port = port_of(*function_);
-  co_await chip_.order(port);
-  const hsi::Event changed{.protocol = hsi::Protocol::kCommon,
-                           .opcode = static_cast<u8>(hsi::DeviceEvent::kMtuChanged),
-                           .is_async = true};
-  co_await chip_.announce(changed);
-  co_return kOk;
-}
-
 Handler Storm::query_statistics(hsi::Ramrod ramrod) {
-  if (ramrod.cid >= hsi::kStatisticsQueues) co_return kBadData;
+  const auto request = data<hsi::OutputRequest>(co_await read<hsi::OutputRequest>(ramrod));
+  if (!request || ramrod.cid >= hsi::kStatisticsQueues) co_return kBadData;
   const control::QueryPort port;
   co_await chip_.order(port);
-  hsi::RamrodOutput output = chip_.outcome.reply.output;
+  hsi::Statistics sums = chip_.outcome.reply.output.statistics;
   const hsi::CreateQpData queue{.statistics_queue = static_cast<u8>(ramrod.cid)};
   for (const u16 engine : kEngines) {
     co_await order_half(Verb::kReadStatistics, engine, queue);
-    output.statistics += chip_.outcome.reply.output.statistics;
+    sums += chip_.outcome.reply.output.statistics;
   }
   if (function_->is_iwarp) {
     const control::Stream streams{control::Stream::Verb::kReadStatistics};
     co_await chip_.order(streams);
-    output.statistics += chip_.outcome.reply.output.statistics;
+    sums += chip_.outcome.reply.output.statistics;
   }
-  co_await write_output(ramrod, output);
+  co_await chip_.write(request->output_address, sums);
   co_return kOk;
 }
 
@@ -136,19 +121,22 @@ Handler Storm::stop_ll2(hsi::Ramrod ramrod) {
 }
 
 Handler Storm::register_region(hsi::Ramrod ramrod) {
-  const auto region = data<hsi::RegionData>(co_await read<hsi::RegionData>(ramrod));
-  if (!region || !region->is_sound()) co_return kBadData;
+  const auto request = data<hsi::RegisterMrData>(co_await read<hsi::RegisterMrData>(ramrod));
+  const auto region = request ? request->region() : std::nullopt;
+  if (!region) co_return kBadData;
   const control::OpenKey key{next_generation(), *region};
+  tids_.insert(request->tid);
   co_await chip_.order(key);
   co_return chip_.outcome.reply.ok ? kOk : kRegisterMrBadState;
 }
 
 Handler Storm::deregister_region(hsi::Ramrod ramrod) {
-  const auto region = data<hsi::RegionData>(co_await read<hsi::RegionData>(ramrod));
-  if (!region) co_return kBadData;
-  const control::CloseKey key{region->key};
+  const auto region = data<hsi::DeregisterMrData>(co_await read<hsi::DeregisterMrData>(ramrod));
+  if (!region || region->tid >= hsi::kMaxTids) co_return kBadData;
+  const control::CloseKey key{hsi::make_key(region->tid, 0)};
   co_await chip_.order(key);
   if (!chip_.outcome.reply.ok) co_return kDeregisterMrBadState;
+  tids_.erase(region->tid);
   // The host may free the memory next, so the DMA of packets that passed the key check must be
   // over.
   for (const u16 engine : kEngines) co_await order_half(Verb::kFence, engine);

@@ -60,6 +60,10 @@ class Chip {
   Awaited write(u64 address, ByteView bytes) {
     return await(platform::WriteHost{address, {bytes.begin(), bytes.end()}});
   }
+  template <HasLayout Output>
+  Awaited write(u64 address, const Output& output) {
+    return write(address, ByteView(encode(output)));
+  }
   Awaited announce(const hsi::Event& event) { return await(platform::Announce{event}); }
   Awaited order(const platform::Control& control) { return await(control); }
 

@@ -17,10 +17,9 @@ hsi::Event affiliated(hsi::AsyncEvent event, u64 handle) {
 Handler Storm::follow_up(const platform::Incident& incident) {
   using Kind = platform::Incident::Kind;
   switch (incident.kind) {
+    case Kind::kReset: return reset();
     case Kind::kDevice:
-      if (incident.device_event == hsi::DeviceEvent::kPortUp) port_is_up_ = true;
-      if (incident.device_event == hsi::DeviceEvent::kPortDown) port_is_up_ = false;
-      if (!function_) break;
+      if (!pf_ || !pf_->x_device_events) break;
       return pass_on({.protocol = hsi::Protocol::kCommon,
                       .opcode = static_cast<u8>(incident.device_event),
                       .is_async = true});

@@ -1,24 +1,14 @@
 // Ramrods for CQs, SRQs and QPs.
-#include <bit>
-
 #include "firmware/storm/storm.h"
 #include "hal/hsi/cqe.h"
+#include "hal/hsi/roce_ramrods.h"
 
 namespace qedsim::storm {
 namespace {
 
-bool is_sound_for(u32 icid, const hsi::QpAttributes& attributes) {
-  const bool requester = hsi::is_requester(static_cast<u16>(icid));
-  return is_named(attributes.path.mode) && is_named(attributes.phase) &&
-         attributes.max_reads <= (requester ? hsi::kMaxOutboundReads : hsi::kMaxInboundReads);
-}
-
-bool is_sound_for(u32 icid, const hsi::CreateQpData& qp) {
-  const bool has_ring =
-      qp.pages >= 1 || (qp.uses_srq && !hsi::is_requester(static_cast<u16>(icid)));
-  return has_ring && std::has_single_bit(qp.mtu) && qp.mtu >= hsi::kMinPathMtu &&
-         qp.mtu <= hsi::kMaxPathMtu && qp.statistics_queue < hsi::kStatisticsQueues &&
-         is_sound_for(icid, qp.attributes);
+hsi::QpPhase requester_phase_after(const hsi::RoceQpFields& change) {
+  if (!change.to_draining) return hsi::QpPhase::kRunning;
+  return change.notify_when_drained ? hsi::QpPhase::kDrainingAndNotify : hsi::QpPhase::kDraining;
 }
 
 }  // namespace
@@ -40,90 +30,152 @@ Handler Storm::create_cq(hsi::Ramrod ramrod) {
 }
 
 Handler Storm::resize_cq(hsi::Ramrod ramrod) {
-  const auto ring = data<hsi::CreateCqData>(co_await read<hsi::CreateCqData>(ramrod));
-  if (!ring || !is_sound(*ring)) co_return kBadData;
-  const control::ResizeCq cq{static_cast<u16>(ramrod.cid), next_generation(), *ring};
+  const auto request = data<hsi::ResizeCqData>(co_await read<hsi::ResizeCqData>(ramrod));
+  if (!request) co_return kBadData;
+  const hsi::CreateCqData ring{.pbl_address = request->pbl_address,
+                               .max_cqes = request->max_cqes,
+                               .pages = request->pages,
+                               .two_level = request->two_level};
+  if (!is_sound(ring)) co_return kBadData;
+  const control::ResizeCq cq{static_cast<u16>(ramrod.cid), next_generation(), ring};
   co_await chip_.order(cq);
-  if (!chip_.outcome.reply.ok) co_return kResizeCqError;
-  co_await write_output(ramrod, chip_.outcome.reply.output);
+  const platform::ControlReply reply = chip_.outcome.reply;
+  if (!reply.ok) co_return kResizeCqError;
+  const hsi::ResizeCqOutput output{reply.output.consumed, reply.output.produced};
+  co_await chip_.write(request->output_address, output);
   co_return kOk;
 }
 
 Handler Storm::destroy_cq(hsi::Ramrod ramrod) {
-  cqs_.erase(ramrod.cid);
+  const auto request = data<hsi::OutputRequest>(co_await read<hsi::OutputRequest>(ramrod));
+  if (!request) co_return kBadData;
   const control::CloseCq cq{static_cast<u16>(ramrod.cid)};
   co_await chip_.order(cq);
-  co_await write_output(ramrod, chip_.outcome.reply.output);
+  cqs_.erase(ramrod.cid);
+  const hsi::DestroyCqOutput output{chip_.outcome.reply.output.notifications};
+  co_await chip_.write(request->output_address, output);
   co_return kOk;
 }
 
-Handler Storm::set_srq(hsi::Ramrod ramrod) {
-  const bool is_new = ramrod.id == hsi::RamrodId::kCreateSrq;
-  const auto ring = data<hsi::SrqData>(co_await read<hsi::SrqData>(ramrod));
-  if (!ring || (is_new && ring->pages == 0) || ring->limit > hsi::kMaxWqes) co_return kBadData;
-  if (is_new) srq_generations_[ramrod.cid] = next_generation();
-  const control::Srq srq{is_new ? control::Srq::Verb::kCreate : control::Srq::Verb::kSetLimit,
-                         static_cast<u16>(ramrod.cid), srq_generations_[ramrod.cid], *ring};
+Handler Storm::create_srq(hsi::Ramrod ramrod) {
+  const auto ring = data<hsi::CreateSrqData>(co_await read<hsi::CreateSrqData>(ramrod));
+  if (!ring || ring->is_xrc || ring->pages == 0 || ring->page_bytes != hsi::kRingPageBytes)
+    co_return kBadData;
+  if (srq_generations_.contains(ring->srq)) co_return kBadState;
+  srq_generations_[ring->srq] = next_generation();
+  const control::Srq srq{control::Srq::Verb::kCreate,
+                         ring->srq,
+                         srq_generations_[ring->srq],
+                         {ring->pbl_address, ring->producers_address, ring->pages, ring->pd}};
+  co_await chip_.order(srq);
+  co_return kOk;
+}
+
+Handler Storm::modify_srq(hsi::Ramrod ramrod) {
+  const auto change = data<hsi::ModifySrqData>(co_await read<hsi::ModifySrqData>(ramrod));
+  if (!change || change->limit > hsi::kMaxWqes) co_return kBadData;
+  if (!srq_generations_.contains(change->srq)) co_return kBadState;
+  const control::Srq srq{control::Srq::Verb::kSetLimit,
+                         change->srq,
+                         srq_generations_[change->srq],
+                         {.limit = change->limit}};
   co_await chip_.order(srq);
   co_return kOk;
 }
 
 Handler Storm::destroy_srq(hsi::Ramrod ramrod) {
+  const auto named = data<hsi::ModifySrqData>(co_await read<hsi::ModifySrqData>(ramrod));
+  if (!named) co_return kBadData;
+  if (!srq_generations_.contains(named->srq)) co_return kBadState;
   for (const auto& [icid, half] : halves_) {
-    if (half.srq == ramrod.cid) co_return kBusy;
+    if (half.srq == named->srq) co_return kBusy;
   }
-  srq_generations_.erase(ramrod.cid);
-  const control::Srq srq{control::Srq::Verb::kDestroy, static_cast<u16>(ramrod.cid)};
+  const control::Srq srq{control::Srq::Verb::kDestroy, named->srq};
   co_await chip_.order(srq);
+  srq_generations_.erase(named->srq);
   co_return kOk;
 }
 
-Handler Storm::create_half(hsi::Ramrod ramrod) {
-  const auto qp = data<hsi::CreateQpData>(co_await read<hsi::CreateQpData>(ramrod));
-  if (!qp || !is_sound_for(ramrod.cid, *qp) || !cqs_.contains(qp->cq) || cqs_[qp->cq].has_failed ||
-      (qp->uses_srq && !srq_generations_.contains(qp->srq))) {
-    co_return kBadData;
-  }
+bool Storm::has_queues_for(const hsi::CreateQpData& qp) const {
+  return cqs_.contains(qp.cq) && !cqs_.at(qp.cq).has_failed &&
+         (!qp.uses_srq || srq_generations_.contains(qp.srq));
+}
+
+void Storm::add_half(u32 icid, const hsi::CreateQpData& qp) {
   // The first half of a QP sets a pair of generations aside, one for each ring.
-  const auto other = halves_.find(ramrod.cid ^ 1U);
+  const auto other = halves_.find(icid ^ 1U);
   const bool is_first = other == halves_.end();
   if (is_first) last_generation_ = (last_generation_ + 2) | 1;
   const QpInstance instance = is_first ? QpInstance{last_generation_} : other->second.qp;
-  halves_[ramrod.cid] = {is_first ? Generation{last_generation_}
-                                  : Generation{static_cast<u32>(other->second.generation) ^ 1U},
-                         instance, qp->async_handle, qp->cq,
-                         qp->uses_srq ? std::optional(qp->srq) : std::nullopt};
+  halves_[icid] = {is_first ? Generation{last_generation_}
+                            : Generation{static_cast<u32>(other->second.generation) ^ 1U},
+                   instance,
+                   qp.async_handle,
+                   qp.cq,
+                   qp.uses_srq ? std::optional(qp.srq) : std::nullopt,
+                   qp.attributes};
+}
+
+Handler Storm::create_half(hsi::Ramrod ramrod) {
+  // The responder's data is the longer.
+  co_await read<hsi::CreateResponderData>(ramrod);
+  const auto qp = hsi::roce_half_in(ramrod.cid, chip_.outcome.bytes);
+  if (!qp || !has_queues_for(*qp)) co_return kBadData;
+  add_half(ramrod.cid, *qp);
   co_await order_half(Verb::kCreate, ramrod.cid, *qp);
   co_return kOk;
 }
 
 Handler Storm::modify_half(hsi::Ramrod ramrod) {
-  using Action = hsi::ModifyQpData::Action;
-  const auto change = data<hsi::ModifyQpData>(co_await read<hsi::ModifyQpData>(ramrod));
-  if (!change || !is_named(change->action) || !is_sound_for(ramrod.cid, change->attributes))
-    co_return kBadData;
-  const hsi::CreateQpData changes{.attributes = change->attributes};
-  const Verb failure = change->action == Action::kFailQp ? Verb::kFail : Verb::kFailAlone;
-  co_await order_half(change->action == Action::kUpdate ? Verb::kModify : failure, ramrod.cid,
-                      changes);
+  // The requester's data is the longer.
+  co_await read<hsi::ModifyRequesterData>(ramrod);
+  const auto change = hsi::decode_half<hsi::ModifyResponderData, hsi::ModifyRequesterData>(
+      ramrod.cid, chip_.outcome.bytes);
+  if (!change) co_return kBadData;
+  if (change->to_error) {
+    co_await order_half(change->x_fails_alone ? Verb::kFailAlone : Verb::kFail, ramrod.cid);
+    co_return kOk;
+  }
+
+  hsi::QpAttributes& attributes = halves_.at(ramrod.cid).attributes;
+  hsi::CreateQpData changed{.attributes = change->applied_to(attributes, ramrod.cid)};
+  if (!hsi::are_in_range(changed.attributes, ramrod.cid)) co_return kBadData;
+  if (hsi::is_requester(static_cast<u16>(ramrod.cid))) {
+    changed.attributes.phase = requester_phase_after(*change);
+  } else if (halves_.contains(ramrod.cid + 1)) {
+    // The ramrod does not say that the QP has reached RTS. The requester's creation does.
+    changed.attributes.phase = hsi::QpPhase::kRunning;
+  }
+  attributes = changed.attributes;
+  co_await order_half(Verb::kModify, ramrod.cid, changed);
   co_return kOk;
 }
 
 Handler Storm::query_half(hsi::Ramrod ramrod) {
+  const auto request = data<hsi::OutputRequest>(co_await read<hsi::OutputRequest>(ramrod));
+  if (!request) co_return kBadData;
   co_await order_half(Verb::kQuery, ramrod.cid);
-  co_await write_output(ramrod, chip_.outcome.reply.output);
+  const platform::ControlOutput state = chip_.outcome.reply.output;
+  const hsi::QueryQpOutput output{state.psn, state.in_error, state.draining};
+  co_await chip_.write(request->output_address, output);
   co_return kOk;
 }
 
+/// The vendor's drivers use the cid again only after an event that follows the completion.
 Handler Storm::destroy_half(hsi::Ramrod ramrod) {
   co_await order_half(Verb::kDestroy, ramrod.cid);
   halves_.erase(ramrod.cid);
+  co_await chip_.announce(*event_);
+  event_ = {.protocol = hsi::Protocol::kRoce,
+            .opcode = static_cast<u8>(hsi::AsyncEvent::kDestroyQpDone),
+            .is_async = true,
+            .data = ramrod.cid};
   co_return kOk;
 }
 
 Handler Storm::set_datagram_qp(hsi::Ramrod ramrod) {
   const control::DatagramQp qp{static_cast<u16>(ramrod.cid),
-                               ramrod.id == hsi::RamrodId::kCreateUdQp};
+                               ramrod.id() == hsi::RamrodId::kCreateUdQp};
   if (qp.exists) {
     datagram_qps_.insert(qp.icid);
   } else {

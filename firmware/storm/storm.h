@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "firmware/management/management.h"
 #include "firmware/storm/handler.h"
 
 namespace qedsim::storm {
@@ -21,6 +22,7 @@ class Storm final : public platform::StormFirmware {
 
   platform::StormStep start(const platform::StormJob& job) override;
   platform::StormStep resume(platform::StormOutcome outcome) override;
+  platform::ManagementFirmware& management() override { return management_; }
 
  private:
   using Verb = control::Half::Verb;
@@ -32,6 +34,13 @@ class Storm final : public platform::StormFirmware {
     u64 async_handle;
     u16 cq;
     std::optional<u16> srq;
+    hsi::QpAttributes attributes;
+  };
+  /// What FUNC_INIT has set up.
+  struct Function {
+    bool is_iwarp;
+    u8 cnqs;
+    bool narrow_cq_doorbells;
   };
   struct Cq {
     Generation generation;
@@ -40,16 +49,24 @@ class Storm final : public platform::StormFirmware {
   };
 
   Handler dispatch(const hsi::Ramrod& ramrod);
+  Handler dispatch_common(const hsi::Ramrod& ramrod);
+  Handler dispatch_to_frame_queue(const hsi::Ramrod& ramrod);
   Handler dispatch_to_queue(const hsi::Ramrod& ramrod);
   static Handler refuse(hsi::FirmwareResult result);
 
+  // pf_handlers.cpp
+  Handler start_pf(hsi::Ramrod ramrod);
+  Handler stop_pf();
+  Handler reset();
+  Handler set_mtu(hsi::Ramrod ramrod);
+
   // function_handlers.cpp
+  [[nodiscard]] std::vector<platform::Control> orders_to_close_function() const;
   Handler init_function(hsi::Ramrod ramrod);
   Handler close_function();
   Handler update_limiters(hsi::Ramrod ramrod);
   Handler resize_cnq(hsi::Ramrod ramrod);
   Handler fence();
-  Handler set_mtu(hsi::Ramrod ramrod);
   Handler query_statistics(hsi::Ramrod ramrod);
   Handler start_ll2(hsi::Ramrod ramrod);
   Handler stop_ll2(hsi::Ramrod ramrod);
@@ -60,13 +77,17 @@ class Storm final : public platform::StormFirmware {
   Handler create_cq(hsi::Ramrod ramrod);
   Handler resize_cq(hsi::Ramrod ramrod);
   Handler destroy_cq(hsi::Ramrod ramrod);
-  Handler set_srq(hsi::Ramrod ramrod);
+  Handler create_srq(hsi::Ramrod ramrod);
+  Handler modify_srq(hsi::Ramrod ramrod);
   Handler destroy_srq(hsi::Ramrod ramrod);
   Handler create_half(hsi::Ramrod ramrod);
   Handler modify_half(hsi::Ramrod ramrod);
   Handler query_half(hsi::Ramrod ramrod);
   Handler destroy_half(hsi::Ramrod ramrod);
   Handler set_datagram_qp(hsi::Ramrod ramrod);
+  /// Whether the CQ and the SRQ that the half names can be used.
+  [[nodiscard]] bool has_queues_for(const hsi::CreateQpData& qp) const;
+  void add_half(u32 icid, const hsi::CreateQpData& qp);
   [[nodiscard]] bool is_sound(const hsi::CreateCqData& cq) const;
 
   // stream_handlers.cpp
@@ -91,7 +112,8 @@ class Storm final : public platform::StormFirmware {
   static std::optional<Data> data(const platform::StormOutcome& read) {
     return decode<Data>(read.bytes);
   }
-  Chip::Awaited write_output(const hsi::Ramrod& ramrod, const hsi::RamrodOutput& output);
+  [[nodiscard]] control::Half half_order(Verb verb, u32 icid, const hsi::CreateQpData& data = {},
+                                         const platform::Incident& cause = {}) const;
   Chip::Awaited order_half(Verb verb, u32 icid, const hsi::CreateQpData& data = {},
                            const platform::Incident& cause = {});
   Generation next_generation() { return Generation{++last_generation_}; }
@@ -100,12 +122,17 @@ class Storm final : public platform::StormFirmware {
   Handler handler_;
   std::optional<hsi::Event> event_;  ///< The event that is posted when the job ends.
 
-  std::optional<hsi::FunctionInitData> function_;
-  bool port_is_up_ = true;
+  management::Management management_;
+
+  std::optional<hsi::PfStartData> pf_;
+  control::OpenPort port_{};
+  std::optional<Function> function_;
+  bool limiters_are_set_ = false;
   u32 last_generation_ = 0;
   std::map<u32, Half> halves_;
   std::map<u32, Cq> cqs_;
   std::map<u32, Generation> srq_generations_;
+  std::set<u32> tids_;
   std::set<u32> datagram_qps_;
   std::set<u32> ll2_queues_;
   std::map<StreamId, u64> streams_;  ///< The host address for each peer's MPA frame.

@@ -8,11 +8,11 @@ using StreamVerb = control::Stream::Verb;
 
 Handler Storm::dispatch_to_stream(const hsi::Ramrod& ramrod) {
   if (!function_ || !function_->is_iwarp || ramrod.cid == 0) return refuse(kBadState);
-  if (ramrod.id == hsi::RamrodId::kTcpOffload)
+  if (ramrod.id() == hsi::RamrodId::kTcpOffload)
     return streams_.contains(StreamId{ramrod.cid}) ? refuse(kBadState) : offload_tcp(ramrod);
   // A stream can end at any time, and the host may not have had that event yet.
   if (!streams_.contains(StreamId{ramrod.cid})) return refuse(kOk);
-  return ramrod.id == hsi::RamrodId::kAbortTcpOffload ? abort_tcp(ramrod) : offload_mpa(ramrod);
+  return ramrod.id() == hsi::RamrodId::kAbortTcpOffload ? abort_tcp(ramrod) : offload_mpa(ramrod);
 }
 
 Handler Storm::offload_tcp(hsi::Ramrod ramrod) {

@@ -12,7 +12,7 @@
 namespace qedsim {
 
 /// Enumerators must be spelled `kCamelCase` and lie below this value.
-inline constexpr std::size_t kNamedEnumerators = 40;
+inline constexpr std::size_t kNamedEnumerators = 48;
 
 template <class E>
 concept NamedEnum = std::is_enum_v<E> && std::is_same_v<std::underlying_type_t<E>, u8>;

@@ -5,9 +5,13 @@
 
 namespace qedsim::hsi {
 
-/// The offset of the slow-path queue's doorbell, in the region before the first DPI.
-inline constexpr u32 kSlowPathDoorbell = 0;
-inline constexpr u32 kDpiStart = 0x1000;
+/// Before the first DPI, each cid has a doorbell of its own. The slow-path queue and the transmit
+/// queues of LL2 and Ethernet are rung there.
+inline constexpr u32 kCidDoorbellBytes = 4;
+constexpr u32 cid_doorbell(u32 cid) { return cid * kCidDoorbellBytes; }
+
+/// Where qedsim's ecore puts DPI 0. Each driver chooses that, in `grc::kFirstDpi`.
+inline constexpr u32 kDpiStart = 0x4'1000;
 inline constexpr u32 kDpiWindowBytes = 1024;
 inline constexpr u32 kDpiWindows = 4;
 inline constexpr u32 kDpiBytes = kDpiWindows * kDpiWindowBytes;
@@ -21,6 +25,9 @@ inline constexpr u32 kCqDoorbell = 0x260;
 inline constexpr u32 kCqDoorbell16Bit = 0x280;
 inline constexpr u32 kRoceRqDoorbell = 0x2c8;
 inline constexpr u32 kIwarpRqDoorbell = 0x2d8;
+/// Eight bytes: an LL2 connection's cid in the low 16 bits, and its receive producers in the
+/// high 32.
+inline constexpr u32 kLl2ProducersDoorbell = 0x2f8;
 inline constexpr u32 kCqArmDoorbell = 0x348;
 /// The stock qedr software rings this after each iWARP RQ doorbell. The model needs nothing from
 /// it.
@@ -65,15 +72,15 @@ struct CqDoorbell16Bit {
                   field<16>("cqes_consumed", &CqDoorbell16Bit::cqes_consumed));
 };
 
-struct SlowPathDoorbell {
+struct CidDoorbell {
   u8 params;
   u8 aggregation_flags;
-  u16 ramrods_posted;
+  u16 producer;
 
-  using D = SlowPathDoorbell;
+  using D = CidDoorbell;
   static constexpr auto kLayout = host_layout(field<8>("params", &D::params),
                                               field<8>("aggregation_flags", &D::aggregation_flags),
-                                              field<16>("ramrods_posted", &D::ramrods_posted));
+                                              field<16>("producer", &D::producer));
 };
 
 }  // namespace qedsim::hsi

@@ -4,6 +4,8 @@
 
 namespace qedsim::hsi {
 
+/// The data of the extension UPDATE_LIMITERS.
+///
 /// The reaction point's settings, which apply to all rate limiters. Rates are in kb/s.
 struct LimiterData {
   /// Values of `algorithm`. Higher ones are algorithms that have been added to the model.
@@ -37,5 +39,8 @@ struct LimiterData {
       field<8>("fast_steps", &D::fast_steps), field<8>("algorithm", &D::algorithm),
       field<32>("decrease_period_us", &D::decrease_period_us));
 };
+
+/// The settings after a reset.
+inline constexpr LimiterData kUnpaced{.max_rate = 100'000'000};
 
 }  // namespace qedsim::hsi

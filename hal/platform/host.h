@@ -79,9 +79,10 @@ class PciFunction {
  public:
   virtual ~PciFunction() = default;
 
-  /// A posted write of up to 8 bytes to the BARs.
+  /// A posted write of up to 8 bytes. `hal/hsi/registers.h` has the offsets of the BARs.
   virtual void write(u64 offset, ByteView bytes) = 0;
-  /// Reads a register, and blocks for the PCIe round trip.
+  /// Reads a register, and blocks for the PCIe round trip. It sees the effect of all earlier
+  /// writes.
   virtual u32 read(u64 offset) = 0;
 
   /// Sets the handler that runs when the MSI-X vector fires. It must not block. A null `notice`

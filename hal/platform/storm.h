@@ -13,6 +13,7 @@
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/slow_path.h"
 #include "hal/platform/identities.h"
+#include "hal/platform/management.h"
 
 namespace qedsim::platform {
 
@@ -27,6 +28,7 @@ struct Incident {
     kCqFailed,  ///< A CQ has overflowed or cannot be written.
     kDevice,
     kStream,  ///< An event of an iWARP connection.
+    kReset,   ///< The function is reset. This job takes the place of any unfinished one.
   };
 
   Kind kind;
@@ -53,6 +55,12 @@ using StormJob = std::variant<hsi::Ramrod, Incident>;
 /// The commands that the firmware sends to the data path.
 namespace control {
 
+/// Without pages, this closes the event ring.
+struct OpenEventRing {
+  std::vector<u64> pages;
+  u16 status_block;
+  u8 status_index;
+};
 struct OpenPort {
   wire::MacAddress mac;
   u16 ethernet_mtu;
@@ -165,14 +173,26 @@ struct Stream {
 }  // namespace control
 
 using Control =
-    std::variant<control::OpenPort, control::ClosePort, control::QueryPort, control::SetLimiters,
-                 control::OpenCnq, control::CloseCnqs, control::OpenCq, control::ResizeCq,
-                 control::CloseCq, control::OpenKey, control::CloseKey, control::Srq,
-                 control::Ll2Queue, control::DatagramQp, control::Half, control::Stream>;
+    std::variant<control::OpenEventRing, control::OpenPort, control::ClosePort, control::QueryPort,
+                 control::SetLimiters, control::OpenCnq, control::CloseCnqs, control::OpenCq,
+                 control::ResizeCq, control::CloseCq, control::OpenKey, control::CloseKey,
+                 control::Srq, control::Ll2Queue, control::DatagramQp, control::Half,
+                 control::Stream>;
+
+/// What a reply holds beyond its status.
+struct ControlOutput {
+  u32 psn;  ///< A query of a half sets `psn`, `in_error` and `draining`.
+  bool in_error;
+  bool draining;
+  u16 notifications;  ///< Set by CloseCq.
+  u32 produced;       ///< ResizeCq sets `produced` and `consumed`.
+  u32 consumed;
+  hsi::Statistics statistics;
+};
 
 struct ControlReply {
   bool ok = true;
-  hsi::RamrodOutput output{};
+  ControlOutput output{};
 };
 
 struct ReadHost {
@@ -208,6 +228,9 @@ class StormFirmware {
 
   virtual StormStep start(const StormJob& job) = 0;
   virtual StormStep resume(StormOutcome outcome) = 0;
+
+  /// The firmware of the NIC's other processor.
+  virtual ManagementFirmware& management() = 0;
 };
 
 }  // namespace qedsim::platform

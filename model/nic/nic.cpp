@@ -68,6 +68,8 @@ struct Nic::Blocks {
     dma.attach(cq_writer.dma, "in_cq_writer");
     dma.attach(cnq_writer.dma, "in_cnq_writer");
     dma.attach(slow_path.dma, "in_slow_path");
+    dma.attach(igu.dma, "in_igu");
+    dma.attach(dmae.dma, "in_dmae");
 
     for (const auto& [client, port] :
          {std::pair(0U, &scatter.payload), std::pair(1U, &gather.payload)}) {
@@ -78,9 +80,13 @@ struct Nic::Blocks {
     doorbell.completion_queues.connect(cq_writer.doorbells, in_doorbell());
     doorbell.ramrods.connect(slow_path.doorbells, in_doorbell());
 
+    registers.read_data.connect(pcie.read_data, kShallow);
+    registers.dmae_jobs.connect(dmae.jobs, kShallow);
+    dmae.stores.connect(registers.dmae_stores, kShallow);
     registers.slow_path.connect(slow_path.host_writes, kShallow);
-    registers.cnq.connect(cnq.host_writes, kShallow);
-    registers.status_addresses.connect(cnq_writer.status_addresses, kShallow);
+    slow_path.reset_done.connect(registers.reset_done, 1);
+    registers.igu.connect(igu.host_writes, 2 * kShallow);
+    registers.doorbell.connect(doorbell.settings, kShallow);
     registers.connection_pages.connect(context_memory.page_writes, kShallow);
     registers.tid_pages.connect(key_table.page_writes, kShallow);
   }
@@ -109,6 +115,10 @@ struct Nic::Blocks {
     cq_writer.cq_events.connect(cnq.cq_events, kShallow);
     cnq.notices.connect(cnq_writer.notices, kShallow);
     cnq_writer.setups.connect(cnq.setups, kShallow);
+    cnq_writer.bindings.connect(igu.bindings, kShallow);
+    igu.to_cnq.connect(cnq.host_writes, kShallow);
+    igu.cnq_addresses.connect(cnq_writer.status_addresses, kShallow);
+    slow_path.event_producer.connect(igu.add_source("in_event_producer"), kShallow);
   }
 
   void connect_slow_path() {
@@ -191,14 +201,17 @@ struct Nic::Blocks {
   platform::StormFirmware& firmware;
   DmaTarget dma_target;
 
-  PcieBridge bridge{"bridge", params.pcie, pcie, nic.dma, nic.interrupts, dma_target};
+  PcieBridge bridge{"bridge",   params.pcie,      pcie, {nic.bars, nic.dma, nic.interrupts},
+                    dma_target, params.is_iwarp()};
   Pcie pcie{"pcie", nic, params.pcie, bridge};
   Doorbell doorbell{"doorbell", nic, params.doorbell, params.is_iwarp()};
-  Registers registers{"registers", nic};
+  Registers registers{"registers", nic, firmware.management(), params.is_iwarp()};
+  Dmae dmae{"dmae", nic};
   Dma dma{"dma", nic, params.dma};
 
   QpContext qp_context{"qp_context", nic, params.qp_context};
-  ContextMemory context_memory{"context_memory", nic, *params.qp_context.entries};
+  ContextMemory context_memory{"context_memory", nic, *params.qp_context.entries,
+                               params.is_iwarp()};
   KeyTable key_table{"key_table", nic, params.key_table};
   PblWalker pbl_walker{"pbl_walker", nic, params.pbl_walker};
 
@@ -219,6 +232,7 @@ struct Nic::Blocks {
   CqWriter cq_writer{"cq_writer", nic};
   Cnq cnq{"cnq", nic, params.cnq};
   CnqWriter cnq_writer{"cnq_writer", nic};
+  Igu igu{"igu", nic};
 
   SlowPath slow_path{"slow_path", nic, firmware, params.is_iwarp()};
 };
@@ -294,7 +308,6 @@ struct Nic::IwarpBlocks final : Blocks {
     mpa.tcp_controls.connect(tcp.controls, kShallow);
     tcp.replies.connect(slow_path.add_reply_source("in_tcp_reply"), kShallow);
     mpa.incidents.connect(slow_path.add_incident_source("in_mpa_incident"), 2 * kShallow);
-    bridge.set_iwarp();
   }
 
   TcpOffload tcp{"tcp_offload", nic, params.tcp_offload};
@@ -330,7 +343,7 @@ void Nic::plug(platform::Cable& outgoing) {
   add_inbound_delay(outgoing.delay());
   blocks_->tx_mac.plug(outgoing);
   blocks_->rx_mac.fit_to(outgoing, blocks_->tx_mac.latency());
-  blocks_->bridge.set_port_rate(outgoing.rate());
+  blocks_->registers.set_port_rate(outgoing.rate());
 }
 
 void Nic::receive(wire::Frame frame, Time arrival) {
@@ -339,7 +352,12 @@ void Nic::receive(wire::Frame frame, Time arrival) {
 
 void Nic::set_carrier(bool up, Time arrival) {
   blocks_->carrier.changes.deliver(up, arrival);
+  blocks_->registers.carrier.deliver(up, arrival);
   blocks_->rx_mac.note_carrier_change(arrival);
+}
+
+u32 Nic::message_data(u16 vector) const {
+  return blocks_->bridge.config().read(hsi::pci::kMessageData.at(vector));
 }
 
 void Nic::tap(platform::FrameTap& tap) {

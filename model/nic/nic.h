@@ -23,7 +23,7 @@ class Nic : public ClockDomain, public platform::EthernetPort {
       DmaTarget target = DmaTarget::kAny);
   ~Nic() override;
 
-  /// Both BARs, laid out as in `hal/hsi/registers.h`.
+  /// The BARs and configuration space, laid out as in `hal/hsi/registers.h`.
   tlm::tlm_target_socket<> bars{"bars"};
   tlm::tlm_initiator_socket<> dma{"dma_socket"};
   sc_core::sc_port<InterruptTarget> interrupts{"interrupts"};
@@ -31,6 +31,9 @@ class Nic : public ClockDomain, public platform::EthernetPort {
   void plug(platform::Cable& outgoing) override;
   void receive(wire::Frame frame, Time arrival) override;
   void set_carrier(bool up, Time arrival) override;
+
+  /// The data word that the host has put in the MSI-X table for this vector.
+  [[nodiscard]] u32 message_data(u16 vector) const;
 
   void tap(platform::FrameTap& tap);
   void observe(platform::MilestoneObserver& observer);

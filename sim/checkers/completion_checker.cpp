@@ -14,8 +14,7 @@ void erase_pair(Multimap& map, const typename Multimap::value_type& pair) {
 
 }  // namespace
 
-void CompletionChecker::bar_written(u64 offset, ByteView bytes) {
-  if (offset < hsi::kDoorbellBar + hsi::kDpiStart) return;
+void CompletionChecker::dpi_written(u64 offset, ByteView bytes) {
   // A DPM burst starts at offset 0 of the window, and begins with the same fields as a doorbell.
   const u64 in_window = offset % hsi::kDpiWindowBytes;
   const bool is_send = in_window == hsi::kSqDoorbell || in_window == 0;
@@ -38,34 +37,48 @@ void CompletionChecker::dma(const HostMemory::Place& place, u64 address, ByteVie
 }
 
 void CompletionChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
-  if (ramrod.id == hsi::RamrodId::kCreateQp) {
-    if (const auto qp = decode<hsi::CreateQpData>(data)) add_queue(ramrod, *qp);
-  } else if (ramrod.id == hsi::RamrodId::kCreateCq || ramrod.id == hsi::RamrodId::kResizeCq) {
-    if (const auto cq = decode<hsi::CreateCqData>(data)) add_ring(ramrod, *cq);
+  for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data)) add_queue(ramrod, half);
+  if (ramrod.id() == hsi::RamrodId::kCreateCq) {
+    if (const auto cq = decode<hsi::CreateCqData>(data))
+      add_ring(ramrod, cq->pbl_address, cq->pages);
+  } else if (ramrod.id() == hsi::RamrodId::kResizeCq) {
+    if (const auto cq = decode<hsi::ResizeCqData>(data))
+      add_ring(ramrod, cq->pbl_address, cq->pages);
   }
+}
+
+void CompletionChecker::function_restarted() {
+  rings_.clear();
+  cq_of_page_.clear();
+  queues_.clear();
+  icid_of_label_.clear();
 }
 
 void CompletionChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
   using enum hsi::RamrodId;
-  if (ramrod.id == kCreateCq || ramrod.id == kResizeCq) {
+  if (ramrod.id() == kCreateCq || ramrod.id() == kResizeCq) {
     drop_rings(ramrod.cid,
                [&](const CqRing& ring) { return (ring.created_by == ramrod.echo) != ok; });
-  } else if (ramrod.id == kDestroyCq && ok) {
+  } else if (ramrod.id() == kDestroyCq && ok) {
     drop_rings(ramrod.cid, [](const CqRing& /*ring*/) { return true; });
-  } else if (ramrod.id == kCreateQp && ok) {
+  }
+  for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data)) {
+    const auto queue = queues_.find(half.icid);
     // Add the queue again: when this create was posted, the destroy of the icid's previous queue
     // may still have been pending.
-    if (const auto qp = decode<hsi::CreateQpData>(data)) add_queue(ramrod, *qp);
-  } else if (const auto queue = queues_.find(ramrod.cid); queue != queues_.end()) {
-    const bool create_failed = ramrod.id == kCreateQp && queue->second.created_by == ramrod.echo;
-    if (create_failed || (ramrod.id == kDestroyQp && ok)) drop_queue(ramrod.cid);
+    if (ok) add_queue(ramrod, half);
+    if (!ok && queue != queues_.end() && queue->second.created_by == ramrod.echo)
+      drop_queue(half.icid);
+  }
+  for (const u32 icid : hsi::halves_destroyed_by(ramrod)) {
+    if (ok && queues_.contains(icid)) drop_queue(icid);
   }
 }
 
-void CompletionChecker::add_ring(const hsi::Ramrod& ramrod, const hsi::CreateCqData& data) {
+void CompletionChecker::add_ring(const hsi::Ramrod& ramrod, u64 pbl_address, u16 pages) {
   CqRing& ring = rings_.emplace(ramrod.cid, CqRing{ramrod.echo})->second;
-  for (u32 index = 0; index < data.pages; ++index) {
-    const std::optional<u64> page = pbl_entry(data.pbl_address, index);
+  for (u32 index = 0; index < pages; ++index) {
+    const std::optional<u64> page = pbl_entry(pbl_address, index);
     if (!page) return;
     ring.pages.push_back(*page);
     cq_of_page_.emplace(*page, ramrod.cid);
@@ -84,14 +97,15 @@ void CompletionChecker::drop_rings(u32 cq, Condition condition) {
   }
 }
 
-void CompletionChecker::add_queue(const hsi::Ramrod& ramrod, const hsi::CreateQpData& data) {
-  const Label label{data.cq, data.handle, hsi::is_requester(static_cast<u16>(ramrod.cid))};
-  const auto [queue, is_new] = queues_.try_emplace(ramrod.cid, Queue{label, ramrod.echo});
+void CompletionChecker::add_queue(const hsi::Ramrod& ramrod, const hsi::CreatedHalf& half) {
+  const auto& [icid, data] = half;
+  const Label label{data.cq, data.handle, hsi::is_requester(static_cast<u16>(icid))};
+  const auto [queue, is_new] = queues_.try_emplace(icid, Queue{label, ramrod.echo});
   if (!is_new) return;
   if (const auto other = icid_of_label_.find(label); other != icid_of_label_.end()) {
     queues_.at(other->second).is_ambiguous = queue->second.is_ambiguous = true;
   }
-  icid_of_label_.emplace(label, ramrod.cid);
+  icid_of_label_.emplace(label, icid);
 }
 
 void CompletionChecker::drop_queue(u32 icid) {

@@ -15,10 +15,11 @@ class CompletionChecker final : public Checker {
   CompletionChecker(Component* parent, const HostMemory& memory)
       : Checker(parent, "completions", memory) {}
 
-  void bar_written(u64 offset, ByteView bytes) override;
+  void dpi_written(u64 offset, ByteView bytes) override;
   void dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) override;
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
+  void function_restarted() override;
 
  private:
   /// How a CQE identifies its queue: by the CQ, the QP's handle, and whether it is a send queue.
@@ -53,10 +54,10 @@ class CompletionChecker final : public Checker {
     bool may_cover_several;
   };
 
-  void add_ring(const hsi::Ramrod& ramrod, const hsi::CreateCqData& data);
+  void add_ring(const hsi::Ramrod& ramrod, u64 pbl_address, u16 pages);
   template <class Condition>
   void drop_rings(u32 cq, Condition condition);
-  void add_queue(const hsi::Ramrod& ramrod, const hsi::CreateQpData& data);
+  void add_queue(const hsi::Ramrod& ramrod, const hsi::CreatedHalf& half);
   void drop_queue(u32 icid);
   void check_cqe(u32 cq, ByteView bytes);
   void advance(u32 icid, const Completion& completion);

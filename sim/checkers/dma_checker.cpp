@@ -32,39 +32,38 @@ void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes
 
 void DmaChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   Registration registration{};
-  if (ramrod.id == hsi::RamrodId::kStartLl2) {
+  if (ramrod.id() == hsi::RamrodId::kStartLl2) {
     // ecore owns the LL2 queue for SYNs and its buffers, so it reaches no application buffer.
     const auto queue = decode<hsi::Ll2QueueData>(data);
     registration.is_unrestricted = ll2_reaches_all_ && queue && queue->kind != hsi::Ll2Kind::kSyns;
-  } else if (ramrod.id == hsi::RamrodId::kRegisterMr) {
-    const auto region = decode<hsi::RegionData>(data);
-    if (!region || !region->is_sound() || region->is_window()) return;
+  } else if (ramrod.id() == hsi::RamrodId::kRegisterMr) {
+    const auto request = decode<hsi::RegisterMrData>(data);
+    const auto region = request ? request->region() : std::nullopt;
+    if (!region || region->is_window()) return;
     registration = register_region(*region);
-  } else if (ramrod.id == hsi::RamrodId::kCreateQp) {
-    const auto qp = decode<hsi::CreateQpData>(data);
-    registration.is_unrestricted = qp && qp->privileged;
   }
+  for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data))
+    registration.is_unrestricted = half.data.privileged;
   if (!registration.is_unrestricted && registration.buffers.empty()) return;
   if (registration.is_unrestricted) ++unrestricted_objects_;
   pending_[ramrod.echo] = std::move(registration);
 }
 
 void DmaChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
-  using enum hsi::RamrodId;
-  u32 id = ramrod.cid;
-  if (ramrod.id == kRegisterMr || ramrod.id == kDeregisterMr) {
-    id = hsi::tid_of(decode<hsi::RegionData>(data).value_or(hsi::RegionData{}).key);
-  }
+  const u32 id = hsi::object_number_in(ramrod.id(), ramrod.cid, data);
   if (auto made = pending_.extract(ramrod.echo); made && ok) {
-    const hsi::RamrodId undo = ramrod.id == kRegisterMr ? kDeregisterMr
-                               : ramrod.id == kCreateQp ? kDestroyQp
-                                                        : kStopLl2;
+    const hsi::RamrodId undo = *hsi::undo_of(ramrod.id());
     live_[{undo, id}] = std::move(made.mapped());
   } else if (made) {
     revoke(made.mapped());
-  } else if (ok && live_.contains({ramrod.id, id})) {
-    revoke(live_.extract({ramrod.id, id}).mapped());
+  } else if (ok && live_.contains({ramrod.id(), id})) {
+    revoke(live_.extract({ramrod.id(), id}).mapped());
   }
+}
+
+void DmaChecker::function_restarted() {
+  for (const auto& [echo, registration] : std::exchange(pending_, {})) revoke(registration);
+  for (const auto& [object, registration] : std::exchange(live_, {})) revoke(registration);
 }
 
 DmaChecker::Registration DmaChecker::register_region(const hsi::RegionData& region) {

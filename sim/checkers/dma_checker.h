@@ -20,6 +20,7 @@ class DmaChecker final : public Checker {
   void dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) override;
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
+  void function_restarted() override;
 
  private:
   /// A range of bytes in one buffer that a registration lets the NIC access.

@@ -25,10 +25,7 @@ constexpr auto kLifecycles = [] {
 constexpr Time kLateAnswer = 4s;
 
 u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
-  const bool is_for_region =
-      ramrod.id == hsi::RamrodId::kRegisterMr || ramrod.id == hsi::RamrodId::kDeregisterMr;
-  const auto region = decode<hsi::RegionData>(data);
-  return is_for_region && region ? hsi::tid_of(region->key) : ramrod.cid;
+  return hsi::object_number_in(ramrod.id(), ramrod.cid, data);
 }
 
 }  // namespace
@@ -36,8 +33,8 @@ u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
 void LeakChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   posted_at_[ramrod.echo] = local_time();
   for (const auto& [create, destroy, kind] : kLifecycles) {
-    if (ramrod.id == create) destroy_requested_[kind].erase(object_number_in(ramrod, data));
-    if (ramrod.id == destroy) destroy_requested_[kind].insert(object_number_in(ramrod, data));
+    if (ramrod.id() == create) destroy_requested_[kind].erase(object_number_in(ramrod, data));
+    if (ramrod.id() == destroy) destroy_requested_[kind].insert(object_number_in(ramrod, data));
   }
 }
 
@@ -45,15 +42,32 @@ void LeakChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool
   if (local_time() - posted_at_[ramrod.echo] > kLateAnswer) cleanup_was_blocked_ = true;
   posted_at_.erase(ramrod.echo);
   for (const auto& [create, destroy, kind] : kLifecycles) {
-    if (ramrod.id != create && ramrod.id != destroy) continue;
+    if (ramrod.id() != create && ramrod.id() != destroy) continue;
     const u32 id = object_number_in(ramrod, data);
-    if (ramrod.id == create && ok) objects_[kind].insert(id);
-    if (ramrod.id == destroy && ok) objects_[kind].erase(id);
+    if (ramrod.id() == create && ok) objects_[kind].insert(id);
+    if (ramrod.id() == destroy && ok) objects_[kind].erase(id);
     // The create failed because the object still exists, after an earlier destroy failed.
-    if (ramrod.id == create && !ok && objects_[kind].contains(id))
+    if (ramrod.id() == create && !ok && objects_[kind].contains(id))
       destroy_requested_[kind].insert(id);
-    if (ramrod.id == destroy && !ok) cleanup_was_blocked_ = true;
+    if (ramrod.id() == destroy && !ok) cleanup_was_blocked_ = true;
   }
+}
+
+void LeakChecker::driver_unloaded() {
+  if (cleanup_was_blocked_ || !posted_at_.empty()) return;
+  std::vector<std::string> leaks;
+  for (const auto& [kind, ids] : objects_) {
+    if (!ids.empty()) leaks.push_back(fmt::format("{} x {}", ids.size(), kind));
+  }
+  if (!leaks.empty())
+    report_violation("the driver unloads without destroying: {}", fmt::join(leaks, ", "));
+}
+
+void LeakChecker::function_restarted() {
+  objects_.clear();
+  destroy_requested_.clear();
+  posted_at_.clear();
+  cleanup_was_blocked_ = false;
 }
 
 void LeakChecker::audit(ecore_hwfn* function, std::map<std::string_view, u32> residents) {

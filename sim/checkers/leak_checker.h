@@ -7,7 +7,8 @@
 
 namespace qedsim::sim {
 
-/// Checks that after the last workload no NIC object, ecore id or host buffer is still allocated.
+/// Checks that after the last workload no NIC object, ecore id or host buffer is still allocated,
+/// and that a driver which unloads has destroyed all its objects.
 class LeakChecker final : public Checker {
  public:
   /// If the firmware refused a destroy or answered late, a driver may be unable to clean up. A
@@ -18,6 +19,8 @@ class LeakChecker final : public Checker {
 
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
+  void driver_unloaded() override;
+  void function_restarted() override;
 
   /// Call this after the host's driver has cleaned up. `residents` gives, for each kind, how many
   /// objects the host keeps on purpose.

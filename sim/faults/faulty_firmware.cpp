@@ -4,11 +4,7 @@ namespace qedsim::sim {
 namespace {
 
 platform::StormStep refusal_of(const hsi::Ramrod& ramrod) {
-  return {1, platform::Finish{hsi::Event{.protocol = ramrod.protocol,
-                                         .opcode = static_cast<u8>(ramrod.id),
-                                         .echo = ramrod.echo,
-                                         .result = hsi::FirmwareResult::kInjectedFault,
-                                         .data = ramrod.cid}}};
+  return {1, platform::Finish{hsi::completion_of(ramrod, hsi::FirmwareResult::kInjectedFault)}};
 }
 
 }  // namespace
@@ -18,7 +14,7 @@ platform::StormStep FaultyFirmware::start(const platform::StormJob& job) {
   const Time now = nic_.local_time();
   Picker* winner = nullptr;
   for (Picker& picker : pickers_) {
-    const bool matches = ramrod != nullptr && ramrod->id == *picker.rule().ramrod;
+    const bool matches = ramrod != nullptr && ramrod->id() == *picker.rule().ramrod;
     if (matches && picker.is_active(now) && picker.picks(now) && winner == nullptr) {
       winner = &picker;
     }
@@ -27,7 +23,7 @@ platform::StormStep FaultyFirmware::start(const platform::StormJob& job) {
 
   const FaultTarget target = winner->fire({}, now);
   nic_.log(LogLevel::kInfo, "fault {}: {} ramrod {} for cid {}", *winner->rule().name,
-           *winner->rule().action, name_of(ramrod->id), ramrod->cid);
+           *winner->rule().action, name_of(ramrod->id()), ramrod->cid);
   platform::StormStep step = target.copies == 0 ? refusal_of(*ramrod) : firmware_.start(job);
   step.cycles += core_clock::cycle_at(target.delay);
   return step;

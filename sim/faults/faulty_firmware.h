@@ -18,6 +18,7 @@ class FaultyFirmware final : private platform::StormFirmware {
  private:
   platform::StormStep start(const platform::StormJob& job) override;
   platform::StormStep resume(platform::StormOutcome outcome) override;
+  platform::ManagementFirmware& management() override { return firmware_.management(); }
 
   const Component& nic_;
   platform::StormFirmware& firmware_;

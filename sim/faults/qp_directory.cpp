@@ -14,16 +14,18 @@ void QpDirectory::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool
   if (!ok) return;
   const auto icid = static_cast<u16>(ramrod.cid);
   using enum hsi::RamrodId;
-  if (ramrod.id == kCreateUdQp) entry_for_new(icid);
-  if ((ramrod.id == kDestroyQp || ramrod.id == kDestroyUdQp) &&
-      hsi::qp_index_of(icid) < entries_.size()) {
-    entries_[hsi::qp_index_of(icid)].destroyed = true;
+  if (ramrod.id() == kCreateUdQp) entry_for_new(icid);
+  std::vector<u32> destroyed = hsi::halves_destroyed_by(ramrod);
+  if (ramrod.id() == kDestroyUdQp) destroyed.push_back(icid);
+  for (const u32 half : destroyed) {
+    const u16 index = hsi::qp_index_of(static_cast<u16>(half));
+    if (index < entries_.size()) entries_[index].destroyed = true;
   }
-  const auto half = decode<hsi::CreateQpData>(data);
-  if (ramrod.id != kCreateQp || !half) return;
-  Entry& entry = entry_for_new(icid);
-  entry.remote_qp = half->remote_qp;
-  if (hsi::is_requester(icid)) entry.first_psn = half->first_psn;
+  for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data)) {
+    Entry& entry = entry_for_new(static_cast<u16>(half.icid));
+    entry.remote_qp = half.data.remote_qp;
+    if (hsi::is_requester(static_cast<u16>(half.icid))) entry.first_psn = half.data.first_psn;
+  }
 }
 
 /// The NIC learns of a QP only when the QP is connected. But ecore allocates the lowest free index,

@@ -3,6 +3,7 @@
 #include <cstdarg>
 
 #include "firmware/ecore/gid.h"
+#include "firmware/ecore/registers.h"
 #include "hal/base/file.h"
 #include "hal/hsi/doorbell.h"
 #include "sim/harness/driver_host.h"
@@ -161,7 +162,7 @@ void qedsim_sb_attach(qedsim_host* host, u32 sb_id, dma_addr_t status_block) {
     vector.pending = true;
     host->cpu().wake_all(vector.fired);
   });
-  write_value(*host, hsi::reg::kStatusBlockAddress.at(sb_id), status_block);
+  ecore::attach_status_block(host->function(), sb_id, status_block);
   qedsim_sb_ack(host, sb_id, 0);
 }
 

@@ -1,49 +1,88 @@
 #include "sim/host/bus_watch.h"
 
 #include "hal/hsi/doorbell.h"
+#include "hal/hsi/mailbox.h"
+#include "hal/hsi/ramrod_data.h"
 
 namespace qedsim::sim {
 
 void BusWatch::bar_written(u64 offset, ByteView bytes) {
-  for (BusListener* listener : listeners_) listener->bar_written(offset, bytes);
-  if (offset == hsi::kDoorbellBar + hsi::kSlowPathDoorbell) {
-    if (const auto doorbell = decode<hsi::SlowPathDoorbell>(bytes)) {
-      read_ramrods(doorbell->ramrods_posted);
-    }
-  } else if (offset == hsi::reg::kRamrodRing.at() && bytes.size() == kSizeOf<hsi::Word>) {
-    ramrod_ring_ = decode_whole<hsi::Word>(bytes).value;
-    ramrods_read_ = 0;
-  } else if (offset == hsi::reg::kEventRing.at() && bytes.size() == kSizeOf<hsi::Word>) {
-    event_ring_ = decode_whole<hsi::Word>(bytes).value;
+  if (offset >= hsi::kDoorbellBar) return doorbell_written(offset - hsi::kDoorbellBar, bytes);
+  Bytes<kSizeOf<hsi::Word>> word{};
+  copy_bytes(bytes, word.begin());
+  register_written(offset, static_cast<u32>(decode_whole<hsi::Word>(word).value));
+}
+
+void BusWatch::register_written(u64 offset, u32 value) {
+  namespace mailbox = hsi::mailbox;
+  if (const auto window = hsi::reg::kWindowBase.index_of(offset, 4)) windows_.set(*window, value);
+  const std::optional<u32> address = windows_.translate(offset);
+  if (address == hsi::grc::kFirstDpi) first_dpi_ = u64{value} << hsi::kRingPageShift;
+
+  const bool is_command = address == mailbox::kCommand;
+  if (is_command && mailbox::command_in(value) == mailbox::Command::kUnloadDone) {
+    for (BusListener* listener : listeners_) listener->driver_unloaded();
   }
+  if ((is_command && mailbox::resets_function(mailbox::command_in(value))) ||
+      (offset == hsi::pci::kDeviceControl.at() && (value & hsi::pci::kInitiateFlr) != 0)) {
+    rings_ = {};
+    unanswered_.clear();
+  }
+}
+
+void BusWatch::doorbell_written(u64 offset, ByteView bytes) {
+  if (offset >= first_dpi_) {
+    for (BusListener* listener : listeners_) listener->dpi_written(offset - first_dpi_, bytes);
+    return;
+  }
+  const auto doorbell = decode<hsi::CidDoorbell>(bytes);
+  if (!doorbell || rings_.doorbell.value_or(offset) != offset) return;
+  if (!std::exchange(rings_.doorbell, offset)) {
+    for (BusListener* listener : listeners_) listener->function_restarted();
+  }
+  rings_.ramrods_posted = doorbell->producer;
+  if (rings_.ramrod_ring != 0) read_ramrods();
 }
 
 void BusWatch::dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) {
   for (BusListener* listener : listeners_) listener->dma(place, address, bytes, is_write);
-  if (is_write && address - event_ring_ < hsi::kRingPageBytes) read_event(bytes);
+  if (is_write && bytes.size() == kSizeOf<hsi::Event> &&
+      rings_.event_pages.contains(address & ~low_bits(hsi::kRingPageShift))) {
+    const auto event = decode_whole<hsi::Event>(bytes);
+    if (!event.is_async) answer(event.echo, event.result == hsi::FirmwareResult::kOk);
+  } else if (rings_.ramrod_ring == 0 && rings_.doorbell && !is_write &&
+             bytes.size() == sizeof(u64)) {
+    rings_.ramrod_ring = decode_whole<hsi::Word>(bytes).value;
+    read_ramrods();
+  }
 }
 
-void BusWatch::read_ramrods(u16 posted) {
-  for (; ramrods_read_ != posted; ++ramrods_read_) {
-    const u64 slot = ramrods_read_ % hsi::kSlowPathRingEntries;
+void BusWatch::read_ramrods() {
+  for (; rings_.ramrods_read != rings_.ramrods_posted; ++rings_.ramrods_read) {
+    const u64 slot = rings_.ramrods_read % hsi::kSlowPathRingEntries;
     const auto ramrod =
-        decode<hsi::Ramrod>(memory_.view(ramrod_ring_ + slot * kSizeOf<hsi::Ramrod>));
+        decode<hsi::Ramrod>(memory_.view(rings_.ramrod_ring + slot * kSizeOf<hsi::Ramrod>));
     if (!ramrod) continue;
+    const ByteView data = memory_.view(ramrod->data_address);
+    if (ramrod->id() == hsi::RamrodId::kPfStart) find_event_ring(data);
     unanswered_[ramrod->echo] = *ramrod;
-    for (BusListener* listener : listeners_) {
-      listener->ramrod_posted(*ramrod, memory_.view(ramrod->data_address));
-    }
+    for (BusListener* listener : listeners_) listener->ramrod_posted(*ramrod, data);
   }
 }
 
-void BusWatch::read_event(ByteView bytes) {
-  const auto event = decode<hsi::Event>(bytes);
-  if (!event || event->is_async || !unanswered_.contains(event->echo)) return;
-  const hsi::Ramrod ramrod = unanswered_.extract(event->echo).mapped();
-  for (BusListener* listener : listeners_) {
-    listener->ramrod_answered(ramrod, memory_.view(ramrod.data_address),
-                              event->result == hsi::FirmwareResult::kOk);
+void BusWatch::find_event_ring(ByteView pf_start_data) {
+  const auto pf = decode<hsi::PfStartData>(pf_start_data).value_or(hsi::PfStartData{});
+  for (u64 index = 0; index < pf.event_ring_pages; ++index) {
+    const ByteView entry = memory_.view(pf.event_ring_pbl + index * hsi::kPblEntryBytes);
+    if (const auto page = decode<hsi::Word>(entry)) rings_.event_pages.insert(page->value);
   }
+}
+
+void BusWatch::answer(u16 echo, bool ok) {
+  const auto entry = unanswered_.extract(echo);
+  if (!entry) return;
+  for (BusListener* listener : listeners_)
+    listener->ramrod_answered(entry.mapped(), memory_.view(entry.mapped().data_address), ok);
 }
 
 }  // namespace qedsim::sim

@@ -18,6 +18,7 @@ class FirmwareSocket final : public platform::StormFirmware {
   platform::StormStep resume(platform::StormOutcome outcome) override {
     return firmware_->resume(std::move(outcome));
   }
+  platform::ManagementFirmware& management() override { return firmware_->management(); }
 
   /// Sends all jobs to `middle` instead. Returns the firmware to which `middle` must forward them.
   platform::StormFirmware& divert(platform::StormFirmware& middle) {

@@ -10,6 +10,7 @@ RootComplex::RootComplex(const sc_core::sc_module_name& name, Component* host, p
       memory_(memory),
       memory_latency_(to_systemc(memory_latency)) {
   dma_.register_b_transport(this, &RootComplex::serve_dma);
+  bars_.register_nb_transport_bw(this, &RootComplex::end_read);
   nic.dma.bind(dma_);
   bars_.bind(nic.bars);
   nic.interrupts.bind(*this);
@@ -19,30 +20,49 @@ void RootComplex::write(u64 offset, ByteView bytes) {
   Bytes<sizeof(u64)> copy{};
   const std::size_t size = std::min(bytes.size(), copy.size());
   std::copy_n(bytes.begin(), size, copy.begin());
-  if (!cpu_.halted()) bus_.bar_written(offset, bytes.first(size));
-  access_bars(tlm::TLM_WRITE_COMMAND, offset, ByteSpan(copy).first(size));
+  if (cpu_.halted()) return;
+  bus_.bar_written(offset, bytes.first(size));
+  tlm::tlm_generic_payload payload;
+  payload.set_write();
+  access_bars(payload, offset, ByteSpan(copy).first(size));
 }
 
 u32 RootComplex::read(u64 offset) {
-  Bytes<kSizeOf<hsi::Word>> bytes{};
-  cpu_.spend(access_bars(tlm::TLM_READ_COMMAND, offset, ByteSpan(bytes).first(sizeof(u32))));
-  return static_cast<u32>(decode_whole<hsi::Word>(bytes).value);
+  if (cpu_.halted()) return 0;
+  const auto read = reads_.emplace(reads_.end());
+  read->payload.set_read();
+  if (const auto delay =
+          access_bars(read->payload, offset, ByteSpan(read->bytes).first(sizeof(u32)))) {
+    cpu_.spend(*delay);
+  } else if (!cpu_.wait_until(read->answered, [&] { return read->is_answered; })) {
+    return 0;  // The run has ended. The NIC still has a pointer to the read.
+  }
+  const auto value = static_cast<u32>(decode_whole<hsi::Word>(read->bytes).value);
+  reads_.erase(read);
+  return value;
 }
 
-Time RootComplex::access_bars(tlm::tlm_command command, u64 offset, ByteSpan bytes) {
-  if (cpu_.halted()) return {};
-  tlm::tlm_generic_payload payload;
-  payload.set_command(command);
+std::optional<Time> RootComplex::access_bars(tlm::tlm_generic_payload& payload, u64 offset,
+                                             ByteSpan bytes) {
   payload.set_address(offset);
   payload.set_data_ptr(bytes.data());
   payload.set_data_length(static_cast<u32>(bytes.size()));
   payload.set_streaming_width(static_cast<u32>(bytes.size()));
+  tlm::tlm_phase phase = tlm::BEGIN_REQ;
   sc_core::sc_time delay;
-  bars_->b_transport(payload, delay);
+  if (bars_->nb_transport_fw(payload, phase, delay) != tlm::TLM_COMPLETED) return std::nullopt;
   if (payload.is_response_error()) {
     log(LogLevel::kWarning, "the NIC refuses an access of {} bytes at {:#x}", bytes.size(), offset);
   }
   return from_systemc(delay);
+}
+
+tlm::tlm_sync_enum RootComplex::end_read(tlm::tlm_generic_payload& payload,
+                                         tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) {
+  Read& read = *std::ranges::find(reads_, &payload, [](Read& each) { return &each.payload; });
+  read.is_answered = true;
+  cpu_.wake_all(read.answered);
+  return tlm::TLM_COMPLETED;
 }
 
 void RootComplex::on_interrupt(u16 vector, std::function<void()> handler) {

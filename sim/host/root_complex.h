@@ -3,6 +3,8 @@
 #include <tlm_utils/passthrough_target_socket.h>
 #include <tlm_utils/simple_initiator_socket.h>
 
+#include <list>
+
 #include "model/nic/nic.h"
 #include "sim/host/bus_watch.h"
 
@@ -26,8 +28,18 @@ class RootComplex final : public sc_core::sc_module,
   BusWatch& bus() { return bus_; }
 
  private:
+  struct Read {
+    tlm::tlm_generic_payload payload;
+    Bytes<kSizeOf<hsi::Word>> bytes{};
+    bool is_answered = false;
+    platform::WaitQueue answered;
+  };
+
   void serve_dma(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
-  Time access_bars(tlm::tlm_command command, u64 offset, ByteSpan bytes);
+  /// Returns the access's delay if it is complete, and nothing if the NIC will answer it later.
+  std::optional<Time> access_bars(tlm::tlm_generic_payload& payload, u64 offset, ByteSpan bytes);
+  tlm::tlm_sync_enum end_read(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                              sc_core::sc_time& delay);
 
   platform::Cpu& cpu_;
   HostMemory& memory_;
@@ -35,6 +47,7 @@ class RootComplex final : public sc_core::sc_module,
   sc_core::sc_time memory_latency_;
   tlm_utils::passthrough_target_socket<RootComplex> dma_{"dma"};
   tlm_utils::simple_initiator_socket<RootComplex> bars_{"bars"};
+  std::list<Read> reads_;
   std::map<u16, std::function<void()>> handlers_;
 
   Counter dma_faults_{this, "dma_faults", "DMA accesses to unmapped addresses; each fails the run"};

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "hal/hsi/doorbell.h"
+#include "hal/hsi/roce_ramrods.h"
 #include "sim/checkers/completion_checker.h"
 #include "sim/checkers/dma_checker.h"
 #include "sim/checkers/leak_checker.h"
@@ -18,9 +19,16 @@ class Watched : public testing::Test {
  protected:
   template <class Data = hsi::Word>
   void ramrod(hsi::RamrodId id, u32 cid, const Data& data = {}, bool ok = true) {
-    const hsi::Ramrod posted{.cid = cid, .id = id, .echo = echo++};
+    const hsi::RamrodOpcode opcode = hsi::opcode_of(id, false);
+    const hsi::Ramrod posted{cid, opcode.command, opcode.protocol, echo++};
     checker.ramrod_posted(posted, encode(data));
     checker.ramrod_answered(posted, encode(data), ok);
+  }
+  void create_half(u16 icid, hsi::RoceQpFields fields) {
+    fields.pages = 1;
+    fields.mtu = 256;
+    if (hsi::is_requester(icid)) return ramrod(kCreateQp, icid, hsi::CreateRequesterData{fields});
+    ramrod(kCreateQp, icid, hsi::CreateResponderData{fields});
   }
   void dma(u64 address, ByteView bytes, bool is_write) {
     checker.dma(memory.place_of(address, bytes.size()), address, bytes, is_write);
@@ -50,10 +58,9 @@ class Completions : public Watched<CompletionChecker> {
   Completions() {
     ramrod(kCreateCq, 0, hsi::CreateCqData{.pbl_address = list_pages(), .pages = 2});
     for (const u16 icid : {0, 1}) {
-      ramrod(kCreateQp, icid, hsi::CreateQpData{.handle = kHandle});
+      create_half(icid, {.handle = kHandle});
       const u32 doorbell = icid == 0 ? hsi::kRoceRqDoorbell : hsi::kSqDoorbell;
-      checker.bar_written(hsi::kDoorbellBar + hsi::dpi_offset(0) + doorbell,
-                          encode(hsi::ProducerDoorbell{icid, 3}));
+      checker.dpi_written(doorbell, encode(hsi::ProducerDoorbell{icid, 3}));
     }
   }
 
@@ -103,7 +110,7 @@ TEST_F(Completions, ForADestroyedQp) {
 }
 
 TEST_F(Completions, QpsMayShareAHandle) {
-  ramrod(kCreateQp, 3, hsi::CreateQpData{.handle = kHandle});
+  create_half(3, {.handle = kHandle});
   sent(1);
   sent(1);
   EXPECT_EQ(checker.violations(), 0);
@@ -114,13 +121,12 @@ class Dma : public Watched<DmaChecker> {
   /// Bytes 100 to 4199.
   void register_region(bool writable, bool ok = true) {
     ramrod(kRegisterMr, 0,
-           hsi::RegionData{.key = 0x105,
-                           .access = {.local_write = writable},
-                           .levels = 1,
-                           .page_shift = 12,
-                           .origin = buffer->virtual_address() + 100,
-                           .length = 4100,
-                           .pbl_address = list_pages()},
+           hsi::RegisterMrData{.local_write = writable,
+                               .tag = 5,
+                               .length_low = 4100,
+                               .tid = 1,
+                               .origin = buffer->virtual_address() + 100,
+                               .pbl_address = list_pages()},
            ok);
   }
   bool allows(u64 offset, u32 length, bool is_write) {
@@ -148,13 +154,13 @@ TEST_F(Dma, EndsWithTheRegion) {
   register_region(true, false);
   EXPECT_FALSE(allows(100, 8, false));
   register_region(true);
-  ramrod(kDeregisterMr, 0, hsi::RegionData{.key = 0x100});
+  ramrod(kDeregisterMr, 0, hsi::DeregisterMrData{1});
   EXPECT_FALSE(allows(100, 8, false));
 }
 
 TEST_F(Dma, IsFreeOnlyWhileAPrivilegedQpLives) {
   register_region(true);
-  ramrod(kCreateQp, 1, hsi::CreateQpData{.privileged = true});
+  create_half(1, {.privileged = true});
   EXPECT_TRUE(allows(0, 8, true));
   ramrod(kDestroyQp, 1);
   EXPECT_FALSE(allows(0, 8, true));
@@ -167,9 +173,20 @@ TEST_F(Leaks, AreWhatWasMadeAndNotDestroyed) {
   ramrod(kCreateCq, 1);
   ramrod(kDestroyCq, 0);
   ramrod(kCreateSrq, 0, {}, false);
-  ramrod(kRegisterMr, 0, hsi::RegionData{.key = 0x105});
+  ramrod(kRegisterMr, 0, hsi::RegisterMrData{.tag = 5, .tid = 1});
   checker.audit(nullptr);
   EXPECT_EQ(checker.first_violation(), "never given back: 1 x CQ, 1 x region, 1 x workload buffer");
+}
+
+TEST_F(Leaks, AreWhatADriverLeavesWhenItUnloads) {
+  ramrod(kCreateCq, 0);
+  ramrod(kDestroyCq, 0);
+  checker.driver_unloaded();
+  EXPECT_EQ(checker.violations(), 0);
+  checker.function_restarted();
+  ramrod(kCreateCq, 0);
+  checker.driver_unloaded();
+  EXPECT_EQ(checker.first_violation(), "the driver unloads without destroying: 1 x CQ");
 }
 
 TEST_F(Leaks, AreNotTheDriversIfTheFirmwareRefusedToDestroy) {

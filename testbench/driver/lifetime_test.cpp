@@ -1,5 +1,6 @@
 // What a driver of one's own can count on when objects end, and when ramrods fail or come late.
 #include "firmware/ecore/ecore_ll2_api.h"
+#include "firmware/ecore/registers.h"
 #include "hal/hsi/doorbell.h"
 #include "testbench/driver/rig.h"
 
@@ -15,13 +16,13 @@ class UnreliableFirmware final : public platform::StormFirmware {
 
   platform::StormStep start(const platform::StormJob& job) override {
     const auto* ramrod = std::get_if<hsi::Ramrod>(&job);
-    if (ramrod != nullptr && ramrod->id == refuses) {
+    if (ramrod != nullptr && ramrod->id() == refuses) {
       refuses.reset();
       const hsi::Event refusal{.echo = ramrod->echo, .result = hsi::FirmwareResult::kInjectedFault};
       return {1, platform::Finish{refusal}};
     }
     platform::StormStep step = firmware_.start(job);
-    if (ramrod != nullptr && ramrod->id == delays) {
+    if (ramrod != nullptr && ramrod->id() == delays) {
       delays.reset();
       step.cycles += core_clock::cycle_at(6s);
     }
@@ -30,6 +31,7 @@ class UnreliableFirmware final : public platform::StormFirmware {
   platform::StormStep resume(platform::StormOutcome outcome) override {
     return firmware_.resume(std::move(outcome));
   }
+  platform::ManagementFirmware& management() override { return firmware_.management(); }
 
   std::optional<RamrodId> refuses;
   std::optional<RamrodId> delays;
@@ -53,7 +55,7 @@ class Lifetime : public Rig {
       status_block = memory.allocate_contiguous(kSizeOf<hsi::StatusBlock>, "status block");
       start_in.cnq_pbl_list[0] = {cnq_pages, cnq->pbl_address()};
       ASSERT_EQ(ecore_rdma_start(hwfn, &start_in), ECORE_SUCCESS);
-      hwfn->host.function.set(hsi::reg::kStatusBlockAddress, 1, status_block->bus_address(0));
+      ecore::attach_status_block(hwfn->host.function, 1, status_block->bus_address(0));
       cq_in = {
           .cq_handle_lo = 7, .cq_size = 8, .pbl_ptr = cq_ring->pbl_address(), .pbl_num_pages = 1};
       body();

@@ -1,5 +1,6 @@
 // The ecore API, called as a driver of one's own would call it.
 #include "firmware/ecore/gid.h"
+#include "firmware/ecore/registers.h"
 #include "testbench/roce/lab.h"
 
 namespace qedsim::sim {
@@ -82,8 +83,8 @@ struct OwnFunction {
     in.cnq_pbl_list[0] = {1, cnq.pbl_address()};
     std::ranges::copy(host.device().address().mac, std::begin(in.mac_addr));
     EXPECT_EQ(ECORE(ecore_rdma_start, &hwfn, &in), ECORE_SUCCESS);
-    hwfn.host.function.set(hsi::reg::kStatusBlockAddress, ECORE(ecore_rdma_get_sb_id, &hwfn, 0),
-                           status->bus_address(0));
+    ecore::attach_status_block(hwfn.host.function, ECORE(ecore_rdma_get_sb_id, &hwfn, 0),
+                               status->bus_address(0));
     EXPECT_EQ(ECORE(ecore_rdma_add_user, &hwfn, &user), ECORE_SUCCESS);
   }
 
@@ -133,7 +134,8 @@ void use_narrow_doorbells_and_resize_the_cnq(Lab& lab, OwnFunction& function) {
     function.ring(hsi::kRoceRqDoorbell, encode(hsi::ProducerDoorbell{0, number}));
     lab.settle();
     function.ring(hsi::kCqDoorbell16Bit, encode(hsi::CqDoorbell16Bit{cq, number}));
-    EXPECT_EQ(decode_whole<hsi::StatusBlock>(function.status->bytes()).producer, number);
+    EXPECT_EQ(decode_whole<hsi::StatusBlock>(function.status->bytes()).index(hsi::kCnqStatusIndex),
+              number);
   };
 
   complete_one(1);

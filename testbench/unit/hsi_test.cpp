@@ -145,14 +145,16 @@ TEST(Cqe, FieldsLieAtTheDocumentedOffsets) {
 }
 
 TEST(Interrupt, StatusBlockAndAcknowledgement) {
-  EXPECT_EQ(as_vector(encode(StatusBlock{0x1234, 0x101, 0xabcdef})),
+  StatusBlock block{.number = 0x101, .updates = 0xabcdef};
+  block.set_index(3, 0x1234);
+  EXPECT_EQ(as_vector(encode(block)),
             hex("00000000 00003412 00000000 00000000  00000000 00000000 01010000 efcdab00"));
   EXPECT_EQ(as_vector(encode(InterruptAck{0xabcdef, true, VectorControl::kKeep})), hex("efcdab05"));
 }
 
 TEST(SlowPath, RamrodsAndEvents) {
-  EXPECT_EQ(as_vector(encode(Ramrod{2, RamrodId::kCreateQp, Protocol::kRoce, 0x1234, 0x5000})),
-            hex("02000000 0b023412 00500000 00000000"));
+  EXPECT_EQ(as_vector(encode(Ramrod{2, 13, Protocol::kRoce, 0x1234, 0x5000})),
+            hex("02000000 0d023412 00500000 00000000"));
   EXPECT_EQ(as_vector(encode(Event{Protocol::kRoce, 4, 0, 0x1234,
                                    FirmwareResult::kDeregisterMrBadState, true, 0x77})),
             hex("02040000 34120201 77000000 00000000"));

@@ -22,15 +22,6 @@ struct Path {
   u8 hop_limit;
   u32 flow_label;
   u16 udp_source_port;
-
-  /// The layout in ramrod data.
-  static constexpr auto kLayout = host_layout(
-      field<8>("mode", &Path::mode), field<48>("source_mac", &Path::source_mac),
-      field<48>("destination_mac", &Path::destination_mac), field<16>("vlan", &Path::vlan),
-      field<128>("source", &Path::source), field<128>("destination", &Path::destination),
-      field<8>("traffic_class", &Path::traffic_class), field<8>("hop_limit", &Path::hop_limit),
-      field<32>("flow_label", &Path::flow_label),
-      field<16>("udp_source_port", &Path::udp_source_port));
 };
 
 /// The BTH and its extensions. Only those that the opcode calls for have meaning.

@@ -22,7 +22,8 @@ void CnqWriter::step(Cycle /*now*/) {
     const RegisterWrite address = status_addresses.pop();
     locations_[address.index].status_block = address.value;
   }
-  if (!controls.empty() && setups.has_credit() && replies.has_credit()) handle_order();
+  if (!controls.empty() && setups.has_credit() && bindings.has_credit() && replies.has_credit())
+    handle_order();
   if (!notices.empty() && dma.start.has_credit() && replies.has_credit()) write(notices.pop());
 }
 
@@ -40,7 +41,11 @@ void CnqWriter::handle_order() {
   if (is_resize) {
     location.wanted_ring = ring;
   } else {
-    location = {.ring = ring, .status_block = location.status_block, .is_open = true};
+    location = {.ring = ring,
+                .block_number = data.status_block,
+                .status_index = data.status_index,
+                .is_open = true};
+    bindings.push({cnq, data.status_block, data.queue_zone});
   }
   setups.push({cnq, entries_of_cnq(ring), is_resize});
 }
@@ -49,15 +54,16 @@ void CnqWriter::write(const Cnq::Notice& notice) {
   Location& location = locations_[notice.cnq];
   // Coalescing can hold a status block back until the function has stopped.
   if (!location.is_open) return;
-  const auto number = static_cast<u16>(hsi::kFirstCnqStatusBlock + notice.cnq);
   switch (notice.kind) {
     case Cnq::Notice::Kind::kEntry: return write_entry(location, notice);
-    case Cnq::Notice::Kind::kStatusBlock:
+    case Cnq::Notice::Kind::kStatusBlock: {
       if (location.status_block == 0) return ++failures_;
-      return start(Transfer::write(
-          {}, location.status_block,
-          encode(hsi::StatusBlock{notice.index, number, static_cast<u32>(notice.value)})));
-    case Cnq::Notice::Kind::kInterrupt: return start(Transfer::interrupt(number));
+      hsi::StatusBlock block{.number = location.block_number,
+                             .updates = static_cast<u32>(notice.value)};
+      block.set_index(location.status_index, notice.index);
+      return start(Transfer::write({}, location.status_block, encode(block)));
+    }
+    case Cnq::Notice::Kind::kInterrupt: return start(Transfer::interrupt(location.block_number));
     case Cnq::Notice::Kind::kResized:
       if (notice.index != 0) {
         location.ring = location.wanted_ring;

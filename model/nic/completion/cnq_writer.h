@@ -1,8 +1,7 @@
 #pragma once
 
 #include "hal/platform/storm.h"
-#include "model/nic/completion/cnq.h"
-#include "model/nic/host_if/transfer.h"
+#include "model/nic/completion/igu.h"
 
 namespace qedsim::nic {
 
@@ -17,6 +16,7 @@ class CnqWriter : public Block {
   /// Only a resize and the closing of all CNQs are answered.
   Output<platform::ControlReply> replies{this};
   Output<Cnq::Setup> setups{this};
+  Output<Igu::CnqBinding> bindings{this};
   /// Indexed by CNQ.
   Input<RegisterWrite> status_addresses{this, "in_status_address"};
   DmaPort dma{this};
@@ -26,6 +26,8 @@ class CnqWriter : public Block {
     Mapping ring{};
     Mapping wanted_ring{};
     u64 status_block = 0;
+    u16 block_number = 0;
+    u8 status_index = 0;
     bool is_open = false;
     /// Where in the ring `cnq`'s slot 0 lies. It moves only in a ring with more slots than entries.
     u16 first_slot = 0;

@@ -7,17 +7,14 @@ namespace {
 
 constexpr u32 kBurstWordBytes = kSizeOf<hsi::DpmHeader>;
 
-constexpr u16 dpi_at(u32 offset) {
-  return static_cast<u16>((offset - hsi::kDpiStart) / hsi::kDpiBytes);
-}
-
-constexpr bool is_burst_body(const MmioWrite& write) {
+constexpr bool is_burst_body(const HostAccess& write) {
   const u32 offset = write.offset % hsi::kDpiWindowBytes;
   return offset != 0 && offset < hsi::kDpmBurstBytes && write.size == kBurstWordBytes;
 }
 
-constexpr bool is_ramrod_doorbell(const MmioWrite& write) {
-  return write.offset == hsi::kSlowPathDoorbell && write.size == kSizeOf<hsi::SlowPathDoorbell>;
+constexpr bool has_ll2_producers(const HostAccess& write) {
+  return write.offset % hsi::kDpiWindowBytes == hsi::kLl2ProducersDoorbell &&
+         write.size == sizeof(u64);
 }
 
 }  // namespace
@@ -27,6 +24,15 @@ Doorbell::Doorbell(const sc_core::sc_module_name& name, ClockDomain& domain, con
     : Block(name, domain), params_(params), is_iwarp_(is_iwarp) {}
 
 void Doorbell::step(Cycle now) {
+  if (!settings.empty()) {
+    const Setting setting = settings.pop();
+    first_dpi_ = setting.first_dpi;
+    if (setting.is_reset) {
+      slow_path_cid_.reset();
+      while (!queue_.empty()) queue_.drop_front();
+      burst_.reset();
+    }
+  }
   if (!in.empty()) enqueue(in.pop());
   if (!queue_.empty() || burst_) serve(now);
   if (overflowed_ && queue_.empty() && !burst_ && incidents.has_credit()) {
@@ -35,15 +41,20 @@ void Doorbell::step(Cycle now) {
   }
 }
 
-/// The slow path's doorbell is never lost, since nothing would ring it again.
-void Doorbell::enqueue(const MmioWrite& write) {
+/// Whether the write is for the slow-path queue, an LL2 queue or an Ethernet queue.
+bool Doorbell::is_for_chain(const HostAccess& write) const {
+  return write.offset < first_dpi_ || has_ll2_producers(write);
+}
+
+/// Only the doorbells of QPs and CQs can be lost, since nothing would ring the others again.
+void Doorbell::enqueue(const HostAccess& write) {
   // After a loss, the body of one burst could be taken for the rest of another.
   if (overflowed_ && is_burst_body(write)) return ++lost_;
   if (queue_.size() < *params_.queue) return queue_.push(write);
-  if (!is_ramrod_doorbell(write)) {
+  if (!is_for_chain(write)) {
     if (!std::exchange(overflowed_, true)) log(LogLevel::kInfo, "the queue overflows");
     ++lost_;
-  } else if (is_ramrod_doorbell(queue_.back())) {
+  } else if (write.offset < first_dpi_ && queue_.back().offset == write.offset) {
     queue_.back() = write;
   } else {
     queue_.push(write);
@@ -69,11 +80,16 @@ void Doorbell::serve(Cycle now) {
   if (!queue_.empty() || burst_) wake_next();
 }
 
-void Doorbell::decode(const MmioWrite& write) {
-  if (is_ramrod_doorbell(write)) {
-    return ramrods.push(decode_whole<hsi::SlowPathDoorbell>(write.bytes).ramrods_posted, due());
+void Doorbell::decode(const HostAccess& write) {
+  if (write.offset < first_dpi_) return decode_cid_doorbell(write);
+  if (has_ll2_producers(write)) {
+    const u64 value = decode_whole<hsi::Word>(write.bytes).value;
+    if (producers.has_credit())
+      producers.push(
+          {QueueProducer::Kind::kLl2Cid, static_cast<u16>(value), static_cast<u32>(value >> 32)},
+          due());
+    return;
   }
-  if (write.offset < hsi::kDpiStart) return ++ignored_;
 
   const u16 dpi = dpi_at(write.offset);
   const u32 offset = write.offset % hsi::kDpiWindowBytes;
@@ -86,6 +102,8 @@ void Doorbell::decode(const MmioWrite& write) {
 
   if (is_burst_body(write)) return;  // The rest of a burst that was abandoned.
   if (is_iwarp_ && offset == hsi::kIwarpRqFlagsDoorbell && is_producer) return;
+  // Linux clears the low word of the LL2 producers before it uses them.
+  if (offset == hsi::kLl2ProducersDoorbell && is_producer) return;
   if (offset == 0 && write.size == kBurstWordBytes && names_sq) {
     burst_ = {write.offset};
     extend_burst(write);
@@ -104,7 +122,18 @@ void Doorbell::decode(const MmioWrite& write) {
   }
 }
 
-bool Doorbell::decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset) {
+void Doorbell::decode_cid_doorbell(const HostAccess& write) {
+  if (write.size != hsi::kCidDoorbellBytes || write.offset % hsi::kCidDoorbellBytes != 0)
+    return ++ignored_;
+  const u32 cid = write.offset / hsi::kCidDoorbellBytes;
+  const u16 producer = decode_whole<hsi::CidDoorbell>(write.bytes).producer;
+  if (!slow_path_cid_) slow_path_cid_ = cid;
+  if (cid == slow_path_cid_) return ramrods.push({cid, producer}, due());
+  if (producers.has_credit())
+    producers.push({QueueProducer::Kind::kTransmitCid, cid, producer}, due());
+}
+
+bool Doorbell::decode_cq_write(const HostAccess& write, u16 dpi, u32 offset) {
   using Form = CqWriter::Doorbell::Form;
   const auto wide = decode_whole<hsi::CqDoorbell>(write.bytes);
   if (offset == hsi::kCqDoorbell && write.size == kSizeOf<hsi::CqDoorbell>) {
@@ -123,7 +152,7 @@ bool Doorbell::decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset) {
   return true;
 }
 
-void Doorbell::extend_burst(const MmioWrite& write) {
+void Doorbell::extend_burst(const HostAccess& write) {
   std::vector<u8>& bytes = burst_->bytes;
   bytes.insert(bytes.end(), write.bytes.begin(), write.bytes.end());
   burst_->deadline = now() + kBurstTimeout;

@@ -26,14 +26,27 @@ class Doorbell : public Block {
                        "Writes that may wait; more are lost, and rung again by ecore"};
   };
 
+  /// From the registers: the offset of DPI 0, or a reset of the function.
+  struct Setting {
+    u64 first_dpi = ~u64{0};
+    bool is_reset = false;
+  };
+
+  struct RamrodsPosted {
+    u32 cid;
+    u16 count;
+  };
+
   Doorbell(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
            bool is_iwarp = false);
 
-  Input<MmioWrite> in{this, "in_write"};
+  Input<HostAccess> in{this, "in_write"};
+  Input<Setting> settings{this, "in_setting"};
   Output<QueueDoorbell> send_queues{this};
   Output<QueueDoorbell> receive_queues{this};
   Output<CqWriter::Doorbell> completion_queues{this};
-  Output<u16> ramrods{this};
+  Output<RamrodsPosted> ramrods{this};
+  Output<QueueProducer> producers{this};
   Output<platform::Incident> incidents{this};
 
  private:
@@ -47,17 +60,25 @@ class Doorbell : public Block {
   };
 
   void step(Cycle now) override;
-  void enqueue(const MmioWrite& write);
+  void enqueue(const HostAccess& write);
   void serve(Cycle now);
-  void decode(const MmioWrite& write);
-  bool decode_cq_write(const MmioWrite& write, u16 dpi, u32 offset);
-  void extend_burst(const MmioWrite& write);
+  void decode(const HostAccess& write);
+  void decode_cid_doorbell(const HostAccess& write);
+  [[nodiscard]] bool is_for_chain(const HostAccess& write) const;
+  [[nodiscard]] u16 dpi_at(u32 offset) const {
+    return static_cast<u16>((offset - first_dpi_) / hsi::kDpiBytes);
+  }
+  bool decode_cq_write(const HostAccess& write, u16 dpi, u32 offset);
+  void extend_burst(const HostAccess& write);
   void end_burst(bool is_whole);
   [[nodiscard]] Cycle due() const { return now() + *params_.latency; }
 
   const Params& params_;
   bool is_iwarp_;
-  Ring<MmioWrite> queue_;
+  u64 first_dpi_ = Setting{}.first_dpi;
+  /// The first cid that is rung after a reset is the slow-path queue's.
+  std::optional<u32> slow_path_cid_;
+  Ring<HostAccess> queue_;
   std::optional<PushedWork> burst_;
   bool overflowed_ = false;
 

@@ -16,18 +16,23 @@ void Pcie::step(Cycle now) {
   for (; !tag_releases_.empty() && tag_releases_.front().at <= now; tag_releases_.drop_front()) {
     tags_in_use_ = static_cast<u16>(*tags_in_use_ - tag_releases_.front().count);
   }
+  if (!read_data.empty())
+    upstream_.complete_read(read_data.pop(), occupy_upstream(link_.completion_bytes(0, 4)));
   send(now);
 }
 
 void Pcie::receive_host_write() {
   if (host_writes.empty()) return;
   const bool is_doorbell = host_writes.front().offset >= hsi::kDoorbellBar;
-  Output<MmioWrite>& out = is_doorbell ? doorbells : registers;
+  Output<HostAccess>& out = is_doorbell ? doorbells : registers;
   if (!out.has_credit()) return;
 
   const Time arrival = host_writes.arrival();
-  MmioWrite write = host_writes.pop();
-  const Cycle received = occupy_downstream(arrival, link_.write_bytes(write.offset, write.size));
+  HostAccess write = host_writes.pop();
+  const u32 bytes = write.kind == HostAccess::Kind::kWrite
+                        ? link_.write_bytes(write.offset, write.size)
+                        : PcieLink::kRequestOverhead;
+  const Cycle received = occupy_downstream(arrival, bytes);
   if (is_doorbell) write.offset -= u32{hsi::kDoorbellBar};
   out.push(write, received);
 }
@@ -64,15 +69,19 @@ void Pcie::send(Cycle now) {
   const u64 address = next.kind == DmaKind::kInterrupt ? 0 : next.address;
   const u32 bytes =
       is_read ? requests * PcieLink::kRequestOverhead : link_.write_bytes(address, next.length);
-  upstream_free_ = std::max(upstream_free_, core_clock::time_of(now)) + rate_.time_for(bytes);
-  upstream_bytes_ += bytes;
-
-  const Time arrival = upstream_free_ + *link_.latency;
+  const Time arrival = occupy_upstream(bytes);
   if (!is_read) {
     writes_done.push({next.tag, true, core_clock::cycle_at(arrival)},
                      core_clock::cycle_at(upstream_free_));
   }
   upstream_.forward(bursts.pop(), arrival);
+}
+
+/// Returns the time at which the last bit reaches the root complex.
+Time Pcie::occupy_upstream(u32 bytes) {
+  upstream_free_ = std::max(upstream_free_, core_clock::time_of(now())) + rate_.time_for(bytes);
+  upstream_bytes_ += bytes;
+  return upstream_free_ + *link_.latency;
 }
 
 bool Pcie::claim_tags(u32 count) {

@@ -11,6 +11,8 @@ class PcieUpstream {
   virtual ~PcieUpstream() = default;
   /// The burst's last TLP reaches the root complex at `arrival`.
   virtual void forward(Burst burst, Time arrival) = 0;
+  /// The completion of the host's oldest read reaches the root complex at `arrival`.
+  virtual void complete_read(u32 value, Time arrival) = 0;
 };
 
 /// Times both directions of the PCIe link by their TLPs. Bursts go up in order.
@@ -32,9 +34,10 @@ class Pcie : public Block {
   Output<BurstDone> writes_done{this};
 
   Inbox<Completion> completions{this};
-  Inbox<MmioWrite> host_writes{this};
-  Output<MmioWrite> doorbells{this};
-  Output<MmioWrite> registers{this};
+  Inbox<HostAccess> host_writes{this};
+  Output<HostAccess> doorbells{this};
+  Output<HostAccess> registers{this};
+  Input<u32> read_data{this, "in_read_data"};
 
  private:
   struct TagRelease {
@@ -47,6 +50,7 @@ class Pcie : public Block {
   void receive_completion();
   Cycle occupy_downstream(Time arrival, u32 bytes);
   void send(Cycle now);
+  Time occupy_upstream(u32 bytes);
   bool claim_tags(u32 count);
 
   const PcieLink& link_;

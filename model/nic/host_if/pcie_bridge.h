@@ -2,6 +2,7 @@
 
 #include <tlm>
 
+#include "model/nic/host_if/pci_config.h"
 #include "model/nic/host_if/pcie.h"
 
 namespace qedsim::nic {
@@ -20,20 +21,28 @@ enum class DmaTarget : u8 {
 
 /// Joins the NIC's blocks, which run ahead, to its TLM sockets, which are only ever called at
 /// the exact time. The link's latency lies between the two.
+///
+/// A read of BAR 0 goes to the blocks and back. The blocking transport waits for it, and the
+/// non-blocking transport answers it on the backward path. Every other access completes at once.
 class PcieBridge : public sc_core::sc_module,
                    public PcieUpstream,
                    public tlm::tlm_fw_transport_if<>,
                    public tlm::tlm_bw_transport_if<>,
                    private Alarm {
  public:
-  PcieBridge(const sc_core::sc_module_name& name, const PcieLink& link, Pcie& pcie,
-             tlm::tlm_initiator_socket<>& dma, sc_core::sc_port<InterruptTarget>& interrupts,
-             DmaTarget target);
+  struct Sockets {
+    tlm::tlm_target_socket<>& bars;
+    tlm::tlm_initiator_socket<>& dma;
+    sc_core::sc_port<InterruptTarget>& interrupts;
+  };
 
-  void set_port_rate(BitRate rate) { port_rate_ = rate; }
-  void set_iwarp() { is_iwarp_ = true; }
+  PcieBridge(const sc_core::sc_module_name& name, const PcieLink& link, Pcie& pcie, Sockets sockets,
+             DmaTarget target, bool is_iwarp);
+
+  [[nodiscard]] const PciConfig& config() const { return config_; }
 
   void forward(Burst burst, Time arrival) override;
+  void complete_read(u32 value, Time arrival) override;
 
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
   tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
@@ -53,21 +62,29 @@ class PcieBridge : public sc_core::sc_module,
   struct InFlight {
     Time arrival;
     Burst burst;
+    std::optional<u32> read_data;  ///< If set, this is the completion of a read and no burst.
+  };
+
+  struct HostRead {
+    tlm::tlm_generic_payload* payload;
+    sc_core::sc_event* done;  ///< Null for the non-blocking transport.
   };
 
   SC_HAS_PROCESS(PcieBridge);
   void run();
   Time ring(Time now) override;
-  void execute(const Burst& burst);
-  [[nodiscard]] u32 read_register(u64 offset, u32 size) const;
+  void enqueue(InFlight item);
+  void execute(const InFlight& item);
+  void end_read(u32 value);
+  tlm::tlm_sync_enum start_access(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  void configure(const HostAccess& write, Time arrival);
 
   const PcieLink& link_;
   Pcie& pcie_;
-  tlm::tlm_initiator_socket<>& dma_;
-  sc_core::sc_port<InterruptTarget>& interrupts_;
+  Sockets sockets_;
   DmaTarget target_;
-  BitRate port_rate_;
-  bool is_iwarp_ = false;
+  PciConfig config_;
+  Ring<HostRead> host_reads_;
   Ring<InFlight> in_flight_;
   sc_core::sc_event front_arrives_;
   tlm::tlm_generic_payload payload_;

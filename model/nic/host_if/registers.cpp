@@ -1,62 +1,215 @@
 #include "model/nic/host_if/registers.h"
 
-#include "hal/hsi/registers.h"
+#include "hal/hsi/mailbox.h"
 
 namespace qedsim::nic {
+namespace {
 
-void Registers::step(Cycle /*now*/) {
-  if (in.empty() || !slow_path.has_credit() || !cnq.has_credit() ||
-      !status_addresses.has_credit() || !connection_pages.has_credit() || !tid_pages.has_credit() ||
-      !ll2_buffers.has_credit() || !ll2_descriptors.has_credit()) {
-    return;
-  }
-  const MmioWrite write = in.pop();
-  if (route(write)) return;
-  ++ignored_;
-  log(LogLevel::kWarning, "{} bytes at offset {:#x} are no register", write.size, write.offset);
+namespace grc = hsi::grc;
+namespace reg = hsi::reg;
+using IguWrite = Igu::HostWrite::Kind;
+using SlowWrite = SlowPath::HostWrite::Kind;
+
+/// Returns the index of the 64-bit register whose upper word is at `address`.
+std::optional<u32> pair_ending_at(const hsi::RegisterArray& pairs, u32 address) {
+  return pairs.index_of(u64{address} - 4, 8);
 }
 
-bool Registers::route(const MmioWrite& write) {
-  namespace reg = hsi::reg;
-  using SlowRegister = SlowPath::HostWrite::Register;
-  const u64 value = decode_whole<hsi::Word>(write.bytes).value;
-  u32 index = 0;
+}  // namespace
+
+Registers::Registers(const sc_core::sc_module_name& name, ClockDomain& domain,
+                     platform::ManagementFirmware& management, bool is_iwarp)
+    : Block(name, domain), management_(management), is_iwarp_(is_iwarp) {}
+
+void Registers::step(Cycle /*now*/) {
+  const bool host_waits = !in.empty() && !*resetting_;
+  if (!host_waits && reset_done.empty() && carrier.empty() && dmae_stores.empty()) return;
+  if (!has_credits()) return;
+  if (!std::exchange(has_booted_, true)) management_.boot(file_, is_iwarp_, port_rate_);
+
+  if (!reset_done.empty()) {
+    end_reset();
+  } else if (!carrier.empty()) {
+    management_.set_carrier(file_, carrier.pop());
+    update_attention();
+  } else if (!dmae_stores.empty()) {
+    const RegisterWrite word = dmae_stores.pop();
+    store(word.index, static_cast<u32>(word.value));
+  } else if (host_waits) {
+    serve_host();
+  }
+}
+
+bool Registers::has_credits() {
+  return slow_path.has_credit() && igu.has_credit(2) && doorbell.has_credit() &&
+         connection_pages.has_credit() && tid_pages.has_credit() && ll2_buffers.has_credit() &&
+         ll2_descriptors.has_credit();
+}
+
+void Registers::serve_host() {
+  HostAccess& access = in.front();
+  const auto value = static_cast<u32>(decode_whole<hsi::Word>(access.bytes).value);
+  const std::optional<u32> address = windows_.translate(access.offset);
+  switch (access.kind) {
+    case HostAccess::Kind::kRead:
+      if (!read_data.has_credit()) return;
+      read_data.push(address ? file_.load(*address) : 0);
+      return in.drop_front();
+    case HostAccess::Kind::kReset: start_reset(); return in.drop_front();
+    case HostAccess::Kind::kUnmasked:
+      igu.push({IguWrite::kResend, static_cast<u16>(access.offset)});
+      return in.drop_front();
+    case HostAccess::Kind::kWrite: break;
+  }
+
+  if (address && access.size % 4 == 0) {
+    // Only the host starts DMAE, so that no command can start itself again.
+    const auto channel = value != 0 ? grc::kDmaeGo.index_of(*address, 4) : std::nullopt;
+    if (channel && !dmae_jobs.has_credit()) return;
+    channel ? start_dmae(*channel) : store(*address, value);
+    if (access.size == 8) {
+      access = {access.offset + 4, 4,
+                encode(hsi::Word{decode_whole<hsi::Word>(access.bytes).value >> 32})};
+      return wake_next();
+    }
+  } else if (!write_bar(access.offset, access.size, value)) {
+    ++ignored_;
+    log(LogLevel::kWarning, "{} bytes at offset {:#x} are no register", access.size, access.offset);
+  }
+  in.drop_front();
+}
+
+bool Registers::write_bar(u32 offset, u32 size, u32 value) {
+  u16 index = 0;
   const auto is = [&](const hsi::RegisterArray& row) {
-    const auto found = row.index_of(write.offset, write.size);
-    index = found.value_or(0);
+    const auto found = row.index_of(offset, size);
+    index = static_cast<u16>(found.value_or(0));
     return found.has_value();
   };
+  const auto produce = [&](QueueProducer::Kind kind) {
+    if (producers.has_credit()) producers.push({kind, index, value});
+  };
 
-  if (is(reg::kRamrodRing)) {
-    slow_path.push({SlowRegister::kRamrodRing, value});
-  } else if (is(reg::kEventRing)) {
-    slow_path.push({SlowRegister::kEventRing, value});
-  } else if (is(reg::kEventConsumer)) {
-    slow_path.push({SlowRegister::kEventConsumer, value});
-  } else if (is(reg::kStatusBlockAddress)) {
-    if (index == hsi::kSlowPathStatusBlock) {
-      slow_path.push({SlowRegister::kStatusBlock, value});
-    } else {
-      status_addresses.push({index - hsi::kFirstCnqStatusBlock, value});
-    }
-  } else if (is(reg::kInterruptAck) && index != hsi::kSlowPathStatusBlock) {
-    cnq.push({.kind = Cnq::HostWrite::Kind::kAck,
-              .cnq = static_cast<u8>(index - hsi::kFirstCnqStatusBlock),
-              .ack = decode_whole<hsi::InterruptAck>(write.bytes)});
+  if (is(reg::kInterruptAck)) {
+    igu.push({IguWrite::kAck, index, value});
   } else if (is(reg::kCnqConsumer)) {
-    cnq.push({Cnq::HostWrite::Kind::kConsumer, static_cast<u8>(index), static_cast<u16>(value)});
-  } else if (is(reg::kConnectionPages)) {
-    connection_pages.push({index, value});
-  } else if (is(reg::kTidPages)) {
-    tid_pages.push({index, value});
+    igu.push({IguWrite::kCnqConsumer, index, value});
+  } else if (is(reg::kEventCredit)) {
+    slow_path.push({SlowWrite::kEventCredit, {0, value}});
+  } else if (is(reg::kLl2Producers)) {
+    produce(QueueProducer::Kind::kLl2Queue);
+  } else if (is(reg::kEthernetProducers)) {
+    produce(QueueProducer::Kind::kEthernetQueue);
   } else if (is(reg::kLl2Buffers)) {
     ll2_buffers.push({index, value});
   } else if (is(reg::kLl2Descriptors)) {
     ll2_descriptors.push({index, value});
+  } else if (is(reg::kWindowBase)) {
+    windows_.set(index, value);
+  } else if (is(reg::kAttentionAckSet)) {
+    igu.push({IguWrite::kAttentionAckSet, 0, value});
+  } else if (is(reg::kAttentionAckClear)) {
+    igu.push({IguWrite::kAttentionAckClear, 0, value});
+  } else {
+    // The rest of the PTT's page serves devices with several functions.
+    return offset < reg::kWindow.base && size == 4;
+  }
+  return true;
+}
+
+void Registers::store(u32 address, u32 value) {
+  file_.store(address, value);
+  if (store_interrupt_setting(address, value)) return;
+  if (const auto line = pair_ending_at(grc::kIlt, address)) {
+    set_ilt_line(*line);
+  } else if (address == grc::kFirstDpi) {
+    doorbell.push({.first_dpi = u64{value} << hsi::kRingPageShift});
+  } else if (address == hsi::mailbox::kCommand) {
+    management_.serve_mailbox(file_);
+    if (hsi::mailbox::resets_function(hsi::mailbox::command_in(value))) start_reset();
+  }
+  if (address >= hsi::mailbox::kScratch) update_attention();
+}
+
+bool Registers::store_interrupt_setting(u32 address, u32 value) {
+  if (const auto block = pair_ending_at(grc::kStatusBlockAddress, address)) {
+    igu.push({IguWrite::kAddress, static_cast<u16>(*block), file_.load_pair(address - 4)});
+  } else if (pair_ending_at(grc::kAttentionAddress, address)) {
+    igu.push({IguWrite::kAttentionAddress, 0, file_.load_pair(address - 4)});
+  } else if (const auto timer = grc::kIndexTimers.index_of(address, 4)) {
+    // Bits 16 to 22 are a time, and bit 23 picks one of the status block's two resolutions.
+    const auto number = static_cast<u16>(*timer / hsi::kStatusIndexes);
+    const u32 resolutions = file_.load(grc::kStatusBlockTimers.at(number) + 4) >> 14;
+    const u32 resolution = resolutions >> 2 * (value >> 23 & 1) & 3;
+    igu.push({IguWrite::kCoalescing, number, (value >> 16 & 0x7f) << resolution,
+              static_cast<u8>(*timer % hsi::kStatusIndexes)});
+  } else if (address == grc::kIguCommand) {
+    run_igu_command(value);
   } else {
     return false;
   }
   return true;
+}
+
+/// The one command is the clean-up of a status block. The driver sees that it is done when a bit of
+/// the command's data shows in the block's status bit.
+void Registers::run_igu_command(u32 command) {
+  constexpr u32 kFirstBlock = 0x400;
+  const u32 block = (command >> 16 & 0xfff) - kFirstBlock;
+  if (block >= hsi::kStatusBlocks) return;
+  const u32 status = grc::kIguCleanupStatus.at(block / 32);
+  const u32 mark = file_.load(grc::kIguCommandData) >> 27 & 1;
+  file_.store(status, (file_.load(status) & ~(1U << block % 32)) | mark << block % 32);
+  igu.push({IguWrite::kCleanUp, static_cast<u16>(block)});
+}
+
+/// The lines of connections come first, and those of TIDs after them.
+void Registers::set_ilt_line(u32 line) {
+  const u64 page = hsi::page_in_ilt_line(file_.load_pair(grc::kIlt.at(line)));
+  const u32 first_tid_line = file_.load(grc::kFirstTidLine);
+  if (line >= first_tid_line) return tid_pages.push({line - first_tid_line, page});
+  const u32 first_line = file_.load(grc::kFirstConnectionLine);
+  if (line < first_line) return;
+  connection_pages.push({line - first_line, page});
+  slow_path.push({SlowWrite::kConnectionPage, {line - first_line, page}});
+}
+
+void Registers::start_dmae(u32 channel) {
+  const Buffer words = load(grc::kDmaeCommand.at(channel), kSizeOf<hsi::DmaeCommand> / 4);
+  const auto command = decode_whole<hsi::DmaeCommand>(words.bytes());
+  const auto source = static_cast<u32>(4 * command.source_address);
+  dmae_jobs.push({command, command.source_is_internal ? load(source, command.words) : Buffer()});
+}
+
+Buffer Registers::load(u32 address, u32 words) const {
+  Buffer data(4 * words);
+  for (u32 at = 0; at < data.size(); ++at)
+    data.bytes()[at] = static_cast<u8>(file_.load(address + at / 4 * 4) >> at % 4 * 8);
+  return data;
+}
+
+void Registers::start_reset() {
+  if (*resetting_) return;
+  resetting_ = true;
+  ++resets_;
+  igu.push({IguWrite::kReset});
+  doorbell.push({.is_reset = true});
+  slow_path.push({SlowWrite::kReset});
+}
+
+/// The firmware needs the contexts in order to destroy their objects, so the ILT is cleared last.
+void Registers::end_reset() {
+  reset_done.pop();
+  resetting_ = false;
+  connection_pages.push({ContextPages::kAll, 0});
+  tid_pages.push({ContextPages::kAll, 0});
+  slow_path.push({SlowWrite::kConnectionPage, {ContextPages::kAll, 0}});
+}
+
+void Registers::update_attention() {
+  const bool wanted = management_.wants_attention(file_);
+  if (wanted != std::exchange(wants_attention_, wanted))
+    igu.push({IguWrite::kAttentionWanted, 0, wanted ? 1U : 0U});
 }
 
 }  // namespace qedsim::nic

@@ -65,11 +65,31 @@ struct BurstDone {
   Cycle visible_at;
 };
 
-/// A write of up to 8 bytes by the host. `offset` is within its BAR.
-struct MmioWrite {
+/// A read or write of up to 8 bytes by the host. `offset` is within its BAR. The last two kinds
+/// come from the PCI function's configuration, in order with the host's other accesses.
+struct HostAccess {
+  enum class Kind : u8 {
+    kWrite,
+    kRead,
+    kReset,
+    kUnmasked,  ///< `offset` is a vector whose message is pending.
+  };
+
   u32 offset;
   u32 size;
   Bytes<8> bytes;
+  Kind kind = Kind::kWrite;
+};
+
+/// The host has posted more elements on an LL2 queue or an Ethernet queue.
+struct QueueProducer {
+  /// What `number` names. For a receive queue, `value` has the producer of the buffers in its low
+  /// 16 bits, and that of the CQEs above them.
+  enum class Kind : u8 { kLl2Queue, kEthernetQueue, kLl2Cid, kTransmitCid };
+
+  Kind kind;
+  u32 number;
+  u32 value;
 };
 
 /// A write to one of a row of registers.

@@ -32,7 +32,7 @@ void QpEngine::release_context() {
 }
 
 void QpEngine::handle_engine_order(const platform::control::Half& order) {
-  hsi::RamrodOutput output{};
+  platform::ControlOutput output{};
   if (order.verb == Verb::kClearStatistics) traffic_.fill(totals_ = {});
   // The firmware asks for each half and adds the answers, so an engine for both answers once.
   const bool answers = contexts_ == Contexts::kPerHalf || hsi::is_requester(order.icid);

@@ -123,7 +123,9 @@ class QpEngine : public Block, public Waiter {
   /// payload that `scatter` has been given so far.
   void send(const Origin& origin, PacketPtr packet, std::optional<Barrier> barrier);
   void fence(const DmaFence& fence);
-  void reply(const hsi::RamrodOutput& output) { fence({platform::ControlReply{true, output}}); }
+  void reply(const platform::ControlOutput& output) {
+    fence({platform::ControlReply{true, output}});
+  }
 
   /// This engine's share of the statistics: of the whole function, and of the QP's queue.
   hsi::Statistics& totals() { return totals_; }

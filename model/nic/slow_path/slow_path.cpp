@@ -20,11 +20,11 @@ SlowPath::SlowPath(const sc_core::sc_module_name& name, ClockDomain& domain,
 
 void SlowPath::step(Cycle now) {
   if (!host_writes.empty()) take(host_writes.pop());
-  if (!doorbells.empty()) ramrods_posted_ = doorbells.pop();
+  if (!doorbells.empty()) posted_ = doorbells.pop();
   for (Input<platform::Incident>& source : incidents_) {
     if (!source.empty()) incident_queue_.push(source.pop());
   }
-  if (!dma.done.empty()) finish_dma(dma.done.pop());
+  if (!dma.done.empty() && event_producer.has_credit()) finish_dma(dma.done.pop());
   take_reply();
   for (Input<u16>& source : rings_closed) {
     if (source.empty()) continue;
@@ -32,37 +32,40 @@ void SlowPath::step(Cycle now) {
     closing_ring_.reset();
   }
 
+  if (reset_ == Reset::kWanted && (*state_ == State::kIdle || *state_ == State::kComputing))
+    start_reset();
   if (*state_ == State::kComputing && now >= pending_due_ && can_act()) act();
   if (*state_ == State::kIdle) start_job();
 }
 
 void SlowPath::take(const HostWrite& write) {
-  switch (write.target) {
-    case HostWrite::Register::kRamrodRing:
-      ramrod_ring_ = write.value;
-      ramrods_posted_ = ramrods_taken_ = 0;
+  switch (write.kind) {
+    case HostWrite::Kind::kEventCredit: event_credit_ = static_cast<u16>(write.write.value); break;
+    case HostWrite::Kind::kConnectionPage: contexts_.set(write.write); break;
+    case HostWrite::Kind::kReset:
+      reset_ = Reset::kWanted;
+      event_ring_ = {};
       break;
-    case HostWrite::Register::kEventRing:
-      event_ring_ = write.value;
-      events_posted_ = events_consumed_ = 0;
-      break;
-    case HostWrite::Register::kEventConsumer:
-      events_consumed_ = static_cast<u16>(write.value);
-      break;
-    case HostWrite::Register::kStatusBlock: status_block_ = write.value; break;
   }
 }
 
 void SlowPath::finish_dma(const TransferDone& done) {
-  if (done.tag != kAwaited) return;
+  if (done.tag != kAwaited) {
+    return event_producer.push(
+        {event_ring_.status_block, event_ring_.status_index, static_cast<u16>(done.tag >> 16)});
+  }
   const ByteView bytes = done.ok && done.kind == DmaKind::kRead ? done.data.bytes() : ByteView();
   if (*state_ == State::kAwaitingDma) {
     return compute(firmware_.resume({{.ok = done.ok}, {bytes.begin(), bytes.end()}}));
   }
-  if (const auto ramrod = decode<hsi::Ramrod>(bytes)) {
+  if (*state_ == State::kFetchingContext) {
+    ramrod_ring_ = decode<hsi::Word>(bytes).value_or(hsi::Word{}).value;
+    if (ramrod_ring_ == 0) refuse_posted();
+    state_ = State::kIdle;
+  } else if (const auto ramrod = decode<hsi::Ramrod>(bytes)) {
     ++ramrods_;
-    ramrod_ = ramrod->id;
-    log(LogLevel::kDebug, "ramrod {} for cid {}", name_of(ramrod->id), ramrod->cid);
+    ramrod_ = ramrod->id();
+    log(LogLevel::kDebug, "ramrod {} for cid {}", name_of(*ramrod_), ramrod->cid);
     compute(firmware_.start(*ramrod));
   } else {
     ++refused_;
@@ -88,13 +91,31 @@ void SlowPath::take(const platform::ControlReply& reply) {
   if (cqe_checks_left_ != 0) to_cq_writer.push(control::Half{control::Half::Verb::kFence});
 }
 
+/// A job is abandoned between two of its actions, so even firmware that hangs can be reset.
+void SlowPath::start_reset() {
+  reset_ = Reset::kRunning;
+  compute(firmware_.start(platform::Incident{platform::Incident::Kind::kReset}));
+}
+
 void SlowPath::start_job() {
   if (!incident_queue_.empty()) return compute(firmware_.start(incident_queue_.pop()));
-  if (ramrods_taken_ == ramrods_posted_ || ramrod_ring_ == 0 || !dma.start.has_credit()) return;
+  if (ramrods_taken_ == posted_.count || !dma.start.has_credit()) return;
+  if (ramrod_ring_ == 0) {
+    const std::optional<u64> context = contexts_.address_of(posted_.cid);
+    if (!context) return refuse_posted();
+    dma.start.push(Transfer::read(*context + hsi::kRamrodRingInContext, sizeof(u64), kAwaited));
+    state_ = State::kFetchingContext;
+    return;
+  }
   const u64 slot = ramrods_taken_++ % hsi::kSlowPathRingEntries;
   dma.start.push(
       Transfer::read(ramrod_ring_ + slot * kSizeOf<hsi::Ramrod>, kSizeOf<hsi::Ramrod>, kAwaited));
   state_ = State::kFetchingRamrod;
+}
+
+void SlowPath::refuse_posted() {
+  log(LogLevel::kWarning, "the context of cid {} names no ramrod ring", posted_.cid);
+  refused_ += static_cast<u16>(posted_.count - std::exchange(ramrods_taken_, posted_.count));
 }
 
 void SlowPath::compute(platform::StormStep next) {
@@ -105,13 +126,12 @@ void SlowPath::compute(platform::StormStep next) {
 }
 
 bool SlowPath::can_act() {
-  const bool has_room =
-      static_cast<u16>(events_posted_ - events_consumed_) < hsi::kSlowPathRingEntries;
-  return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit(3) &&
-         to_dif.has_credit() && to_srq.has_credit() && to_ll2.has_credit() &&
-         to_parser.has_credit() && to_tx_mac.has_credit() && to_rate_limiter.has_credit() &&
-         to_cnq_writer.has_credit() && to_cq_writer.has_credit() && to_key_table.has_credit() &&
-         to_engines[0].has_credit() &&
+  const bool has_room = event_ring_.pages.empty() || events_posted_ != event_credit_;
+  return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit() &&
+         reset_done.has_credit() && to_dif.has_credit() && to_srq.has_credit() &&
+         to_ll2.has_credit() && to_parser.has_credit() && to_tx_mac.has_credit() &&
+         to_rate_limiter.has_credit() && to_cnq_writer.has_credit() && to_cq_writer.has_credit() &&
+         to_key_table.has_credit() && to_engines[0].has_credit() &&
          (is_iwarp_ ? to_mpa.has_credit() : to_engines[1].has_credit() && to_notifier.has_credit());
 }
 
@@ -119,6 +139,11 @@ void SlowPath::act() {
   const auto action = std::move(pending_.action);
   std::visit(Overloaded{[&](const platform::Finish& finish) {
                           if (finish.event) post(*finish.event);
+                          if (reset_ == Reset::kRunning) {
+                            reset_ = Reset::kNone;
+                            ramrod_ring_ = ramrods_taken_ = posted_.count = 0;
+                            reset_done.push(true);
+                          }
                           state_ = State::kIdle;
                         },
                         [&](const platform::Announce& announce) {
@@ -142,7 +167,12 @@ void SlowPath::act() {
 void SlowPath::send(const platform::Control& order) {
   state_ = State::kAwaitingReply;
   const auto unanswered = [&] { compute(firmware_.resume({})); };
-  std::visit(Overloaded{[&](const control::OpenPort& port) {
+  std::visit(Overloaded{[&](const control::OpenEventRing& ring) {
+                          event_ring_ = ring;
+                          event_slot_ = events_posted_ = 0;
+                          unanswered();
+                        },
+                        [&](const control::OpenPort& port) {
                           to_parser.push(order);
                           to_tx_mac.push(port.mac);
                           if (!is_iwarp_) to_notifier.push(port.cnp_interval_us);
@@ -194,14 +224,15 @@ void SlowPath::post(const hsi::Event& event) {
     ++refused_;
     log(LogLevel::kWarning, "ramrod {} refused: {}", name_of(*ramrod_), name_of(event.result));
   }
-  if (event_ring_ == 0 || status_block_ == 0) return;
+  if (event_ring_.pages.empty()) return;
 
-  const u64 slot = events_posted_++ % hsi::kSlowPathRingEntries;
-  dma.start.push(Transfer::write({}, event_ring_ + slot * kSizeOf<hsi::Event>, encode(event)));
-  const hsi::StatusBlock status{events_posted_, hsi::kSlowPathStatusBlock, events_posted_};
-  dma.start.push(Transfer::write({}, status_block_, encode(status)));
-  if (event.is_async || hsi::answer_interrupts(hsi::RamrodId{event.opcode}))
-    dma.start.push(Transfer::interrupt(hsi::kSlowPathStatusBlock));
+  const u64 page = event_ring_.pages[event_slot_ / hsi::kSlowPathRingEntries];
+  const u64 offset = event_slot_ % hsi::kSlowPathRingEntries * kSizeOf<hsi::Event>;
+  event_slot_ =
+      static_cast<u32>((event_slot_ + 1) % (event_ring_.pages.size() * hsi::kSlowPathRingEntries));
+  Transfer write = Transfer::write({}, page + offset, encode(event));
+  write.tag = u32{++events_posted_} << 16 | kEvent;
+  dma.start.push(std::move(write));
 }
 
 }  // namespace qedsim::nic

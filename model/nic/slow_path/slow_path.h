@@ -3,8 +3,10 @@
 #include <deque>
 
 #include "hal/platform/storm.h"
-#include "model/nic/host_if/transfer.h"
+#include "model/nic/completion/igu.h"
+#include "model/nic/host_if/doorbell.h"
 #include "model/nic/queues/wqe_fetch.h"
+#include "model/nic/state/context_pages.h"
 
 namespace qedsim::nic {
 
@@ -13,17 +15,19 @@ namespace qedsim::nic {
 class SlowPath : public Block {
  public:
   struct HostWrite {
-    enum class Register : u8 { kRamrodRing, kEventRing, kEventConsumer, kStatusBlock };
+    enum class Kind : u8 { kEventCredit, kConnectionPage, kReset };
 
-    Register target;
-    u64 value;
+    Kind kind;
+    RegisterWrite write;
   };
 
   SlowPath(const sc_core::sc_module_name& name, ClockDomain& domain,
            platform::StormFirmware& firmware, bool is_iwarp = false);
 
   Input<HostWrite> host_writes{this, "in_host_write"};
-  Input<u16> doorbells{this, "in_doorbell"};
+  Input<Doorbell::RamrodsPosted> doorbells{this, "in_doorbell"};
+  Output<IndexUpdate> event_producer{this};
+  Output<bool> reset_done{this};
   DmaPort dma{this};
 
   /// The queue behind these has no limit, so the data path never waits for the firmware.
@@ -58,15 +62,26 @@ class SlowPath : public Block {
                                          Input<u16>(this, "in_send_ring_closed")};
 
  private:
-  enum class State : u8 { kIdle, kFetchingRamrod, kComputing, kAwaitingDma, kAwaitingReply };
-  enum Tag : u32 { kUnwatched, kAwaited };
+  enum class State : u8 {
+    kIdle,
+    kFetchingContext,
+    kFetchingRamrod,
+    kComputing,
+    kAwaitingDma,
+    kAwaitingReply
+  };
+  enum class Reset : u8 { kNone, kWanted, kRunning };
+  /// The write of an event has the ring's new producer index above its tag.
+  enum Tag : u16 { kAwaited, kEvent };
 
   void step(Cycle now) override;
   void take(const HostWrite& write);
   void finish_dma(const TransferDone& done);
   void take_reply();
   void take(const platform::ControlReply& reply);
+  void start_reset();
   void start_job();
+  void refuse_posted();
   void compute(platform::StormStep next);
   void act();
   void send(const platform::Control& order);
@@ -77,13 +92,15 @@ class SlowPath : public Block {
   bool is_iwarp_;
   std::deque<Input<platform::Incident>> incidents_;
   std::deque<Input<platform::ControlReply>> replies_;
-  u64 ramrod_ring_ = 0;
-  u64 event_ring_ = 0;
-  u64 status_block_ = 0;
-  u16 ramrods_posted_ = 0;
+  ContextPages contexts_{hsi::kConnectionContexts};
+  u64 ramrod_ring_ = 0;  ///< 0 until it has been read from the queue's context.
+  Doorbell::RamrodsPosted posted_{};
   u16 ramrods_taken_ = 0;
+  platform::control::OpenEventRing event_ring_{};
+  u32 event_slot_ = 0;
   u16 events_posted_ = 0;
-  u16 events_consumed_ = 0;
+  u16 event_credit_ = 0;
+  Reset reset_ = Reset::kNone;
   Ring<platform::Incident> incident_queue_;
   platform::StormStep pending_{};
   Cycle pending_due_ = 0;

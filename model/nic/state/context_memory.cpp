@@ -4,8 +4,9 @@
 
 namespace qedsim::nic {
 
-ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots)
-    : Block(name, domain), sram_(slots) {}
+ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots,
+                             bool is_iwarp)
+    : Block(name, domain), is_iwarp_(is_iwarp), sram_(slots) {}
 
 void ContextMemory::step(Cycle /*now*/) {
   if (!page_writes.empty()) pages_.set(page_writes.pop());
@@ -38,14 +39,14 @@ void ContextMemory::start_swap(const QpContext::Swap& swap) {
 
   if (swap.write_back) {
     checksums_[swap.evicted] = image.checksum();
-    if (const auto address = pages_.address_of(swap.evicted)) {
+    if (const auto address = address_of(swap.evicted)) {
       dma.start.push(
           Transfer::write({}, *address, {reinterpret_cast<const u8*>(&image), sizeof image}));
     } else if (checksums_[swap.evicted] != 0) {
       ++lost_;
     }
   }
-  if (const auto address = pages_.address_of(swap.icid)) {
+  if (const auto address = address_of(swap.icid)) {
     dma.start.push(Transfer::read(*address, sizeof image, u32{swap.icid} << 16 | swap.slot));
   } else {
     image = {};

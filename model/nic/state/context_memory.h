@@ -13,7 +13,8 @@ namespace qedsim::nic {
 /// It touches a slot only between a swap and its fill, when no engine can hold that slot.
 class ContextMemory : public Block {
  public:
-  ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots);
+  ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots,
+                bool is_iwarp = false);
 
   /// For the engine that holds the slot. A context of zeros is one that does not exist.
   template <class Context>
@@ -29,7 +30,7 @@ class ContextMemory : public Block {
 
  private:
   struct Image {
-    alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes> body;
+    alignas(u64) Bytes<hsi::kCachedContextBytes> body;
 
     /// Without the usual inversions, so that it is 0 for a page that the host has just zeroed.
     [[nodiscard]] u32 checksum() const { return ~crc32_of(body, ~u32{0}); }
@@ -39,6 +40,12 @@ class ContextMemory : public Block {
   void finish_fetch(const TransferDone& fetch);
   void start_swap(const QpContext::Swap& swap);
 
+  /// On iWARP the host has one context for each QP, which has two icids.
+  [[nodiscard]] std::optional<u64> address_of(u16 icid) const {
+    return pages_.address_of(is_iwarp_ ? hsi::qp_index_of(icid) : icid);
+  }
+
+  bool is_iwarp_;
   ContextPages pages_{hsi::kConnectionContexts};
   std::vector<std::unique_ptr<Image>> sram_;
   /// By icid: the checksum of what was last written back. A context that comes back otherwise,

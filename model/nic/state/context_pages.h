@@ -8,17 +8,26 @@
 
 namespace qedsim::nic {
 
-/// Where the host has put the contexts of one kind.
+/// Where the host has put the contexts of one kind: a block's copy of its lines of the ILT.
 class ContextPages {
  public:
-  explicit ContextPages(hsi::ContextTable table) : table_(table), pages_(table.pages()) {}
+  /// A write with this index removes every page.
+  static constexpr u32 kAll = ~0U;
 
-  void set(const RegisterWrite& write) { pages_[write.index] = write.value; }
+  explicit ContextPages(hsi::ContextTable table) : table_(table) {}
+
+  void set(const RegisterWrite& write) {
+    if (write.index == kAll) pages_.clear();
+    if (write.index >= table_.pages()) return;
+    if (write.index >= pages_.size()) pages_.resize(write.index + 1);
+    pages_[write.index] = write.value;
+  }
 
   /// Empty if the host has given no page for it.
   [[nodiscard]] std::optional<u64> address_of(u32 index) const {
-    if (index >= table_.contexts || pages_[table_.page_of(index)] == 0) return std::nullopt;
-    return pages_[table_.page_of(index)] + table_.offset_of(index);
+    const u32 page = table_.page_of(index);
+    if (index >= table_.contexts || page >= pages_.size() || pages_[page] == 0) return std::nullopt;
+    return pages_[page] + table_.offset_of(index);
   }
 
  private:

@@ -103,7 +103,7 @@ void add_host_side(const Simulation& simulation, Json& list) {
     for (Adapter& adapter : host->adapters()) {
       for (const auto& [echo, ramrod] : adapter.root_complex.bus().unanswered()) {
         list.push_back(wait_json(host->label(), fmt::format("waits for the answer to {} for cid {}",
-                                                            name_of(ramrod.id), ramrod.cid)));
+                                                            name_of(ramrod.id()), ramrod.cid)));
       }
     }
   }

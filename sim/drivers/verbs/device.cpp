@@ -1,5 +1,6 @@
 #include "sim/drivers/verbs/device.h"
 
+#include "firmware/ecore/registers.h"
 #include "sim/drivers/verbs/datagram_qp.h"
 #include "sim/drivers/verbs/queue_pair.h"
 
@@ -71,7 +72,8 @@ void Device::start() {
   ecore::StartExtensions extensions{.driver_chooses_ecn = true};
   if (congestion_.limiters) {
     // If the maximum rate were above the link rate, DCQCN's first rate cuts would have no effect.
-    const u32 link_kbps = 1000 * hwfn_.host.function.read(hsi::reg::kPortMbps.at());
+    ecore::enable_function(hwfn_.host.function);
+    const u32 link_kbps = 1000 * ecore::read_internal(hwfn_.host.function, hsi::mailbox::kPortMbps);
     congestion_.limiters->max_rate = round_up(link_kbps, hsi::kKbpsPerRateUnit);
   }
   if (const auto dcqcn = ecore::api_params_for(congestion_)) {
@@ -83,7 +85,7 @@ void Device::start() {
   if (start_status_ != ECORE_SUCCESS) return;
 
   const u32 vector = ecore_rdma_get_sb_id(&hwfn_, 0);
-  hwfn_.host.function.set(hsi::reg::kStatusBlockAddress, vector, status_block_->bus_address(0));
+  ecore::attach_status_block(hwfn_.host.function, vector, status_block_->bus_address(0));
   hwfn_.host.function.on_interrupt(static_cast<u16>(vector), [this] {
     interrupted_at_ = cpu().now();
     cpu().wake_all(interrupted_);
@@ -114,11 +116,12 @@ void Device::serve_interrupt() {
   ++interrupts_;
   cpu().spend(*costs_.interrupt);
   const auto status = decode_whole<hsi::StatusBlock>(status_block_->bytes());
-  for (; static_cast<u16>(cnq_consumed_) != status.producer; ++cnq_consumed_) {
+  const u16 producer = status.index(hsi::kCnqStatusIndex);
+  for (; static_cast<u16>(cnq_consumed_) != producer; ++cnq_consumed_) {
     const u64 handle = decode_whole<hsi::Word>(cnq_->at(cnq_consumed_ * kSizeOf<hsi::Word>)).value;
     if (const auto cq = cqs_.find(handle); cq != cqs_.end()) cq->second->on_notification(raised_at);
   }
-  ecore_rdma_cnq_prod_update(&hwfn_, 0, status.producer);
+  ecore_rdma_cnq_prod_update(&hwfn_, 0, producer);
   acknowledge(status.updates);
 }
 

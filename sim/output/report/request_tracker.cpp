@@ -23,11 +23,10 @@ void RequestTracker::finish(Time end) {
   }
 }
 
-void RequestTracker::bar_written(u64 offset, ByteView bytes) {
+void RequestTracker::dpi_written(u64 offset, ByteView bytes) {
   // A DPM burst starts at offset 0 of the window, and begins with the same fields as a doorbell.
   const u64 operation = offset % hsi::kDpiWindowBytes;
-  const bool is_for_send_queue = offset >= hsi::kDoorbellBar + hsi::kDpiStart &&
-                                 (operation == hsi::kSqDoorbell || operation == 0);
+  const bool is_for_send_queue = operation == hsi::kSqDoorbell || operation == 0;
   const auto doorbell = is_for_send_queue ? decode<hsi::ProducerDoorbell>(bytes) : std::nullopt;
   if (!doorbell) return;
 
@@ -78,7 +77,7 @@ void RequestTracker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView /*data*
     add_ramrod(ramrod, posted.mapped().second, now, ok ? "ok" : "refused");
   }
   // A new QP counts its requests from 0 again.
-  if (ok && ramrod.id == hsi::RamrodId::kCreateQp) {
+  if (ok && ramrod.id() == hsi::RamrodId::kCreateQp) {
     abandon(hsi::qp_index_of(static_cast<u16>(ramrod.cid)), now);
   }
 }
@@ -111,7 +110,7 @@ void RequestTracker::add_request(u32 qp, u64 number, Time end, StageTimes stages
 void RequestTracker::add_ramrod(const hsi::Ramrod& ramrod, Time start, Time end,
                                 std::string_view result) {
   if (timeline_ == nullptr) return;
-  timeline_->add({end, process_, Timeline::kSlowPathRow, start, std::string(name_of(ramrod.id)),
+  timeline_->add({end, process_, Timeline::kSlowPathRow, start, std::string(name_of(ramrod.id())),
                   fmt::format(R"("cid":{},"result":"{}")", ramrod.cid, result)});
 }
 

@@ -34,7 +34,7 @@ class RequestTracker final : private BusListener, private platform::MilestoneObs
     bool is_timed_by_workload = false;
   };
 
-  void bar_written(u64 offset, ByteView bytes) override;
+  void dpi_written(u64 offset, ByteView bytes) override;
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
   void passed(u16 icid, platform::Milestone milestone, u16 wqes, Time time) override;

@@ -169,7 +169,7 @@ void Bench::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   constexpr std::size_t kLongestData = 192;
   if (bystander_) return;
   const ByteView kept = data.first(kLongestData);
-  valid_ramrods_.push_back({ramrod.id, ramrod.cid, {kept.begin(), kept.end()}});
+  valid_ramrods_.push_back({ramrod.id(), ramrod.cid, {kept.begin(), kept.end()}});
 }
 
 void Bench::check_bystander() {

@@ -37,20 +37,6 @@ void push_burst(Dice& dice, Side& side, const Side& peer) {
   }
 }
 
-/// The ramrod that takes away what `id` has made.
-std::optional<hsi::RamrodId> undoing(hsi::RamrodId id) {
-  using enum hsi::RamrodId;
-  switch (id) {
-    case kRegisterMr: return kDeregisterMr;
-    case kCreateCq: return kDestroyCq;
-    case kCreateSrq: return kDestroySrq;
-    case kCreateQp: return kDestroyQp;
-    case kCreateUdQp: return kDestroyUdQp;
-    case kStartLl2: return kStopLl2;
-    default: return std::nullopt;
-  }
-}
-
 bool succeeds(const Side& side, const Bench::Ramrod& ramrod) {
   ecore::SlowPathQueue& queue = side.host.device().hwfn()->started->slow_path;
   const ecore::Status status = queue.call(ramrod.id, ramrod.cid, ramrod.data).status;
@@ -61,6 +47,8 @@ bool succeeds(const Side& side, const Bench::Ramrod& ramrod) {
 Bench::Ramrod draw_ramrod(Dice& dice, const std::vector<Bench::Ramrod>& valid) {
   Bench::Ramrod ramrod = valid[dice.below(valid.size())];
   if (dice.one_in(2)) ramrod.id = static_cast<hsi::RamrodId>(dice.below(kNamedEnumerators));
+  // Nothing is answered after PF_STOP, which closes the event ring.
+  if (ramrod.id == hsi::RamrodId::kPfStop) ramrod.id = hsi::RamrodId::kEmpty;
   ramrod.cid = dice.one_in(16) ? static_cast<u32>(dice.number(3)) : ramrod.cid + 2 * dice.below(3);
   if (dice.one_in(8)) std::ranges::fill(ramrod.data, 0);
   dice.damage(ramrod.data);
@@ -110,8 +98,9 @@ void fuzz_ramrods(Dice& dice) {
     std::vector<Bench::Ramrod> to_undo;
     for (u32 step = 0; step < kMostSteps && !dice.spent(); ++step) {
       const Bench::Ramrod ramrod = draw_ramrod(dice, bench.valid_ramrods());
-      const auto undo = undoing(ramrod.id);
-      if (succeeds(a, ramrod) && undo) to_undo.push_back({*undo, ramrod.cid, ramrod.data});
+      const auto undo = hsi::undo_of(ramrod.id);
+      if (succeeds(a, ramrod) && undo)
+        to_undo.push_back({*undo, ramrod.cid, hsi::undo_data(ramrod.id, ramrod.data)});
       if (dice.one_in(4)) ring_anywhere(dice, a);
       if (dice.one_in(4)) {
         const u32 qp_number = hsi::kQpNumberPrefix | 2 * dice.below(3);

@@ -1,0 +1,1 @@
+qedsim_library(management USES qedsim::platform)
