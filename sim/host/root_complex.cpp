@@ -1,5 +1,7 @@
 #include "sim/host/root_complex.h"
 
+#include <fmt/format.h>
+
 namespace qedsim::sim {
 
 RootComplex::RootComplex(const sc_core::sc_module_name& name, Component* host, platform::Cpu& cpu,
@@ -11,6 +13,7 @@ RootComplex::RootComplex(const sc_core::sc_module_name& name, Component* host, p
       memory_latency_(to_systemc(memory_latency)) {
   dma_.register_b_transport(this, &RootComplex::serve_dma);
   bars_.register_nb_transport_bw(this, &RootComplex::end_read);
+  bus_.add(*this);
   nic.dma.bind(dma_);
   bars_.bind(nic.bars);
   nic.interrupts.bind(*this);
@@ -21,6 +24,8 @@ void RootComplex::write(u64 offset, ByteView bytes) {
   const std::size_t size = std::min(bytes.size(), copy.size());
   std::copy_n(bytes.begin(), size, copy.begin());
   if (cpu_.halted()) return;
+  if (may_log(LogLevel::kTrace))
+    log(LogLevel::kTrace, "write {:#x}: {:#x}", offset, decode_whole<hsi::Word>(copy).value);
   bus_.bar_written(offset, bytes.first(size));
   tlm::tlm_generic_payload payload;
   payload.set_write();
@@ -39,6 +44,7 @@ u32 RootComplex::read(u64 offset) {
   }
   const auto value = static_cast<u32>(decode_whole<hsi::Word>(read->bytes).value);
   reads_.erase(read);
+  log(LogLevel::kTrace, "read {:#x}: {:#x}", offset, value);
   return value;
 }
 
@@ -63,6 +69,15 @@ tlm::tlm_sync_enum RootComplex::end_read(tlm::tlm_generic_payload& payload,
   read.is_answered = true;
   cpu_.wake_all(read.answered);
   return tlm::TLM_COMPLETED;
+}
+
+void RootComplex::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
+  // Enough for the data of all but a few ramrods.
+  constexpr std::size_t kLoggedBytes = 224;
+  if (!may_log(LogLevel::kDebug)) return;
+  log(LogLevel::kDebug, "ramrod {} {:02x}, data {:02x}", name_of(ramrod.id()),
+      fmt::join(encode(ramrod), ""),
+      fmt::join(data.first(std::min(data.size(), kLoggedBytes)), ""));
 }
 
 void RootComplex::on_interrupt(u16 vector, std::function<void()> handler) {

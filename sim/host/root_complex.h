@@ -15,7 +15,8 @@ namespace qedsim::sim {
 class RootComplex final : public sc_core::sc_module,
                           public Component,
                           public platform::PciFunction,
-                          public nic::InterruptTarget {
+                          public nic::InterruptTarget,
+                          private BusListener {
  public:
   RootComplex(const sc_core::sc_module_name& name, Component* host, platform::Cpu& cpu,
               HostMemory& memory, Time memory_latency, nic::Nic& nic);
@@ -35,6 +36,7 @@ class RootComplex final : public sc_core::sc_module,
     platform::WaitQueue answered;
   };
 
+  void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void serve_dma(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   /// Returns the access's delay if it is complete, and nothing if the NIC will answer it later.
   std::optional<Time> access_bars(tlm::tlm_generic_payload& payload, u64 offset, ByteSpan bytes);

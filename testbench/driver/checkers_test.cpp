@@ -199,8 +199,9 @@ TEST_F(Leaks, AreNotTheDriversIfTheFirmwareRefusedToDestroy) {
 TEST_F(Leaks, OfOurOwnDriverAreAllThatItNeverTriedToDestroy) {
   LeakChecker strict(nullptr, memory, false);
   for (const auto& [id, cid] : {std::pair(kCreateCq, 0U), {kCreateCq, 1U}, {kDestroyCq, 0U}}) {
-    strict.ramrod_posted({cid, id}, {});
-    strict.ramrod_answered({cid, id}, {}, id == kCreateCq);
+    const hsi::Ramrod ramrod{cid, hsi::opcode_of(id, false).command, hsi::Protocol::kRoce};
+    strict.ramrod_posted(ramrod, {});
+    strict.ramrod_answered(ramrod, {}, id == kCreateCq);
   }
   strict.audit(nullptr);
   EXPECT_EQ(strict.first_violation(), "never given back: 1 x CQ, 1 x workload buffer");
