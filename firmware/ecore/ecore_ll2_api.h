@@ -70,7 +70,8 @@ enum _ecore_status_t ecore_ll2_post_rx_buffer(void* rdma_cxt, u8 handle, dma_add
                                               void* cookie);
 enum _ecore_status_t ecore_ll2_prepare_tx_packet(void* rdma_cxt, u8 handle,
                                                  const struct ecore_ll2_tx_pkt_info* pkt);
-/* On success, the caller again owns the buffers and frames that have had no callback. */
+/* On success, the caller again owns the buffers and frames that have had no callback. After
+ * a failure the connection carries nothing more, and the call may be repeated. */
 enum _ecore_status_t ecore_ll2_terminate_connection(void* rdma_cxt, u8 handle);
 /* Terminates the connection first if it is running. If that fails, the handle stays in use, but
  * there are no more callbacks. */

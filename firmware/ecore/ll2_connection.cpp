@@ -1,104 +1,163 @@
 #include "firmware/ecore/ll2_connection.h"
 
-namespace qedsim::ecore {
-namespace {
+#include "hal/hsi/doorbell.h"
 
-/// Returns the ring's slot for element number `count`, which wraps around the ring.
-template <class Element>
-ByteSpan slot_of(const platform::DmaMemory& ring, u32 count) {
-  return ring.bytes().subspan(count * kSizeOf<Element> % ring.bytes().size());
+namespace qedsim::ecore {
+
+u32 Ll2Connection::cid() const { return hsi::kFirstCoreCid + 1 + queue_; }
+
+hsi::Ll2ReceiveStart Ll2Connection::receive_settings() const {
+  const bool takes_rest = kind_ == hsi::Ll2Kind::kEthernet;
+  const bool takes_datagrams = kind_ == hsi::Ll2Kind::kDatagrams;
+  return {.buffer_page_address = rings_->buffers.first_page_address(),
+          .cqe_pbl_address = rings_->cqes.pbl_address(),
+          .mtu = std::clamp<u16>(settings_.rx_buffer_size, 1, hsi::kMaxEthernetMtu),
+          .status_block = hsi::kSlowPathStatusBlock,
+          .status_index = receive_index(),
+          .cqe_pages = rings_->cqes.pages(),
+          .queue = queue_,
+          .is_main = true,
+          .takes_broadcasts = takes_rest,
+          .takes_multicasts = takes_rest,
+          .is_gsi = takes_datagrams,
+          .x_whole_frames = takes_datagrams};
 }
 
-}  // namespace
+hsi::Ll2TransmitStart Ll2Connection::transmit_settings() const {
+  using enum hsi::Protocol;
+  return {.pbl_address = rings_->descriptors.pbl_address(),
+          .mtu = hsi::kMaxEthernetMtu,
+          .status_block = hsi::kSlowPathStatusBlock,
+          .status_index = transmit_index(),
+          .protocol = kind_ == hsi::Ll2Kind::kSyns        ? kIwarp
+                      : kind_ == hsi::Ll2Kind::kDatagrams ? kRoce
+                                                          : kEthernet,
+          .pages = rings_->descriptors.pages()};
+}
 
+/// The device touches no ring before its producer is written, so the rings of a start that has
+/// timed out can be freed at once.
 Status Ll2Connection::establish(SlowPathQueue& slow_path) {
+  using enum hsi::RamrodId;
   if (rings_) return ECORE_EXISTS;
-  const u16 buffers = std::bit_ceil(settings_.rx_num_desc);
-  const auto descriptors =
-      static_cast<u16>(std::bit_ceil(settings_.tx_num_desc * hsi::kMaxLl2Fragments));
-  const auto allocate = [&](std::size_t bytes) {
-    return host_.memory.allocate_contiguous(bytes, "LL2 ring");
-  };
-  rings_ = {
-      allocate(buffers * kSizeOf<hsi::Ll2Buffer>), allocate(buffers * kSizeOf<hsi::Ll2Completion>),
-      allocate(descriptors * kSizeOf<hsi::Ll2Descriptor>), allocate(2 * kSizeOf<hsi::Ll2Count>)};
-  const hsi::Ll2QueueData data{rings_->buffers->bus_address(0),
-                               rings_->completions->bus_address(0),
-                               rings_->descriptors->bus_address(0),
-                               rings_->status->bus_address(0),
-                               buffers,
-                               descriptors,
-                               settings_.rx_buffer_size,
-                               kind_};
-  const Status status = slow_path.call(hsi::RamrodId::kStartLl2, queue_, encode(data)).status;
-  is_running_ = status == ECORE_SUCCESS;
-  if (!is_running_) rings_.reset();
-  host_.function.on_interrupt(vector(), [this] { serve_interrupt(); });
-  host_.function.set(hsi::pci::kVectorMasked, vector(), 0);
+  constexpr std::string_view kPurpose = "LL2 ring";
+  rings_ = {{host_.memory, settings_.rx_num_desc, kSizeOf<hsi::Ll2Buffer>, kPurpose},
+            {host_.memory, settings_.rx_num_desc, hsi::kFrameCqeBytes, kPurpose},
+            {host_.memory, settings_.tx_num_desc * hsi::kMaxLl2Fragments,
+             hsi::kFrameDescriptorBytes, kPurpose}};
+  is_changing_ = true;
+  Status status = slow_path.call(kStartLl2, cid(), encode(receive_settings())).status;
+  const bool has_receive_queue = status == ECORE_SUCCESS;
+  if (has_receive_queue)
+    status = slow_path.call(kStartLl2Tx, cid(), encode(transmit_settings())).status;
+  is_changing_ = false;
+
+  has_transmit_queue_ = status == ECORE_SUCCESS;
+  if (has_transmit_queue_) {
+    listen(slow_path);
+  } else if (has_receive_queue && status != ECORE_TIMEOUT) {
+    terminate(slow_path);
+  } else {
+    const auto stop = encode(hsi::Ll2ReceiveStop{.queue = queue_});
+    if (has_receive_queue) slow_path.post(kStopLl2, cid(), {stop.begin(), stop.end()}, nullptr);
+    rings_.reset();
+  }
   return status;
 }
 
 Status Ll2Connection::terminate(SlowPathQueue& slow_path) {
-  if (!std::exchange(is_running_, false)) return ECORE_INVAL;
-  const Status status = slow_path.destroy(hsi::RamrodId::kStopLl2, queue_).status;
-  is_running_ = status != ECORE_SUCCESS;
-  if (!is_running_) rings_.reset();
+  using enum hsi::RamrodId;
+  if (!rings_ || is_changing_) return ECORE_INVAL;
+  stop_listening();
+  is_changing_ = true;
+  Status status = has_transmit_queue_ ? slow_path.destroy(kStopLl2Tx, cid()).status : ECORE_SUCCESS;
+  if (status == ECORE_SUCCESS) {
+    has_transmit_queue_ = false;
+    status =
+        slow_path.destroy(kStopLl2, cid(), encode(hsi::Ll2ReceiveStop{.queue = queue_})).status;
+  }
+  is_changing_ = false;
+  if (status == ECORE_SUCCESS) rings_.reset();
   return status;
 }
 
+void Ll2Connection::listen(SlowPathQueue& slow_path) {
+  slow_path_ = &slow_path;
+  slow_path.status_block().listen(receive_index(), [this] { take_received(); });
+  slow_path.status_block().listen(transmit_index(), [this] { take_sent(); });
+}
+
+void Ll2Connection::stop_listening() {
+  if (slow_path_ == nullptr) return;
+  slow_path_->status_block().listen(receive_index(), nullptr);
+  slow_path_->status_block().listen(transmit_index(), nullptr);
+  slow_path_ = nullptr;
+}
+
 Status Ll2Connection::post_buffer(u64 address, void* cookie) {
-  if (!is_running_) return ECORE_INVAL;
-  if (rings_->posted.size() == settings_.rx_num_desc) return ECORE_BUSY;
-  const u32 count = rings_->buffers_filled + rings_->posted.size();
-  encode_into(slot_of<hsi::Ll2Buffer>(*rings_->buffers, count), hsi::Ll2Buffer{address});
-  rings_->posted.push(cookie);
-  host_.function.set(hsi::reg::kLl2Buffers, queue_, count + 1);
+  if (slow_path_ == nullptr) return ECORE_INVAL;
+  Rings& rings = *rings_;
+  if (rings.posted.size() == settings_.rx_num_desc) return ECORE_BUSY;
+  // A length of 0 would stand for the MTU.
+  encode_into(rings.buffers.produce(),
+              hsi::Ll2Buffer{address, std::max<u16>(settings_.rx_buffer_size, 1)});
+  rings.posted.push(cookie);
+  const hsi::ReceiveProducers producers{
+      rings.buffers.producer(), static_cast<u16>(rings.buffers_filled + rings.posted.size())};
+  host_.function.write(hsi::reg::kLl2Producers.at(queue_), encode(producers));
   return ECORE_SUCCESS;
 }
 
 Status Ll2Connection::send(const ecore_ll2_tx_pkt_info& packet) {
-  if (!is_running_ || packet.num_of_bds == 0 || packet.num_of_bds > hsi::kMaxLl2Fragments)
+  if (slow_path_ == nullptr || packet.num_of_bds == 0 || packet.num_of_bds > hsi::kMaxLl2Fragments)
     return ECORE_INVAL;
-  if (rings_->sent.size() == settings_.tx_num_desc) return ECORE_BUSY;
+  Rings& rings = *rings_;
+  if (rings.sent.size() == settings_.tx_num_desc) return ECORE_BUSY;
   hsi::Ll2Descriptor descriptor{.vlan = packet.vlan,
-                                .first = true,
-                                .add_ip_checksum = packet.enable_ip_cksum,
-                                .fragments = packet.num_of_bds,
-                                .add_icrc = packet.calc_icrc,
-                                .loopback = packet.tx_dest == ECORE_ROCE_LL2_TX_DEST_LB};
+                                .inserts_vlan = packet.vlan != 0,
+                                .is_first = true,
+                                .adds_ip_checksum = packet.enable_ip_cksum,
+                                .descriptors = packet.num_of_bds,
+                                .x_appends_icrc = packet.calc_icrc,
+                                .destination = packet.tx_dest == ECORE_ROCE_LL2_TX_DEST_LB
+                                                   ? hsi::Ll2Destination::kLoopback
+                                                   : hsi::Ll2Destination::kNetwork};
   for (const ecore_ll2_fragment& fragment : std::span(packet.fragments, packet.num_of_bds)) {
-    descriptor.address = fragment.addr;
-    descriptor.length = fragment.length;
-    encode_into(slot_of<hsi::Ll2Descriptor>(*rings_->descriptors, rings_->descriptors_posted++),
-                descriptor);
+    descriptor.fragment = {fragment.addr, fragment.length};
+    encode_into(rings.descriptors.slot(rings.descriptors_posted++), descriptor);
     descriptor = {};
   }
-  rings_->sent.push({packet.cookie, packet.num_of_bds});
-  host_.function.set(hsi::reg::kLl2Descriptors, queue_, rings_->descriptors_posted);
+  rings.sent.push({packet.cookie, packet.num_of_bds});
+  host_.function.write(
+      hsi::kDoorbellBar + hsi::cid_doorbell(cid()),
+      encode(hsi::CidDoorbell{.producer = static_cast<u16>(rings.descriptors_posted)}));
   return ECORE_SUCCESS;
 }
 
-void Ll2Connection::serve_interrupt() {
-  if (!is_running_) return;
+void Ll2Connection::take_sent() {
   Rings& rings = *rings_;
   const ecore_ll2_cbs& callbacks = settings_.cbs;
-  const auto count_at = [&](u32 offset) {
-    return decode_whole<hsi::Ll2Count>(rings.status->bytes().subspan(offset)).value;
-  };
-
-  while (rings.descriptors_done != count_at(hsi::Ll2Count::kDescriptorsDone) &&
-         !rings.sent.empty()) {
+  const u16 done = slow_path_->status_block().index(transmit_index());
+  while (rings.descriptors_done != done && !rings.sent.empty()) {
     const Sent sent = rings.sent.pop();
     rings.descriptors_done = static_cast<u16>(rings.descriptors_done + sent.descriptors);
     if (callbacks.tx_comp_cb != nullptr) callbacks.tx_comp_cb(callbacks.context, sent.cookie);
   }
-  while (rings.buffers_filled != count_at(hsi::Ll2Count::kBuffersFilled) && !rings.posted.empty()) {
-    const auto cqe = decode_whole<hsi::Ll2Completion>(
-        slot_of<hsi::Ll2Completion>(*rings.completions, rings.buffers_filled++));
-    ecore_ll2_comp_rx_data data{rings.posted.pop(), cqe.length, cqe.vlan, {}, cqe.qp,
-                                cqe.source_qp};
+}
+
+void Ll2Connection::take_received() {
+  Rings& rings = *rings_;
+  const ecore_ll2_cbs& callbacks = settings_.cbs;
+  const u16 filled = slow_path_->status_block().index(receive_index());
+  while (static_cast<u16>(rings.buffers_filled) != filled && !rings.posted.empty()) {
+    // A regular CQE has the same fields, with zeros for the two QPs.
+    const auto cqe = decode_whole<hsi::GsiCqe>(rings.cqes.slot(rings.buffers_filled++));
     const u64 mac = u64{cqe.source_mac_high} << 16 | cqe.source_mac_low;
-    for (u32 i = 0; i < ETH_ALEN; ++i) data.src_mac[i] = static_cast<u8>(mac >> (40 - 8 * i));
+    constexpr u16 kVlanIdMask = 0xfff;
+    ecore_ll2_comp_rx_data data{
+        rings.posted.pop(), cqe.length, static_cast<u16>(cqe.vlan & kVlanIdMask), {}, cqe.qp,
+        cqe.source_qp};
+    copy_bytes(hsi::mac_of_number(mac), data.src_mac);
     if (callbacks.rx_comp_cb != nullptr) callbacks.rx_comp_cb(callbacks.context, &data);
   }
 }

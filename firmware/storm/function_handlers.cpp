@@ -1,4 +1,4 @@
-// Ramrods for the whole RDMA function: its CNQs, LL2 queues and memory keys.
+// Ramrods for the whole RDMA function: its CNQs and memory keys.
 #include "firmware/storm/storm.h"
 
 namespace qedsim::storm {
@@ -101,22 +101,6 @@ Handler Storm::query_statistics(hsi::Ramrod ramrod) {
     sums += chip_.outcome.reply.output.statistics;
   }
   co_await chip_.write(request->output_address, sums);
-  co_return kOk;
-}
-
-Handler Storm::start_ll2(hsi::Ramrod ramrod) {
-  const auto rings = data<hsi::Ll2QueueData>(co_await read<hsi::Ll2QueueData>(ramrod));
-  if (!rings || !rings->is_sound() || ramrod.cid >= hsi::kLl2Queues) co_return kBadData;
-  ll2_queues_.insert(ramrod.cid);
-  const control::Ll2Queue queue{static_cast<u8>(ramrod.cid), rings};
-  co_await chip_.order(queue);
-  co_return kOk;
-}
-
-Handler Storm::stop_ll2(hsi::Ramrod ramrod) {
-  ll2_queues_.erase(ramrod.cid);
-  const control::Ll2Queue queue{static_cast<u8>(ramrod.cid)};
-  co_await chip_.order(queue);
   co_return kOk;
 }
 

@@ -44,8 +44,7 @@ Handler Storm::reset() {
   for (const auto& [icid, half] : halves_) orders.emplace_back(half_order(Verb::kDestroy, icid));
   for (const u32 icid : datagram_qps_)
     orders.emplace_back(control::DatagramQp{static_cast<u16>(icid)});
-  for (const u32 queue : ll2_queues_)
-    orders.emplace_back(control::Ll2Queue{static_cast<u8>(queue)});
+  orders.emplace_back(control::Frames{platform::frames::Reset{}});
   for (const auto& [id, generation] : srq_generations_)
     orders.emplace_back(control::Srq{control::Srq::Verb::kDestroy, static_cast<u16>(id)});
   for (const auto& [icid, cq] : cqs_) orders.emplace_back(control::CloseCq{static_cast<u16>(icid)});
@@ -59,7 +58,7 @@ Handler Storm::reset() {
   for (const platform::Control& order : orders) co_await chip_.order(order);
   halves_.clear();
   datagram_qps_.clear();
-  ll2_queues_.clear();
+  frames_ = {};
   srq_generations_.clear();
   cqs_.clear();
   tids_.clear();

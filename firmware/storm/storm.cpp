@@ -66,15 +66,6 @@ Handler Storm::dispatch_common(const hsi::Ramrod& ramrod) {
   }
 }
 
-Handler Storm::dispatch_to_frame_queue(const hsi::Ramrod& ramrod) {
-  const bool exists = ll2_queues_.contains(ramrod.cid);
-  switch (ramrod.id()) {
-    case hsi::RamrodId::kStartLl2: return exists ? refuse(kBadState) : start_ll2(ramrod);
-    case hsi::RamrodId::kStopLl2: return exists ? stop_ll2(ramrod) : refuse(kBadState);
-    default: return refuse(kUnknownRamrod);
-  }
-}
-
 Handler Storm::dispatch_to_queue(const hsi::Ramrod& ramrod) {
   using enum hsi::RamrodId;
   const bool cq = cqs_.contains(ramrod.cid);

@@ -48,9 +48,19 @@ class Storm final : public platform::StormFirmware {
     bool has_failed = false;
   };
 
+  struct FrameQueue {
+    bool is_ll2;
+    u16 number;  ///< Only a receive queue has one.
+  };
+  struct FrameQueues {
+    std::map<u32, FrameQueue> receiving;  ///< By cid, like `sending`.
+    std::map<u32, FrameQueue> sending;
+    std::optional<u8> vport_number;
+    platform::frames::Vport vport;
+  };
+
   Handler dispatch(const hsi::Ramrod& ramrod);
   Handler dispatch_common(const hsi::Ramrod& ramrod);
-  Handler dispatch_to_frame_queue(const hsi::Ramrod& ramrod);
   Handler dispatch_to_queue(const hsi::Ramrod& ramrod);
   static Handler refuse(hsi::FirmwareResult result);
 
@@ -68,8 +78,6 @@ class Storm final : public platform::StormFirmware {
   Handler resize_cnq(hsi::Ramrod ramrod);
   Handler fence();
   Handler query_statistics(hsi::Ramrod ramrod);
-  Handler start_ll2(hsi::Ramrod ramrod);
-  Handler stop_ll2(hsi::Ramrod ramrod);
   Handler register_region(hsi::Ramrod ramrod);
   Handler deregister_region(hsi::Ramrod ramrod);
 
@@ -89,6 +97,14 @@ class Storm final : public platform::StormFirmware {
   [[nodiscard]] bool has_queues_for(const hsi::CreateQpData& qp) const;
   void add_half(u32 icid, const hsi::CreateQpData& qp);
   [[nodiscard]] bool is_sound(const hsi::CreateCqData& cq) const;
+
+  // frame_handlers.cpp
+  Handler dispatch_to_frame_queue(const hsi::Ramrod& ramrod);
+  Handler start_receiving(hsi::Ramrod ramrod);
+  Handler start_sending(hsi::Ramrod ramrod);
+  Handler order_receive_queue(hsi::Ramrod ramrod);
+  Handler stop_sending(hsi::Ramrod ramrod);
+  Handler set_vport(hsi::Ramrod ramrod);
 
   // stream_handlers.cpp
   Handler dispatch_to_stream(const hsi::Ramrod& ramrod);
@@ -134,7 +150,7 @@ class Storm final : public platform::StormFirmware {
   std::map<u32, Generation> srq_generations_;
   std::set<u32> tids_;
   std::set<u32> datagram_qps_;
-  std::set<u32> ll2_queues_;
+  FrameQueues frames_{};
   std::map<StreamId, u64> streams_;  ///< The host address for each peer's MPA frame.
 };
 

@@ -46,7 +46,7 @@ struct RegisterArray {
 /// Configuration space and the MSI-X table.
 namespace pci {
 
-inline constexpr u32 kVectors = kStatusBlocks + kLl2Queues;
+inline constexpr u32 kVectors = kStatusBlocks;
 inline constexpr u32 kExpressCapability = 0x50;
 inline constexpr u32 kMsixCapability = 0xb0;
 
@@ -86,9 +86,6 @@ inline constexpr RegisterArray kEthernetProducers{0x1'11f8, 256, 4};
 inline constexpr RegisterArray kEventCredit{0x1'4000, 1, 2};
 /// Indexed by the queue zone that FUNC_INIT gave the CNQ.
 inline constexpr RegisterArray kCnqConsumer{0x1'4084, 256, 2, 8};
-
-inline constexpr RegisterArray kLl2Buffers{0x1'8000, kLl2Queues, 2, 8};
-inline constexpr RegisterArray kLl2Descriptors{0x1'8100, kLl2Queues, 2, 8};
 
 }  // namespace reg
 

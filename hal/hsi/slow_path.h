@@ -155,6 +155,7 @@ constexpr std::optional<RamrodId> undo_of(RamrodId id) {
     case kCreateUdQp: return kDestroyUdQp;
     case kTcpOffload: return kAbortTcpOffload;
     case kStartLl2: return kStopLl2;
+    case kStartLl2Tx: return kStopLl2Tx;
     default: return std::nullopt;
   }
 }

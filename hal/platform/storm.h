@@ -9,9 +9,9 @@
 
 #include "hal/base/units.h"
 #include "hal/hsi/iwarp.h"
-#include "hal/hsi/ll2.h"
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/slow_path.h"
+#include "hal/platform/frame_queues.h"
 #include "hal/platform/identities.h"
 #include "hal/platform/management.h"
 
@@ -67,6 +67,8 @@ struct OpenPort {
   u8 datagram_queue;
   /// Empty if ECN marks are not to be answered with CNPs.
   std::optional<u32> cnp_interval_us;
+  std::vector<wire::MacAddress> other_macs;  ///< The addresses in the vport's filters.
+  bool is_promiscuous;  ///< The vport also wants the frames for all other addresses.
 };
 struct ClosePort {};
 /// Reads the statistics that the parser keeps.
@@ -111,11 +113,8 @@ struct Srq {
   Generation generation;
   hsi::SrqData data;
 };
-/// Starts an LL2 queue. Without `data` it stops the queue, and the reply comes once the queue's DMA
-/// has ended.
-struct Ll2Queue {
-  u8 queue;
-  std::optional<hsi::Ll2QueueData> data;
+struct Frames {
+  frames::Order order;
 };
 struct DatagramQp {
   u16 icid;
@@ -172,12 +171,11 @@ struct Stream {
 
 }  // namespace control
 
-using Control =
-    std::variant<control::OpenEventRing, control::OpenPort, control::ClosePort, control::QueryPort,
-                 control::SetLimiters, control::OpenCnq, control::CloseCnqs, control::OpenCq,
-                 control::ResizeCq, control::CloseCq, control::OpenKey, control::CloseKey,
-                 control::Srq, control::Ll2Queue, control::DatagramQp, control::Half,
-                 control::Stream>;
+using Control = std::variant<control::OpenEventRing, control::OpenPort, control::ClosePort,
+                             control::QueryPort, control::SetLimiters, control::OpenCnq,
+                             control::CloseCnqs, control::OpenCq, control::ResizeCq,
+                             control::CloseCq, control::OpenKey, control::CloseKey, control::Srq,
+                             control::Frames, control::DatagramQp, control::Half, control::Stream>;
 
 /// What a reply holds beyond its status.
 struct ControlOutput {

@@ -6,6 +6,7 @@
 #include "model/nic/iwarp/rdmap.h"
 #include "model/nic/params.h"
 #include "model/nic/port/carrier.h"
+#include "model/nic/port/ll2.h"
 #include "model/nic/queues/gather.h"
 #include "model/nic/queues/scatter.h"
 #include "model/nic/roce/icrc.h"
@@ -103,11 +104,12 @@ struct Nic::Blocks {
   }
 
   void connect_ll2() {
-    constexpr u32 kTransfersOfAFrame = hsi::kMaxLl2Fragments + 2;
-    dma.attach(ll2.receive_dma, "in_ll2_receive", Dma::Route::kOrdered, kTransfersOfAFrame);
-    dma.attach(ll2.send_dma, "in_ll2_send", Dma::Route::kOrdered, kTransfersOfAFrame);
-    registers.ll2_buffers.connect(ll2.buffers_posted, kShallow);
-    registers.ll2_descriptors.connect(ll2.descriptors_posted, kShallow);
+    dma.attach(ll2.receiver.dma.port, "in_ll2_receive");
+    dma.attach(ll2.sender.dma.port, "in_ll2_send");
+    registers.producers.connect(ll2.written_producers, kShallow);
+    doorbell.producers.connect(ll2.rung_producers, in_doorbell());
+    ll2.receiver.updates.connect(igu.add_source("in_frames_received"), kShallow);
+    ll2.sender.updates.connect(igu.add_source("in_frames_sent"), kShallow);
   }
 
   void connect_completion() {
@@ -251,7 +253,7 @@ struct Nic::RoceBlocks final : Blocks {
     requester.drain_requests.connect(responder.drain_requests, kScheduled);
     scatter.originals.connect(responder.originals, 1);
 
-    ll2.out.connect(gather.raw, kShallow);
+    ll2.sender.out.connect(gather.raw, kShallow);
     gather.acks_sent.connect(responder.acks_sent, kShallow);
     gather.loopback.connect(parser.loopback, 2);
     gather.out.connect(icrc.in, 2);
@@ -293,7 +295,7 @@ struct Nic::IwarpBlocks final : Blocks {
 
     gather.ulpdus.connect(mpa.ulpdus, 2);
     mpa.writes.connect(tcp.writes, 2);
-    ll2.out.connect(tcp.from_ll2, kShallow);
+    ll2.sender.out.connect(tcp.from_ll2, kShallow);
     tcp.out.connect(tx_mac.in, kShallow);
     tcp.loopback.connect(parser.loopback, 2);
 

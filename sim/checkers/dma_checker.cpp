@@ -33,9 +33,14 @@ void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes
 void DmaChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   Registration registration{};
   if (ramrod.id() == hsi::RamrodId::kStartLl2) {
-    // ecore owns the LL2 queue for SYNs and its buffers, so it reaches no application buffer.
-    const auto queue = decode<hsi::Ll2QueueData>(data);
-    registration.is_unrestricted = ll2_reaches_all_ && queue && queue->kind != hsi::Ll2Kind::kSyns;
+    // ecore owns the LL2 connection for SYNs and its buffers, so it reaches no application buffer.
+    const auto queue = decode<hsi::Ll2ReceiveStart>(data);
+    registration.is_unrestricted =
+        ll2_reaches_all_ && queue && queue->kind() != hsi::Ll2Kind::kSyns;
+  } else if (ramrod.id() == hsi::RamrodId::kStartLl2Tx) {
+    const auto queue = decode<hsi::Ll2TransmitStart>(data);
+    registration.is_unrestricted =
+        ll2_reaches_all_ && queue && queue->protocol != hsi::Protocol::kIwarp;
   } else if (ramrod.id() == hsi::RamrodId::kRegisterMr) {
     const auto request = decode<hsi::RegisterMrData>(data);
     const auto region = request ? request->region() : std::nullopt;

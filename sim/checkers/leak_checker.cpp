@@ -18,7 +18,11 @@ constexpr auto kLifecycles = [] {
                                    {kCreateCq, kDestroyCq, "CQ"},
                                    {kCreateSrq, kDestroySrq, "SRQ"},
                                    {kRegisterMr, kDeregisterMr, "region"},
-                                   {kStartLl2, kStopLl2, "LL2 queue"}});
+                                   {kStartLl2, kStopLl2, "LL2 queue"},
+                                   {kStartLl2Tx, kStopLl2Tx, "LL2 transmit queue"},
+                                   {kStartVport, kStopVport, "vport"},
+                                   {kStartRxQueue, kStopRxQueue, "Ethernet receive queue"},
+                                   {kStartTxQueue, kStopTxQueue, "Ethernet transmit queue"}});
 }();
 
 /// This is a little less than ecore's ramrod timeout.

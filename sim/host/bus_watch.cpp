@@ -1,10 +1,19 @@
 #include "sim/host/bus_watch.h"
 
 #include "hal/hsi/doorbell.h"
+#include "hal/hsi/ethernet.h"
 #include "hal/hsi/mailbox.h"
 #include "hal/hsi/ramrod_data.h"
 
 namespace qedsim::sim {
+namespace {
+
+bool is_cqe_for(const hsi::Ramrod& ramrod, ByteView bytes) {
+  const hsi::EthernetSlowPathCqe cqe{.command = ramrod.command, .echo = ramrod.echo};
+  return ramrod.protocol == hsi::Protocol::kEthernet && std::ranges::equal(bytes, encode(cqe));
+}
+
+}  // namespace
 
 void BusWatch::bar_written(u64 offset, ByteView bytes) {
   if (offset >= hsi::kDoorbellBar) return doorbell_written(offset - hsi::kDoorbellBar, bytes);
@@ -50,6 +59,11 @@ void BusWatch::dma(const HostMemory::Place& place, u64 address, ByteView bytes, 
       rings_.event_pages.contains(address & ~low_bits(hsi::kRingPageShift))) {
     const auto event = decode_whole<hsi::Event>(bytes);
     if (!event.is_async) answer(event.echo, event.result == hsi::FirmwareResult::kOk);
+  } else if (is_write && bytes.size() == hsi::kFrameCqeBytes && !unanswered_.empty()) {
+    // The ramrods of an Ethernet receive queue may be answered among its CQEs.
+    const u16 echo = decode_whole<hsi::EthernetSlowPathCqe>(bytes).echo;
+    const auto ramrod = unanswered_.find(echo);
+    if (ramrod != unanswered_.end() && is_cqe_for(ramrod->second, bytes)) answer(echo, true);
   } else if (rings_.ramrod_ring == 0 && rings_.doorbell && !is_write &&
              bytes.size() == sizeof(u64)) {
     rings_.ramrod_ring = decode_whole<hsi::Word>(bytes).value;

@@ -37,9 +37,10 @@ ecore_hwfn* Host::released_function(Adapter& adapter) const {
 std::map<std::string_view, u32> Host::residents(const Adapter& adapter) const {
   std::map<std::string_view, u32> kept;
   // ecore keeps one LL2 queue to receive iWARP's SYNs.
-  if (adapter.device && spec_.address.is_iwarp) kept["LL2 queue"] = 1;
+  if (adapter.device && spec_.address.is_iwarp) kept["LL2 queue"] = kept["LL2 transmit queue"] = 1;
   if (adapter.index != 0) return kept;
-  if (adapter.device) kept["LL2 queue"] = 2;  // nic0 may also have frame ports open.
+  // nic0 may also have frame ports open.
+  if (adapter.device) kept["LL2 queue"] = kept["LL2 transmit queue"] = 2;
   if (cm_ && cm_->has_started() && !spec_.address.is_iwarp) {
     for (const std::string_view kind : {"DPI", "PD", "CQ", "TID", "region"}) kept[kind] = 1;
   }

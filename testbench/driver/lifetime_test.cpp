@@ -186,7 +186,7 @@ TEST_F(Lifetime, AnLl2QueueThatWillNotStopKeepsItsRings) {
     ASSERT_EQ(ecore_ll2_establish_connection(hwfn, handle), ECORE_SUCCESS);
     firmware->refuses = RamrodId::kStopLl2;
     ecore_ll2_release_connection(hwfn, handle);
-    EXPECT_EQ(hosts[0]->memory().find("LL2 ring").size(), 4);
+    EXPECT_EQ(hosts[0]->memory().find("LL2 ring").size(), 5) << "three rings, two with a PBL";
     ecore_ll2_release_connection(hwfn, handle);
     EXPECT_EQ(hosts[0]->memory().find("LL2 ring").size(), 0);
   });

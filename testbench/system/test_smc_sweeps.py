@@ -83,8 +83,8 @@ def test_first_link_may_fail_in_any_handshake(qedsim, shape, link):
             assert status in CLEAN_ERRORS | {"ok"}, fault
 
 
-RAMRODS = ["function_init", "start_ll2", "register_mr", "deregister_mr", "create_cq", "destroy_cq",
-           "create_qp", "modify_qp", "destroy_qp"]
+RAMRODS = ["function_init", "start_ll2", "start_ll2_tx", "register_mr", "deregister_mr",
+           "create_cq", "destroy_cq", "create_qp", "modify_qp", "destroy_qp"]
 # ecore gives a ramrod up after 5 s, and most LLC exchanges end after 2 s.
 MISHAPS = [{"action": "fail"}, *({"action": "delay", "by": by} for by in ("100us", "3s", "6s"))]
 

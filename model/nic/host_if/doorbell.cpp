@@ -63,7 +63,7 @@ void Doorbell::enqueue(const HostAccess& write) {
 
 void Doorbell::serve(Cycle now) {
   if (!send_queues.has_credit() || !receive_queues.has_credit() ||
-      !completion_queues.has_credit() || !ramrods.has_credit()) {
+      !completion_queues.has_credit() || !ramrods.has_credit() || !producers.has_credit()) {
     return;
   }
   if (queue_.empty()) {
@@ -84,10 +84,9 @@ void Doorbell::decode(const HostAccess& write) {
   if (write.offset < first_dpi_) return decode_cid_doorbell(write);
   if (has_ll2_producers(write)) {
     const u64 value = decode_whole<hsi::Word>(write.bytes).value;
-    if (producers.has_credit())
-      producers.push(
-          {QueueProducer::Kind::kLl2Cid, static_cast<u16>(value), static_cast<u32>(value >> 32)},
-          due());
+    producers.push(
+        {QueueProducer::Kind::kLl2Cid, static_cast<u16>(value), static_cast<u32>(value >> 32)},
+        due());
     return;
   }
 
@@ -129,8 +128,7 @@ void Doorbell::decode_cid_doorbell(const HostAccess& write) {
   const u16 producer = decode_whole<hsi::CidDoorbell>(write.bytes).producer;
   if (!slow_path_cid_) slow_path_cid_ = cid;
   if (cid == slow_path_cid_) return ramrods.push({cid, producer}, due());
-  if (producers.has_credit())
-    producers.push({QueueProducer::Kind::kTransmitCid, cid, producer}, due());
+  producers.push({QueueProducer::Kind::kTransmitCid, cid, producer}, due());
 }
 
 bool Doorbell::decode_cq_write(const HostAccess& write, u16 dpi, u32 offset) {

@@ -42,8 +42,7 @@ void Registers::step(Cycle /*now*/) {
 
 bool Registers::has_credits() {
   return slow_path.has_credit() && igu.has_credit(2) && doorbell.has_credit() &&
-         connection_pages.has_credit() && tid_pages.has_credit() && ll2_buffers.has_credit() &&
-         ll2_descriptors.has_credit();
+         connection_pages.has_credit() && tid_pages.has_credit() && producers.has_credit();
 }
 
 void Registers::serve_host() {
@@ -86,9 +85,7 @@ bool Registers::write_bar(u32 offset, u32 size, u32 value) {
     index = static_cast<u16>(found.value_or(0));
     return found.has_value();
   };
-  const auto produce = [&](QueueProducer::Kind kind) {
-    if (producers.has_credit()) producers.push({kind, index, value});
-  };
+  const auto produce = [&](QueueProducer::Kind kind) { producers.push({kind, index, value}); };
 
   if (is(reg::kInterruptAck)) {
     igu.push({IguWrite::kAck, index, value});
@@ -100,10 +97,6 @@ bool Registers::write_bar(u32 offset, u32 size, u32 value) {
     produce(QueueProducer::Kind::kLl2Queue);
   } else if (is(reg::kEthernetProducers)) {
     produce(QueueProducer::Kind::kEthernetQueue);
-  } else if (is(reg::kLl2Buffers)) {
-    ll2_buffers.push({index, value});
-  } else if (is(reg::kLl2Descriptors)) {
-    ll2_descriptors.push({index, value});
   } else if (is(reg::kWindowBase)) {
     windows_.set(index, value);
   } else if (is(reg::kAttentionAckSet)) {

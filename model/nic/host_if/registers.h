@@ -29,8 +29,6 @@ class Registers : public Block {
   Output<RegisterWrite> connection_pages{this};
   Output<RegisterWrite> tid_pages{this};
   Output<QueueProducer> producers{this};
-  Output<RegisterWrite> ll2_buffers{this};
-  Output<RegisterWrite> ll2_descriptors{this};
 
  private:
   void step(Cycle now) override;

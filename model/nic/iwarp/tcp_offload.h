@@ -29,7 +29,7 @@ class TcpOffload : public Block, public Waiter {
   Output<platform::ControlReply> replies{this};
 
   Input<TcpArrival> in{this, "in_frame"};
-  Output<Ll2::Inbound> to_ll2{this};
+  Output<InboundFrame> to_ll2{this};
   Output<TcpReport> reports{this};
   /// Received bytes that `mpa` has finished with, and those whose payload has landed.
   std::array<Input<Confirmation>, 2> placed{{{this, "in_consumed"}, {this, "in_placed"}}};

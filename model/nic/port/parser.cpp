@@ -42,11 +42,15 @@ void Parser::handle_order(const platform::Control& control) {
 void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
   const auto link = wire::parse_link_layer(frame.bytes());
   if (!link) return drop(dropped_malformed_);
-  const bool is_ours = port_ && (link->header.destination == port_->mac || is_looped);
-  if (!is_ours && !(port_ && wire::is_multicast(link->header.destination)))
-    return drop(dropped_address_);
+  if (!port_) return drop(dropped_address_);
+  const wire::MacAddress& mac = link->header.destination;
+  const bool is_ours = mac == port_->mac || is_looped ||
+                       std::ranges::find(port_->other_macs, mac) != port_->other_macs.end();
+  const bool is_overheard = !is_ours && !wire::is_multicast(mac);
+  if (is_overheard && !port_->is_promiscuous) return drop(dropped_address_);
   if (link->payload.size() > port_->ethernet_mtu) return drop(dropped_too_long_);
-  if (!wire::has_network_layer(link->header.type)) return to_ll2.push({std::move(frame)}, due);
+  if (is_overheard || !wire::has_network_layer(link->header.type))
+    return to_ll2.push({std::move(frame)}, due);
 
   const auto network = wire::parse_network_layer(*link);
   if (!network || !network->checksum_ok) return drop(dropped_malformed_);

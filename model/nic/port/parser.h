@@ -2,7 +2,8 @@
 
 #include "hal/base/param.h"
 #include "hal/platform/storm.h"
-#include "model/nic/port/ll2.h"
+#include "model/nic/host_if/transfer.h"
+#include "model/nic/port/frame_tokens.h"
 
 namespace qedsim::nic {
 
@@ -43,7 +44,7 @@ class Parser : public Block {
   Input<wire::Frame> loopback{this, "in_loopback"};
   Input<platform::Control> controls{this, "in_control"};
   Output<platform::ControlReply> replies{this};
-  Output<Ll2::Inbound> to_ll2{this};
+  Output<InboundFrame> to_ll2{this};
   /// On iWARP.
   Output<TcpArrival> segments{this};
   /// These three are for RoCE.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/nic/port/ll2.h"
+#include "model/nic/port/frame_tokens.h"
 #include "model/nic/queues/payload_port.h"
 
 namespace qedsim::nic {

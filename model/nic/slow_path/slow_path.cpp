@@ -200,7 +200,7 @@ void SlowPath::send(const platform::Control& order) {
                         },
                         [&](const control::CloseKey&) { to_key_table.push(order); },
                         [&](const control::Srq&) { to_srq.push(order); },
-                        [&](const control::Ll2Queue&) { to_ll2.push(order); },
+                        [&](const control::Frames&) { to_ll2.push(order); },
                         [&](const control::DatagramQp&) { to_ll2.push(order); },
                         [&](const control::Stream& stream) {
                           if (is_iwarp_) to_mpa.push(stream);
