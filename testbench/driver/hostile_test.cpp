@@ -135,8 +135,7 @@ TEST_F(Hostile, ContextDamagedInHostMemoryLosesOnlyItsQp) {
   on_connection([&](End& a, End& b) {
     End other(*hosts[0], {}, 1);
     other.qp.connect(b.qp.endpoint());
-    hosts[0]->memory().find("contexts").back()->bytes()[3 * 976 + 200] ^=
-        1;  // The requester of QP 1.
+    hosts[0]->memory().find("contexts").back()->bytes()[3 * 1280 + 200] ^= 1;  // QP 1's requester.
     other.qp.post_send({});
     a.post(1, Opcode::kWrite, a.region.slice(0, 8), b.region.slice(0, 0));
     EXPECT_EQ(a.await(1), "1:ok");
@@ -155,7 +154,8 @@ TEST_F(Hostile, OlderCopyOfAContextIsNotBelieved) {
     a.post(1, Opcode::kWrite, a.region.slice(0, 8), b.region.slice(0, 0));
     cpu.spend(20us);
     evict_the_requester();
-    const ByteSpan context = hosts[0]->memory().find("contexts").back()->bytes().subspan(976, 976);
+    const ByteSpan context =
+        hosts[0]->memory().find("contexts").back()->bytes().subspan(1280, 1280);
     const std::vector<u8> with_write_in_flight(context.begin(), context.end());
     a.qp.fail_sends();
     EXPECT_EQ(a.await(1), "1:flushed");

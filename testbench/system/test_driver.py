@@ -75,7 +75,7 @@ def test_the_host_is_as_the_scenario_says(qedsim):
         struct qedsim_port port = qedsim_get_port(h);
         assert(argc == 3 && !strcmp(argv[0], "load") && !strcmp(argv[2], "b c") && !argv[3]);
         assert(port.mtu == 4200 && port.mac[5] == 1 && port.gid.ipv4_addr == 0x0a000001);
-        assert(qedsim_now_ns(h) == 7000 && qedsim_read32(h, 0) == 0x16441077);
+        assert(qedsim_now_ns(h) == 7000 && qedsim_read32(h, 0x200000) == 0x16441077);
         struct qedsim_memory m = qedsim_alloc_pages(h, 8192, 12);
         assert(qedsim_bus_address(h, (char*)m.cpu + 4095) == m.bus + 4095);
         assert(qedsim_bus_address(h, (char*)m.cpu + 4096) != m.bus + 4096);
