@@ -105,6 +105,18 @@ function(qedsim_embed library include part)
   target_include_directories(qedsim_${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+# Compiles the file that a target builds into a library. NAME.cpp includes it, as a string literal,
+# from NAME.inc.
+function(qedsim_embed_binary library target name)
+  set(script ${PROJECT_SOURCE_DIR}/sim/programs/embed.cmake)
+  add_custom_command(OUTPUT ${name}.inc DEPENDS ${target} ${script}
+                     COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:${target}> -DOUTPUT=${name}.inc
+                             -P ${script})
+  target_sources(qedsim_${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+  set_source_files_properties(${name}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 add_subdirectory(hal)
 add_subdirectory(model)
 add_subdirectory(firmware)

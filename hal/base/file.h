@@ -22,6 +22,29 @@ void make_folder(const std::filesystem::path& path);
 void replace_file(const std::filesystem::path& path, std::string_view text);
 /// Makes an empty file for a child process to write to.
 void create_for_child(const std::filesystem::path& path);
+/// Makes an empty folder for a child process to fill. If the folder holds files that qedsim does
+/// not know, it is first set aside.
+void create_folder_for_child(const std::filesystem::path& path);
+/// Call this when that child has ended. It records the files, or removes the folder if it is empty.
+void finish_folder_for_child(const std::filesystem::path& path);
+
+/// Where built twins and kernels are kept: `$QEDSIM_CACHE`, or else `qedsim` in `$XDG_CACHE_HOME`
+/// or in `~/.cache`. It may not exist yet.
+std::filesystem::path cache_folder();
+
+/// A new folder in `$TMPDIR` or in /tmp, which is removed when the object ends.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
 
 /// Returns the number of bytes written. If that is less than `text.size()`, `errno` has the cause.
 std::size_t write_all(int descriptor, std::string_view text);

@@ -40,6 +40,19 @@ std::optional<Fingerprint> read_fingerprint(const fs::path& path) {
   return file.eof() && !file.bad() ? std::optional(found) : std::nullopt;
 }
 
+/// Everything below the folder that is not itself a folder. No link is followed.
+std::vector<fs::path> files_below(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       entry != end; entry.increment(error)) {
+    if (!fs::is_directory(own_status(*entry))) files.push_back(*entry);
+  }
+  return files;
+}
+
 bool is_fingerprint_text(const std::string& word) {
   return word.find(':') != std::string::npos &&
          word.find_first_not_of("0123456789abcdef:") == std::string::npos;
@@ -114,6 +127,10 @@ void Ledger::announce(const fs::path& path, std::span<const Fingerprint> states)
 
 void Ledger::delegate(const fs::path& path) { delegated_.insert(name_of(path)); }
 
+void Ledger::delegate_folder(const fs::path& path) {
+  for (const fs::path& file : files_below(path)) delegate(file);
+}
+
 std::optional<Fingerprint> Ledger::written(const fs::path& path) const {
   const std::string name = name_of(path);
   if (delegated_.contains(name)) return read_fingerprint(path);
@@ -141,6 +158,14 @@ void Ledger::protect(const fs::path& path) const {
     throw InputError(fmt::format("cannot write '{}': it is a folder", path.string()));
   }
   if (fs::exists(status) && !owns(path)) set_aside(path, notice_);
+}
+
+void Ledger::clear_folder(const fs::path& path) const {
+  const fs::file_status status = own_status(path);
+  if (!fs::exists(status)) return;
+  std::error_code error;
+  if (fs::is_directory(status) && files_below(path).empty()) fs::remove_all(path, error);
+  if (fs::exists(own_status(path))) set_aside(path, notice_);
 }
 
 void Ledger::remove_journal() {

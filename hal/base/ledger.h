@@ -54,6 +54,10 @@ class Ledger {
   void announce(const std::filesystem::path& path, std::span<const Fingerprint> states);
   /// Declares that another process writes this file, so `written` must read it for its fingerprint.
   void delegate(const std::filesystem::path& path);
+  /// Does the same for each file that is now below the folder.
+  void delegate_folder(const std::filesystem::path& path);
+  /// The names of the delegated files, relative to the ledger's folder.
+  [[nodiscard]] const std::set<std::string>& delegated() const { return delegated_; }
   /// The fingerprint of the file that this command has written at `path`, if there is one.
   [[nodiscard]] std::optional<Fingerprint> written(const std::filesystem::path& path) const;
 
@@ -62,6 +66,8 @@ class Ledger {
   void remove_if_owned(const std::filesystem::path& path) const;
   /// Renames the existing file at `path` with `set_aside`, unless qedsim owns it.
   void protect(const std::filesystem::path& path) const;
+  /// Removes a tree that has only folders. Anything else at `path` is renamed with `set_aside`.
+  void clear_folder(const std::filesystem::path& path) const;
 
   /// Call this once the journal's files are deleted, or their fingerprints are stored elsewhere.
   void remove_journal();

@@ -38,6 +38,12 @@ std::vector<Fingerprint> states_while_appending(Fingerprint state, std::string_v
   return states;
 }
 
+std::optional<std::filesystem::path> path_in_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == 0) return std::nullopt;
+  return value;
+}
+
 }  // namespace
 
 Fingerprint Fingerprint::of(std::string_view bytes) {
@@ -87,6 +93,37 @@ void replace_file(const std::filesystem::path& path, std::string_view text) {
 void create_for_child(const std::filesystem::path& path) {
   replace_file(path, {});
   if (Ledger* ledger = Ledger::covering(path)) ledger->delegate(path);
+}
+
+void create_folder_for_child(const std::filesystem::path& path) {
+  if (Ledger* ledger = Ledger::covering(path)) ledger->clear_folder(path);
+  make_folder(path);
+}
+
+void finish_folder_for_child(const std::filesystem::path& path) {
+  Ledger* ledger = Ledger::covering(path);
+  if (rmdir(path.c_str()) != 0 && ledger != nullptr) ledger->delegate_folder(path);
+}
+
+std::filesystem::path cache_folder() {
+  using std::filesystem::absolute;
+  if (const auto own = path_in_variable("QEDSIM_CACHE")) return absolute(*own);
+  if (const auto shared = path_in_variable("XDG_CACHE_HOME")) return absolute(*shared / "qedsim");
+  if (const auto home = path_in_variable("HOME")) return absolute(*home / ".cache/qedsim");
+  throw InputError(
+      "there is no home folder to keep built twins and kernels in; set QEDSIM_CACHE to a folder");
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string name =
+      std::filesystem::absolute(path_in_variable("TMPDIR").value_or("/tmp") / "qedsim-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) throw_file_error("make", name);
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {

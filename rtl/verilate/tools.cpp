@@ -20,15 +20,6 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::filesystem::path cache_root() {
-  if (std::string own = variable("QEDSIM_CACHE"); !own.empty()) return own;
-  if (const std::string shared = variable("XDG_CACHE_HOME"); !shared.empty()) {
-    return shared + "/qedsim";
-  }
-  if (const std::string home = variable("HOME"); !home.empty()) return home + "/.cache/qedsim";
-  throw InputError("there is no home folder to keep built twins in; set QEDSIM_CACHE to a folder");
-}
-
 [[noreturn]] void refuse_cache(const InputError& error) {
   throw InputError(
       fmt::format("{}; QEDSIM_CACHE can name another folder for built twins", error.what()));
@@ -75,8 +66,7 @@ ToolRun run_tool(const Words& words, const ScratchFolder& folder) {
   return {succeeded, read_text(log)};
 }
 
-CacheFolder::CacheFolder(const std::string& name)
-    : path_(std::filesystem::absolute(cache_root() / name)) {
+CacheFolder::CacheFolder(const std::string& name) : path_(cache_folder() / name) {
   try {
     make_folder(path_);
     lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -89,7 +79,7 @@ CacheFolder::CacheFolder(const std::string& name)
 CacheFolder::~CacheFolder() { close(lock_); }
 
 ScratchFolder::ScratchFolder() {
-  const std::filesystem::path root = std::filesystem::absolute(cache_root());
+  const std::filesystem::path root = cache_folder();
   std::string name = root / "scratch-XXXXXX";
   try {
     make_folder(root);

@@ -19,8 +19,7 @@ std::string digest_of(std::string_view text);
 /// Its absolute path. Throws an InputError that names `package` if `name` is not on the PATH.
 std::filesystem::path find_program(const std::string& name, std::string_view package);
 
-/// A folder of the cache, which this process has to itself until the object ends. The cache is
-/// `$QEDSIM_CACHE`, or else `qedsim` in `$XDG_CACHE_HOME` or in `~/.cache`.
+/// A folder of the cache, which this process has to itself until the object ends.
 class CacheFolder {
  public:
   explicit CacheFolder(const std::string& name);

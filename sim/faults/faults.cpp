@@ -121,6 +121,7 @@ void Faults::place_on_hosts(FaultTally& tally) {
     if (host->spec().is_live())
       name.refuse("is a live peer, which only faults on its link can reach");
     if (tally.rule().applies_to_messages()) {
+      if (host->spec().runs_linux) name.refuse("runs Linux, whose messages no rule can reach");
       faulty_drivers_.try_emplace(host->label(), host->message_gate(), *host)
           .first->second.add_rule(tally, seed_, directories_);
     } else {

@@ -59,11 +59,27 @@ class HostMemory::Allocation final : public platform::DmaMemory {
         virtual_address_(freed->virtual_address_),
         is_application_buffer_(freed->is_application_buffer_),
         is_quarantine_copy_(true) {}
+  /// Borrows a guest's RAM, whose virtual address here is its bus address.
+  Allocation(HostMemory& memory, u64 bus_address, ByteSpan bytes)
+      : memory_(memory),
+        storage_(bytes.data(), Free{.is_borrowed = true}),
+        size_(bytes.size()),
+        page_shift_(kLargestPageShift),
+        first_page_(0),
+        pages_(0),
+        virtual_address_(bus_address),
+        is_application_buffer_(false) {
+    memory.physical_ = this;
+  }
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
   ~Allocation() override {
     if (is_quarantine_copy_) return;
+    if (memory_.physical_ == this) {
+      memory_.physical_ = nullptr;
+      return;
+    }
     Allocation* new_owner =
         virtual_address_ < memory_.quarantined_below_ ? quarantine_pages() : nullptr;
     std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_),
@@ -86,6 +102,7 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   platform::WaitQueue& written() override { return written_; }
 
   [[nodiscard]] u64 bus_address(u64 offset) const override {
+    if (memory_.physical_ == this) return virtual_address_ + offset;
     const u64 page = first_page_ + (offset >> page_shift_);
     const u64 in_zone = (page * kScatter << page_shift_) & low_bits(kZoneShift);
     return u64{page_shift_} << kZoneShift | in_zone | (offset & low_bits(page_shift_));
@@ -95,7 +112,11 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   friend class HostMemory;
 
   struct Free {
-    void operator()(u8* bytes) const { std::free(bytes); }
+    void operator()(u8* bytes) const {
+      if (!is_borrowed) std::free(bytes);
+    }
+
+    bool is_borrowed;
   };
 
   HostMemory& memory_;
@@ -129,7 +150,16 @@ std::unique_ptr<platform::DmaMemory> HostMemory::pin(ForeignMemory& owner, u64 a
   return std::make_unique<Allocation>(*this, size, hsi::kMinPageShift, purpose, &owner, address);
 }
 
+std::unique_ptr<platform::DmaMemory> HostMemory::map_physical(u64 bus_address, ByteSpan bytes) {
+  return std::make_unique<Allocation>(*this, bus_address, bytes);
+}
+
 HostMemory::Place HostMemory::place_of(u64 bus_address, std::size_t length) const {
+  if (physical_ != nullptr) [[unlikely]] {
+    const u64 offset = bus_address - physical_->virtual_address_;
+    const bool is_inside = offset < physical_->size_ && length <= physical_->size_ - offset;
+    return is_inside ? Place{physical_, offset} : Place{};
+  }
   const u64 page_shift = bus_address >> kZoneShift;
   if (page_shift >= zones_.size()) return {};
   const auto shift = static_cast<u32>(page_shift);

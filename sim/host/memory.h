@@ -45,6 +45,9 @@ class HostMemory final : public platform::Memory {
   /// outlive `owner`.
   std::unique_ptr<platform::DmaMemory> pin(ForeignMemory& owner, u64 address, u64 size,
                                            std::string_view purpose);
+  /// Puts a guest's RAM on the bus, in one piece from `bus_address`. A host can have one such
+  /// piece. The result must not outlive `bytes`.
+  std::unique_ptr<platform::DmaMemory> map_physical(u64 bus_address, ByteSpan bytes);
   /// Forwards the device's accesses to `memory` to `owner`, which receives offsets in `memory` as
   /// addresses. `memory` must come from `allocate`.
   static void redirect(platform::DmaMemory& memory, ForeignMemory& owner);
@@ -77,6 +80,8 @@ class HostMemory final : public platform::Memory {
   platform::Cpu& cpu_;
   /// For each page size, the owner of each page in the order of allocation.
   std::array<std::vector<Allocation*>, kLargestPageShift + 1> zones_;
+  /// A guest's RAM. It lies in zone 0, which no page size has.
+  Allocation* physical_ = nullptr;
   std::map<u64, Allocation*> by_virtual_address_;
   u64 next_virtual_address_ = 0x7f00'0000'0000;
   /// Allocations below this virtual address stay mapped after they are freed.

@@ -90,8 +90,12 @@ struct HostSpec {
   bool has_own_driver = false;
   /// The addresses of nic1 and up. `address` is nic0's.
   std::vector<verbs::PortAddress> further_addresses;
+  /// A `linux` workload has the host to itself. It then also has its own driver.
+  bool runs_linux = false;
 
   [[nodiscard]] bool is_live() const { return params->socket.has_value(); }
+  /// Whether its software is not qedsim's, so that no half of a workload can run there.
+  [[nodiscard]] bool is_foreign() const { return is_live() || runs_linux; }
   [[nodiscard]] const verbs::PortAddress& address_of(u32 nic) const {
     return nic == 0 ? address : further_addresses[nic - 1];
   }

@@ -1,7 +1,7 @@
 #include "sim/programs/child.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
+#include <fmt/format.h>
 #include <linux/seccomp.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstddef>
+#include <fstream>
 
 #include "hal/base/file.h"
 #include "hal/base/process.h"
@@ -36,35 +37,51 @@ void forbid_network_sockets() {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAFNOSUPPORT),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }};
-  const sock_fprog filter{rules.size(), rules.data()};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
-}
-
-void reset_signals() {
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  filter_system_calls(rules);
 }
 
 /// Leaves the child only its standard streams and `link`, in a session of its own.
 bool isolate(int link) {
-  setsid();
-  reset_signals();
+  detach_from_simulator();
   if (dup2(link, kLinkDescriptor) < 0 || fcntl(kLinkDescriptor, F_SETFD, 0) != 0) {
     errno = EMFILE;  // The limit on open files is below the link's number.
     return false;
   }
   close_range(STDERR_FILENO + 1, kLinkDescriptor - 1, 0);
   close_range(kLinkDescriptor + 1, ~0U, 0);
-  // Addresses reach the wire, and decide where buffers cross pages.
-  personality(ADDR_NO_RANDOMIZE);
   forbid_network_sockets();
   return true;
 }
 
 }  // namespace
+
+void detach_from_simulator() {
+  setsid();
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  // Addresses reach the wire, and decide where buffers cross pages.
+  personality(ADDR_NO_RANDOMIZE);
+}
+
+bool filter_system_calls(std::span<sock_filter> rules) {
+  const sock_fprog filter{static_cast<u16>(rules.size()), rules.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+std::string last_error_line(const std::filesystem::path& errors) {
+  constexpr std::streamoff kTail = 400;
+  std::ifstream file(errors, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - kTail));
+  std::string last;
+  for (std::string line; std::getline(file, line);) {
+    if (!line.empty()) last = line;
+  }
+  std::erase_if(last, [](unsigned char letter) { return std::isprint(letter) == 0; });
+  return last.empty() ? "" : fmt::format("; {} ends: {}", errors.filename().string(), last);
+}
 
 Child::Child(const Invocation& invocation, const Descriptor& link) {
   create_for_child(invocation.output);

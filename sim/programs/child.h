@@ -1,8 +1,11 @@
 // The real process that a program begins as.
 #pragma once
 
+#include <linux/filter.h>
+
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +21,15 @@ struct Invocation {
   std::filesystem::path output;
   std::filesystem::path errors;
 };
+
+// These are for `ProcessOptions::prepare`.
+/// Gives the calling process a session of its own, default signals, and addresses that repeat.
+void detach_from_simulator();
+/// Puts it, and all that it starts, under a seccomp filter.
+bool filter_system_calls(std::span<sock_filter> rules);
+
+/// Quotes the end of a command's standard error, as a clause to add to a message. It may be empty.
+std::string last_error_line(const std::filesystem::path& errors);
 
 /// Leads a process group of its own, which ends with this, and at the latest with the simulator.
 class Child {

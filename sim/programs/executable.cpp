@@ -66,6 +66,13 @@ std::filesystem::path search(const std::string& name, const std::filesystem::pat
 
 }  // namespace
 
+std::filesystem::path find_command(const std::string& name, const std::filesystem::path& folder,
+                                   const std::string& search_path) {
+  std::filesystem::path path = search(name, folder, search_path);
+  if (access(path.c_str(), X_OK) != 0) throw_file_error("run", path);
+  return path;
+}
+
 std::filesystem::path find_executable(const std::string& name, const std::filesystem::path& folder,
                                       const std::string& search_path) {
   std::filesystem::path path = search(name, folder, search_path);

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include <cstring>
-#include <fstream>
 
 #include "hal/base/file.h"
 #include "sim/programs/interrupts.h"
@@ -83,11 +82,12 @@ void Program::on_process_ended(int pid) {
   const int status = child_->kill();
   if (WIFSIGNALED(status)) {
     log(LogLevel::kError, "the program crashed: {}{}", strsignal(WTERMSIG(status)),
-        last_error_line());
+        last_error_line(errors_));
     return end("crashed");
   }
   const int code = WEXITSTATUS(status);
-  if (code != 0) log(LogLevel::kError, "the program ended with {}{}", code, last_error_line());
+  if (code != 0)
+    log(LogLevel::kError, "the program ended with {}{}", code, last_error_line(errors_));
   end(code == 0 ? "ok" : "exited", code);
 }
 
@@ -117,18 +117,6 @@ void Program::list_waits(std::vector<Wait>& waits) const {
   for (const Thread& thread : threads_) {
     if (!thread.waits_in().empty()) waits.push_back({"waits in " + thread.waits_in()});
   }
-}
-
-std::string Program::last_error_line() const {
-  constexpr std::streamoff kTail = 400;
-  std::ifstream file(errors_, std::ios::ate);
-  file.seekg(std::max<std::streamoff>(0, file.tellg() - kTail));
-  std::string last;
-  for (std::string line; std::getline(file, line);) {
-    if (!line.empty()) last = line;
-  }
-  std::erase_if(last, [](unsigned char letter) { return std::isprint(letter) == 0; });
-  return last.empty() ? "" : fmt::format("; {} ends: {}", errors_.filename().string(), last);
 }
 
 }  // namespace qedsim::programs

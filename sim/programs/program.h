@@ -62,7 +62,6 @@ class Program final : public Component, public Waiter {
 
  private:
   void complete_environment(std::map<std::string, std::string>& variables) const;
-  [[nodiscard]] std::string last_error_line() const;
 
   sim::Host& host_;
   platform::Cpu& cpu_;

@@ -54,19 +54,8 @@ World::World(platform::Cpu& cpu) : threads(cpu), preload_(memfd_create("qedsim",
   if (::write(*preload_, image.data(), image.size()) != std::ssize(image)) {
     throw_file_error("write", "the library for programs");
   }
-  const char* temporary = std::getenv("TMPDIR");
-  std::string name = std::filesystem::absolute(
-      std::filesystem::path(temporary != nullptr && *temporary != 0 ? temporary : "/tmp") /
-      "qedsim-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr) throw_file_error("make", name);
-  folder_ = name;
-  put_line(folder_ / "cpuinfo",
+  put_line(folder_.path() / "cpuinfo",
            fmt::format("processor\t: 0\nmodel name\t: qedsim\ncpu MHz\t\t: {}.000\n", 1us / kTick));
-}
-
-World::~World() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
 }
 
 /// The path is padded to a fixed length, because the size of a program's environment affects the
@@ -76,7 +65,7 @@ std::string World::preload_path() const {
 }
 
 std::filesystem::path World::sysfs_of(sim::Host& host) const {
-  std::filesystem::path root = folder_ / "hosts" / host.label();
+  std::filesystem::path root = folder_.path() / "hosts" / host.label();
   if (std::filesystem::exists(root)) return root;
   const verbs::PortAddress& address = host.device().address();
   const ecore_rdma_device& device = *ecore_rdma_query_device(host.device().hwfn());
@@ -114,9 +103,10 @@ Settings World::settings_for(const sim::Host& host) {
           .batched_post_cost = *costs.batched_post,
           .poll_cost = *costs.poll,
           .ip = host.spec().address.gid,
-          .network = as_field<sizeof Settings::network>(folder_.filename().string()),
+          .network = as_field<sizeof Settings::network>(folder_.path().filename().string()),
           .host_name = as_field<sizeof Settings::host_name>(host.label()),
-          .cpuinfo_path = as_field<sizeof Settings::cpuinfo_path>((folder_ / "cpuinfo").string()),
+          .cpuinfo_path =
+              as_field<sizeof Settings::cpuinfo_path>((folder_.path() / "cpuinfo").string()),
           .pid = kFirstPid + ++processes_started_};
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "hal/base/file.h"
 #include "sim/host/host.h"
 #include "sim/programs/process_memory.h"
 
@@ -16,9 +17,6 @@ class World {
   static std::shared_ptr<World> shared(platform::Cpu& cpu);
 
   explicit World(platform::Cpu& cpu);
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
-  ~World();
 
   [[nodiscard]] std::string preload_path() const;
   /// Returns the root of a fake sysfs tree in which libibverbs finds the host's NIC. The NIC must
@@ -31,7 +29,7 @@ class World {
   std::vector<ProcessMemory*> memories;
 
  private:
-  std::filesystem::path folder_;
+  TemporaryFolder folder_;
   Descriptor preload_;
   i32 processes_started_ = 0;
 };

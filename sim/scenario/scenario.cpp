@@ -176,6 +176,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
     scenario->workloads.push_back(read_workload(entry));
   }
   check_order(scenario->workloads);
+  for (const auto& workload : scenario->workloads) workload->reserve_hosts(scenario->hosts);
   Plan plan{scenario->hosts, file.parent_path(), *scenario->seed,
             std::vector<u64>(scenario->hosts.size())};
   scenario->layout = plan_topology(scenario->fabric, scenario->links, plan);

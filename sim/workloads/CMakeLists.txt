@@ -1,3 +1,3 @@
 qedsim_library(workloads
   FOLDERS halves verbs flows smc nfs
-  USES qedsim::harness qedsim::programs qedsim::fabric qedsim::nfs qedsim::smc)
+  USES qedsim::harness qedsim::programs qedsim::linux qedsim::fabric qedsim::nfs qedsim::smc)

@@ -8,6 +8,7 @@ namespace {
 struct End {
   std::vector<u32> hosts;
   bool is_group = false;
+  bool has_linux = false;  ///< It is a group, and a member runs Linux.
 };
 
 End find_end(const Param<Text>& name, std::span<const HostSpec> hosts) {
@@ -17,6 +18,7 @@ End find_end(const Param<Text>& name, std::span<const HostSpec> hosts) {
     const bool in_group = !name->empty() && hosts[i].group == *name;
     if (in_group || hosts[i].name == *name) end.hosts.push_back(i);
     end.is_group = end.is_group || in_group;
+    end.has_linux = end.has_linux || (in_group && hosts[i].runs_linux);
   }
   if (end.hosts.empty()) {
     std::vector<std::string> known;
@@ -38,11 +40,10 @@ void derange(const std::vector<u32>& from, std::vector<u32>& to, Random random) 
   } while (!std::ranges::equal(from, to, std::not_equal_to()));
 }
 
-std::string nothing_runs_on(const HostSpec& live) {
-  return fmt::format(
-      "'{}' is a live peer, on which qedsim can run nothing; smc, nfs and a program on another "
-      "host can talk to it",
-      live.name);
+std::string nothing_runs_on(const HostSpec& foreign) {
+  return fmt::format("'{}' {}; smc, nfs and a program on another host can talk to it", foreign.name,
+                     foreign.runs_linux ? "runs Linux, which has the host to itself"
+                                        : "is a live peer, on which qedsim can run nothing");
 }
 
 std::optional<std::string> difference_of(const HostSpec& source, const HostSpec& target) {
@@ -58,19 +59,25 @@ std::optional<std::string> difference_of(const HostSpec& source, const HostSpec&
 
 std::vector<u32> hosts_named(const Param<Text>& name, std::span<const HostSpec> hosts) {
   std::vector<u32> named = find_end(name, hosts).hosts;
-  if (hosts[named.front()].is_live()) name.refuse(nothing_runs_on(hosts[named.front()]));
+  for (const u32 index : named) {
+    if (hosts[index].is_foreign()) name.refuse(nothing_runs_on(hosts[index]));
+  }
   return named;
 }
 
 std::optional<std::string> mismatch_of(const HostSpec& source, const HostSpec& target) {
-  if (source.is_live()) return nothing_runs_on(source);
-  if (target.is_live()) return nothing_runs_on(target);
+  if (source.is_foreign()) return nothing_runs_on(source);
+  if (target.is_foreign()) return nothing_runs_on(target);
   return difference_of(source, target);
 }
 
 std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
   const End sources = find_end(from, plan.hosts);
   End targets = find_end(to, plan.hosts);
+  if (sources.has_linux || targets.has_linux) {
+    (sources.has_linux ? from : to)
+        .refuse("is a group with a Linux host, which must be named alone");
+  }
   if (sources.is_group && targets.is_group && !pairing.has_value()) {
     pairing.refuse("is required when both ends are groups: all, index or permutation");
   }
@@ -106,8 +113,8 @@ std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
 }
 
 void PairedSpec::check_pair(const HostSpec& source, const HostSpec& target) const {
-  if (source.is_live() && !supports_live_peers()) from.refuse(nothing_runs_on(source));
-  if (target.is_live() && (source.is_live() || !supports_live_peers())) {
+  if (source.is_foreign() && !supports_live_peers()) from.refuse(nothing_runs_on(source));
+  if (target.is_foreign() && (source.is_foreign() || !supports_live_peers())) {
     to.refuse(nothing_runs_on(target));
   }
   if (const auto cause = difference_of(source, target)) to.refuse(*cause);

@@ -1,49 +1,16 @@
 // The `program` workload: an unmodified program, on libibverbs and librdmacm.
-#include "hal/base/map_param.h"
-#include "hal/base/text.h"
 #include "sim/programs/executable.h"
 #include "sim/programs/preload_image.h"
 #include "sim/programs/program.h"
+#include "sim/workloads/command_spec.h"
 #include "sim/workloads/pairing.h"
 #include "sim/workloads/thread_group.h"
 
 namespace qedsim::sim {
 namespace {
 
-bool could_name_a_host(std::string_view text) {
-  return !text.empty() && std::isalpha(static_cast<u8>(text.front())) != 0 &&
-         std::ranges::all_of(text, [](char letter) {
-           return std::isalnum(static_cast<u8>(letter)) != 0 || letter == '_' || letter == '-';
-         });
-}
-
-/// Replaces each `@NAME@` with the address of that host.
-std::string with_addresses(std::string text, std::span<const HostSpec> hosts,
-                           const ParamBase& key) {
-  for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@', at + 1)) {
-    const std::size_t end = text.find('@', at + 1);
-    if (end == std::string::npos) break;
-    const std::string name = text.substr(at + 1, end - at - 1);
-    if (!could_name_a_host(name)) continue;
-    const auto host = std::ranges::find(hosts, name, &HostSpec::name);
-    if (host == hosts.end()) {
-      std::vector<std::string> names;
-      for (const HostSpec& other : hosts) names.push_back(other.name);
-      key.refuse(
-          fmt::format("unknown host in '@{}@'; the nearest is '{}'", name, nearest(name, names)));
-    }
-    text.replace(at, end - at + 1, wire::to_string(host->address.gid));
-  }
-  return text;
-}
-
-class ProgramSpec final : public WorkloadSpec {
+class ProgramSpec final : public CommandSpec {
  public:
-  Param<Text> host{this, "host", std::nullopt, "Required: the host or group that runs the program"};
-  ListParam<Text> command{this, "command",
-                          "Required: the program and its arguments; @NAME@ is that host's address"};
-  MapParam env{this, "env", "Variables to add to qedsim's own environment; @NAME@ works here too"};
-  Param<Text> cwd{this, "cwd", std::nullopt, "Its working folder; by default the scenario's"};
   Param<Flag> dpm{this, "dpm", false,
                   "Let the provider push a WQE through the doorbell when the send queue is empty"};
   Param<Duration> spin_limit{
@@ -57,19 +24,15 @@ class ProgramSpec final : public WorkloadSpec {
     if (programs::preload_image().empty()) kind.refuse("programs run only on x86-64");
     hosts_ = hosts_named(host, plan.hosts);
     for (const u32 index : hosts_) {
-      const HostSpec& spec = plan.hosts[index];
       plan.claim_qps(index, 1, host);
       // The program's own doorbell pages are not known yet, but the CM, which it starts, takes one.
       plan.claim_doorbell_pages(index, 0, true, host);
-      for (const char* stream : {".stdout", ".stderr"}) {
-        if (plan.sinks.insert(file_stem(spec) + stream).second) continue;
-        name.refuse(fmt::format("'{}{}' is another workload's file", file_stem(spec), stream));
-      }
     }
+    claim_files(plan, {".stdout", ".stderr"});
     plan.threads += hosts_.size();
     plan.require_memory(host, "run fewer programs");
-    plan_folder(plan);
-    plan_command(plan);
+    const char* own_path = std::getenv("PATH");
+    plan_command(plan, own_path != nullptr ? own_path : "/usr/bin:/bin", programs::find_executable);
   }
   void report_usage(Usage& usage) const override {
     using enum HostPart;
@@ -78,59 +41,7 @@ class ProgramSpec final : public WorkloadSpec {
                         kNeighbours, kCm});
     }
   }
-  [[nodiscard]] double planned_messages() const override { return 0; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
-
-  [[nodiscard]] const std::vector<u32>& hosts() const { return hosts_; }
-  [[nodiscard]] programs::Invocation invocation(const HostSpec& on,
-                                                const std::filesystem::path& output_folder) const {
-    programs::Invocation invocation = invocation_;
-    invocation.output = output_folder / (file_stem(on) + ".stdout");
-    invocation.errors = output_folder / (file_stem(on) + ".stderr");
-    return invocation;
-  }
-
- private:
-  [[nodiscard]] std::string file_stem(const HostSpec& on) const {
-    return on.name == *host ? *name : *name + "." + on.name;
-  }
-
-  void plan_folder(const Plan& plan) {
-    // A path that was typed on the command line is relative to the working folder.
-    const std::filesystem::path base =
-        cwd.origin().starts_with("--set") ? "" : plan.scenario_folder;
-    const std::filesystem::path folder = base / (cwd.has_value() ? *cwd : ".");
-    std::error_code error;
-    invocation_.folder = std::filesystem::canonical(folder, error);
-    if (!std::filesystem::is_directory(invocation_.folder, error)) {
-      cwd.refuse(fmt::format("there is no folder '{}'", folder.string()));
-    }
-    cwd = invocation_.folder.string();
-  }
-
-  void plan_command(const Plan& plan) {
-    if (command->empty()) command.refuse("is required");
-    for (const std::string& word : *command) {
-      invocation_.words.push_back(with_addresses(word, plan.hosts, command));
-    }
-    for (const auto& [key, value] : *env) {
-      invocation_.variables[key] = with_addresses(value, plan.hosts, env);
-    }
-    const char* own_path = std::getenv("PATH");
-    const std::string search_path = (*env).contains("PATH") ? (*env).at("PATH")
-                                    : own_path != nullptr   ? own_path
-                                                            : "/usr/bin:/bin";
-    const std::string& first = invocation_.words.front();
-    try {
-      invocation_.executable = programs::find_executable(first, invocation_.folder, search_path);
-    } catch (const InputError& error) {
-      const bool is_a_line = command->size() == 1 && first.find(' ') != std::string::npos;
-      command.refuse(fmt::format("{}{}", error.what(), is_a_line ? "; give a list of words" : ""));
-    }
-  }
-
-  std::vector<u32> hosts_;
-  programs::Invocation invocation_;
 };
 
 class ProgramWorkload final : public Workload {

@@ -50,7 +50,7 @@ void Plan::claim_qps(u32 host, u64 count, const ParamBase& key) {
 }
 
 void Plan::claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key) {
-  if (hosts[host].is_live()) return;
+  if (hosts[host].is_foreign()) return;
   // On RoCE, the CM has one for its own QP.
   if (uses_cm && !hosts[host].address.is_iwarp && hosts_with_cm.insert(host).second) ++count;
   const u64 needed = doorbell_pages[host] += count;

@@ -107,6 +107,8 @@ class WorkloadSpec : public ParamGroup {
                     "Nothing is posted until that workload has ended well"};
   Param<Flag> background{this, "background", false, "End it, as ok, when all others have finished"};
 
+  /// Marks the hosts on which no other workload can run. It is called before any `plan`.
+  virtual void reserve_hosts(std::span<HostSpec> /*hosts*/) {}
   /// Resolves names and files, and claims resources. Throws an InputError.
   virtual void plan(Plan& plan) = 0;
   /// Called after `plan`. It says which parts of its hosts the workload uses, and which of its own

@@ -31,7 +31,8 @@ class Run:
 
     def outputs(self):
         """Every file that must repeat exactly."""
-        return {f.name: f.read_bytes() for f in self.folder.iterdir() if f.name != "run.json"}
+        return {str(f.relative_to(self.folder)): f.read_bytes() for f in self.folder.rglob("*")
+                if f.is_file() and f.name != "run.json"}
 
 
 class Qedsim:

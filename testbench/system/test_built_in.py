@@ -6,7 +6,9 @@ GOLDEN = ROOT / "traces/golden"
 SCENARIOS = sorted((ROOT / "sim/scenario/built_in").glob("*.yaml"))
 # What these put on the wire depends on the versions of the programs that are installed.
 WITH_PROGRAMS = [path.stem for path in SCENARIOS if "kind: program" in path.read_text()]
-TRACED = [path.stem for path in SCENARIOS if path.stem not in WITH_PROGRAMS]
+# Those that need a kernel are run by the tests in linux/.
+WITH_LINUX = [path.stem for path in SCENARIOS if "kind: linux" in path.read_text()]
+TRACED = [path.stem for path in SCENARIOS if path.stem not in WITH_PROGRAMS + WITH_LINUX]
 
 
 def regress(qedsim, names, *options):

@@ -12,6 +12,7 @@
 #include "sim/app/cli/reference.h"
 #include "sim/app/cli/rtl_command.h"
 #include "sim/app/cli/run_command.h"
+#include "sim/linux/kernel_build.h"
 #include "sim/output/decode/decode_capture.h"
 #include "sim/scenario/built_in.h"
 #include "sim/scenario/schema.h"
@@ -155,6 +156,23 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
   return diff;
 }
 
+CLI::App* add_linux_build(CLI::App& app, uml::KernelBuild& options) {
+  CLI::App* build = app.add_subcommand("linux", "Works with the kernel of Linux hosts")
+                        ->require_subcommand(1)
+                        ->add_subcommand("build", "Builds the kernel, or what has changed in it");
+  build
+      ->add_option("--source", options.source,
+                   "A Linux tree, which is only read; by default Debian's")
+      ->type_name("DIR");
+  build->add_option("--config", options.fragment, "More options, as lines of a .config")
+      ->type_name("FRAGMENT");
+  build
+      ->add_option("--out", options.out_folder,
+                   "The build folder; by default in the cache, where runs look")
+      ->type_name("DIR");
+  return build;
+}
+
 std::vector<Usage> usages_below(const CLI::App& parent, const std::string& prefix) {
   const auto is_shown = [](const auto* part) { return !part->get_group().empty(); };
   std::vector<Usage> usages;
@@ -210,6 +228,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* rtl_export = rtl->add_subcommand("export", "Writes a twin's sources, to start from");
   rtl_export->add_option("block", name, "A block, or all")->type_name("BLOCK")->required();
   rtl_export->add_option("dir", folder)->type_name("DIR")->required();
+  uml::KernelBuild kernel_build;
+  const CLI::App* linux_build = add_linux_build(app, kernel_build);
   batch::RegressOptions regress_options;
   const CLI::App* regress = add_regress(app, regress_options);
   batch::SweepOptions sweep_options;
@@ -231,6 +251,7 @@ int dispatch(int argc, char** argv) {
   if (*show) return show_command(name);
   if (*decode) return decode_command(name);
   if (*rtl_export) return export_command(name, folder);
+  if (*linux_build) return print(uml::build_kernel(kernel_build).string() + "\n");
   if (*regress) return regress_command(regress_options);
   if (*sweep) return sweep_command(sweep_options);
   if (*diff) return diff_command(diff_arguments);

@@ -70,7 +70,7 @@ itself, and 130 if it was interrupted.
 .SH ENVIRONMENT
 .TP
 .B QEDSIM_CACHE
-The folder in which compiled SystemVerilog is kept.
+The folder in which compiled SystemVerilog and the kernel of Linux hosts are kept.
 .SH SEE ALSO
 The manual, which begins at
 .I share/doc/qedsim/README.md

@@ -85,6 +85,7 @@ void OutputFolder::write(const fs::path& name, std::string_view text) const {
 void OutputFolder::finish(const Json& results, Json record) {
   const std::string text = text_of(results);
   std::map<std::string, std::string> files{{kResultsName, Fingerprint::of(text).text()}};
+  names_.insert(ledger_->delegated().begin(), ledger_->delegated().end());
   for (const fs::path& name : names_) {
     const std::optional<Fingerprint> written = ledger_->written(path_ / name);
     if (written && name != kRecordName) files[name] = written->text();

@@ -46,8 +46,8 @@ std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
   if (name.has_value()) return hosts_named(name, plan.hosts);
   std::vector<u32> all(plan.hosts.size());
   std::iota(all.begin(), all.end(), 0);
-  std::erase_if(all, [&](u32 host) { return plan.hosts[host].is_live(); });
-  if (all.empty()) name.refuse("is required, since every host is a live peer");
+  std::erase_if(all, [&](u32 host) { return plan.hosts[host].is_foreign(); });
+  if (all.empty()) name.refuse("is required, since every host is a live peer or runs Linux");
   return all;
 }
 

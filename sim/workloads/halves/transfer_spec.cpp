@@ -7,7 +7,7 @@ void TransferSpec::plan_flows(Plan& plan, std::span<const HostPair> pairs, u32 f
   using enum HalfPlan::Role;
   const auto place = [&](u32 host, HalfPlan::Role role,
                          bool is_alone) -> std::optional<HalfPlan::Place> {
-    if (plan.hosts[host].is_live()) return std::nullopt;
+    if (plan.hosts[host].is_foreign()) return std::nullopt;
     const u32 half = is_alone ? halves_.add(host, role) : halves_.shared(host, role);
     return halves_.attach(half, static_cast<u32>(flows_.size()));
   };

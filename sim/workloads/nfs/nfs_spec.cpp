@@ -51,8 +51,8 @@ void NfsSpec::plan(Plan& plan) {
 }
 
 void NfsSpec::check_ends(const Plan& plan) {
-  has_live_client_ = plan.hosts[flows().front().hosts.from].is_live();
-  has_live_server_ = plan.hosts[flows().front().hosts.to].is_live();
+  has_live_client_ = plan.hosts[flows().front().hosts.from].is_foreign();
+  has_live_server_ = plan.hosts[flows().front().hosts.to].is_foreign();
   const bool may_share_file = has_live_server_ && *op == Op::kRead;
   if (file.has_value() && flows().size() > 1 && !may_share_file) {
     file.refuse("each of several flows needs a file of its own");

@@ -28,8 +28,8 @@ void SmcSpec::plan(Plan& plan) {
                                      : Payload(plan.seed, *name, *size,
                                                is_endless() ? std::nullopt : std::optional(*bytes));
   const std::vector<HostPair> pairs = pair_hosts(plan);
-  has_live_client_ = plan.hosts[pairs.front().from].is_live();
-  has_live_server_ = plan.hosts[pairs.front().to].is_live();
+  has_live_client_ = plan.hosts[pairs.front().from].is_foreign();
+  has_live_server_ = plan.hosts[pairs.front().to].is_foreign();
   claim_resources(plan, pairs);
   for (const HostPair pair : pairs) check_hosts(plan, pair);
   plan_flows(plan, pairs, *connections, sink_file, OwnHalf::kNeither);
@@ -37,7 +37,7 @@ void SmcSpec::plan(Plan& plan) {
 
 void SmcSpec::check_hosts(const Plan& plan, HostPair pair) const {
   if (pair.from == pair.to) to.refuse("is the same host as 'from', which SMC-R does not allow");
-  if (plan.hosts[pair.to].is_live() && sink_file.has_value() && *pattern != Pattern::kPingpong) {
+  if (plan.hosts[pair.to].is_foreign() && sink_file.has_value() && *pattern != Pattern::kPingpong) {
     sink_file.refuse("nothing comes back from a live server, unless the pattern is pingpong");
   }
   const HostSpec& client = plan.hosts[pair.from];

@@ -10,7 +10,8 @@ from test_equivalence import SCENARIOS
 from test_waves import read_waves
 from twins import BLOCKS, activity, busy, simulated
 
-BUILT_IN = sorted(path.stem for path in (ROOT / "sim/scenario/built_in").glob("*.yaml"))
+BUILT_IN = sorted(path.stem for path in (ROOT / "sim/scenario/built_in").glob("*.yaml")
+                  if "kind: linux" not in path.read_text())
 # Most of the others need twins of other sizes, and each of those takes seconds to build.
 CASES = {"busy": busy(), **{name: SCENARIOS[name] for name in ("hello", "lossy", "stopped")}}
 CASES["dcqcn"] = incast(2, {"nic": {"dcqcn": {"enabled": True}}, "expect": ["totals.cnps > 0"],

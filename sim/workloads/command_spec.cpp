@@ -1,0 +1,99 @@
+#include "sim/workloads/command_spec.h"
+
+#include "hal/base/text.h"
+
+namespace qedsim::sim {
+namespace {
+
+bool could_name_a_host(std::string_view text) {
+  return !text.empty() && std::isalpha(static_cast<u8>(text.front())) != 0 &&
+         std::ranges::all_of(text, [](char letter) {
+           return std::isalnum(static_cast<u8>(letter)) != 0 || letter == '_' || letter == '-';
+         });
+}
+
+/// Replaces each `@NAME@` with the address of that host.
+std::string with_addresses(std::string text, std::span<const HostSpec> hosts,
+                           const ParamBase& key) {
+  for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@', at + 1)) {
+    const std::size_t end = text.find('@', at + 1);
+    if (end == std::string::npos) break;
+    const std::string name = text.substr(at + 1, end - at - 1);
+    if (!could_name_a_host(name)) continue;
+    const auto host = std::ranges::find(hosts, name, &HostSpec::name);
+    if (host == hosts.end()) {
+      std::vector<std::string> names;
+      for (const HostSpec& other : hosts) names.push_back(other.name);
+      key.refuse(
+          fmt::format("unknown host in '@{}@'; the nearest is '{}'", name, nearest(name, names)));
+    }
+    text.replace(at, end - at + 1,
+                 ip_address_of(hosts, static_cast<std::size_t>(host - hosts.begin())));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string ip_address_of(std::span<const HostSpec> hosts, std::size_t host, u32 nic) {
+  const verbs::PortAddress& address = hosts[host].address_of(nic);
+  if (!hosts[host].runs_linux || address.mode != wire::RoceMode::kV1) {
+    return wire::to_string(address.gid);
+  }
+  return fmt::format("10.{}.{}.{}", nic, (host + 1) / 256, (host + 1) % 256);
+}
+
+programs::Invocation CommandSpec::invocation(const HostSpec& on,
+                                             const std::filesystem::path& output_folder) const {
+  programs::Invocation invocation = invocation_;
+  invocation.output = output_folder / (file_stem(on) + ".stdout");
+  invocation.errors = output_folder / (file_stem(on) + ".stderr");
+  return invocation;
+}
+
+std::string CommandSpec::file_stem(const HostSpec& on) const {
+  return on.name == *host ? *name : *name + "." + on.name;
+}
+
+void CommandSpec::claim_files(Plan& plan, std::initializer_list<const char*> extensions) const {
+  for (const u32 index : hosts_) {
+    for (const char* extension : extensions) {
+      const std::string file = file_stem(plan.hosts[index]) + extension;
+      if (plan.sinks.insert(file).second) continue;
+      name.refuse(fmt::format("'{}' is another workload's file", file));
+    }
+  }
+}
+
+void CommandSpec::plan_folder(const Plan& plan) {
+  // A path that was typed on the command line is relative to the working folder.
+  const std::filesystem::path base = cwd.origin().starts_with("--set") ? "" : plan.scenario_folder;
+  const std::filesystem::path folder = base / (cwd.has_value() ? *cwd : ".");
+  std::error_code error;
+  invocation_.folder = std::filesystem::canonical(folder, error);
+  if (!std::filesystem::is_directory(invocation_.folder, error)) {
+    cwd.refuse(fmt::format("there is no folder '{}'", folder.string()));
+  }
+  cwd = invocation_.folder.string();
+}
+
+void CommandSpec::plan_command(const Plan& plan, const std::string& usual_path, Finder find) {
+  plan_folder(plan);
+  if (command->empty()) command.refuse("is required");
+  for (const std::string& word : *command) {
+    invocation_.words.push_back(with_addresses(word, plan.hosts, command));
+  }
+  for (const auto& [key, value] : *env) {
+    invocation_.variables[key] = with_addresses(value, plan.hosts, env);
+  }
+  const std::string search_path = (*env).contains("PATH") ? (*env).at("PATH") : usual_path;
+  const std::string& first = invocation_.words.front();
+  try {
+    invocation_.executable = find(first, invocation_.folder, search_path);
+  } catch (const InputError& error) {
+    const bool is_a_line = command->size() == 1 && first.find(' ') != std::string::npos;
+    command.refuse(fmt::format("{}{}", error.what(), is_a_line ? "; give a list of words" : ""));
+  }
+}
+
+}  // namespace qedsim::sim

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "hal/base/map_param.h"
+#include "sim/programs/child.h"
+#include "sim/workloads/workload.h"
+
+namespace qedsim::sim {
+
+/// A workload that runs a command of the real machine on each of its hosts.
+class CommandSpec : public WorkloadSpec {
+ public:
+  Param<Text> host{this, "host", std::nullopt, "Required: the host or group that runs the program"};
+  ListParam<Text> command{this, "command",
+                          "Required: the program and its arguments; @NAME@ is that host's address"};
+  MapParam env{this, "env", "Variables to add to its environment; @NAME@ works here too"};
+  Param<Text> cwd{this, "cwd", std::nullopt, "Its working folder; by default the scenario's"};
+
+  [[nodiscard]] double planned_messages() const override { return 0; }
+
+  [[nodiscard]] const std::vector<u32>& hosts() const { return hosts_; }
+  [[nodiscard]] programs::Invocation invocation(const HostSpec& on,
+                                                const std::filesystem::path& output_folder) const;
+  /// The name that the host's output files have before their extensions.
+  [[nodiscard]] std::string file_stem(const HostSpec& on) const;
+
+ protected:
+  /// Finds a program, as `programs::find_executable` does.
+  using Finder = std::filesystem::path (*)(const std::string& name,
+                                           const std::filesystem::path& folder,
+                                           const std::string& search_path);
+
+  /// Claims a file with each extension for each of `hosts_`.
+  void claim_files(Plan& plan, std::initializer_list<const char*> extensions) const;
+  /// Resolves the folder, the words and the variables. `usual_path` is the PATH unless `env` has
+  /// one.
+  void plan_command(const Plan& plan, const std::string& usual_path, Finder find);
+
+  std::vector<u32> hosts_;
+
+ private:
+  void plan_folder(const Plan& plan);
+
+  programs::Invocation invocation_;
+};
+
+/// The IP address of a host's NIC. RoCEv1 has none, but Linux needs one for SMC-R and the CM, so a
+/// Linux host there has the IPv4 address that RoCEv2 would give it.
+std::string ip_address_of(std::span<const HostSpec> hosts, std::size_t host, u32 nic = 0);
+
+}  // namespace qedsim::sim
