@@ -126,7 +126,9 @@ void SlowPath::compute(platform::StormStep next) {
 }
 
 bool SlowPath::can_act() {
-  const bool has_room = event_ring_.pages.empty() || events_posted_ != event_credit_;
+  const auto unread = static_cast<u16>(events_posted_ - event_credit_);
+  const bool has_room =
+      event_ring_.pages.empty() || unread < event_ring_.pages.size() * hsi::kSlowPathRingEntries;
   return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit() &&
          reset_done.has_credit() && to_dif.has_credit() && to_srq.has_credit() &&
          to_ll2.has_credit() && to_parser.has_credit() && to_tx_mac.has_credit() &&
