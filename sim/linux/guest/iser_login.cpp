@@ -83,8 +83,9 @@ class Initiator {
 
   void connect(const std::string& ip) {
     using enum IscsiMessage;
+    // The 1 asks not to block, since the kernel's blocking connect waits with a lock held.
     const std::uint32_t endpoint =
-        call(kConnectEndpoint, {}, bytes_of(socket_address(ip, kIscsiPort)))[0];
+        call(kConnectEndpoint, {1}, bytes_of(socket_address(ip, kIscsiPort)))[0];
     if (call(kPollEndpoint, {endpoint, 0, kConnectMilliseconds})[0] != 1) {
       throw std::runtime_error("cannot connect to " + ip);
     }
