@@ -1,11 +1,11 @@
 // The part of IwarpEndpoints that implements the API's calls.
+#include <bit>
+
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
 
 namespace qedsim::ecore {
 namespace {
-
-using Then = hsi::MpaOffloadData::Then;
 
 /// The vendor's default for a device with two ports.
 constexpr u32 kDefaultTcpWindow = 200_KiB;
@@ -23,12 +23,13 @@ constexpr bool are_valid_depths(u8 ord, u8 ird) {
   return ord <= hsi::kMaxIwarpReads && ird <= hsi::kMaxIwarpReads;
 }
 
+/// The least shift that makes the window fit TCP's field of 16 bits.
+u8 window_scale_of(u32 window) { return static_cast<u8>(std::bit_width(window >> 16)); }
+
 template <class Data>
-std::vector<u8> followed_by(const Data& data, ByteView frame) {
-  std::vector<u8> bytes(kSizeOf<Data>);
-  encode_into(bytes, data);
-  std::ranges::copy(frame, std::back_inserter(bytes));
-  return bytes;
+std::vector<u8> iwarp_bytes_of(const Data& data) {
+  const auto bytes = encode(data);
+  return {bytes.begin(), bytes.end()};
 }
 
 }  // namespace
@@ -117,11 +118,12 @@ Status IwarpEndpoints::connect(const ecore_iwarp_connect_in& in, u32& endpoint) 
   const u32 number = endpoint = in.qp->stream = added.number;
   added.is_known_to_user = true;
   const Status status =
-      slow_path_.call(hsi::RamrodId::kTcpOffload, number, tcp_offload_data(added, in.mss, {}))
+      slow_path_
+          .call(hsi::RamrodId::kTcpOffload, added.cid, encode(tcp_offload_data(added, in.mss)))
           .status;
   if (Endpoint* failed = find(number); failed != nullptr && status != ECORE_SUCCESS) {
     failed->handler = nullptr;
-    status == ECORE_TIMEOUT ? orphan(number) : finish(number, hsi::StreamCause::kAborted);
+    status == ECORE_TIMEOUT ? orphan(number) : finish(number);
   }
   return status;
 }
@@ -174,7 +176,7 @@ Status IwarpEndpoints::accept(u32 number, const ecore_iwarp_accept_in& in) {
   endpoint->qp = in.qp;
   in.qp->stream = number;
   endpoint->state = Endpoint::State::kStarting;
-  offload_mpa(*endpoint, hsi::RamrodId::kMpaOffload, Then::kStart, reply);
+  offload_mpa(*endpoint, reply);
   return ECORE_SUCCESS;
 }
 
@@ -198,7 +200,7 @@ Status IwarpEndpoints::reject(u32 number, const ecore_iwarp_reject_in& in) {
   endpoint->context = in.cb_context;
   endpoint->failure = ECORE_CONN_REFUSED;
   endpoint->state = Endpoint::State::kFailing;
-  offload_mpa(*endpoint, hsi::RamrodId::kMpaOffload, Then::kClose, reply);
+  offload_mpa(*endpoint, reply);
   return ECORE_SUCCESS;
 }
 
@@ -209,7 +211,9 @@ Status IwarpEndpoints::send_rtr(u32 number) {
     return ECORE_INVAL;
   }
   endpoint->state = Endpoint::State::kStarting;
-  offload_mpa(*endpoint, hsi::RamrodId::kMpaSendRtr, Then::kStart, std::nullopt);
+  slow_path_.post(hsi::RamrodId::kMpaSendRtr, endpoint->cid, {}, [this, number](Status status) {
+    if (Endpoint* failed = find(number)) abort_connection(*failed, status);
+  });
   return ECORE_SUCCESS;
 }
 
@@ -229,9 +233,8 @@ void IwarpEndpoints::abort_handshake_of(const ecore_rdma_qp& qp) {
 void IwarpEndpoints::finish_connection_of(const ecore_rdma_qp& qp) { orphan(qp.stream); }
 
 void IwarpEndpoints::orphan(u32 number) {
-  if (Endpoint* endpoint = find(number))
-    orphaned_frame_buffers_[number] = std::move(endpoint->frame_buffer);
-  finish(number, hsi::StreamCause::kAborted);
+  if (Endpoint* endpoint = find(number)) orphaned_buffers_[number] = std::move(endpoint->buffer);
+  finish(number);
 }
 
 IwarpEndpoints::Endpoint* IwarpEndpoints::find(u32 number) {
@@ -248,37 +251,74 @@ IwarpEndpoints::Endpoint& IwarpEndpoints::add(const wire::TcpPath& path, bool is
                     .markers = (params_.flags & ECORE_IWARP_MARKERS_EN) != 0,
                     .peer_to_peer = params_.mpa_peer2peer != 0,
                     .rtr_types = params_.mpa_rtr};
-  endpoint.frame_buffer = host_.memory.allocate_contiguous(wire::kMaxMpaFrameBytes, "MPA frame");
+  endpoint.buffer = host_.memory.allocate_contiguous(kBufferBytes, "MPA private data");
   tuples_.insert(tuple_of(path));
   return endpoint;
 }
 
-std::vector<u8> IwarpEndpoints::tcp_offload_data(const Endpoint& endpoint, u16 mss,
-                                                 ByteView syn) const {
-  const u16 most =
-      std::min(wire::tcp_mss_for(ethernet_mtu_, endpoint.path.source), hsi::kMaxIwarpMss);
-  return followed_by(
-      hsi::TcpOffloadData{
-          endpoint.path, mss != 0 ? std::min(mss, most) : most,
-          params_.rcv_wnd_size != 0 ? params_.rcv_wnd_size : kDefaultTcpWindow,
-          params_.ooo_num_rx_bufs != 0 ? params_.ooo_num_rx_bufs : kDefaultOutOfOrderBuffers,
-          (params_.flags & ECORE_IWARP_TS_EN) != 0, (params_.flags & ECORE_IWARP_DA_EN) != 0,
-          endpoint.frame_buffer->bus_address(0), static_cast<u16>(syn.size())},
-      syn);
+u32 IwarpEndpoints::receive_window() const {
+  return params_.rcv_wnd_size != 0 ? params_.rcv_wnd_size : kDefaultTcpWindow;
 }
 
-void IwarpEndpoints::offload_mpa(Endpoint& endpoint, hsi::RamrodId id, Then then,
-                                 const std::optional<wire::MpaFrame>& frame) {
-  const std::vector<u8> bytes = frame ? wire::build_mpa_frame(*frame) : std::vector<u8>();
+hsi::ConnectionReports IwarpEndpoints::reports_of(const Endpoint& endpoint) {
+  return {{endpoint.buffer->bus_address(0), kIncomingBytes},
+          endpoint.buffer->bus_address(kOutputOffset),
+          endpoint.number};
+}
+
+hsi::TcpOffloadData IwarpEndpoints::tcp_offload_data(const Endpoint& endpoint, u16 mss) const {
+  const u16 most =
+      std::min(wire::tcp_mss_for(ethernet_mtu_, endpoint.path.source), hsi::kMaxIwarpMss);
+  hsi::TcpOffloadData data{
+      .tcp = hsi::TcpAddresses::of(endpoint.path),
+      .mss = mss != 0 ? std::min(mss, most) : most,
+      .window_scale = window_scale_of(receive_window()),
+      .side = endpoint.is_active ? hsi::TcpSide::kActive : hsi::TcpSide::kPassive,
+      .x_receive_window = receive_window(),
+      .x_out_of_order_buffers =
+          params_.ooo_num_rx_bufs != 0 ? params_.ooo_num_rx_bufs : kDefaultOutOfOrderBuffers,
+      .x_reports_every_end = true,
+      .reports = reports_of(endpoint),
+      .mode = hsi::MpaMode{endpoint.offer.revision}};
+  data.tcp.timestamps = (params_.flags & ECORE_IWARP_TS_EN) != 0;
+  data.tcp.delayed_ack = (params_.flags & ECORE_IWARP_DA_EN) != 0;
+  return data;
+}
+
+void IwarpEndpoints::offload_mpa(Endpoint& endpoint, const wire::MpaFrame& frame) {
+  const std::vector<u8> whole = wire::build_mpa_frame(frame);
+  const ByteView outgoing = ByteView(whole).subspan(kSizeOf<wire::MpaHeader>);
+  std::ranges::copy(outgoing, endpoint.buffer->bytes().begin() + kOutgoingOffset);
+  const u32 tcp_cid = endpoint.cid;
   hsi::MpaOffloadData data{
-      .then = then, .terms = endpoint.terms, .frame_bytes = static_cast<u16>(bytes.size())};
-  if (endpoint.qp != nullptr) {
-    data.icid = endpoint.qp->icid;
-    data.traffic_class = endpoint.qp->attributes.traffic_class_tos;
+      .crc = endpoint.offer.crc,
+      .rejects = frame.rejected,
+      .x_markers = endpoint.offer.markers,
+      .x_sets_traffic_class = true,
+      .ird = endpoint.terms.ird,
+      .ord = endpoint.terms.ord,
+      .outgoing = {endpoint.buffer->bus_address(kOutgoingOffset),
+                   static_cast<u16>(outgoing.size())},
+      .tcp_cid = tcp_cid,
+      .mode = frame.depths ? hsi::MpaMode::kEnhanced : hsi::MpaMode::kBasic,
+      .side = endpoint.is_active ? hsi::TcpSide::kActive : hsi::TcpSide::kPassive,
+      .rtr_types = frame.depths ? wire::rtr_types_in(*frame.depths) : u8{0},
+      .reports = reports_of(endpoint),
+      .receive_window = static_cast<u16>(receive_window() >> window_scale_of(receive_window()))};
+  if (const ecore_rdma_qp* qp = endpoint.qp) {
+    endpoint.cid = qp->icid;
+    data.x_traffic_class = qp->attributes.traffic_class_tos;
+    data.shared_queue_address = qp->created_with.rq_pbl_ptr - hsi::kIwarpReceivePblOffset;
+    data.statistics_queue = qp->created_with.stats_queue;
   }
-  slow_path_.post(id, endpoint.number, followed_by(data, bytes),
-                  [this, number = endpoint.number](Status status) {
-                    if (Endpoint* failed = find(number)) abort_connection(*failed, status);
+  slow_path_.post(hsi::RamrodId::kMpaOffload, endpoint.cid, iwarp_bytes_of(data),
+                  [this, number = endpoint.number, tcp_cid](Status status) {
+                    if (Endpoint* failed = find(number)) {
+                      failed->cid = tcp_cid;
+                      abort_connection(*failed, status);
+                    } else if (orphaned_buffers_.contains(number)) {
+                      abort_on_device(number, tcp_cid);
+                    }
                   });
 }
 
@@ -286,14 +326,16 @@ void IwarpEndpoints::abort_connection(Endpoint& endpoint, Status status) {
   leave_backlog(endpoint);
   if (endpoint.state != Endpoint::State::kEstablished) endpoint.state = Endpoint::State::kFailing;
   if (!endpoint.failure) endpoint.failure = status;
-  abort_on_device(endpoint.number, 2);
+  abort_on_device(endpoint.number, endpoint.cid);
 }
 
 /// If the firmware refuses every attempt, the endpoint is ended on the host, so that the user still
 /// gets the connection's last event.
-void IwarpEndpoints::abort_on_device(u32 number, u32 attempts) {
-  slow_path_.post(hsi::RamrodId::kAbortTcpOffload, number, {}, [this, number, attempts](Status) {
-    attempts > 1 ? abort_on_device(number, attempts - 1) : orphan(number);
+void IwarpEndpoints::abort_on_device(u32 number, u32 cid, u32 attempts) {
+  slow_path_.post(hsi::RamrodId::kAbortTcpOffload, cid, {}, [this, number, cid, attempts](Status) {
+    // A QP's cid may name a newer connection once this endpoint has ended.
+    const bool may_repeat = find(number) != nullptr || cid >= kTcpCidBase;
+    attempts > 1 && may_repeat ? abort_on_device(number, cid, attempts - 1) : orphan(number);
   });
 }
 

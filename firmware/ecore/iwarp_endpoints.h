@@ -8,8 +8,8 @@
 namespace qedsim::ecore {
 
 /// ecore's side of iWARP connections: the listeners, the SYNs that arrive for them over LL2, the
-/// MPA handshake, and the events for users. An endpoint is ecore's state for one connection. Only
-/// `start`, `stop` and `connect` block.
+/// private data of the MPA handshake, and the events for users. An endpoint is ecore's state for
+/// one connection. Only `start`, `stop` and `connect` block.
 ///
 /// The handle of a listener or an endpoint is a number that is never reused, so a stale handle is
 /// simply refused. iwarp_endpoints.cpp implements the API's calls, and iwarp_events.cpp handles the
@@ -42,12 +42,24 @@ class IwarpEndpoints {
   void abort_handshake_of(const ecore_rdma_qp& qp);
   /// Delivers the last event of the QP's connection now, unless it has been delivered already.
   void finish_connection_of(const ecore_rdma_qp& qp);
-  void on_event(hsi::StreamEvent event, u32 number, hsi::StreamCause cause);
+  /// Takes an event whose data is the handle of a connection.
+  void on_event(hsi::IwarpEvent event, hsi::IwarpCode code, u32 number);
 
  private:
   /// The most connections, over all listeners, that may be waiting for accept or reject.
   static constexpr u32 kMaxPendingEndpoints = 256;
   static constexpr u16 kSynBuffers = 256;
+
+  /// A connection's own cid is this plus its number, which is above the cid of every QP and queue.
+  /// So no cid is used twice, and a late ramrod cannot reach another connection.
+  static constexpr u32 kTcpCidBase = 0x20000;
+
+  // The parts of an endpoint's buffer. The incoming part has room for the IRD and ORD that the
+  // firmware adds to a reply without them.
+  static constexpr u16 kIncomingBytes = wire::kMaxMpaPrivateData + kSizeOf<wire::MpaDepths>;
+  static constexpr u32 kOutgoingOffset = kIncomingBytes + 4;
+  static constexpr u32 kOutputOffset = kOutgoingOffset + wire::kMaxMpaPrivateData;
+  static constexpr u32 kBufferBytes = kOutputOffset + kSizeOf<hsi::ConnectionOutput>;
 
   using Tuple = std::tuple<wire::Gid, wire::Gid, u16, u16>;
 
@@ -71,6 +83,8 @@ class IwarpEndpoints {
     iwarp_event_handler handler;  ///< Null if no more events are to be delivered.
     void* context;
     State state = State::kAwaitingFrame;
+    /// The cid that names the connection, once all ramrods posted so far have succeeded.
+    u32 cid = kTcpCidBase + number;
     u32 listener = 0;  ///< The listener whose backlog this endpoint counts against, or 0.
     ecore_rdma_qp* qp = nullptr;
     /// Whether the user has a handle for the connection. A failure is reported only if so.
@@ -79,20 +93,22 @@ class IwarpEndpoints {
 
     wire::MpaOffer offer;
     std::vector<u8> private_data;  ///< Sent in the MPA request.
-    std::unique_ptr<platform::DmaMemory> frame_buffer;
-    wire::MpaFrame peer_frame;
+    std::unique_ptr<platform::DmaMemory> buffer;
+    wire::MpaFrame peer_frame;  ///< As much of it as the incoming buffer shows.
     wire::MpaTerms terms{};
   };
 
   Endpoint* find(u32 number);
   Endpoint& add(const wire::TcpPath& path, bool is_active, iwarp_event_handler handler,
                 void* context);
-  std::vector<u8> tcp_offload_data(const Endpoint& endpoint, u16 mss, ByteView syn) const;
-  void offload_mpa(Endpoint& endpoint, hsi::RamrodId id, hsi::MpaOffloadData::Then then,
-                   const std::optional<wire::MpaFrame>& frame);
+  [[nodiscard]] u32 receive_window() const;
+  static hsi::ConnectionReports reports_of(const Endpoint& endpoint);
+  [[nodiscard]] hsi::TcpOffloadData tcp_offload_data(const Endpoint& endpoint, u16 mss) const;
+  /// Has the firmware send `frame`, of which the host supplies the IRD, ORD and private data.
+  void offload_mpa(Endpoint& endpoint, const wire::MpaFrame& frame);
   void abort_connection(Endpoint& endpoint, Status status);
-  void abort_on_device(u32 number, u32 attempts);
-  /// Ends an endpoint that may still exist on the device, and keeps its frame buffer allocated.
+  void abort_on_device(u32 number, u32 cid, u32 attempts = 2);
+  /// Ends an endpoint that may still exist on the device, and keeps its buffer allocated.
   void orphan(u32 number);
   void leave_backlog(Endpoint& endpoint);
   static bool can_connect(const ecore_rdma_qp& qp);
@@ -101,10 +117,12 @@ class IwarpEndpoints {
   void on_syn(u64 buffer, u16 length);
   void post_syn_buffer(u64 buffer);
   std::optional<u32> listener_for(const wire::TcpPath& outward) const;
-  void on_request(Endpoint& endpoint);
-  void on_reply(Endpoint& endpoint);
-  void on_exception(Endpoint& endpoint, hsi::StreamCause cause);
-  void finish(u32 number, hsi::StreamCause cause);
+  static void on_request(Endpoint& endpoint);
+  static void on_established(Endpoint& endpoint);
+  static void on_exception(Endpoint& endpoint, hsi::IwarpCode code);
+  static hsi::ConnectionOutput output_of(const Endpoint& endpoint);
+  static void read_peer_frame(Endpoint& endpoint);
+  void finish(u32 number, hsi::IwarpCode code = hsi::IwarpCode::kMpaLocalError);
   static void notify_user(const Endpoint& endpoint, ecore_iwarp_event_type type, Status status);
 
   platform::Host host_;
@@ -118,9 +136,9 @@ class IwarpEndpoints {
   u32 last_number_ = 0;
   std::map<u32, Listener> listeners_;
   std::map<u32, Endpoint> endpoints_;
-  /// The frame buffers of endpoints that ended on the host before the device reported their end.
+  /// The buffers of endpoints that ended on the host before the device reported their end.
   /// The device may still write to them.
-  std::map<u32, std::unique_ptr<platform::DmaMemory>> orphaned_frame_buffers_;
+  std::map<u32, std::unique_ptr<platform::DmaMemory>> orphaned_buffers_;
   std::set<Tuple> tuples_;
   u32 waiting_ = 0;
 };

@@ -5,30 +5,47 @@
 namespace qedsim::ecore {
 namespace {
 
-using hsi::StreamCause;
+using hsi::IwarpCode;
 
-std::optional<ecore_iwarp_event_type> event_for(StreamCause cause) {
-  switch (cause) {
-    case StreamCause::kPeerClosed:
-    case StreamCause::kReset: return ECORE_IWARP_EVENT_DISCONNECT;
-    case StreamCause::kTimedOut: return ECORE_IWARP_EVENT_LLP_TIMEOUT;
-    case StreamCause::kIrqFull: return ECORE_IWARP_EVENT_IRQ_FULL;
-    case StreamCause::kRqEmpty: return ECORE_IWARP_EVENT_RQ_EMPTY;
-    case StreamCause::kRemoteProtection: return ECORE_IWARP_EVENT_REMOTE_PROTECTION_ERROR;
-    case StreamCause::kRemoteOperation: return ECORE_IWARP_EVENT_REMOTE_OPERATION_ERROR;
-    case StreamCause::kLocalAccess: return ECORE_IWARP_EVENT_LOCAL_ACCESS_ERROR;
-    case StreamCause::kCatastrophic: return ECORE_IWARP_EVENT_QP_CATASTROPHIC;
-    case StreamCause::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
-    case StreamCause::kTerminateReceived: return ECORE_IWARP_EVENT_TERMINATE_RECEIVED;
-    default: return std::nullopt;  // The user requested this, so there is no event.
+struct Syn {
+  wire::TcpPath path;
+  ByteView segment;
+};
+
+/// Returns nothing unless the frame holds a SYN without an ACK.
+std::optional<Syn> parse_syn(ByteView frame) {
+  const auto link = wire::parse_link_layer(frame);
+  const auto network = link ? wire::parse_network_layer(*link) : std::nullopt;
+  const auto segment =
+      network && wire::is_tcp(*network) ? wire::parse_tcp(network->payload) : std::nullopt;
+  if (!segment || segment->type() != wire::TcpType::kTcpSyn) return std::nullopt;
+  return Syn{wire::tcp_path_of(*link, *network, segment->header), network->payload};
+}
+
+std::optional<ecore_iwarp_event_type> event_for(IwarpCode code) {
+  switch (code) {
+    case IwarpCode::kLlpClosed:
+    case IwarpCode::kLlpReset: return ECORE_IWARP_EVENT_DISCONNECT;
+    case IwarpCode::kLlpTimeout: return ECORE_IWARP_EVENT_LLP_TIMEOUT;
+    case IwarpCode::kIrqFull: return ECORE_IWARP_EVENT_IRQ_FULL;
+    case IwarpCode::kRqEmpty: return ECORE_IWARP_EVENT_RQ_EMPTY;
+    case IwarpCode::kRemoteProtectionError: return ECORE_IWARP_EVENT_REMOTE_PROTECTION_ERROR;
+    case IwarpCode::kRemoteOperationError: return ECORE_IWARP_EVENT_REMOTE_OPERATION_ERROR;
+    case IwarpCode::kLocalAccessError: return ECORE_IWARP_EVENT_LOCAL_ACCESS_ERROR;
+    case IwarpCode::kLocalCatastrophic: return ECORE_IWARP_EVENT_QP_CATASTROPHIC;
+    case IwarpCode::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
+    case IwarpCode::kTerminateReceived: return ECORE_IWARP_EVENT_TERMINATE_RECEIVED;
+    default: return std::nullopt;
   }
 }
 
-Status setup_status_for(StreamCause cause) {
-  switch (cause) {
-    case StreamCause::kTimedOut: return ECORE_TIMEOUT;
-    case StreamCause::kReset: return ECORE_CONN_RESET;
-    case StreamCause::kAborted: return ECORE_ABORTED;
+Status setup_status_for(IwarpCode code) {
+  switch (code) {
+    case IwarpCode::kTcpTimeout:
+    case IwarpCode::kMpaTimeout: return ECORE_TIMEOUT;
+    case IwarpCode::kTcpReset:
+    case IwarpCode::kMpaReset: return ECORE_CONN_RESET;
+    case IwarpCode::kMpaLocalError: return ECORE_ABORTED;
     default: return ECORE_CONN_REFUSED;
   }
 }
@@ -42,13 +59,6 @@ u8 reported_depth(u16 theirs, u8 ours) {
   return static_cast<u8>(std::min<u16>(theirs, 0xff));
 }
 
-/// Whether the frame's MPA revision is acceptable. An endpoint that runs revision 1 must close the
-/// connection when it receives an enhanced frame (RFC 6581, 10).
-bool is_understood(const wire::MpaFrame& frame, const wire::MpaOffer& offer) {
-  const u8 newest = frame.is_reply || frame.depths ? offer.revision : 2;
-  return frame.revision != 0 && frame.revision <= newest;
-}
-
 }  // namespace
 
 void IwarpEndpoints::post_syn_buffer(u64 buffer) {
@@ -59,7 +69,7 @@ void IwarpEndpoints::post_syn_buffer(u64 buffer) {
 void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   const u64 offset = buffer * hsi::kMaxSynBytes;
   const ByteView frame = syn_buffers_->bytes().subspan(offset, std::min(length, hsi::kMaxSynBytes));
-  const auto syn = hsi::parse_syn(frame);
+  const auto syn = parse_syn(frame);
   if (!syn || syn->path.destination_mac != mac_) return post_syn_buffer(buffer);
   const wire::TcpPath path = syn->path.reversed();
   const std::optional<u32> number = listener_for(path);
@@ -72,17 +82,27 @@ void IwarpEndpoints::on_syn(u64 buffer, u16 length) {
   }
 
   Listener& listener = listeners_.at(*number);
-  if (listener.waiting < listener.settings.max_backlog && waiting_ < kMaxPendingEndpoints &&
-      !tuples_.contains(tuple_of(path))) {
-    Endpoint& endpoint = add(path, false, listener.settings.event_cb, listener.settings.cb_context);
-    endpoint.listener = *number;
-    ++listener.waiting;
-    ++waiting_;
-    slow_path_.post(
-        hsi::RamrodId::kTcpOffload, endpoint.number, tcp_offload_data(endpoint, 0, frame),
-        [this, failed = endpoint.number](Status) { finish(failed, StreamCause::kAborted); });
+  if (listener.waiting >= listener.settings.max_backlog || waiting_ >= kMaxPendingEndpoints ||
+      tuples_.contains(tuple_of(path))) {
+    return post_syn_buffer(buffer);
   }
-  post_syn_buffer(buffer);
+  Endpoint& endpoint = add(path, false, listener.settings.event_cb, listener.settings.cb_context);
+  endpoint.listener = *number;
+  ++listener.waiting;
+  ++waiting_;
+  // The firmware reads the SYN from its buffer, which is therefore kept until the answer.
+  hsi::TcpOffloadData data = tcp_offload_data(endpoint, 0);
+  data.syn_bytes = static_cast<u16>(syn->segment.size());
+  data.syn_address =
+      syn_buffers_->bus_address(offset + static_cast<u64>(syn->segment.data() - frame.data()));
+  const auto bytes = encode(data);
+  slow_path_.post(
+      hsi::RamrodId::kTcpOffload, endpoint.cid, {bytes.begin(), bytes.end()},
+      [this, buffer, failed = endpoint.number](Status) {
+        post_syn_buffer(buffer);
+        finish(failed);
+      },
+      [this, buffer] { post_syn_buffer(buffer); });
 }
 
 /// A listener on the exact address takes precedence over a wildcard listener. A wildcard listener
@@ -101,45 +121,60 @@ std::optional<u32> IwarpEndpoints::listener_for(const wire::TcpPath& outward) co
   return wildcard;
 }
 
-void IwarpEndpoints::on_event(hsi::StreamEvent event, u32 number, StreamCause cause) {
-  using enum hsi::StreamEvent;
-  if (event >= kCidCleaned) orphaned_frame_buffers_.erase(number);
+void IwarpEndpoints::on_event(hsi::IwarpEvent event, IwarpCode code, u32 number) {
+  using enum hsi::IwarpEvent;
+  const bool is_last = hsi::ends_connection(event, code);
+  if (is_last) orphaned_buffers_.erase(number);
   Endpoint* endpoint = find(number);
   if (endpoint == nullptr) return;
-  if (event == kQpInErrorState && endpoint->qp != nullptr)
-    endpoint->qp->attributes.new_state = ECORE_ROCE_QP_STATE_ERR;
-  if (event >= kCidCleaned) return finish(number, cause);
+  if (endpoint->is_active && (event == kEnhancedMpaReplyArrived || event == kMpaHandshakeComplete))
+    read_peer_frame(*endpoint);
+  if (is_last) {
+    const bool qp_has_failed = event == kQpInErrorState || output_of(*endpoint).x_qp_has_failed;
+    if (qp_has_failed && endpoint->qp != nullptr)
+      endpoint->qp->attributes.new_state = ECORE_ROCE_QP_STATE_ERR;
+    return finish(number, code);
+  }
   if (endpoint->state == Endpoint::State::kFailing) return;
 
-  if (event == kConnected) {
+  if (event == kConnectComplete && endpoint->is_active) {
     wire::MpaFrame request = wire::mpa_request_for(endpoint->offer);
     request.private_data = std::move(endpoint->private_data);
-    offload_mpa(*endpoint, hsi::RamrodId::kMpaOffload, hsi::MpaOffloadData::Then::kAwaitReply,
-                request);
-  } else if (event == kMpaFrameArrived) {
-    auto frame = wire::parse_mpa_frame(endpoint->frame_buffer->bytes());
-    if (!frame || frame->is_reply != endpoint->is_active || !is_understood(*frame, endpoint->offer))
-      return abort_connection(*endpoint, ECORE_CONN_REFUSED);
-    endpoint->peer_frame = std::move(*frame);
+    offload_mpa(*endpoint, request);
+  } else if (event == kConnectComplete) {
+    on_request(*endpoint);
+  } else if (event == kEnhancedMpaReplyArrived) {
     endpoint->state = Endpoint::State::kAwaitingUser;
-    endpoint->is_active ? on_reply(*endpoint) : on_request(*endpoint);
-  } else if (event == kHandshakeComplete) {
-    endpoint->state = Endpoint::State::kEstablished;
-    ecore_rdma_modify_qp_in_params& attributes = endpoint->qp->attributes;
-    attributes.new_state = std::max(attributes.new_state, ECORE_ROCE_QP_STATE_RTS);
-    attributes.max_rd_atomic_req = endpoint->terms.ord;
-    attributes.max_rd_atomic_resp = endpoint->terms.ird;
-    notify_user(*endpoint,
-                endpoint->is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE
-                                    : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
-                ECORE_SUCCESS);
-  } else if (endpoint->state == Endpoint::State::kEstablished) {
-    on_exception(*endpoint, cause);
+    notify_user(*endpoint, ECORE_IWARP_EVENT_ACTIVE_MPA_REPLY, ECORE_SUCCESS);
+  } else if (event == kMpaHandshakeComplete) {
+    on_established(*endpoint);
+  } else {
+    on_exception(*endpoint, code);
+  }
+}
+
+hsi::ConnectionOutput IwarpEndpoints::output_of(const Endpoint& endpoint) {
+  return decode_whole<hsi::ConnectionOutput>(endpoint.buffer->bytes().subspan(kOutputOffset));
+}
+
+void IwarpEndpoints::read_peer_frame(Endpoint& endpoint) {
+  const hsi::ConnectionOutput output = output_of(endpoint);
+  ByteView bytes = endpoint.buffer->bytes().first(std::min(output.incoming_bytes, kIncomingBytes));
+  wire::MpaFrame& frame = endpoint.peer_frame;
+  frame.revision = endpoint.is_active ? endpoint.offer.revision : output.mode_or_rtr;
+  if (wire::MpaDepths depths{}; frame.revision == 2 && take(bytes, depths)) frame.depths = depths;
+  frame.private_data.assign(bytes.begin(), bytes.end());
+  // The firmware knows the endpoint's IRD and ORD only once MPA_OFFLOAD has joined it to the QP.
+  if (endpoint.is_active && frame.depths) {
+    endpoint.terms.ird = output.x_ird;
+    endpoint.terms.ord = output.x_ord;
   }
 }
 
 /// Raises MPA_REQUEST, which suggests the IRD and ORD that match the peer's request.
 void IwarpEndpoints::on_request(Endpoint& endpoint) {
+  read_peer_frame(endpoint);
+  endpoint.state = Endpoint::State::kAwaitingUser;
   const std::optional<wire::MpaDepths>& theirs = endpoint.peer_frame.depths;
   endpoint.terms.ord = theirs ? clamp_depth(theirs->ird) : hsi::kMaxIwarpReads;
   endpoint.terms.ird = theirs ? clamp_depth(theirs->ord) : hsi::kMaxIwarpReads;
@@ -147,29 +182,27 @@ void IwarpEndpoints::on_request(Endpoint& endpoint) {
   notify_user(endpoint, ECORE_IWARP_EVENT_MPA_REQUEST, ECORE_SUCCESS);
 }
 
-void IwarpEndpoints::on_reply(Endpoint& endpoint) {
-  if (endpoint.peer_frame.rejected) {
-    endpoint.failure = ECORE_CONN_REFUSED;
-    endpoint.state = Endpoint::State::kFailing;
-    return offload_mpa(endpoint, hsi::RamrodId::kMpaOffload, hsi::MpaOffloadData::Then::kClose,
-                       std::nullopt);
-  }
-  endpoint.terms = wire::conclude_mpa(endpoint.offer, endpoint.peer_frame, hsi::kMaxIwarpReads);
-  const bool asks_user =
-      endpoint.peer_frame.revision == 2 && endpoint.terms.failure == wire::StreamError::kNone;
-  if (asks_user) return notify_user(endpoint, ECORE_IWARP_EVENT_ACTIVE_MPA_REPLY, ECORE_SUCCESS);
-  send_rtr(endpoint.number);
+void IwarpEndpoints::on_established(Endpoint& endpoint) {
+  endpoint.state = Endpoint::State::kEstablished;
+  ecore_rdma_modify_qp_in_params& attributes = endpoint.qp->attributes;
+  attributes.new_state = std::max(attributes.new_state, ECORE_ROCE_QP_STATE_RTS);
+  attributes.max_rd_atomic_req = endpoint.terms.ord;
+  attributes.max_rd_atomic_resp = endpoint.terms.ird;
+  notify_user(
+      endpoint,
+      endpoint.is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
+      ECORE_SUCCESS);
 }
 
-void IwarpEndpoints::on_exception(Endpoint& endpoint, StreamCause cause) {
+void IwarpEndpoints::on_exception(Endpoint& endpoint, IwarpCode code) {
   ecore_roce_qp_state& state = endpoint.qp->attributes.new_state;
-  if (cause != StreamCause::kPeerClosed && state != ECORE_ROCE_QP_STATE_ERR)
+  if (code != IwarpCode::kLlpClosed && state != ECORE_ROCE_QP_STATE_ERR)
     state = ECORE_ROCE_QP_STATE_SQE;
-  if (const auto type = event_for(cause))
-    notify_user(endpoint, *type, cause == StreamCause::kReset ? ECORE_CONN_RESET : ECORE_SUCCESS);
+  if (const auto type = event_for(code))
+    notify_user(endpoint, *type, code == IwarpCode::kLlpReset ? ECORE_CONN_RESET : ECORE_SUCCESS);
 }
 
-void IwarpEndpoints::finish(u32 number, StreamCause cause) {
+void IwarpEndpoints::finish(u32 number, IwarpCode code) {
   auto entry = endpoints_.extract(number);
   if (!entry) return;
   Endpoint& endpoint = entry.mapped();
@@ -178,12 +211,12 @@ void IwarpEndpoints::finish(u32 number, StreamCause cause) {
   if (endpoint.qp != nullptr) endpoint.qp->stream = 0;
   if (endpoint.state == Endpoint::State::kEstablished) {
     notify_user(endpoint, ECORE_IWARP_EVENT_CLOSE,
-                cause == StreamCause::kNone ? ECORE_SUCCESS : ECORE_CONN_RESET);
+                code == IwarpCode::kGoodClose ? ECORE_SUCCESS : ECORE_CONN_RESET);
   } else if (endpoint.is_known_to_user) {
     notify_user(
         endpoint,
         endpoint.is_active ? ECORE_IWARP_EVENT_ACTIVE_COMPLETE : ECORE_IWARP_EVENT_PASSIVE_COMPLETE,
-        endpoint.failure.value_or(setup_status_for(cause)));
+        endpoint.failure.value_or(setup_status_for(code)));
   }
 }
 

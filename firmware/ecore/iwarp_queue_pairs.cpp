@@ -11,13 +11,40 @@ constexpr auto kTerminateState = ECORE_ROCE_QP_STATE_SQE;
 constexpr auto kErrorState = ECORE_ROCE_QP_STATE_ERR;
 
 Status add_to_device(Resources& resources, ecore_rdma_qp& qp) {
-  Attributes attributes = qp.attributes;
-  attributes.new_state = kIdleState;
-  attributes.mtu = hsi::kMaxPathMtu;  // On iWARP the TCP MSS sets the packet size instead.
-  Status status = create_half(resources, qp, attributes, kResponder);
-  if (status == ECORE_SUCCESS) status = create_half(resources, qp, attributes, kRequester);
-  if (status != ECORE_SUCCESS) destroy_halves(resources, qp);
+  const ecore_rdma_create_qp_in_params& in = qp.created_with;
+  const hsi::IwarpCreateQpData data{.privileged = in.fmr_and_reserved_lkey,
+                                    .signal_all = in.signal_all,
+                                    .allow_read = qp.attributes.incoming_rdma_read_en,
+                                    .allow_write = qp.attributes.incoming_rdma_write_en,
+                                    .uses_srq = in.use_srq,
+                                    .x_limits_rights = true,
+                                    .x_max_sges = in.max_sq_sges,
+                                    .pd = in.pd,
+                                    .send_pages = in.sq_num_pages,
+                                    .receive_pages = in.rq_num_pages,
+                                    .handle = join_words(in.qp_handle_lo, in.qp_handle_hi),
+                                    .srq = in.srq_id,
+                                    .send_cq = in.sq_cq_id,
+                                    .receive_cq = in.rq_cq_id,
+                                    .dpi = in.dpi};
+  resources.connection_contexts.provide(qp.icid);
+  const Status status =
+      resources.slow_path.call(hsi::RamrodId::kCreateQp, qp.icid, encode(data)).status;
+  qp.half_exists.fill(status == ECORE_SUCCESS);
   return status;
+}
+
+Status modify_on_device(Resources& resources, const ecore_rdma_qp& qp, const Attributes& a) {
+  using State = hsi::IwarpModifyQpData::State;
+  if (!qp.half_exists[kRequester]) return ECORE_SUCCESS;
+  hsi::IwarpModifyQpData data{.allow_read = a.incoming_rdma_read_en,
+                              .allow_write = a.incoming_rdma_write_en,
+                              .changes_state = a.new_state > ECORE_ROCE_QP_STATE_RTS,
+                              .changes_rights = true};
+  if (a.new_state == kClosingState) data.state = State::kClosing;
+  if (a.new_state == kTerminateState) data.state = State::kXTerminate;
+  if (a.new_state == kErrorState) data.state = State::kError;
+  return resources.slow_path.call(hsi::RamrodId::kModifyQp, qp.icid, encode(data)).status;
 }
 
 /// Returns the state that results from a request for state `to`, or nothing if the transition is
@@ -64,7 +91,8 @@ bool overrides_handshake(const ecore_rdma_qp& qp, const Attributes& a) {
 
 Status create_iwarp_qp(Resources& resources, ecore_rdma_qp& qp,
                        ecore_rdma_create_qp_out_params& out) {
-  constexpr u32 kSendListOffset = hsi::kMaxIwarpReceivePages * hsi::kPblEntryBytes;
+  // The device uses nothing of the shared queue page but the two PBLs, so only they are allocated.
+  constexpr u32 kSendListOffset = hsi::kIwarpSendPblOffset - hsi::kIwarpReceivePblOffset;
   ecore_rdma_create_qp_in_params& in = qp.created_with;
   if (in.sq_num_pages > hsi::kMaxIwarpSendPages || in.rq_num_pages > hsi::kMaxIwarpReceivePages)
     return ECORE_INVAL;
@@ -103,14 +131,17 @@ Status modify_iwarp_qp(Resources& resources, ecore_rdma_qp& qp, Attributes wante
                             wanted.incoming_rdma_write_en != old.incoming_rdma_write_en;
   if (!needs_ramrod) return ECORE_SUCCESS;
   if (*state == kErrorState) resources.iwarp->abort_handshake_of(qp);
-  const Status status = modify_half(resources, qp, wanted, kRequester);
+  const Status status = modify_on_device(resources, qp, wanted);
   if (status != ECORE_SUCCESS && qp.attributes.new_state == *state) qp.attributes = old;
   return status;
 }
 
 Status remove_iwarp_qp(Resources& resources, ecore_rdma_qp& qp) {
   resources.iwarp->abort_handshake_of(qp);
-  const Status status = destroy_halves(resources, qp);
+  Status status = ECORE_SUCCESS;
+  if (qp.half_exists[kResponder])
+    status = resources.slow_path.destroy(hsi::RamrodId::kDestroyQp, qp.icid).status;
+  qp.half_exists.fill(status != ECORE_SUCCESS);
   resources.iwarp->finish_connection_of(qp);
   return status;
 }

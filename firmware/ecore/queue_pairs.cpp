@@ -231,22 +231,18 @@ ecore_rdma_qp* ecore_rdma_create_qp(void* rdma_cxt, ecore_rdma_create_qp_in_para
   if (acquire_id(rdma_cxt, &Resources::qp_indexes, &index) != ECORE_SUCCESS) return nullptr;
 
   auto qp = std::make_unique<ecore_rdma_qp>();
-  qp->icid = static_cast<u16>(2 * index);
+  qp->icid = resources->iwarp ? index : static_cast<u16>(2 * index);
   qp->created_with = *in_params;
   qp->attributes.pkey = wire::kDefaultPartitionKey;
   qp->attributes.e2e_flow_control_en = !in_params->use_srq;
   *out_params = {.qp_id = hsi::kQpNumberPrefix | qp->icid, .icid = qp->icid};
-  const bool failed =
-      resources->iwarp && create_iwarp_qp(*resources, *qp, *out_params) != ECORE_SUCCESS;
-  if (failed && !qp->half_exists[kResponder]) {
+  if (resources->iwarp && create_iwarp_qp(*resources, *qp, *out_params) != ECORE_SUCCESS) {
     resources->qp_indexes.release(index);
     return nullptr;
   }
-  // If creation failed and the responder could not be destroyed, the QP keeps its number until
-  // `ecore_rdma_resc_free`.
   ecore_rdma_qp* handle = qp.get();
   resources->qps[handle] = std::move(qp);
-  return failed ? nullptr : handle;
+  return handle;
 }
 
 Status ecore_rdma_modify_qp(void* rdma_cxt, ecore_rdma_qp* qp,
@@ -318,7 +314,7 @@ Status ecore_rdma_destroy_qp(void* rdma_cxt, ecore_rdma_qp* qp) {
   const Status status =
       resources->iwarp ? remove_iwarp_qp(*resources, *qp) : destroy_halves(*resources, *qp);
   if (status != ECORE_SUCCESS) return status;
-  resources->qp_indexes.release(hsi::qp_index_of(qp->icid));
+  resources->qp_indexes.release(resources->iwarp ? qp->icid : hsi::qp_index_of(qp->icid));
   resources->qps.erase(qp);
   return ECORE_SUCCESS;
 }

@@ -5,13 +5,12 @@
 namespace qedsim::ecore {
 namespace {
 
-/// Returns nothing for a QP's events, which on iWARP go to the handler of the QP's connection.
-std::optional<u8> iwarp_code_of(hsi::AsyncEvent event) {
+/// Returns nothing for an event that belongs to no CQ and no SRQ.
+std::optional<u8> affiliated_code_of(hsi::IwarpEvent event) {
   switch (event) {
-    case hsi::AsyncEvent::kCqError:
-    case hsi::AsyncEvent::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
-    case hsi::AsyncEvent::kSrqLimit: return ECORE_IWARP_EVENT_SRQ_LIMIT;
-    case hsi::AsyncEvent::kSrqEmpty: return ECORE_IWARP_EVENT_SRQ_EMPTY;
+    case hsi::IwarpEvent::kCqOverflow: return ECORE_IWARP_EVENT_CQ_OVERFLOW;
+    case hsi::IwarpEvent::kSrqLimit: return ECORE_IWARP_EVENT_SRQ_LIMIT;
+    case hsi::IwarpEvent::kSrqEmpty: return ECORE_IWARP_EVENT_SRQ_EMPTY;
     default: return std::nullopt;
   }
 }
@@ -52,9 +51,12 @@ Resources::Resources(const platform::Host& host, const ecore_rdma_start_in_param
 }
 
 void Resources::on_async_event(hsi::Event event) {
-  if (event.protocol == hsi::Protocol::kIwarp) {
-    return iwarp->on_event(hsi::StreamEvent{event.opcode}, hsi::stream_in(event.data),
-                           hsi::cause_in(event.data));
+  const hsi::IwarpEvent iwarp_event{event.opcode};
+  if (event.protocol == hsi::Protocol::kIwarp && iwarp_event <= hsi::IwarpEvent::kQpInErrorState) {
+    // A QP's cid is free once DESTROY_QP has completed, and a connection's is never used again.
+    if (iwarp_event == hsi::IwarpEvent::kCidCleaned) return;
+    return iwarp->on_event(iwarp_event, hsi::IwarpCode{static_cast<u8>(event.result)},
+                           static_cast<u32>(event.data));
   }
   // The completion of DESTROY_QP has already said that the cid is free.
   if (event.protocol == hsi::Protocol::kRoce &&
@@ -62,8 +64,7 @@ void Resources::on_async_event(hsi::Event event) {
     return;
   const ecore_rdma_events& events = device.events;
   if (event.protocol != hsi::Protocol::kCommon) {
-    const std::optional<u8> code =
-        iwarp ? iwarp_code_of(hsi::AsyncEvent{event.opcode}) : event.opcode;
+    const std::optional<u8> code = iwarp ? affiliated_code_of(iwarp_event) : event.opcode;
     if (code && events.affiliated_event != nullptr)
       events.affiliated_event(events.context, *code, &event.data);
     return;

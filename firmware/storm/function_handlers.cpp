@@ -51,7 +51,8 @@ std::vector<platform::Control> Storm::orders_to_close_function() const {
 Handler Storm::close_function() {
   const std::vector<platform::Control> orders = orders_to_close_function();
   for (const platform::Control& order : orders) co_await chip_.order(order);
-  streams_.clear();
+  connections_.clear();
+  streams_by_cid_.clear();
   function_.reset();
   co_return kOk;
 }

@@ -18,6 +18,7 @@ class Handler {
     void unhandled_exception() { throw; }
 
     hsi::FirmwareResult result{};
+    Handler* awaited = nullptr;
   };
   using promise_type = Promise;
 
@@ -33,9 +34,19 @@ class Handler {
 
   /// Runs the handler up to its next action. Returns its result if it has ended instead.
   std::optional<hsi::FirmwareResult> resume() {
-    coroutine_.resume();
-    return coroutine_.done() ? std::optional(coroutine_.promise().result) : std::nullopt;
+    Promise& promise = coroutine_.promise();
+    do {
+      if (promise.awaited != nullptr && !promise.awaited->resume()) return std::nullopt;
+      promise.awaited = nullptr;
+      coroutine_.resume();
+    } while (promise.awaited != nullptr);
+    return coroutine_.done() ? std::optional(promise.result) : std::nullopt;
   }
+
+  // A handler may await another, which then runs as a part of it.
+  static bool await_ready() { return false; }
+  void await_suspend(std::coroutine_handle<Promise> outer) { outer.promise().awaited = this; }
+  static void await_resume() {}
 
  private:
   using Coroutine = std::coroutine_handle<Promise>;

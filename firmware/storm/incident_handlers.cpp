@@ -3,16 +3,19 @@
 #include "firmware/storm/storm.h"
 
 namespace qedsim::storm {
-namespace {
 
-hsi::Event affiliated(hsi::AsyncEvent event, u64 handle) {
-  return {.protocol = hsi::Protocol::kRoce,
-          .opcode = static_cast<u8>(event),
-          .is_async = true,
-          .data = handle};
+/// On iWARP, only the events of SRQs and CQs come this way. A QP's go through its connection.
+hsi::Event Storm::affiliated(hsi::AsyncEvent event, u64 handle) const {
+  if (!function_->is_iwarp)
+    return {.protocol = hsi::Protocol::kRoce,
+            .opcode = static_cast<u8>(event),
+            .is_async = true,
+            .data = handle};
+  hsi::IwarpEvent opcode = hsi::IwarpEvent::kCqOverflow;
+  if (event == hsi::AsyncEvent::kSrqLimit) opcode = hsi::IwarpEvent::kSrqLimit;
+  if (event == hsi::AsyncEvent::kSrqEmpty) opcode = hsi::IwarpEvent::kSrqEmpty;
+  return hsi::event_of(opcode, handle);
 }
-
-}  // namespace
 
 Handler Storm::follow_up(const platform::Incident& incident) {
   using Kind = platform::Incident::Kind;
@@ -24,7 +27,7 @@ Handler Storm::follow_up(const platform::Incident& incident) {
                       .opcode = static_cast<u8>(incident.device_event),
                       .is_async = true});
     case Kind::kStream:
-      if (!streams_.contains(incident.stream)) break;
+      if (!connections_.contains(incident.stream)) break;
       return on_stream_incident(incident);
     case Kind::kSrqNotice:
       if (!srq_generations_.contains(incident.icid) ||
@@ -60,7 +63,7 @@ Handler Storm::on_half_incident(platform::Incident incident) {
   if (incident.kind == Kind::kHalfFailed && halves_.contains(other_half))
     co_await order_half(Verb::kFail, other_half);
 
-  if (incident.event != hsi::AsyncEvent::kNone) {
+  if (incident.event != hsi::AsyncEvent::kNone && !function_->is_iwarp) {
     const hsi::Event cause = affiliated(incident.event, half.async_handle);
     co_await chip_.announce(cause);
   }
@@ -83,7 +86,7 @@ Handler Storm::on_cq_failure(platform::Incident incident) {
     if (half.cq != incident.icid) continue;
     co_await order_half(Verb::kAbort, icid, {}, incident);
     const u16 qp = hsi::qp_index_of(static_cast<u16>(icid));
-    if (std::exchange(last_told, qp) == qp) continue;
+    if (function_->is_iwarp || std::exchange(last_told, qp) == qp) continue;
     const hsi::Event fatal = affiliated(hsi::AsyncEvent::kQpCatastrophic, half.async_handle);
     co_await chip_.announce(fatal);
   }

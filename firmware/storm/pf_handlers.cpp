@@ -62,7 +62,8 @@ Handler Storm::reset() {
   srq_generations_.clear();
   cqs_.clear();
   tids_.clear();
-  streams_.clear();
+  connections_.clear();
+  streams_by_cid_.clear();
   limiters_are_set_ = false;
   function_.reset();
   pf_.reset();

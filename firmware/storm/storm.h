@@ -4,6 +4,7 @@
 #include <set>
 
 #include "firmware/management/management.h"
+#include "firmware/storm/connection.h"
 #include "firmware/storm/handler.h"
 
 namespace qedsim::storm {
@@ -35,6 +36,7 @@ class Storm final : public platform::StormFirmware {
     u16 cq;
     std::optional<u16> srq;
     hsi::QpAttributes attributes;
+    bool has_failed = false;  ///< Kept only on iWARP.
   };
   /// What FUNC_INIT has set up.
   struct Function {
@@ -106,17 +108,39 @@ class Storm final : public platform::StormFirmware {
   Handler stop_sending(hsi::Ramrod ramrod);
   Handler set_vport(hsi::Ramrod ramrod);
 
+  // iwarp_qp_handlers.cpp
+  Handler create_iwarp_qp(hsi::Ramrod ramrod);
+  Handler modify_iwarp_qp(hsi::Ramrod ramrod);
+  Handler query_iwarp_qp(hsi::Ramrod ramrod);
+  Handler destroy_iwarp_qp(hsi::Ramrod ramrod);
+  /// Returns the responder, which holds the state of the whole QP, or null if there is no such QP.
+  Half* iwarp_qp(u32 cid);
+
   // stream_handlers.cpp
   Handler dispatch_to_stream(const hsi::Ramrod& ramrod);
   Handler offload_tcp(hsi::Ramrod ramrod);
   Handler offload_mpa(hsi::Ramrod ramrod);
-  Handler abort_tcp(hsi::Ramrod ramrod);
-  Handler on_stream_incident(platform::Incident incident);
+  Handler send_rtr(StreamId stream);
+  Handler abort_tcp(StreamId stream);
+  Chip::Awaited order_abort(StreamId stream);
+  Chip::Awaited order_mpa_step(StreamId stream, const Buffer& frame = {});
+
+  // stream_incidents.cpp
+  Handler on_stream_incident(const platform::Incident& incident);
+  Handler on_handshake_progress(platform::Incident incident);
+  Handler on_mpa_frame(platform::Incident incident);
+  Handler on_exception(platform::Incident incident);
+  Handler on_stream_end(platform::Incident incident);
+  Handler report_end(StreamId stream);
+  Chip::Awaited write_connection_output(const Connection& connection);
+  Chip::Awaited announce_iwarp(hsi::IwarpEvent event, u64 data,
+                               hsi::IwarpCode code = hsi::IwarpCode::kOk);
 
   // incident_handlers.cpp
   Handler follow_up(const platform::Incident& incident);
   Handler on_half_incident(platform::Incident incident);
   Handler on_cq_failure(platform::Incident incident);
+  [[nodiscard]] hsi::Event affiliated(hsi::AsyncEvent event, u64 handle) const;
   Handler pass_on(hsi::Event event);
 
   /// Awaits the data that a ramrod points to. `data` then gives it, or nothing if the read failed.
@@ -151,7 +175,10 @@ class Storm final : public platform::StormFirmware {
   std::set<u32> tids_;
   std::set<u32> datagram_qps_;
   FrameQueues frames_{};
-  std::map<StreamId, u64> streams_;  ///< The host address for each peer's MPA frame.
+
+  u32 last_stream_ = 0;
+  std::map<StreamId, Connection> connections_;
+  std::map<u32, StreamId> streams_by_cid_;
 };
 
 }  // namespace qedsim::storm

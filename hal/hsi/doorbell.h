@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/base/layout.h"
+#include "hal/hsi/limits.h"
 
 namespace qedsim::hsi {
 
@@ -37,6 +38,14 @@ inline constexpr u32 kIwarpRqFlagsDoorbell = 0x358;
 struct ProducerDoorbell {
   u16 icid;
   u16 wqes_posted;
+
+  /// Returns the icid that the queue has inside the NIC, or nothing if the doorbell names no such
+  /// queue. On iWARP, both doorbells carry the QP's one cid.
+  [[nodiscard]] constexpr std::optional<u16> queue(bool is_send, bool is_iwarp) const {
+    if (is_iwarp ? icid >= kMaxQps : is_requester(icid) != is_send) return std::nullopt;
+    const u16 qp = is_iwarp ? icid_of_iwarp_qp(icid) : icid;
+    return is_send ? requester_of(qp) : qp;
+  }
 
   static constexpr auto kLayout =
       host_layout(field<16>("icid", &ProducerDoorbell::icid),

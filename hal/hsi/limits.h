@@ -52,6 +52,14 @@ constexpr u16 requester_of(u16 icid) { return icid | 1; }
 constexpr u16 qp_index_of(u16 icid) { return icid / 2; }
 constexpr u8 limiter_of(u16 icid) { return static_cast<u8>(qp_index_of(icid) % kLimiters); }
 
+/// An iWARP QP has one cid, of any parity, which is also its number and its index. Inside the NIC
+/// its two queues have this icid and the next.
+constexpr u16 icid_of_iwarp_qp(u32 cid) { return static_cast<u16>(2 * cid); }
+/// The even icid of the RoCE or iWARP QP with that number.
+constexpr u16 icid_of_qp_number(u32 number) {
+  return number >= kQpNumberPrefix ? static_cast<u16>(number) : icid_of_iwarp_qp(number);
+}
+
 /// A memory key is a TID in the upper 24 bits and a tag in the lower 8.
 constexpr u32 make_key(u32 tid, u8 tag) { return tid << 8 | tag; }
 constexpr u32 tid_of(u32 key) { return key >> 8; }

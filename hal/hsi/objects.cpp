@@ -1,3 +1,4 @@
+#include "hal/hsi/iwarp.h"
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/roce_ramrods.h"
 
@@ -32,7 +33,13 @@ std::optional<RegionData> RegisterMrData::region() const {
 }
 
 std::vector<CreatedHalf> halves_created_by(const Ramrod& ramrod, ByteView data) {
-  if (ramrod.id() != RamrodId::kCreateQp || ramrod.protocol != Protocol::kRoce) return {};
+  if (ramrod.id() != RamrodId::kCreateQp) return {};
+  if (ramrod.protocol == Protocol::kIwarp) {
+    const auto qp = decode<IwarpCreateQpData>(data);
+    if (!qp || !qp->is_sound() || ramrod.cid >= kMaxQps) return {};
+    const u16 icid = icid_of_iwarp_qp(ramrod.cid);
+    return {{icid, qp->half(false)}, {requester_of(icid), qp->half(true)}};
+  }
   const std::optional<CreateQpData> half = roce_half_in(ramrod.cid, data);
   if (!half) return {};
   return {{ramrod.cid, *half}};
@@ -40,7 +47,9 @@ std::vector<CreatedHalf> halves_created_by(const Ramrod& ramrod, ByteView data) 
 
 std::vector<u32> halves_destroyed_by(const Ramrod& ramrod) {
   if (ramrod.id() != RamrodId::kDestroyQp) return {};
-  return {ramrod.cid};
+  if (ramrod.protocol != Protocol::kIwarp) return {ramrod.cid};
+  const u16 icid = icid_of_iwarp_qp(ramrod.cid);
+  return {icid, requester_of(icid)};
 }
 
 u32 object_number_in(RamrodId id, u32 cid, ByteView data) {

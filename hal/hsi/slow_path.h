@@ -219,7 +219,7 @@ enum class DeviceEvent : u8 { kPortUp = 1, kPortDown, kMtuChanged, kDoorbellOver
 /// An entry of the event ring: the completion of a ramrod, or an asynchronous event.
 struct Event {
   Protocol protocol;
-  u8 opcode;  ///< See `kOpcodes`; or an AsyncEvent, a StreamEvent or a DeviceEvent.
+  u8 opcode;  ///< See `kOpcodes`; or an AsyncEvent, an IwarpEvent or a DeviceEvent.
   u8 vf_id;
   u16 echo;
   FirmwareResult result;

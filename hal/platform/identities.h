@@ -14,7 +14,7 @@ enum class Generation : u32 { kNone };
 /// have the same value.
 enum class QpInstance : u32 { kNone };
 
-/// An iWARP connection: one TCP stream, and MPA on top of it. ecore chooses the number.
+/// An iWARP connection: one TCP stream, and MPA on top of it. The firmware numbers them.
 enum class StreamId : u32 { kNone };
 
 }  // namespace qedsim::platform

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "hal/base/units.h"
-#include "hal/hsi/iwarp.h"
 #include "hal/hsi/ramrod_data.h"
 #include "hal/hsi/slow_path.h"
 #include "hal/platform/frame_queues.h"
 #include "hal/platform/identities.h"
 #include "hal/platform/management.h"
+#include "hal/platform/stream.h"
 
 namespace qedsim::platform {
 
@@ -38,14 +38,14 @@ struct Incident {
   u16 request;  ///< If a requester's payload failed: the request that it belongs to.
   hsi::DeviceEvent device_event;
   StreamId stream;
-  hsi::StreamEvent stream_event;
-  hsi::StreamCause cause;
+  StreamEvent stream_event;
+  StreamCause cause;
   Buffer frame;  ///< The peer's MPA frame.
 
   static Incident of_device(hsi::DeviceEvent event) {
     return {.kind = Kind::kDevice, .device_event = event};
   }
-  static Incident of_stream(StreamId stream, hsi::StreamEvent event, hsi::StreamCause cause = {}) {
+  static Incident of_stream(StreamId stream, StreamEvent event, StreamCause cause = {}) {
     return {.kind = Kind::kStream, .stream = stream, .stream_event = event, .cause = cause};
   }
 };
@@ -162,10 +162,10 @@ struct Stream {
 
   Verb verb;
   StreamId stream;
-  hsi::TcpOffloadData tcp;
-  hsi::MpaOffloadData mpa;
+  TcpOpening tcp;
+  MpaStep mpa;
   QpInstance qp;
-  Buffer frame;                ///< The peer's SYN, or our MPA frame. It may be null.
+  Buffer frame;  ///< The TCP header of the peer's SYN, or our MPA frame. It may be null.
   hsi::Statistics statistics;  ///< The counts that `mpa` adds to the reply.
 };
 

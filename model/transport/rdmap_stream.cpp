@@ -102,15 +102,16 @@ u32 RdmapReceiver::accept(const wire::DdpSegment& segment) {
                        control.last ? 0 : offset + static_cast<u32>(segment.payload.size()));
 }
 
-bool is_rtr(const wire::DdpSegment& segment, wire::Rtr type) {
-  if (!segment.header.control.last) return false;
+wire::Rtr rtr_type_of(const wire::DdpSegment& segment) {
+  using enum wire::Rtr;
+  if (!segment.header.control.last) return kNone;
   if (segment.opcode() == RdmapOpcode::kReadRequest) {
     const auto read = decode<wire::ReadRequest>(segment.payload);
-    return type == wire::Rtr::kRead && read && read->length == 0;
+    return read && read->length == 0 ? kRead : kNone;
   }
-  return segment.payload.empty() &&
-         ((type == wire::Rtr::kWrite && segment.opcode() == RdmapOpcode::kWrite) ||
-          (type == wire::Rtr::kSend && segment.opcode() == RdmapOpcode::kSend));
+  if (!segment.payload.empty()) return kNone;
+  if (segment.opcode() == RdmapOpcode::kWrite) return kWrite;
+  return segment.opcode() == RdmapOpcode::kSend ? kSend : kNone;
 }
 
 }  // namespace qedsim::transport

@@ -67,6 +67,7 @@ class RdmapReceiver {
 };
 
 /// Whether a stream's first segment is the ready-to-receive message of that type (RFC 6581, 9.2).
-bool is_rtr(const wire::DdpSegment& segment, wire::Rtr type);
+/// The type of ready-to-receive message that the segment could be.
+wire::Rtr rtr_type_of(const wire::DdpSegment& segment);
 
 }  // namespace qedsim::transport

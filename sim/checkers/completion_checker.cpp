@@ -20,9 +20,8 @@ void CompletionChecker::dpi_written(u64 offset, ByteView bytes) {
   const bool is_send = in_window == hsi::kSqDoorbell || in_window == 0;
   if (!is_send && in_window != hsi::kRoceRqDoorbell && in_window != hsi::kIwarpRqDoorbell) return;
   const auto doorbell = decode<hsi::ProducerDoorbell>(bytes);
-  if (!doorbell) return;
-  // An iWARP send doorbell carries the QP's even icid, so map it to the requester's.
-  const auto queue = queues_.find(is_send ? hsi::requester_of(doorbell->icid) : doorbell->icid);
+  const auto icid = doorbell ? doorbell->queue(is_send, is_iwarp_) : std::nullopt;
+  const auto queue = icid ? queues_.find(*icid) : queues_.end();
   if (queue == queues_.end()) return;
   Queue& posted_to = queue->second;
   posted_to.outstanding = std::max(posted_to.outstanding,
@@ -37,6 +36,8 @@ void CompletionChecker::dma(const HostMemory::Place& place, u64 address, ByteVie
 }
 
 void CompletionChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
+  if (ramrod.id() == hsi::RamrodId::kFunctionInit)
+    is_iwarp_ = ramrod.protocol == hsi::Protocol::kIwarp;
   for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data)) add_queue(ramrod, half);
   if (ramrod.id() == hsi::RamrodId::kCreateCq) {
     if (const auto cq = decode<hsi::CreateCqData>(data))

@@ -66,6 +66,7 @@ class CompletionChecker final : public Checker {
   std::unordered_multimap<u64, u32> cq_of_page_;
   std::unordered_map<u32, Queue> queues_;  ///< By icid.
   std::unordered_multimap<Label, u32, LabelHash> icid_of_label_;
+  bool is_iwarp_ = false;
 };
 
 }  // namespace qedsim::sim

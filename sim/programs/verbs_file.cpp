@@ -101,14 +101,15 @@ void VerbsFile::ring(u32 offset, ByteView bytes) {
     if (cq != cqs_.end()) return cq->second->queue->relay(bytes);
   } else if (offset == 0 || offset == hsi::kSqDoorbell || offset == hsi::kRoceRqDoorbell ||
              offset == hsi::kIwarpRqDoorbell) {
-    const auto qp = qps_.find(hsi::qp_index_of(producer->icid));
+    const auto qp =
+        qps_.find(device_.address().is_iwarp ? producer->icid : hsi::qp_index_of(producer->icid));
     if (qp != qps_.end()) return qp->second->queue_pair().relay(offset, bytes);
   }
   user_->ring(offset, bytes);
 }
 
 UserQp* VerbsFile::find_qp(u32 number) const {
-  const auto qp = qps_.find(hsi::qp_index_of(static_cast<u16>(number)));
+  const auto qp = qps_.find(hsi::qp_index_of(hsi::icid_of_qp_number(number)));
   if (qp == qps_.end() || qp->second->queue_pair().endpoint().qp_number != number) return nullptr;
   return qp->second.get();
 }
@@ -298,9 +299,9 @@ void VerbsFile::create_qp(Command& command) {
       qedr_create_qp_uresp{.qp_id = number,
                            .atomic_supported = is_iwarp ? 0U : 1U,
                            .sq_db_offset = hsi::kSqDoorbell,
-                           .sq_icid = is_iwarp ? icid : hsi::requester_of(icid),
+                           .sq_icid = is_iwarp ? static_cast<u16>(number) : hsi::requester_of(icid),
                            .rq_db_offset = is_iwarp ? hsi::kIwarpRqDoorbell : hsi::kRoceRqDoorbell,
-                           .rq_icid = icid,
+                           .rq_icid = static_cast<u16>(number),
                            .rq_db2_offset = hsi::kIwarpRqFlagsDoorbell});
 }
 

@@ -5,12 +5,6 @@ namespace {
 
 constexpr bool has_rtr(u8 types, Rtr type) { return (types & static_cast<u8>(type)) != 0; }
 
-u8 rtr_types_in(const MpaDepths& depths) {
-  const auto bit = [](bool is_set, Rtr type) { return is_set ? static_cast<u8>(type) : 0; };
-  return static_cast<u8>(bit(depths.send_rtr, Rtr::kSend) | bit(depths.write_rtr, Rtr::kWrite) |
-                         bit(depths.read_rtr, Rtr::kRead));
-}
-
 /// Picks the preferred RTR type. A Write comes first, because it needs the fewest resources at the
 /// receiver.
 Rtr best_rtr_of(u8 types) {
@@ -31,6 +25,12 @@ MpaDepths depths_with(bool peer_to_peer, u8 rtr_types, u16 ird, u16 ord) {
 }
 
 }  // namespace
+
+u8 rtr_types_in(const MpaDepths& depths) {
+  const auto bit = [](bool is_set, Rtr type) { return is_set ? static_cast<u8>(type) : 0; };
+  return static_cast<u8>(bit(depths.send_rtr, Rtr::kSend) | bit(depths.write_rtr, Rtr::kWrite) |
+                         bit(depths.read_rtr, Rtr::kRead));
+}
 
 MpaFrame mpa_request_for(const MpaOffer& offer) {
   MpaFrame request{.markers = offer.markers, .crc = offer.crc, .revision = offer.revision};
@@ -59,6 +59,7 @@ MpaAnswer answer_mpa_request(const MpaOffer& offer, const MpaFrame& request) {
     // terminates.
     const u8 common = offer.rtr_types & rtr_types_in(theirs);
     terms.rtr = best_rtr_of(common != 0 ? common : offer.rtr_types);
+    terms.accepted_rtr_types = static_cast<u8>(terms.rtr);
   }
   if (terms.rtr == Rtr::kRead && terms.ird == 0) terms.ird = 1;
   terms.ord = static_cast<u8>(std::min<u16>(terms.ord, theirs.ird));

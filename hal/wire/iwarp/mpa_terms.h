@@ -29,13 +29,15 @@ struct MpaTerms {
   bool sends_markers;
   bool expects_markers;
   bool peer_to_peer;
-  Rtr rtr;
+  Rtr rtr;  ///< The type that the initiator sends, or that the responder prefers.
   u8 ird;
   u8 ord;
   /// Set if the initiator cannot accept the reply. The initiator sends this error in a Terminate.
   StreamError failure;
+  /// The types that the responder has named in its reply. The initiator may send any of them.
+  u8 accepted_rtr_types;
 
-  /// The layout in ramrod data.
+  /// The layout is for logs.
   using T = MpaTerms;
   static constexpr auto kLayout = host_layout(
       field<1>("is_initiator", &T::is_initiator), field<1>("crc", &T::crc),
@@ -49,6 +51,8 @@ struct MpaAnswer {
   MpaFrame reply;
   MpaTerms terms;
 };
+
+u8 rtr_types_in(const MpaDepths& depths);
 
 // The frames that these functions return have no private data; the caller adds it.
 MpaFrame mpa_request_for(const MpaOffer& offer);

@@ -90,7 +90,7 @@ struct TcpPath {
   /// Returns the opposite direction, with the default hop limit and no ECN bits.
   [[nodiscard]] TcpPath reversed() const;
 
-  /// The layout in ramrod data.
+  /// The bytes from which the initial sequence number is derived.
   using P = TcpPath;
   static constexpr auto kLayout = host_layout(
       field<48>("source_mac", &P::source_mac), field<48>("destination_mac", &P::destination_mac),

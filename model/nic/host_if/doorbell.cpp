@@ -94,23 +94,22 @@ void Doorbell::decode(const HostAccess& write) {
   const u32 offset = write.offset % hsi::kDpiWindowBytes;
   const auto producer = decode_whole<hsi::ProducerDoorbell>(write.bytes);
   const bool is_producer = write.size == kSizeOf<hsi::ProducerDoorbell>;
-  // iWARP names both queues by the QP's one icid, which is even.
-  const bool names_rq = !hsi::is_requester(producer.icid);
-  const bool names_sq = names_rq == is_iwarp_;
+  const std::optional<u16> sq = producer.queue(true, is_iwarp_);
+  const std::optional<u16> rq = producer.queue(false, is_iwarp_);
   const u32 rq_doorbell = is_iwarp_ ? hsi::kIwarpRqDoorbell : hsi::kRoceRqDoorbell;
 
   if (is_burst_body(write)) return;  // The rest of a burst that was abandoned.
   if (is_iwarp_ && offset == hsi::kIwarpRqFlagsDoorbell && is_producer) return;
   // Linux clears the low word of the LL2 producers before it uses them.
   if (offset == hsi::kLl2ProducersDoorbell && is_producer) return;
-  if (offset == 0 && write.size == kBurstWordBytes && names_sq) {
+  if (offset == 0 && write.size == kBurstWordBytes && sq) {
     burst_ = {write.offset};
     extend_burst(write);
-  } else if (offset == hsi::kSqDoorbell && is_producer && names_sq) {
-    send_queues.push({hsi::requester_of(producer.icid), dpi, producer.wqes_posted}, due());
+  } else if (offset == hsi::kSqDoorbell && is_producer && sq) {
+    send_queues.push({*sq, dpi, producer.wqes_posted}, due());
     ++sq_;
-  } else if (offset == rq_doorbell && is_producer && names_rq) {
-    receive_queues.push({producer.icid, dpi, producer.wqes_posted}, due());
+  } else if (offset == rq_doorbell && is_producer && rq) {
+    receive_queues.push({*rq, dpi, producer.wqes_posted}, due());
     ++rq_;
   } else if (decode_cq_write(write, dpi, offset)) {
     ++cq_;
@@ -163,7 +162,7 @@ void Doorbell::end_burst(bool is_whole) {
   const PushedWork burst = *std::exchange(burst_, std::nullopt);
   const auto producer = decode_whole<hsi::ProducerDoorbell>(burst.bytes);
   const auto wqe = is_whole ? hsi::wqe_of_burst(burst.bytes) : std::nullopt;
-  send_queues.push({hsi::requester_of(producer.icid), dpi_at(burst.start), producer.wqes_posted,
+  send_queues.push({*producer.queue(true, is_iwarp_), dpi_at(burst.start), producer.wqes_posted,
                     wqe ? Buffer::copy_of(wqe->bytes()) : Buffer()},
                    due());
   ++sq_;

@@ -2,9 +2,9 @@
 
 namespace qedsim::nic {
 
-using hsi::StreamCause;
-using hsi::StreamEvent;
 using platform::Incident;
+using platform::StreamCause;
+using platform::StreamEvent;
 
 Mpa::Mpa(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain), params_(params) {}
@@ -70,12 +70,12 @@ void Mpa::handle_order(platform::control::Stream order) {
 }
 
 /// An order that does not fit the stream's state is dropped. The stream is then ending, and the
-/// host will get that event.
+/// firmware will be told.
 void Mpa::negotiate(const platform::control::Stream& order, Stream& stream) {
-  using Then = hsi::MpaOffloadData::Then;
+  using Then = platform::MpaStep::Then;
   const Then then = order.mpa.then;
   if (stream.state >= State::kRunning) return;
-  if (then == Then::kStart && stream.state != State::kAwaitingHost) return;
+  if (then == Then::kStart && stream.state != State::kAwaitingFirmware) return;
   if (order.frame) stream.written.in_stream += order.frame.size();
   tcp_controls.push(order);
   if (then == Then::kStart) return start(order, stream);
@@ -95,7 +95,8 @@ void Mpa::start(const platform::control::Stream& order, Stream& stream) {
   set_timer(order.stream, stream, stream.awaits_rtr);
   updates.push({order.mpa.icid, order.stream,
                 StreamUpdate::Start{order.qp, terms, outward.max_ulpdu(stream.mss),
-                                    order.mpa.traffic_class, stream.loops_back},
+                                    order.mpa.traffic_class, stream.loops_back,
+                                    order.mpa.shared_queue_address, order.mpa.statistics_queue},
                 StreamProgress{0, stream.window}});
   if (stream.early.empty()) return;
   current_report_ = {
@@ -157,11 +158,11 @@ void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
       Incident arrival = Incident::of_stream(number, StreamEvent::kMpaFrameArrived);
       arrival.frame = Buffer::copy_of(stream.reader.frame());
       incidents.push(std::move(arrival));
-      stream.state = State::kAwaitingHost;
+      stream.state = State::kAwaitingFirmware;
       set_timer(number, stream, false);
     }
   }
-  if (stream.state == State::kAwaitingHost) {
+  if (stream.state == State::kAwaitingFirmware) {
     stream.early.insert(stream.early.end(), bytes.begin(), bytes.end());
     if (stream.early.size() > kMaxEarlyBytes) return abort(number, StreamCause::kBadMpaFrame);
   }
@@ -170,7 +171,7 @@ void Mpa::receive_setup(const TcpReport& report, Stream& stream) {
   if (report.peer_closed) {
     negotiate({.verb = platform::control::Stream::Verb::kNegotiate,
                .stream = number,
-               .mpa = {hsi::MpaOffloadData::Then::kClose}},
+               .mpa = {platform::MpaStep::Then::kClose}},
               stream);
   }
 }
@@ -214,7 +215,7 @@ void Mpa::end(StreamId number, StreamCause cause) {
   if (stream.icid) {
     updates.push({.icid = *stream.icid, .stream = number, .ended = cause});
   } else {
-    incidents.push(Incident::of_stream(number, StreamEvent::kCidCleaned, cause));
+    incidents.push(Incident::of_stream(number, StreamEvent::kEnded, cause));
   }
   set_timer(number, stream, false);
   resend_timers_.set(number, stream.resend_timer, kNever);

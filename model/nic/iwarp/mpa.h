@@ -45,7 +45,7 @@ class Mpa : public Block {
  private:
   enum class State : u8 {
     kAwaitingFrame,
-    kAwaitingHost,
+    kAwaitingFirmware,
     kRunning,
     kAwaitingResend,
     kDiscarding,  ///< The connection was rejected, or an FPDU was bad.
@@ -68,7 +68,7 @@ class Mpa : public Block {
     u64 window = 0;
 
     transport::MpaFrameReader reader;
-    /// Bytes that followed the peer's MPA frame before the host had answered it.
+    /// Bytes that followed the peer's MPA frame before the firmware had answered it.
     std::vector<u8> early;
     transport::MpaDeframer deframer;
     /// Bytes of the TCP stream that have been passed on for confirmation.
@@ -101,8 +101,8 @@ class Mpa : public Block {
   void receive_setup(const TcpReport& report, Stream& stream);
   static void follow_progress(Stream& stream, const StreamProgress& progress);
   void send();
-  void abort(StreamId number, hsi::StreamCause cause);
-  void end(StreamId number, hsi::StreamCause cause);
+  void abort(StreamId number, platform::StreamCause cause);
+  void end(StreamId number, platform::StreamCause cause);
   void set_timer(StreamId number, Stream& stream, bool runs);
 
   // mpa_receive.cpp

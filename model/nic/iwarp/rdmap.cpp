@@ -2,8 +2,8 @@
 
 namespace qedsim::nic {
 
-using hsi::StreamEvent;
 using platform::Incident;
+using platform::StreamEvent;
 
 Rdmap::Rdmap(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory)
     : QpEngine(name, domain, memory, Contexts::kPerQp) {}
@@ -47,13 +47,12 @@ Progress Rdmap::on(const platform::control::Half& order) {
   switch (order.verb) {
     case Verb::kCreate:
       qp.header.exists = true;
-      qp.header.statistics_queue = order.data.statistics_queue;
       if (qp.phase == Phase::kAbsent) qp.phase = Phase::kIdle;
       hsi::is_requester(order.icid) ? sq.create(order) : rq.create(order);
       if (has_flushed()) flush();  // The QP has failed before this half was created.
       break;
     case Verb::kDestroy:
-      if (qp.stream != StreamId::kNone) raise_event(StreamEvent::kQpInErrorState, Cause::kAborted);
+      if (qp.stream != StreamId::kNone) raise_event(StreamEvent::kQpFailed, Cause::kAborted);
       clear_context<Context>();
       sq.reset();
       break;
@@ -137,11 +136,14 @@ void Rdmap::on_stream_ended(Cause cause) {
 
 void Rdmap::start(StreamId stream, const StreamUpdate::Start& terms) {
   if (qp_->phase != Phase::kIdle || rq.key_user().qp != terms.qp || !sq.exists()) {
-    return incidents.push(
-        Incident::of_stream(stream, StreamEvent::kQpInErrorState, Cause::kAborted));
+    return incidents.push(Incident::of_stream(stream, StreamEvent::kQpFailed, Cause::kAborted));
   }
   qp_->stream = stream;
   qp_->start = terms;
+  qp_->header.statistics_queue = terms.statistics_queue;
+  sq.set_pbl(terms.shared_queue_address + hsi::kIwarpSendPblOffset);
+  rq.set_pbl(terms.shared_queue_address + hsi::kIwarpReceivePblOffset);
+  rq.prefetch();
   const wire::MpaTerms& agreed = terms.terms;
   qp_->phase = agreed.is_initiator ? Phase::kRunning : Phase::kListening;
   log(LogLevel::kDebug, object(), "starts with{}", describe(agreed));
@@ -163,7 +165,7 @@ void Rdmap::end(Cause cause) {
   qp_->phase = Phase::kError;
   flush();
   if (qp_->stream != StreamId::kNone)
-    raise_event(StreamEvent::kQpInErrorState, qp_->cause != Cause::kNone ? qp_->cause : cause);
+    raise_event(StreamEvent::kQpFailed, qp_->cause != Cause::kNone ? qp_->cause : cause);
   qp_->stream = StreamId::kNone;
 }
 

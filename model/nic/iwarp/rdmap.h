@@ -29,7 +29,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   Input<StreamUpdate> updates{this, "in_update"};
 
  private:
-  using Cause = hsi::StreamCause;
+  using Cause = platform::StreamCause;
   using Error = wire::StreamError;
 
   enum class Phase : u8 {
@@ -110,7 +110,7 @@ class Rdmap final : public QpEngine, SendQueue::Transport {
   void close();
   void end(Cause cause);
   void flush();
-  void raise_event(hsi::StreamEvent event, Cause cause = {});
+  void raise_event(platform::StreamEvent event, Cause cause = {});
   [[nodiscard]] bool is_live() const {
     return qp_->phase >= Phase::kListening && qp_->phase <= Phase::kClosing;
   }

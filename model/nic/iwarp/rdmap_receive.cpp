@@ -21,10 +21,12 @@ Progress Rdmap::receive(const Buffer& ulpdu) {
   const bool is_first = qp_->phase == Phase::kListening;
   if (is_first) qp_->phase = Phase::kRunning;
   if (is_first && terms.peer_to_peer) {
-    if (!transport::is_rtr(*segment, terms.rtr)) return refuse(Error::kNoMatchingRtr, ulpdu);
-    raise_event(hsi::StreamEvent::kHandshakeComplete);
+    const wire::Rtr rtr = transport::rtr_type_of(*segment);
+    if ((static_cast<u8>(rtr) & terms.accepted_rtr_types) == 0)
+      return refuse(Error::kNoMatchingRtr, ulpdu);
+    raise_event(platform::StreamEvent::kHandshakeComplete);
     // A Send that is a ready-to-receive message takes an MSN, but no receive WQE.
-    if (terms.rtr == wire::Rtr::kSend) {
+    if (rtr == wire::Rtr::kSend) {
       qp_->receiver.accept(*segment);
       return Progress::kDone;
     }

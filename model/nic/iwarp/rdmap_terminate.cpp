@@ -96,7 +96,7 @@ void Rdmap::raise_exception(Cause cause) {
   qp_->phase = Phase::kTerminating;
   qp_->cause = cause;
   flush();
-  raise_event(hsi::StreamEvent::kException, cause);
+  raise_event(platform::StreamEvent::kException, cause);
 }
 
 }  // namespace qedsim::nic

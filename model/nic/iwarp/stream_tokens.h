@@ -41,7 +41,7 @@ struct TcpReport {
   u64 resent_at = 0;
   transport::Slice data;
   bool peer_closed = false;
-  std::optional<hsi::StreamCause> ended;
+  std::optional<platform::StreamCause> ended;
 };
 
 /// One FPDU, or none if `bytes` is empty.
@@ -62,6 +62,8 @@ struct StreamUpdate {
     u32 max_ulpdu;
     u8 traffic_class;
     bool loops_back;
+    u64 shared_queue_address;
+    u8 statistics_queue;
   };
 
   u16 icid;
@@ -74,7 +76,7 @@ struct StreamUpdate {
   /// accepted, once its payload has landed.
   u32 consumed = 0;
   bool peer_closed = false;
-  std::optional<hsi::StreamCause> ended;
+  std::optional<platform::StreamCause> ended;
 };
 
 }  // namespace qedsim::nic

@@ -26,12 +26,12 @@ constexpr transport::TcpSettings kOffloadDefaults{.receive_window = 200_KiB,
 /// For a driver that asks for delayed ACKs, where the scenario names no delay.
 constexpr Time kDefaultAckDelay = 200us;
 
-hsi::StreamCause cause_of(TcpFailure failure) {
+platform::StreamCause cause_of(TcpFailure failure) {
   switch (failure) {
-    case TcpFailure::kNone: return hsi::StreamCause::kNone;
-    case TcpFailure::kTimedOut: return hsi::StreamCause::kTimedOut;
-    case TcpFailure::kAborted: return hsi::StreamCause::kAborted;
-    default: return hsi::StreamCause::kReset;
+    case TcpFailure::kNone: return platform::StreamCause::kNone;
+    case TcpFailure::kTimedOut: return platform::StreamCause::kTimedOut;
+    case TcpFailure::kAborted: return platform::StreamCause::kAborted;
+    default: return platform::StreamCause::kReset;
   }
 }
 
@@ -129,9 +129,9 @@ void TcpOffload::handle_order(const platform::control::Stream& order) {
   if (order.verb == Verb::kNegotiate) {
     return update(order.stream, [&](Connection& connection) {
       connection.tcp.set_traffic_class(order.mpa.traffic_class);
+      connection.tcp.widen_window(order.mpa.receive_window);
       if (order.frame) connection.tcp.write(transport::Slice::of(order.frame), local_time());
-      if (order.mpa.then == hsi::MpaOffloadData::Then::kClose)
-        connection.tcp.shutdown(local_time());
+      if (order.mpa.then == platform::MpaStep::Then::kClose) connection.tcp.shutdown(local_time());
     });
   }
   if (order.verb == Verb::kAbort)
@@ -152,21 +152,21 @@ void TcpOffload::handle_order(const platform::control::Stream& order) {
 }
 
 void TcpOffload::open(const platform::control::Stream& order) {
-  const hsi::TcpOffloadData& data = order.tcp;
+  const platform::TcpOpening& data = order.tcp;
   transport::TcpSettings settings = params_.settings();
   settings.mss = data.mss;
   settings.receive_window = data.receive_window;
-  settings.out_of_order_buffers = data.out_of_order_buffers;
+  if (data.out_of_order_buffers != 0) settings.out_of_order_buffers = data.out_of_order_buffers;
   settings.timestamps = data.timestamps;
   if (!data.delayed_ack || settings.ack_delay == Time{})
     settings.ack_delay = data.delayed_ack ? kDefaultAckDelay : Time{};
 
-  // The firmware has checked that the frame, if there is one, is a SYN.
-  const auto syn = order.frame ? hsi::parse_syn(order.frame.bytes()) : std::nullopt;
+  // The firmware has checked that the segment, if there is one, is a SYN.
+  const auto syn = order.frame ? wire::parse_tcp(order.frame.bytes()) : std::nullopt;
   const u32 sequence = params_.initial_sequence_for(data.path, local_time());
   const auto [entry, is_new] =
       syn ? connections_.try_emplace(order.stream, settings, data.path, sequence,
-                                     std::ref(counters_), syn->segment, local_time())
+                                     std::ref(counters_), *syn, local_time())
           : connections_.try_emplace(order.stream, settings, data.path, sequence,
                                      std::ref(counters_));
   if (!is_new) return;

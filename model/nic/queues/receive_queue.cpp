@@ -27,13 +27,14 @@ Progress ReceiveQueue::on(const QueueDoorbell& doorbell) {
     context_->posted = doorbell.posted;
     engine_.log(LogLevel::kDebug, engine_.object(), "doorbell: {} receives posted",
                 doorbell.posted);
-    if (queue_->is_flushing) {
-      flush();
-    } else if (!has_claim()) {
-      request_wqe(true);
-    }
+    queue_->is_flushing ? flush() : prefetch();
   }
   return Progress::kDone;
+}
+
+void ReceiveQueue::prefetch() {
+  if (!is_shared() && !has_claim() && queue_->ring.pbl_address != 0 && wqe_requests.has_credit())
+    request_wqe(true);
 }
 
 void ReceiveQueue::request_wqe(bool is_hint) {

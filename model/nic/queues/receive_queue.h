@@ -48,6 +48,8 @@ class ReceiveQueue : public WorkQueue {
   [[nodiscard]] u64 capacity() const { return context_->claim->sges.total_length(); }
 
   Progress on(const QueueDoorbell& doorbell);
+  /// Has the next WQE read ahead, if there is one and the ring can be read.
+  void prefetch();
   /// Call it again while it is pending.
   Outcome claim();
   /// Checks the claimed WQE's keys, and leaves its buffers in the engine's `keys`.

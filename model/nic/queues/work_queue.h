@@ -33,6 +33,9 @@ class WorkQueue {
     return {queue_->icid, request, generation()};
   }
 
+  /// An iWARP queue is created without a PBL, and gets one when its connection starts.
+  void set_pbl(u64 address) { queue_->ring.pbl_address = address; }
+
   /// Has `payload`, which lies in `data`, written `offset` bytes into the buffers whose keys the
   /// engine has just checked.
   void place(u16 request, u64 offset, const Buffer& data, ByteView payload);

@@ -64,6 +64,8 @@ class TcpConnection {
   Slice read(u32 limit = ~u32{0}) { return receiver_.read(limit); }
   /// With `awaits_confirmation`: allows `bytes` more of the bytes already read to be acknowledged.
   void confirm(u32 bytes) { receiver_.confirm(bytes); }
+  /// Lets the receive window grow to `bytes`, as far as its scale allows. It never shrinks.
+  void widen_window(u32 bytes) { receiver_.widen(bytes); }
   /// Asks the peer to retransmit the stream from byte `offset`, which must be unconfirmed.
   void ask_again(u64 offset) { receiver_.ask_again(offset + 1); }
   [[nodiscard]] u64 unconfirmed() const { return receiver_.unconfirmed(); }

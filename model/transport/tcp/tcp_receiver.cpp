@@ -10,6 +10,7 @@ TcpReceiver::TcpReceiver(const TcpSettings& settings, TcpCounters& counters)
       awaits_confirmation_(settings.awaits_confirmation) {}
 
 void TcpReceiver::open(u32 mss, u32 largest_window) {
+  largest_window_ = largest_window;
   capacity_ = std::min(capacity_, largest_window);
   min_window_growth_ = std::clamp(capacity_ / 2, 1U, mss);
   window_end_ = stream_.next() + capacity_;

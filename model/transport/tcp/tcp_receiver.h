@@ -18,6 +18,7 @@ class TcpReceiver {
   /// Called when the peer's SYN arrives. `largest_window` is the most that the header's window
   /// field can express.
   void open(u32 mss, u32 largest_window);
+  void widen(u32 bytes) { capacity_ = std::max(capacity_, std::min(bytes, largest_window_)); }
   /// Whether any of the `length` positions from `first` is in the window (RFC 9293, 3.10.7.4). A
   /// segment exactly at the window's edge also passes, because its ACK is still useful. The window
   /// is the one that the peer sees, which begins at `ack_position`.
@@ -75,6 +76,7 @@ class TcpReceiver {
   u32 out_of_order_buffers_;
   Time ack_delay_;
   bool awaits_confirmation_;
+  u32 largest_window_ = 0;
   u32 min_window_growth_ = 1;
   TcpReassembly stream_;
   u64 window_end_ = 0;

@@ -128,7 +128,7 @@ class QueuePair final : public AnyQp {
   void complete(const hsi::ResponderCqe& cqe, std::vector<Completion>& completions);
   ecore::Status move_to(ecore_roce_qp_state state);
   [[nodiscard]] ObjectId object() const {
-    return {ObjectKind::kQp, hsi::qp_index_of(created_.icid)};
+    return {ObjectKind::kQp, hsi::qp_index_of(hsi::icid_of_qp_number(created_.qp_id))};
   }
 
   UserContext& user_;

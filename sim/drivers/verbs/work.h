@@ -93,7 +93,8 @@ class AnyQp {
   virtual void post_send(const SendWork& work) = 0;
   virtual void post_receive(u64 id, std::span<const hsi::Sge> sges) = 0;
 
-  [[nodiscard]] u16 icid() const { return static_cast<u16>(endpoint().qp_number); }
+  /// The QP's even icid inside the NIC.
+  [[nodiscard]] u16 icid() const { return hsi::icid_of_qp_number(endpoint().qp_number); }
 };
 
 }  // namespace qedsim::verbs

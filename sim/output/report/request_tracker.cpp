@@ -28,12 +28,13 @@ void RequestTracker::dpi_written(u64 offset, ByteView bytes) {
   const u64 operation = offset % hsi::kDpiWindowBytes;
   const bool is_for_send_queue = operation == hsi::kSqDoorbell || operation == 0;
   const auto doorbell = is_for_send_queue ? decode<hsi::ProducerDoorbell>(bytes) : std::nullopt;
-  if (!doorbell) return;
+  const auto icid = doorbell ? doorbell->queue(true, is_iwarp_) : std::nullopt;
+  if (!icid) return;
 
-  SendQueue& queue = queues_[hsi::qp_index_of(doorbell->icid)];
+  SendQueue& queue = queues_[hsi::qp_index_of(*icid)];
   const u64 posted = queue.posted + static_cast<u16>(doorbell->wqes_posted - queue.posted);
   if (posted - queue.ended > hsi::kMaxWqes) return;
-  if (queue.posted == 0) listen_to_workload(doorbell->icid, queue);
+  if (queue.posted == 0) listen_to_workload(*icid, queue);
   for (; queue.posted < posted; ++queue.posted) queue.clock.posted(host_.local_time());
 }
 
@@ -68,6 +69,8 @@ void RequestTracker::passed(u16 icid, platform::Milestone milestone, u16 wqes, T
 }
 
 void RequestTracker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView /*data*/) {
+  if (ramrod.id() == hsi::RamrodId::kFunctionInit)
+    is_iwarp_ = ramrod.protocol == hsi::Protocol::kIwarp;
   ramrods_[ramrod.echo] = {ramrod, host_.local_time()};
 }
 
@@ -78,7 +81,7 @@ void RequestTracker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView /*data*
   }
   // A new QP counts its requests from 0 again.
   if (ok && ramrod.id() == hsi::RamrodId::kCreateQp) {
-    abandon(hsi::qp_index_of(static_cast<u16>(ramrod.cid)), now);
+    abandon(is_iwarp_ ? ramrod.cid : hsi::qp_index_of(static_cast<u16>(ramrod.cid)), now);
   }
 }
 

@@ -48,6 +48,7 @@ class RequestTracker final : private BusListener, private platform::MilestoneObs
   Timeline* timeline_;
   const Host& host_;
   bool is_first_nic_;
+  bool is_iwarp_ = false;
   Totals totals_;
   u32 process_;
   std::map<u32, SendQueue> queues_;                      ///< By QP.
