@@ -88,8 +88,8 @@ SCENES = {
     "ramrods": scene(BULK, faults=fault("delay", host="h0", ramrod="create_qp", by="1us")),
 }
 
-# Keys that name things or files, or that need a live peer, RTL, a driver or a kernel, have their own
-# tests.
+# Keys that name things or files, or that need a live peer, RTL, a driver or a kernel, have
+# their own tests.
 ELSEWHERE = re.compile(
     r"version|description|expect|hosts|lockstep|rtl(\..*)?|fabric\.(file|links)|(driver|linux)\..*"
     r"|hosts\.NAME\.(name|socket|members|nic)|faults\.NAME\.(name|action|optional)"

@@ -5,7 +5,16 @@ hosts:
   - {name: a}
   - {name: b}
 workloads:
-  - {name: server, kind: linux, host: b, command: [smc-cat, -e]}
+  - name: server
+    kind: linux
+    host: b
+    command:
+      - sh
+      - -ec
+      - |
+        # With one pnet ID for all NICs, a host with `nics: 2` can fail over.
+        for device in $(ls /sys/class/infiniband); do smc-pnet LAB eth${device#qedr} $device; done
+        smc-cat -e
   - name: client
     kind: linux
     host: a
@@ -14,6 +23,7 @@ workloads:
       - sh
       - -ec
       - |
+        for device in $(ls /sys/class/infiniband); do smc-pnet LAB eth${device#qedr} $device; done
         head -c 2M /dev/urandom >/tmp/data
         smc-cat @b@ </tmp/data >/tmp/echo
         cmp /tmp/data /tmp/echo

@@ -1,0 +1,110 @@
+"""The kernel's own protocols between two Linux hosts. Each scenario compares its data."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from conftest import Run, tool
+from linux_helpers import KERNEL, text
+from twins import activity, simulated
+
+BUILT_IN = ["linux-hello", "linux-nvme", "linux-nfs", "linux-smc", "linux-iser"]
+PROTOCOLS = ("roce-v2",)
+CASES = [*((name, protocol) for name in ("nvme", "nfs", "iser")
+           for protocol in PROTOCOLS), ("smc", "roce-v1")]
+each_case = pytest.mark.parametrize("name, protocol", CASES)
+NOBODY = 65534
+
+
+def client_of(name):
+    return "client" if name in ("nfs", "smc") else "initiator"
+
+
+def transfer(qedsim, name, protocol, *options, faults=()):
+    run = qedsim.run(f"linux-{name}", "--set", f"nic.protocol={protocol}",
+                     *(["--set", f"faults={json.dumps(faults)}"] if faults else []), *options)
+    assert text(run, f"{client_of(name)}.stdout") == "the data came back unchanged\n"
+    # 2 MiB go each way, in packets of less than 1500 bytes.
+    assert run.results["totals"]["data_packets"] > 2 * 2 * 2**20 / 1500
+    return run
+
+
+def test_hello_shows_the_device_and_pings(qedsim):
+    shown = text(qedsim.run("linux-hello"), "hello.stdout")
+    assert "qedr0/ports/1/state:4: ACTIVE" in shown and "qedr0/ports/1/rate:100 Gb/sec" in shown
+    assert "3 packets transmitted, 3 received" in shown
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_passes_without_root_and_repeats(qedsim, name):
+    """Root runs it as nobody, who can reach only the copies of the program and the kernel."""
+    with tempfile.TemporaryDirectory() as place:
+        folder = Path(place)
+        folder.chmod(0o777)
+        (folder / "linux").mkdir()
+        shutil.copy(KERNEL, folder / "linux")
+        program = shutil.copy(qedsim.program, folder)
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        runs = [Run(subprocess.run([program, "run", name, "--pcap", "--out", out], cwd=folder,
+                                   env={"QEDSIM_CACHE": place}, text=True, capture_output=True,
+                                   timeout=600, check=False, **user), folder / out)
+                for out in ("one", "somewhere/else")]
+        assert [(run.status, run.stderr) for run in runs] == [(0, "")] * 2
+        assert runs[0].outputs() == runs[1].outputs()
+
+
+# What tshark must find in a capture. RoCEv1 has an EtherType of its own.
+ON_THE_WIRE = {"roce-v1": "eth.type == 0x8915", "roce-v2": "udp.dstport == 4791",
+               "iwarp": "iwarp_mpa.req"}
+
+
+@each_case
+def test_data_crosses_by_rdma(qedsim, name, protocol):
+    run = transfer(qedsim, name, protocol, "--pcap")
+    assert tool("tshark", "-r", run.folder / "a.nic0.pcap", "-Y", ON_THE_WIRE[protocol]) != ""
+    assert run.results["totals"]["retransmits"] == 0
+
+
+@each_case
+def test_with_one_percent_of_the_frames_lost(qedsim, name, protocol):
+    run = transfer(qedsim, name, protocol,
+                   faults=[{"link": "a", "action": "drop", "probability": 0.01}])
+    assert run.results["totals"]["retransmits"] > 0
+
+
+def flap(link):
+    """The outage begins in the middle of the transfer, and loses the frames in flight."""
+    return [{"link": link, "action": "down", "direction": "tx", "nth": 700, "for": "5ms"}]
+
+
+@pytest.mark.parametrize("name, protocol", CASES[:-1])
+def test_with_a_link_flap(qedsim, name, protocol):
+    run = transfer(qedsim, name, protocol, faults=flap("a"))
+    assert run.results["totals"]["retransmits"] > 0
+    assert "Link is down" in text(run, f"{client_of(name)}.console")
+
+
+def test_smc_with_a_flap_between_switches_retransmits(qedsim):
+    run = transfer(qedsim, "smc", "roce-v1", "--set", "fabric.links=[[a, s], [s, t], [t, b]]",
+                   faults=flap(["s", "t"]))
+    assert run.results["totals"]["retransmits"] > 0
+
+
+def test_smc_with_a_flap_of_its_own_port_fails_over(qedsim):
+    """Linux gives up a link as soon as its port is down, so only a second NIC can save the data."""
+    run = transfer(qedsim, "smc", "roce-v1", "--set", "hosts.a.nics=2", "--set", "hosts.b.nics=2",
+                   faults=flap("a.nic0"))
+    assert re.search("SYMMETRIC.*link removed.*ibdev qedr0", text(run, "client.console"), re.S)
+
+
+@each_case
+def test_twins_in_lockstep_change_nothing(qedsim, name, protocol):
+    plain = transfer(qedsim, name, protocol, "--pcap")
+    twinned = transfer(qedsim, name, protocol, "--pcap", "--rtl", "all", "--lockstep")
+    assert simulated(twinned) == simulated(plain)
+    assert activity(twinned)
