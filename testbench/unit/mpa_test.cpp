@@ -4,6 +4,7 @@
 #include "testbench/unit/support.h"
 
 #include "hal/base/crc.h"
+#include "hal/base/units.h"
 
 namespace qedsim::transport {
 namespace {
