@@ -110,7 +110,6 @@ Handler Storm::register_region(hsi::Ramrod ramrod) {
   const auto region = request ? request->region() : std::nullopt;
   if (!region) co_return kBadData;
   const control::OpenKey key{next_generation(), *region};
-  tids_.insert(request->tid);
   co_await chip_.order(key);
   co_return chip_.outcome.reply.ok ? kOk : kRegisterMrBadState;
 }
@@ -121,7 +120,6 @@ Handler Storm::deregister_region(hsi::Ramrod ramrod) {
   const control::CloseKey key{hsi::make_key(region->tid, 0)};
   co_await chip_.order(key);
   if (!chip_.outcome.reply.ok) co_return kDeregisterMrBadState;
-  tids_.erase(region->tid);
   // The host may free the memory next, so the DMA of packets that passed the key check must be
   // over.
   for (const u16 engine : kEngines) co_await order_half(Verb::kFence, engine);

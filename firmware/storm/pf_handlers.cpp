@@ -39,6 +39,7 @@ Handler Storm::stop_pf() {
 }
 
 /// Destroys every object, each before the objects that it uses. No DMA is in flight afterwards.
+/// Memory keys need no order, since they go with the ILT's pages.
 Handler Storm::reset() {
   std::vector<platform::Control> orders{control::ClosePort{}};
   for (const auto& [icid, half] : halves_) orders.emplace_back(half_order(Verb::kDestroy, icid));
@@ -48,10 +49,6 @@ Handler Storm::reset() {
   for (const auto& [id, generation] : srq_generations_)
     orders.emplace_back(control::Srq{control::Srq::Verb::kDestroy, static_cast<u16>(id)});
   for (const auto& [icid, cq] : cqs_) orders.emplace_back(control::CloseCq{static_cast<u16>(icid)});
-  // A region cannot be closed while a window is bound to it, so the keys are closed twice.
-  for (u32 pass = 0; pass < 2; ++pass) {
-    for (const u32 tid : tids_) orders.emplace_back(control::CloseKey{hsi::make_key(tid, 0)});
-  }
   if (limiters_are_set_) orders.emplace_back(control::SetLimiters{hsi::kUnpaced});
   if (function_) std::ranges::copy(orders_to_close_function(), std::back_inserter(orders));
 
@@ -61,7 +58,6 @@ Handler Storm::reset() {
   frames_ = {};
   srq_generations_.clear();
   cqs_.clear();
-  tids_.clear();
   connections_.clear();
   streams_by_cid_.clear();
   limiters_are_set_ = false;

@@ -172,7 +172,6 @@ class Storm final : public platform::StormFirmware {
   std::map<u32, Half> halves_;
   std::map<u32, Cq> cqs_;
   std::map<u32, Generation> srq_generations_;
-  std::set<u32> tids_;
   std::set<u32> datagram_qps_;
   FrameQueues frames_{};
 

@@ -9,7 +9,10 @@ ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& d
     : Block(name, domain), is_iwarp_(is_iwarp), sram_(slots) {}
 
 void ContextMemory::step(Cycle /*now*/) {
-  if (!page_writes.empty()) pages_.set(page_writes.pop());
+  if (!page_writes.empty()) {
+    if (page_writes.front().index == ContextPages::kAll) std::ranges::fill(checksums_, 0);
+    pages_.set(page_writes.pop());
+  }
   if (!dma.done.empty() && filled.has_credit()) {
     const TransferDone done = dma.done.pop();
     if (done.kind == DmaKind::kRead) finish_fetch(done);

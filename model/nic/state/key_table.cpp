@@ -26,7 +26,7 @@ KeyTable::KeyTable(const sc_core::sc_module_name& name, ClockDomain& domain, con
     : Block(name, domain), cache_(*params.entries) {}
 
 void KeyTable::step(Cycle /*now*/) {
-  if (!page_writes.empty()) pages_.set(page_writes.pop());
+  if (!page_writes.empty()) set_page(page_writes.pop());
   if (!dma.done.empty()) {
     const TransferDone done = dma.done.pop();
     if (done.kind == DmaKind::kRead) finish_fetch(done);
@@ -38,6 +38,14 @@ void KeyTable::step(Cycle /*now*/) {
       source_ = source;
       return serve(*key);
     }
+  }
+}
+
+/// The keys of a page go with it. The cache writes through, so nothing else is lost.
+void KeyTable::set_page(const RegisterWrite& write) {
+  pages_.set(write);
+  for (Entry& entry : cache_) {
+    if (entry.tid && !pages_.address_of(*entry.tid)) entry = {};
   }
 }
 
