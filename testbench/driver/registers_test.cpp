@@ -1,5 +1,5 @@
-// The PCI function and its registers, driven without ecore. The values that are written are those
-// of Linux 6.12's qed driver, recorded with `--log '*.root_complex=trace'`.
+// The PCI function and its registers, driven without ecore. The DMAE, IGU and mailbox commands
+// follow those of Linux 6.12's qed, as `--log a.root_complex=trace` records them.
 #include "firmware/ecore/registers.h"
 #include "testbench/driver/rig.h"
 
