@@ -13,8 +13,8 @@ bool could_name_a_host(std::string_view text) {
 }
 
 /// Replaces each `@NAME@` with the address of that host.
-std::string with_addresses(std::string text, std::span<const HostSpec> hosts,
-                           const ParamBase& key) {
+std::string with_addresses(std::string text, std::span<const HostSpec> hosts, const ParamBase& key,
+                           bool is_for_linux) {
   for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@', at + 1)) {
     const std::size_t end = text.find('@', at + 1);
     if (end == std::string::npos) break;
@@ -27,21 +27,14 @@ std::string with_addresses(std::string text, std::span<const HostSpec> hosts,
       key.refuse(
           fmt::format("unknown host in '@{}@'; the nearest is '{}'", name, nearest(name, names)));
     }
+    const bool needs_ip = is_for_linux || host->runs_linux;
     text.replace(at, end - at + 1,
-                 ip_address_of(hosts, static_cast<std::size_t>(host - hosts.begin())));
+                 wire::to_string(needs_ip ? host->address.ip() : host->address.gid));
   }
   return text;
 }
 
 }  // namespace
-
-std::string ip_address_of(std::span<const HostSpec> hosts, std::size_t host, u32 nic) {
-  const verbs::PortAddress& address = hosts[host].address_of(nic);
-  if (!hosts[host].runs_linux || address.mode != wire::RoceMode::kV1) {
-    return wire::to_string(address.gid);
-  }
-  return fmt::format("10.{}.{}.{}", nic, (host + 1) / 256, (host + 1) % 256);
-}
 
 programs::Invocation CommandSpec::invocation(const HostSpec& on,
                                              const std::filesystem::path& output_folder) const {
@@ -80,11 +73,12 @@ void CommandSpec::plan_folder(const Plan& plan) {
 void CommandSpec::plan_command(const Plan& plan, const std::string& usual_path, Finder find) {
   plan_folder(plan);
   if (command->empty()) command.refuse("is required");
+  const bool is_for_linux = plan.hosts[hosts_.front()].runs_linux;
   for (const std::string& word : *command) {
-    invocation_.words.push_back(with_addresses(word, plan.hosts, command));
+    invocation_.words.push_back(with_addresses(word, plan.hosts, command, is_for_linux));
   }
   for (const auto& [key, value] : *env) {
-    invocation_.variables[key] = with_addresses(value, plan.hosts, env);
+    invocation_.variables[key] = with_addresses(value, plan.hosts, env, is_for_linux);
   }
   const std::string search_path = (*env).contains("PATH") ? (*env).at("PATH") : usual_path;
   const std::string& first = invocation_.words.front();

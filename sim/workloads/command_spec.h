@@ -43,8 +43,4 @@ class CommandSpec : public WorkloadSpec {
   programs::Invocation invocation_;
 };
 
-/// The IP address of a host's NIC. RoCEv1 has none, but Linux needs one for SMC-R and the CM, so a
-/// Linux host there has the IPv4 address that RoCEv2 would give it.
-std::string ip_address_of(std::span<const HostSpec> hosts, std::size_t host, u32 nic = 0);
-
 }  // namespace qedsim::sim

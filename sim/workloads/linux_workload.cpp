@@ -12,6 +12,21 @@
 namespace qedsim::sim {
 namespace {
 
+/// Each port gets the address that RoCEv2 would give it by default.
+void give_ipv4_to_roce_v1(std::span<HostSpec> hosts) {
+  u32 number = 0;
+  for (HostSpec& host : hosts) {
+    ++number;
+    if (host.address.mode != wire::RoceMode::kV1) continue;
+    wire::Ipv4Address ip{10, 0, static_cast<u8>(number >> 8), static_cast<u8>(number)};
+    host.address.ipv4 = wire::gid_of(ip);
+    for (verbs::PortAddress& further : host.further_addresses) {
+      ++ip[1];
+      further.ipv4 = wire::gid_of(ip);
+    }
+  }
+}
+
 /// A guest does not get qedsim's environment, whose size would move the guest's allocations.
 std::map<std::string, std::string> guest_environment() {
   return {{"HOME", "/tmp"},
@@ -46,6 +61,7 @@ class LinuxSpec final : public CommandSpec {
   void reserve_hosts(std::span<HostSpec> hosts) override {
     hosts_ = hosts_named(host, hosts);
     for (const u32 index : hosts_) hosts[index].runs_linux = hosts[index].has_own_driver = true;
+    give_ipv4_to_roce_v1(hosts);
   }
   void plan(Plan& plan) override {
     if (uml::guest_image().empty()) kind.refuse("Linux hosts run only on x86-64");
@@ -79,7 +95,7 @@ class LinuxSpec final : public CommandSpec {
                               .out_folder = site.output_folder / file_stem(on)};
     options.command.variables.merge(guest_environment());
     for (u32 nic = 0; nic < *on.params->nics; ++nic) {
-      options.addresses.push_back(ip_address_of(site.host_specs, index, nic));
+      options.addresses.push_back(wire::to_string(on.address_of(nic).ip()));
     }
     return options;
   }

@@ -3,11 +3,11 @@
 namespace qedsim::cm {
 
 void Neighbours::search(const wire::Gid& ip, Time now) {
-  if (ip == settings_.ip) {
+  if (ip == own_ip_like(ip)) {
     outputs_.emplace_back(Resolution{ip, settings_.mac});
   } else if (const auto entry = known_.find(ip); entry != known_.end()) {
     outputs_.emplace_back(Resolution{ip, entry->second});
-  } else if (wire::is_ipv4(ip) != wire::is_ipv4(settings_.ip)) {
+  } else if (!own_ip_like(ip)) {
     outputs_.emplace_back(Resolution{ip});
   } else if (searches_.emplace(ip, Search{now + settings_.timeout, settings_.retries}).second) {
     send_request(ip);
@@ -15,12 +15,13 @@ void Neighbours::search(const wire::Gid& ip, Time now) {
 }
 
 void Neighbours::receive(const wire::NeighbourMessage& message) {
-  if (wire::is_multicast(message.mac) || message.ip == settings_.ip) return;
-  const bool asks_for_us = !message.is_answer && message.other_ip == settings_.ip;
+  const std::optional<wire::Gid> own = own_ip_like(message.ip);
+  if (wire::is_multicast(message.mac) || message.ip == own) return;
+  const bool asks_for_us = !message.is_answer && message.other_ip == own;
   if (asks_for_us) {
     ++answers_;
     outputs_.emplace_back(
-        wire::NeighbourMessage{true, settings_.ip, settings_.mac, message.ip, message.mac});
+        wire::NeighbourMessage{true, *own, settings_.mac, message.ip, message.mac});
   }
   // Learn from a broadcast only if the entry is likely to be used (RFC 826).
   const bool was_requested = searches_.erase(message.ip) != 0;
@@ -58,9 +59,13 @@ std::optional<Neighbours::Output> Neighbours::take_output() {
   return output;
 }
 
+std::optional<wire::Gid> Neighbours::own_ip_like(const wire::Gid& other) const {
+  return wire::is_ipv4(other) == wire::is_ipv4(settings_.ip) ? settings_.ip : settings_.second_ip;
+}
+
 void Neighbours::send_request(const wire::Gid& ip) {
   ++questions_;
-  outputs_.emplace_back(wire::NeighbourMessage{false, settings_.ip, settings_.mac, ip});
+  outputs_.emplace_back(wire::NeighbourMessage{false, *own_ip_like(ip), settings_.mac, ip});
 }
 
 }  // namespace qedsim::cm

@@ -18,6 +18,7 @@ class Neighbours {
     wire::Gid ip;
     Time timeout;
     u32 retries;
+    std::optional<wire::Gid> second_ip;  ///< Of the other IP version.
   };
 
   /// The result of a search. `mac` is empty if the address could not be resolved.
@@ -44,6 +45,8 @@ class Neighbours {
     u32 retries_left;
   };
 
+  /// Returns the port's address of the same IP version as `other`, if it has one.
+  [[nodiscard]] std::optional<wire::Gid> own_ip_like(const wire::Gid& other) const;
   void send_request(const wire::Gid& ip);
 
   Settings settings_;

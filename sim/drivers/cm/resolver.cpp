@@ -10,7 +10,7 @@ Resolver::Resolver(Component& owner, verbs::Device& device, const CmParams& para
       device_(device),
       neighbours_(owner, {device.address().mac, device.address().gid,
                           wire::cm_time_of(wire::cm_time_code(*params.response_timeout)),
-                          *params.retries}) {}
+                          *params.retries, device.address().ipv4}) {}
 
 void Resolver::start() {
   verbs::FramePort& port = device_.ethernet_port();

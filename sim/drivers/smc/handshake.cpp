@@ -295,12 +295,12 @@ void Handshake::fall_back(std::string reason) {
 
 wire::smc::Proposal Handshake::proposal() const {
   const verbs::PortAddress& port = node_.devices.front()->address();
-  const bool is_ipv4 = wire::is_ipv4(port.gid);
+  const bool is_ipv4 = wire::is_ipv4(port.ip());
   const Param<Count>& given = node_.params.prefix_length;
   const u32 length = given.has_value() ? *given : default_prefix_length(is_ipv4);
   wire::smc::Proposal::Subnets subnets{};
   if (is_ipv4) {
-    subnets = {masked(wire::ipv4_of(port.gid), length), static_cast<u8>(std::min(length, 32U))};
+    subnets = {masked(wire::ipv4_of(port.ip()), length), static_cast<u8>(std::min(length, 32U))};
   } else {
     subnets.ipv6.push_back({masked(port.gid, length), static_cast<u8>(length)});
   }

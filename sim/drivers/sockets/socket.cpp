@@ -169,7 +169,7 @@ void Socket::abort() {
 std::size_t Socket::readable() const { return readable_of(*endpoint_); }
 Status Socket::status() const { return reading_status_of(*endpoint_); }
 void Socket::on_change(std::function<void()> notice) { endpoint_->notice = std::move(notice); }
-Address Socket::local() const { return {endpoint_->stack.device_.address().gid, endpoint_->port}; }
+Address Socket::local() const { return {endpoint_->stack.device_.address().ip(), endpoint_->port}; }
 Address Socket::peer() const { return endpoint_->peer; }
 bool Socket::agreed_on_smc_r() const { return endpoint_->tcp && endpoint_->tcp->agreed_on_smc_r(); }
 

@@ -42,7 +42,7 @@ void Stack::stop_listening(ListenQueue& queue) {
 
 transport::TcpSettings Stack::settings_for(const Options& options) const {
   transport::TcpSettings settings = params_.settings();
-  settings.mss = wire::tcp_mss_for(device_.ethernet_mtu(), device_.address().gid);
+  settings.mss = wire::tcp_mss_for(device_.ethernet_mtu(), device_.address().ip());
   settings.receive_window = options.receive_window.value_or(settings.receive_window);
   settings.smc_r = options.smc_r;
   return settings;
@@ -55,7 +55,7 @@ void Stack::connect(const std::shared_ptr<Endpoint>& endpoint) {
     if (endpoint->ending) return;
     if (mac) {
       const verbs::PortAddress& own = device_.address();
-      const wire::TcpPath path{own.mac,           *mac,           own.vlan,           own.gid,
+      const wire::TcpPath path{own.mac,           *mac,           own.vlan,           own.ip(),
                                endpoint->peer.ip, endpoint->port, endpoint->peer.port};
       endpoint->tcp.emplace(settings_for(endpoint->options), path,
                             params_.initial_sequence_for(path, cpu().now()), tcp_counters_);
@@ -104,7 +104,7 @@ void Stack::set_timer(Endpoint& endpoint, Time deadline) {
 void Stack::on_frame(ByteView frame) {
   const auto link = wire::parse_link_layer(frame);
   const auto network = link ? wire::parse_network_layer(*link) : std::nullopt;
-  if (!network || !wire::is_tcp(*network) || network->destination != device_.address().gid) return;
+  if (!network || !wire::is_tcp(*network) || network->destination != device_.address().ip()) return;
   arrivals_.push_back(Buffer::copy_of(frame));
   cpu().wake_all(work_);
 }

@@ -56,6 +56,12 @@ struct PortAddress {
   /// This value is mixed into CM IDs, XIDs, PSNs and port numbers. It is random when there is a
   /// live peer (a real machine), which may still hold state from an earlier run at this address.
   u32 boot_id = 0;
+  /// RoCEv1's GID is link-local, but Linux starts SMC-R only from a TCP connection on a routable
+  /// address. Beside a Linux host, such a port therefore has an IPv4 address too.
+  std::optional<wire::Gid> ipv4;
+
+  /// The address of the host's TCP.
+  [[nodiscard]] wire::Gid ip() const { return ipv4.value_or(gid); }
 };
 
 /// The address of a QP, which the two ends of a connection must exchange.

@@ -44,6 +44,11 @@ void NfsSpec::plan(Plan& plan) {
   const std::vector<HostPair> pairs = pair_hosts(plan);
   for (const HostPair pair : pairs) {
     if (pair.from == pair.to) to.refuse("is the same host as 'from', which NFS does not allow");
+    const HostSpec& client = plan.hosts[pair.from];
+    if ((client.runs_linux || plan.hosts[pair.to].runs_linux) &&
+        client.address.mode == wire::RoceMode::kV1)
+      to.refuse(
+          "on RoCEv1, Linux's CM uses IP addresses and qedsim's link-local GIDs; use roce-v2");
   }
   plan_flows(plan, pairs, 1, sink_file, OwnHalf::kSource);
   check_ends(plan);

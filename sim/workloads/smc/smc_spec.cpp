@@ -45,6 +45,9 @@ void SmcSpec::check_hosts(const Plan& plan, HostPair pair) const {
   if (protocol != Protocol::kRoceV1 && protocol != Protocol::kRoceV2) {
     from.refuse(fmt::format("SMC-R needs RoCE, and '{}' has {}", client.name, name_of(protocol)));
   }
+  if ((client.runs_linux || plan.hosts[pair.to].runs_linux) && protocol != Protocol::kRoceV1) {
+    to.refuse("Linux runs SMC-R version 1 only on RoCEv1; set nic.protocol to roce-v1");
+  }
 }
 
 void SmcSpec::claim_resources(Plan& plan, std::span<const HostPair> pairs) const {
