@@ -14,7 +14,7 @@ from linux_helpers import KERNEL, text
 from twins import activity, simulated
 
 BUILT_IN = ["linux-hello", "linux-nvme", "linux-nfs", "linux-smc", "linux-iser"]
-PROTOCOLS = ("roce-v2",)
+PROTOCOLS = ("roce-v2", "iwarp")
 CASES = [*((name, protocol) for name in ("nvme", "nfs", "iser")
            for protocol in PROTOCOLS), ("smc", "roce-v1")]
 each_case = pytest.mark.parametrize("name, protocol", CASES)
@@ -66,7 +66,9 @@ ON_THE_WIRE = {"roce-v1": "eth.type == 0x8915", "roce-v2": "udp.dstport == 4791"
 @each_case
 def test_data_crosses_by_rdma(qedsim, name, protocol):
     run = transfer(qedsim, name, protocol, "--pcap")
-    assert tool("tshark", "-r", run.folder / "a.nic0.pcap", "-Y", ON_THE_WIRE[protocol]) != ""
+    # Without the option, tshark takes port 4420 for NVMe over TCP.
+    assert tool("tshark", "-o", "tcp.try_heuristic_first:TRUE", "-r", run.folder / "a.nic0.pcap",
+                "-Y", ON_THE_WIRE[protocol]) != ""
     assert run.results["totals"]["retransmits"] == 0
 
 
@@ -77,9 +79,9 @@ def test_with_one_percent_of_the_frames_lost(qedsim, name, protocol):
     assert run.results["totals"]["retransmits"] > 0
 
 
-def flap(link):
+def flap(link, length="5ms"):
     """The outage begins in the middle of the transfer, and loses the frames in flight."""
-    return [{"link": link, "action": "down", "direction": "tx", "nth": 700, "for": "5ms"}]
+    return [{"link": link, "action": "down", "direction": "tx", "nth": 700, "for": length}]
 
 
 @pytest.mark.parametrize("name, protocol", CASES[:-1])
@@ -87,6 +89,12 @@ def test_with_a_link_flap(qedsim, name, protocol):
     run = transfer(qedsim, name, protocol, faults=flap("a"))
     assert run.results["totals"]["retransmits"] > 0
     assert "Link is down" in text(run, f"{client_of(name)}.console")
+
+
+@pytest.mark.parametrize("name", ["nvme", "nfs"])
+def test_client_connects_again_after_its_retries_have_run_out(qedsim, name):
+    run = transfer(qedsim, name, "roce-v2", faults=flap("a", "20s"))
+    assert "TRANSPORT_RETRY_CNT_ERR" in text(run, f"{client_of(name)}.console")
 
 
 def test_smc_with_a_flap_between_switches_retransmits(qedsim):
@@ -108,3 +116,18 @@ def test_twins_in_lockstep_change_nothing(qedsim, name, protocol):
     twinned = transfer(qedsim, name, protocol, "--pcap", "--rtl", "all", "--lockstep")
     assert simulated(twinned) == simulated(plain)
     assert activity(twinned)
+
+
+@pytest.mark.parametrize("settings", [["nic.ip_version=6"], ["nic.protocol=roce-v1"],
+                                      ["hosts.a.vlan=7", "hosts.b.vlan=7"]], ids=lambda s: s[0])
+def test_nvme_on_other_addresses(qedsim, settings):
+    transfer(qedsim, "nvme", "roce-v2", *(word for s in settings for word in ("--set", s)))
+
+
+def test_warning_of_the_real_driver_fails_the_run(qedsim):
+    """On RoCE, qedr rings the RQ's doorbell at RTR even for a QP with an SRQ, which has none."""
+    run = qedsim.run("linux-nvme", "--set", "workloads.target.kernel_args=[nvmet_rdma.use_srq=1]",
+                     "--set", "stop=1s", status=1)
+    assert run.results["workloads"]["target"]["status"] == "kernel_fault"
+    assert "kernel_fault: WARNING: CPU: 0 PID: " in run.stderr
+    assert "qedr_modify_qp" in text(run, "target.console")
