@@ -9,8 +9,10 @@ namespace frames = platform::frames;
 /// The most queues in each direction. The figure is the model's own.
 constexpr std::size_t kMaxFrameQueues = 1024;
 
-bool is_sound_index(const frames::StatusIndex& status) {
-  return status.block < hsi::kStatusBlocks && status.index < hsi::kStatusIndexes;
+/// A queue that wrote to the event ring's index would hide every later answer from the driver.
+bool is_sound_index(const frames::StatusIndex& status, const hsi::PfStartData& pf) {
+  return status.block < hsi::kStatusBlocks && status.index < hsi::kStatusIndexes &&
+         (status.block != pf.status_block || status.index != pf.status_index);
 }
 
 /// qede allows an MTU of 46, which is below IPv4's least.
@@ -165,7 +167,7 @@ Handler Storm::start_receiving(hsi::Ramrod ramrod) {
                       is_ll2 ? kSizeOf<hsi::Ll2ReceiveStart> : kSizeOf<hsi::EthernetReceiveStart>);
   auto queue = is_ll2 ? ll2_receiving_of(chip_.outcome.bytes)
                       : ethernet_receiving_of(chip_.outcome.bytes, frames_.vport_number);
-  if (!queue || queue->cqes.pages == 0 || !is_sound_index(queue->status)) co_return kBadData;
+  if (!queue || queue->cqes.pages == 0 || !is_sound_index(queue->status, *pf_)) co_return kBadData;
   for (const auto& [cid, other] : frames_.receiving) {
     if (other.is_ll2 == is_ll2 && other.number == queue->queue) co_return kBusy;
   }
@@ -183,7 +185,8 @@ Handler Storm::start_sending(hsi::Ramrod ramrod) {
                                                   : kSizeOf<hsi::EthernetTransmitStart>);
   auto queue = is_ll2 ? ll2_sending_of(chip_.outcome.bytes)
                       : ethernet_sending_of(chip_.outcome.bytes, frames_.vport_number);
-  if (!queue || queue->descriptors.pages == 0 || !is_sound_index(queue->status)) co_return kBadData;
+  if (!queue || queue->descriptors.pages == 0 || !is_sound_index(queue->status, *pf_))
+    co_return kBadData;
   if (frames_.sending.size() == kMaxFrameQueues) co_return kBusy;
   queue->cid = ramrod.cid;
   queue->descriptors.generation = next_generation();

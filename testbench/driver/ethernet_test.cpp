@@ -300,6 +300,7 @@ TEST_F(Ethernet, UnsoundRamrodsAreRefused) {
     EXPECT_EQ(refusal([](auto& queue) { queue.buffer_bytes = 0; }), kBadData);
     EXPECT_EQ(refusal([](auto& queue) { queue.status_block = hsi::kStatusBlocks; }), kBadData);
     EXPECT_EQ(refusal([](auto& queue) { queue.status_index = 12; }), kBadData);
+    EXPECT_EQ(refusal([](auto& queue) { queue.status_index = 0; }), kBadData) << "the event ring's";
     EXPECT_EQ(refusal([](auto& queue) { queue.vport = 1; }), kBadData);
     EXPECT_EQ(call(kStartTxQueue, kTransmitCid, transmit_settings()), kBadState);
     EXPECT_EQ(call(kStopLl2, kReceiveCid, hsi::Ll2ReceiveStop{}), kBadState);
