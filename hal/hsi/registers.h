@@ -82,7 +82,7 @@ inline constexpr RegisterArray kAttentionAckClear{0xff90, 1, 4};
 /// The producers of a receive queue's buffers and of its CQEs, 16 bits each.
 inline constexpr RegisterArray kLl2Producers{0x1'0020, 32, 4};
 inline constexpr RegisterArray kEthernetProducers{0x1'11f8, 256, 4};
-/// How many events the device may have posted in all, modulo 2^16.
+/// Frees slots of the event ring: how many events the host has consumed in all, modulo 2^16.
 inline constexpr RegisterArray kEventCredit{0x1'4000, 1, 2};
 /// Indexed by the queue zone that FUNC_INIT gave the CNQ.
 inline constexpr RegisterArray kCnqConsumer{0x1'4084, 256, 2, 8};
