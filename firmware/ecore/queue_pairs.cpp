@@ -156,8 +156,6 @@ Status call_half(Resources& resources, hsi::RamrodId id, const ecore_rdma_qp& qp
                             : call(encode(ResponderData{fields}));
 }
 
-}  // namespace
-
 Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a, Half half) {
   resources.connection_contexts.provide(qp.icid + half);
   const Status status = call_half<hsi::CreateResponderData, hsi::CreateRequesterData>(
@@ -188,8 +186,6 @@ Status destroy_halves(Resources& resources, ecore_rdma_qp& qp) {
   }
   return worst;
 }
-
-namespace {
 
 Status change_state(Resources& resources, ecore_rdma_qp& qp, const Attributes& a) {
   const ecore_roce_qp_state from = qp.attributes.new_state;

@@ -11,10 +11,6 @@ using Attributes = ecore_rdma_modify_qp_in_params;
 /// The value is an index into `half_exists`, and the offset of the half's icid from the QP's.
 enum Half : u16 { kResponder, kRequester };
 
-Status create_half(Resources& resources, ecore_rdma_qp& qp, const Attributes& a, Half half);
-Status modify_half(Resources& resources, const ecore_rdma_qp& qp, const Attributes& a, Half half);
-Status destroy_halves(Resources& resources, ecore_rdma_qp& qp);
-
 // iwarp_queue_pairs.cpp
 Status create_iwarp_qp(Resources& resources, ecore_rdma_qp& qp,
                        ecore_rdma_create_qp_out_params& out);

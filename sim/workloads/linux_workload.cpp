@@ -78,6 +78,8 @@ class LinuxSpec final : public CommandSpec {
       usage.use(index, HostPart::kQueuePairs);
       const HostParams& params = *usage.host(index).params;
       usage.exempt(params.vlan);
+      usage.ignore(params.nic.tcp_offload.ack_delay,
+                   "with Linux, which never asks for delayed ACKs");
     }
     if (*gdb) usage.ignore(spin_limit, "with gdb, which may stop the kernel for any time");
   }

@@ -59,6 +59,7 @@ void fuzz_columns(Dice& dice);
 void fuzz_smc(Dice& dice);
 void fuzz_mpa(Dice& dice);
 void fuzz_rdmap(Dice& dice);
+void fuzz_iwarp_ramrods(Dice& dice);
 
 /// A process can run only one, since they share a simulation that is never reset.
 struct Target {
@@ -80,6 +81,7 @@ inline constexpr auto kTargets = std::to_array<Target>({{"scenario", &fuzz_scena
                                                         {"smc", &fuzz_smc, 10'000},
                                                         {"mpa", &fuzz_mpa, 5000},
                                                         {"rdmap", &fuzz_rdmap, 300},
+                                                        {"iwarp_ramrods", &fuzz_iwarp_ramrods, 300},
                                                         {"tcp", &fuzz_tcp, 5000}});
 
 }  // namespace qedsim::fuzz
