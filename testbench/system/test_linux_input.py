@@ -50,9 +50,10 @@ def test_scenario_is_refused(qedsim, name):
     assert check.returncode == 2 and words in check.stderr, check.stderr
 
 
-@pytest.mark.parametrize("kind", ["nfs", "smc"])
-def test_our_protocols_may_name_a_linux_host_before_its_workload(qedsim, kind):
-    check = qedsim("check", qedsim.write(guest({"kind": kind, "from": "b", "to": "a"})))
+@pytest.mark.parametrize("kind, protocol", [("nfs", "roce-v2"), ("smc", "roce-v1")])
+def test_our_protocols_may_name_a_linux_host_before_its_workload(qedsim, kind, protocol):
+    scenario = guest({"kind": kind, "from": "b", "to": "a"}, top={"nic": {"protocol": protocol}})
+    check = qedsim("check", qedsim.write(scenario))
     assert (check.returncode, check.stderr) == (0, "")
 
 
