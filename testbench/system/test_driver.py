@@ -84,7 +84,8 @@ def test_the_host_is_as_the_scenario_says(qedsim):
         assert(!qedsim_lookup(h, "b", "x", NULL, 0, 0) && !qedsim_alloc_coherent(h, ~0ull).cpu);
         qedsim_free(h, m.cpu);""", args=[1, "b c"], start="7us")
     run = qedsim.run(scenario, "--set", "fabric.link.mtu=4200")
-    assert (run.nic("a")["slow_path"]["ramrods"], run.nic("b")["slow_path"]["ramrods"]) == (0, 1)
+    # The verbs driver on b has sent PF_START and FUNC_INIT.
+    assert (run.nic("a")["slow_path"]["ramrods"], run.nic("b")["slow_path"]["ramrods"]) == (0, 2)
 
 
 def test_threads_take_turns_and_end_with_the_driver(qedsim):
