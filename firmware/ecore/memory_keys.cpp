@@ -50,8 +50,8 @@ hsi::RegisterMrData region_of(const ecore_rdma_register_tid_in_params& in) {
   }
   const bool is_fast = in.tid_type == ECORE_RDMA_TID_FMR;
   // An empty FMR gets its page size from the WQE that registers it.
-  const bool has_pages = !((is_fast || in.phy_mr) && in.length == 0);
-  return {.page_size_log = has_pages ? page_size_code(in.page_size_log) : u8{0},
+  const bool is_empty_fmr = (is_fast || in.phy_mr) && in.length == 0;
+  return {.page_size_log = is_empty_fmr ? u8{0} : page_size_code(in.page_size_log),
           .two_level = in.pbl_two_level,
           .zero_based = in.zbva,
           .is_physical = in.phy_mr,

@@ -101,7 +101,7 @@ SlowPathQueue::SlowPathQueue(const platform::Host& host, bool is_iwarp, ByteSpan
       status_block_(host) {
   encode_into(context.subspan(hsi::kRamrodRingInContext), hsi::Word{ramrods_->bus_address(0)});
   encode_into(event_pbl_->bytes(), hsi::Word{events_->bus_address(0)});
-  host_.function.set(hsi::reg::kEventCredit, 0, 0);
+  host_.function.set(hsi::reg::kEventConsumer, 0, 0);
   status_block_.listen(kEventRingIndex, [this] { drain_events(); });
 }
 
@@ -212,7 +212,7 @@ void SlowPathQueue::drain_events() {
   }
   submit_waiting();
   wake_caller_for_free_slot();
-  host_.function.set(hsi::reg::kEventCredit, 0, events_consumed_);
+  host_.function.set(hsi::reg::kEventConsumer, 0, events_consumed_);
 }
 
 }  // namespace qedsim::ecore

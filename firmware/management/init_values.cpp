@@ -14,8 +14,8 @@ struct Copy {
   u32 address;
 };
 
-/// The first lines of the ILT's clients come before the ILT, and a status block's timer resolution
-/// before its timers, because the device reads the former when the latter are written.
+/// The first lines of the ILT's clients come before the ILT, because the device reads them when
+/// a line is written.
 constexpr auto kCopies = std::to_array<Copy>({
     {5948, 1, hsi::grc::kFirstConnectionLine},
     {5950, 1, hsi::grc::kFirstTidLine},

@@ -42,7 +42,7 @@ std::optional<frames::StartReceiving> ethernet_receiving_of(ByteView bytes,
   return frames::StartReceiving{.queue = data->queue,
                                 .buffer_page_address = data->buffer_page_address,
                                 .cqes = {data->cqe_pbl_address, data->cqe_pages},
-                                .status = {data->status_block, data->status_index},
+                                .status = {data->status_block, data->status_index, hsi::QueueZone{false, data->queue}},
                                 .buffer_bytes = data->buffer_bytes};
 }
 
@@ -61,7 +61,7 @@ std::optional<frames::StartSending> ethernet_sending_of(ByteView bytes, std::opt
   const auto data = decode<hsi::EthernetTransmitStart>(bytes);
   if (!data || data->vport != vport) return {};
   return frames::StartSending{.descriptors = {data->pbl_address, data->pages},
-                              .status = {data->status_block, data->status_index}};
+                              .status = {data->status_block, data->status_index, hsi::QueueZone{true, data->zone}}};
 }
 
 /// Each of these three returns false if the ramrod's data is unsound. `vport` is then half changed.

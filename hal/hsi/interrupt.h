@@ -44,6 +44,14 @@ struct StatusBlock {
                                               field<24>("updates", &S::updates), reserved<8>());
 };
 
+/// Names the zone of an Ethernet queue.
+struct QueueZone {
+  bool transmits;
+  u16 number;
+
+  auto operator<=>(const QueueZone&) const = default;
+};
+
 /// Tells the host of attentions, which are events outside the queues. It shares vector 0.
 struct AttentionBlock {
   /// The management firmware has a message, such as a change of the link.

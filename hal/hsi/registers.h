@@ -83,7 +83,7 @@ inline constexpr RegisterArray kAttentionAckClear{0xff90, 1, 4};
 inline constexpr RegisterArray kLl2Producers{0x1'0020, 32, 4};
 inline constexpr RegisterArray kEthernetProducers{0x1'11f8, 256, 4};
 /// Frees slots of the event ring: how many events the host has consumed in all, modulo 2^16.
-inline constexpr RegisterArray kEventCredit{0x1'4000, 1, 2};
+inline constexpr RegisterArray kEventConsumer{0x1'4000, 1, 2};
 /// Indexed by the queue zone that FUNC_INIT gave the CNQ.
 inline constexpr RegisterArray kCnqConsumer{0x1'4084, 256, 2, 8};
 
@@ -118,6 +118,9 @@ inline constexpr RegisterArray kIguMapping{0x18'4000, kStatusBlocks, 4};
 inline constexpr RegisterArray kStatusBlockTimers{0x1c'6000, kStatusBlocks, 8};
 inline constexpr RegisterArray kStatusBlockAddress{0x1c'8000, kStatusBlocks, 8};
 inline constexpr RegisterArray kIndexTimers{0x1d'0000, kStatusBlocks* kStatusIndexes, 4};
+/// Each Ethernet queue has a zone, whose coalescing time takes the place of its index's in the CAU.
+inline constexpr RegisterArray kReceiveZoneTimers{0x1d8'0080, 256, 4, 8};
+inline constexpr RegisterArray kTransmitZoneTimers{0x1e0'01f8, 256, 4, 8};
 
 // The ILT (internal lookup table) lists the host pages that hold contexts.
 inline constexpr u32 kFirstConnectionLine = 0x24'0048;

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "hal/hsi/interrupt.h"
 #include "hal/hsi/ethernet.h"
 #include "hal/hsi/ll2.h"
 #include "hal/platform/identities.h"
@@ -15,6 +16,7 @@ namespace qedsim::platform::frames {
 struct StatusIndex {
   u16 block;
   u8 index;
+  std::optional<hsi::QueueZone> zone;
 };
 
 /// A ring behind a PBL.

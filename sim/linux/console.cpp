@@ -8,8 +8,17 @@
 namespace qedsim::uml {
 namespace {
 
-constexpr std::array<std::string_view, 5> kFaultPrefixes{"Kernel panic", "Oops",
-                                                         "BUG:", "kernel BUG", "WARNING:"};
+constexpr auto kFaultPrefixes = std::to_array<std::string_view>(
+    {"Kernel panic", "Oops", "BUG:", "kernel BUG", "WARNING:", "UBSAN:", "INFO: task"});
+
+/// The kernel can put a time and a caller before each message, each in brackets.
+std::string_view without_stamps(std::string_view line) {
+  while (line.starts_with('[') && line.find(']') != std::string_view::npos) {
+    line.remove_prefix(line.find(']') + 1);
+    if (line.starts_with(' ')) line.remove_prefix(1);
+  }
+  return line;
+}
 
 }  // namespace
 
@@ -33,10 +42,11 @@ void Console::add(std::string_view text, Time now) {
 void Console::add_line(std::string line, Time now) {
   if (line.empty()) return;
   last_line_ = std::move(line);
+  const std::string_view message = without_stamps(last_line_);
   // Before it boots, UML reports its checks of the real machine, which differ from one to the next.
-  has_booted_ = has_booted_ || last_line_.starts_with("Linux version");
+  has_booted_ = has_booted_ || message.starts_with("Linux version");
   if (!has_booted_) return;
-  const auto begins_it = [&](std::string_view prefix) { return last_line_.starts_with(prefix); };
+  const auto begins_it = [&](std::string_view prefix) { return message.starts_with(prefix); };
   if (!fault_ && std::ranges::any_of(kFaultPrefixes, begins_it)) fault_ = last_line_;
   const std::string stamped =
       fmt::format("[{:5}.{:06}] {}\n", now / 1s, now % 1s / 1us, last_line_);

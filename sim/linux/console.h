@@ -16,8 +16,11 @@ class Console {
   /// Takes text that the kernel has printed at `now`.
   void add(std::string_view text, Time now);
 
-  /// The first line that reports a panic, an oops, a BUG or a WARNING.
+  /// The first line that reports a panic, an oops, a BUG, a WARNING, undefined behaviour or a
+  /// blocked task.
   [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  /// Whether the kernel's first message has come.
+  [[nodiscard]] bool has_booted() const { return has_booted_; }
   [[nodiscard]] const std::string& last_line() const { return last_line_; }
 
  private:

@@ -78,6 +78,7 @@ class LinuxSpec final : public CommandSpec {
       usage.use(index, HostPart::kQueuePairs);
       const HostParams& params = *usage.host(index).params;
       usage.exempt(params.vlan);
+      usage.exempt(params.nic.cnq.coalescing);
       usage.ignore(params.nic.tcp_offload.ack_delay,
                    "with Linux, which never asks for delayed ACKs");
     }
@@ -126,7 +127,8 @@ class LinuxSpec final : public CommandSpec {
   }
 
   [[nodiscard]] std::string out_option() const {
-    return kernel.has_value() ? " --out " + kernel_.parent_path().string() : "";
+    if (!kernel.has_value()) return "";
+    return " --out " + (kernel_.filename() == "linux" ? kernel_.parent_path() : kernel_).string();
   }
 
   std::filesystem::path kernel_;

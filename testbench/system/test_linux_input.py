@@ -19,6 +19,7 @@ def test_missing_kernel_gives_the_command_that_builds_it(qedsim, monkeypatch):
     assert f"`{BUILD}`" in run.stderr and "`./dev linux`" in run.stderr
     assert not run.folder.exists()
     assert f"`{BUILD} --out /none`" in qedsim.run(guest(kernel="/none/linux"), status=2).stderr
+    assert f"`{BUILD} --out /none/um`" in qedsim.run(guest(kernel="/none/um"), status=2).stderr
 
 
 def test_program_that_is_no_kernel(qedsim):

@@ -34,14 +34,19 @@ void Igu::take(const HostWrite& write) {
     case kCleanUp: {
       State& block = blocks_[write.number];
       block = {.address = write.kind == kAddress ? write.value : block.address,
-               .coalescing_us = block.coalescing_us,
+               .timers = block.timers,
                .cnq = block.cnq};
       if (block.cnq) cnq_addresses.push({*block.cnq, block.address});
       break;
     }
-    case kCoalescing:
-      blocks_[write.number].coalescing_us[write.index] = static_cast<u16>(word);
+    case kResolutions:
+      blocks_[write.number].timers.resolutions = {static_cast<u8>(word >> 14 & 3), static_cast<u8>(word >> 16 & 3)};
       break;
+    case kIndexTimer:
+      blocks_[write.number].timers.of_index[write.index] = {static_cast<u8>(word >> 16 & 0x7f), (word >> 23 & 1) != 0};
+      break;
+    case kReceiveZoneTimer: set_zone_timer({false, write.number}, word); break;
+    case kTransmitZoneTimer: set_zone_timer({true, write.number}, word); break;
     case kAck:
       acknowledge(blocks_[write.number], decode_whole<hsi::InterruptAck>(encode(hsi::Word{word})));
       break;
@@ -57,9 +62,16 @@ void Igu::take(const HostWrite& write) {
     case kReset:
       blocks_.clear();
       cnq_of_zone_.clear();
+      zone_timers_.clear();
       attention_ = {};
       break;
   }
+}
+
+void Igu::set_zone_timer(hsi::QueueZone zone, u32 word) {
+  constexpr u32 kValid = 0x80;
+  zone_timers_.erase(zone);
+  if ((word & kValid) != 0) zone_timers_[zone] = {static_cast<u8>(word & 0x7f), zone.transmits};
 }
 
 void Igu::acknowledge(State& block, const hsi::InterruptAck& ack) {
@@ -81,8 +93,10 @@ void Igu::take(const IndexUpdate& update) {
   State& block = found->second;
   if (block.address == 0 || block.cnq || block.contents.index(update.index) == update.value) return;
   block.contents.set_index(update.index, update.value);
-  const Cycle delay = Cycle{block.coalescing_us[update.index]} * core_clock::kCyclesPerMicrosecond;
-  block.write_due = std::min(block.write_due, now() + delay);
+  const auto own = update.zone ? zone_timers_.find(*update.zone) : zone_timers_.end();
+  const Timer timer = own != zone_timers_.end() ? own->second : block.timers.of_index[update.index];
+  const Cycle delay_us = Cycle{timer.ticks} << block.timers.resolutions[timer.transmits ? 1 : 0];
+  block.write_due = std::min(block.write_due, now() + delay_us * core_clock::kCyclesPerMicrosecond);
 }
 
 /// The host must acknowledge the rise of an attention, and then its fall, before it can rise again.

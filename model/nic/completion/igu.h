@@ -12,6 +12,7 @@ struct IndexUpdate {
   u16 status_block;
   u8 index;
   u16 value;
+  std::optional<hsi::QueueZone> zone;
 };
 
 /// The interrupt generation unit, with the coalescing unit (CAU). It collects the updates of a
@@ -25,7 +26,10 @@ class Igu : public Block {
   struct HostWrite {
     enum class Kind : u8 {
       kAddress,
-      kCoalescing,  ///< `value` is in microseconds.
+      kResolutions,  ///< `value` is the register, as for the timers.
+      kIndexTimer,
+      kReceiveZoneTimer,  ///< `number` is a queue zone.
+      kTransmitZoneTimer,
       kCleanUp,
       kAck,
       kCnqConsumer,  ///< `number` is a queue zone.
@@ -62,10 +66,21 @@ class Igu : public Block {
   }
 
  private:
+  /// A coalescing time of `ticks`, each of 2^n microseconds. A status block has one n for its
+  /// receive queues, and one for its transmit queues.
+  struct Timer {
+    u8 ticks;
+    bool transmits;
+  };
+  struct Timers {
+    std::array<Timer, hsi::kStatusIndexes> of_index;
+    std::array<u8, 2> resolutions;
+  };
+
   struct State {
     u64 address = 0;
     hsi::StatusBlock contents{};
-    std::array<u16, hsi::kStatusIndexes> coalescing_us{};
+    Timers timers{};
     Cycle write_due = kNever;
     u32 updates_seen = 0;
     bool is_enabled = true;
@@ -81,6 +96,7 @@ class Igu : public Block {
   void step(Cycle now) override;
   void bind(const CnqBinding& binding);
   void take(const HostWrite& write);
+  void set_zone_timer(hsi::QueueZone zone, u32 word);
   void acknowledge(State& block, const hsi::InterruptAck& ack);
   void take(const IndexUpdate& update);
   void signal_attention();
@@ -89,6 +105,7 @@ class Igu : public Block {
   std::deque<Input<IndexUpdate>> sources_;
   std::map<u16, State> blocks_;
   std::map<u16, u8> cnq_of_zone_;
+  std::map<hsi::QueueZone, Timer> zone_timers_;
   Attention attention_;
   bool attention_wanted_ = false;
 

@@ -91,8 +91,8 @@ bool Registers::write_bar(u32 offset, u32 size, u32 value) {
     igu.push({IguWrite::kAck, index, value});
   } else if (is(reg::kCnqConsumer)) {
     igu.push({IguWrite::kCnqConsumer, index, value});
-  } else if (is(reg::kEventCredit)) {
-    slow_path.push({SlowWrite::kEventCredit, {0, value}});
+  } else if (is(reg::kEventConsumer)) {
+    slow_path.push({SlowWrite::kEventConsumer, {0, value}});
   } else if (is(reg::kLl2Producers)) {
     produce(QueueProducer::Kind::kLl2Queue);
   } else if (is(reg::kEthernetProducers)) {
@@ -129,13 +129,15 @@ bool Registers::store_interrupt_setting(u32 address, u32 value) {
     igu.push({IguWrite::kAddress, static_cast<u16>(*block), file_.load_pair(address - 4)});
   } else if (pair_ending_at(grc::kAttentionAddress, address)) {
     igu.push({IguWrite::kAttentionAddress, 0, file_.load_pair(address - 4)});
+  } else if (const auto timed = pair_ending_at(grc::kStatusBlockTimers, address)) {
+    igu.push({IguWrite::kResolutions, static_cast<u16>(*timed), value});
   } else if (const auto timer = grc::kIndexTimers.index_of(address, 4)) {
-    // Bits 16 to 22 are a time, and bit 23 picks one of the status block's two resolutions.
-    const auto number = static_cast<u16>(*timer / hsi::kStatusIndexes);
-    const u32 resolutions = file_.load(grc::kStatusBlockTimers.at(number) + 4) >> 14;
-    const u32 resolution = resolutions >> 2 * (value >> 23 & 1) & 3;
-    igu.push({IguWrite::kCoalescing, number, (value >> 16 & 0x7f) << resolution,
+    igu.push({IguWrite::kIndexTimer, static_cast<u16>(*timer / hsi::kStatusIndexes), value,
               static_cast<u8>(*timer % hsi::kStatusIndexes)});
+  } else if (const auto receiving = grc::kReceiveZoneTimers.index_of(address, 4)) {
+    igu.push({IguWrite::kReceiveZoneTimer, static_cast<u16>(*receiving), value});
+  } else if (const auto sending = grc::kTransmitZoneTimers.index_of(address, 4)) {
+    igu.push({IguWrite::kTransmitZoneTimer, static_cast<u16>(*sending), value});
   } else if (address == grc::kIguCommand) {
     run_igu_command(value);
   } else {

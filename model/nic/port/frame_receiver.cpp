@@ -192,7 +192,7 @@ void FrameReceiver::write_cqe(Queue& queue, const platform::frames::Cqe& cqe) {
   write.tag = kCqe;
   dma.add(std::move(write));
   const platform::frames::StatusIndex& status = queue.settings.status;
-  unreported_.push({status.block, status.index, static_cast<u16>(queue.cqes)});
+  unreported_.push({status.block, status.index, static_cast<u16>(queue.cqes), status.zone});
 }
 
 }  // namespace qedsim::nic

@@ -40,7 +40,7 @@ void SlowPath::step(Cycle now) {
 
 void SlowPath::take(const HostWrite& write) {
   switch (write.kind) {
-    case HostWrite::Kind::kEventCredit: event_credit_ = static_cast<u16>(write.write.value); break;
+    case HostWrite::Kind::kEventConsumer: events_consumed_ = static_cast<u16>(write.write.value); break;
     case HostWrite::Kind::kConnectionPage: contexts_.set(write.write); break;
     case HostWrite::Kind::kReset:
       reset_ = Reset::kWanted;
@@ -126,7 +126,7 @@ void SlowPath::compute(platform::StormStep next) {
 }
 
 bool SlowPath::can_act() {
-  const auto unread = static_cast<u16>(events_posted_ - event_credit_);
+  const auto unread = static_cast<u16>(events_posted_ - events_consumed_);
   const bool has_room =
       event_ring_.pages.empty() || unread < event_ring_.pages.size() * hsi::kSlowPathRingEntries;
   return has_room && !closing_ring_ && cqe_checks_left_ == 0 && dma.start.has_credit() &&

@@ -15,7 +15,7 @@ namespace qedsim::nic {
 class SlowPath : public Block {
  public:
   struct HostWrite {
-    enum class Kind : u8 { kEventCredit, kConnectionPage, kReset };
+    enum class Kind : u8 { kEventConsumer, kConnectionPage, kReset };
 
     Kind kind;
     RegisterWrite write;
@@ -99,7 +99,7 @@ class SlowPath : public Block {
   platform::control::OpenEventRing event_ring_{};
   u32 event_slot_ = 0;
   u16 events_posted_ = 0;
-  u16 event_credit_ = 0;
+  u16 events_consumed_ = 0;
   Reset reset_ = Reset::kNone;
   Ring<platform::Incident> incident_queue_;
   platform::StormStep pending_{};

@@ -1,5 +1,7 @@
 """Linux's qede on the vport and the Ethernet queues."""
 
+import re
+
 import pytest
 from conftest import tool
 from linux_helpers import guest, idle, text
@@ -91,3 +93,12 @@ def test_only_a_promiscuous_interface_hears_another_address(qedsim):
     assert counters["parser"]["dropped_address"] == 1
     # The reply to ARP, and the second echo reply, which Linux then discards.
     assert counters["ll2"]["received"] == 2
+
+
+@pytest.mark.parametrize("microseconds", [100, 400])
+def test_coalescing_takes_effect_at_once(qedsim, microseconds):
+    """The reply to a ping waits for the receive queue's time, or that of the request's completion."""
+    script = (f"ping -c 1 @b@ >/dev/null; ethtool -C eth0 rx-usecs {microseconds} "
+              f"tx-usecs {microseconds}; ping -c 1 @b@")
+    round_trip_ms = re.search(r"time=([\d.]+)", text(qedsim.run(guest(script, idle()))))[1]
+    assert microseconds <= 1000 * float(round_trip_ms) <= microseconds + 10

@@ -77,10 +77,13 @@ def test_fault_aimed_by_time_reaches_the_guest_then(qedsim):
     ("while :; do :; done", {"spin_limit": "2s"}, "hung", "without letting simulated time pass"),
     ("kill -SEGV $$", {}, "crashed", "the command crashed: Segmentation fault"),
     ("echo 'WARNING: at once' >/dev/kmsg", {}, "kernel_fault", "WARNING: at once"),
+    ("echo 'WARNING: late' >/dev/kmsg", {"kernel_args": ["printk.time=1"]}, "kernel_fault",
+     "WARNING: late"),
+    ("echo 'UBSAN: shift-out-of-bounds' >/dev/kmsg", {}, "kernel_fault", "UBSAN: shift"),
     ("true", {"kernel_args": ["rdinit=/none"]}, "kernel_fault", "Kernel panic - not syncing: VFS"),
     ("true", {"kernel_args": ["initcall_blacklist=qedr_init_module"]}, "driver_error",
      "qedr has made no device"),
-], ids=["spin", "signal", "warning", "panic", "no_driver"])
+], ids=["spin", "signal", "warning", "stamped", "ubsan", "panic", "no_driver"])
 def test_failure_has_its_status_and_is_quoted(qedsim, script, keys, status, words):
     run = qedsim.run(guest(script, **keys), status=1)
     assert run.results["workloads"]["w"]["status"] == status

@@ -131,3 +131,10 @@ def test_warning_of_the_real_driver_fails_the_run(qedsim):
     assert run.results["workloads"]["target"]["status"] == "kernel_fault"
     assert "kernel_fault: WARNING: CPU: 0 PID: " in run.stderr
     assert "qedr_modify_qp" in text(run, "target.console")
+
+
+@pytest.mark.parametrize("protocol", ["roce-v2", "iwarp"])
+def test_outputs_do_not_depend_on_the_order_of_blocks(qedsim, protocol):
+    options = ("linux-nvme", "--pcap", "--set", f"nic.protocol={protocol}")
+    shuffled = qedsim.run(*options, "--kernel", "shuffle", "--kernel", "no-run-ahead")
+    assert shuffled.outputs() == qedsim.run(*options).outputs()
