@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "hal/hsi/interrupt.h"
 #include "hal/hsi/ethernet.h"
+#include "hal/hsi/interrupt.h"
 #include "hal/hsi/ll2.h"
 #include "hal/platform/identities.h"
 
