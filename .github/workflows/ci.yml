@@ -10,4 +10,9 @@ jobs:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # The kernel is built again only as far as it has changed.
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/qedsim
+          key: kernel-${{ hashFiles('sim/linux/kernel.config', 'sim/linux/kernel_build.cpp') }}
       - run: bash .ci/run

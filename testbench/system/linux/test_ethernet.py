@@ -97,7 +97,7 @@ def test_only_a_promiscuous_interface_hears_another_address(qedsim):
 
 @pytest.mark.parametrize("microseconds", [100, 400])
 def test_coalescing_takes_effect_at_once(qedsim, microseconds):
-    """The reply to a ping waits for the receive queue's time, or that of the request's completion."""
+    """The reply to a ping is reported after the coalescing time."""
     script = (f"ping -c 1 @b@ >/dev/null; ethtool -C eth0 rx-usecs {microseconds} "
               f"tx-usecs {microseconds}; ping -c 1 @b@")
     round_trip_ms = re.search(r"time=([\d.]+)", text(qedsim.run(guest(script, idle()))))[1]
