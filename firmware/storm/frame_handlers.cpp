@@ -39,11 +39,12 @@ std::optional<frames::StartReceiving> ethernet_receiving_of(ByteView bytes,
       data->buffer_bytes == 0) {
     return {};
   }
-  return frames::StartReceiving{.queue = data->queue,
-                                .buffer_page_address = data->buffer_page_address,
-                                .cqes = {data->cqe_pbl_address, data->cqe_pages},
-                                .status = {data->status_block, data->status_index, hsi::QueueZone{false, data->queue}},
-                                .buffer_bytes = data->buffer_bytes};
+  return frames::StartReceiving{
+      .queue = data->queue,
+      .buffer_page_address = data->buffer_page_address,
+      .cqes = {data->cqe_pbl_address, data->cqe_pages},
+      .status = {data->status_block, data->status_index, hsi::QueueZone{false, data->queue}},
+      .buffer_bytes = data->buffer_bytes};
 }
 
 std::optional<frames::StartSending> ll2_sending_of(ByteView bytes) {
@@ -60,8 +61,9 @@ std::optional<frames::StartSending> ll2_sending_of(ByteView bytes) {
 std::optional<frames::StartSending> ethernet_sending_of(ByteView bytes, std::optional<u8> vport) {
   const auto data = decode<hsi::EthernetTransmitStart>(bytes);
   if (!data || data->vport != vport) return {};
-  return frames::StartSending{.descriptors = {data->pbl_address, data->pages},
-                              .status = {data->status_block, data->status_index, hsi::QueueZone{true, data->zone}}};
+  return frames::StartSending{
+      .descriptors = {data->pbl_address, data->pages},
+      .status = {data->status_block, data->status_index, hsi::QueueZone{true, data->zone}}};
 }
 
 /// Each of these three returns false if the ramrod's data is unsound. `vport` is then half changed.

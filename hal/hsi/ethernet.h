@@ -181,8 +181,9 @@ struct EthernetTransmitStart {
   using D = EthernetTransmitStart;
   static constexpr auto kLayout = host_layout(
       field<16>("status_block", &D::status_block), field<8>("status_index", &D::status_index),
-      field<8>("vport", &D::vport), reserved<12 * 8>(), field<16>("zone", &D::zone), reserved<16>(), field<16>("pages", &D::pages),
-      reserved<10 * 8>(), field<64>("pbl_address", &D::pbl_address), reserved<64>());
+      field<8>("vport", &D::vport), reserved<12 * 8>(), field<16>("zone", &D::zone), reserved<16>(),
+      field<16>("pages", &D::pages), reserved<10 * 8>(), field<64>("pbl_address", &D::pbl_address),
+      reserved<64>());
 };
 
 /// `eth_rx_bd`.

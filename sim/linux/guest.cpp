@@ -118,7 +118,9 @@ void Guest::on_report(u64 broadcast) {
   switch (static_cast<Report>(broadcast >> 32)) {
     case Report::kReady:
       if (!console_->has_booted()) {
-        throw GuestFailure("kernel_fault", "the kernel's log does not reach the console, so its faults would go unseen");
+        throw GuestFailure(
+            "kernel_fault",
+            "the kernel's log does not reach the console, so its faults would go unseen");
       }
       boot_folder_.reset();
       log(LogLevel::kInfo, "has booted");

@@ -8,7 +8,8 @@ using enum HostPart;
 constexpr std::string_view kOnLivePeer = "on a live peer, which is a real machine";
 constexpr std::string_view kWithoutQps =
     "where no workload has RC QPs; UD does not pass this block";
-constexpr std::string_view kWithOwnDriver = "with Linux or a driver of your own, which sets this up itself";
+constexpr std::string_view kWithOwnDriver =
+    "with Linux or a driver of your own, which sets this up itself";
 
 void check_tcp(const transport::TcpParams& tcp, Usage& usage) {
   if (*tcp.keep_alive != Time{}) return;

@@ -40,10 +40,12 @@ void Igu::take(const HostWrite& write) {
       break;
     }
     case kResolutions:
-      blocks_[write.number].timers.resolutions = {static_cast<u8>(word >> 14 & 3), static_cast<u8>(word >> 16 & 3)};
+      blocks_[write.number].timers.resolutions = {static_cast<u8>(word >> 14 & 3),
+                                                  static_cast<u8>(word >> 16 & 3)};
       break;
     case kIndexTimer:
-      blocks_[write.number].timers.of_index[write.index] = {static_cast<u8>(word >> 16 & 0x7f), (word >> 23 & 1) != 0};
+      blocks_[write.number].timers.of_index[write.index] = {static_cast<u8>(word >> 16 & 0x7f),
+                                                            (word >> 23 & 1) != 0};
       break;
     case kReceiveZoneTimer: set_zone_timer({false, write.number}, word); break;
     case kTransmitZoneTimer: set_zone_timer({true, write.number}, word); break;

@@ -167,7 +167,8 @@ bool FrameSender::finish_frame() {
   outbound_bytes_ -= outbound.bytes;
   if (Queue* queue = outbound.queue) {
     queue->done = static_cast<u16>(queue->done + request.descriptors);
-    updates.push({queue->settings.status.block, queue->settings.status.index, queue->done, queue->settings.status.zone});
+    updates.push({queue->settings.status.block, queue->settings.status.index, queue->done,
+                  queue->settings.status.zone});
   }
   return true;
 }

@@ -40,7 +40,9 @@ void SlowPath::step(Cycle now) {
 
 void SlowPath::take(const HostWrite& write) {
   switch (write.kind) {
-    case HostWrite::Kind::kEventConsumer: events_consumed_ = static_cast<u16>(write.write.value); break;
+    case HostWrite::Kind::kEventConsumer:
+      events_consumed_ = static_cast<u16>(write.write.value);
+      break;
     case HostWrite::Kind::kConnectionPage: contexts_.set(write.write); break;
     case HostWrite::Kind::kReset:
       reset_ = Reset::kWanted;
