@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "hal/base/ring.h"
 #include "sim/fabric/params.h"
 
@@ -61,6 +63,44 @@ std::vector<std::optional<FabricLayout::Route>> FabricLayout::routes_from(u32 no
     }
   }
   return routes;
+}
+
+std::optional<Time> FabricLayout::path_skew() const {
+  std::set<u32> edges;
+  for (u32 host = 0; host < hosts_; ++host) edges.insert(link_of(host).across_from(host));
+  std::optional<Time> skew;
+  for (const u32 edge : edges) skew = std::max(skew, path_skew_from(edge));
+  return skew;
+}
+
+std::optional<Time> FabricLayout::path_skew_from(u32 node) const {
+  struct Paths {
+    u32 links = ~0U;
+    Time shortest = kForever;
+    Time longest{};
+    bool are_several = false;
+  };
+  std::vector<Paths> paths(nodes());
+  paths[node] = {0, {}};
+  std::optional<Time> skew;
+  Ring<u32> pending;
+  for (pending.push(node); !pending.empty();) {
+    const u32 near = pending.pop();
+    const Paths& before = paths[near];
+    if (is_host(near) && before.are_several)
+      skew = std::max(skew.value_or(Time{}), before.longest - before.shortest);
+    for (const u32 index : links_at_[near]) {
+      const Link& link = links_[index];
+      Paths& after = paths[link.across_from(near)];
+      if (after.links <= before.links) continue;
+      const bool is_known = after.links == before.links + 1;
+      if (!is_known) pending.push(link.across_from(near));
+      after = {before.links + 1, std::min(after.shortest, before.shortest + link.delay),
+               std::max(after.longest, before.longest + link.delay),
+               is_known || before.are_several};
+    }
+  }
+  return skew;
 }
 
 }  // namespace qedsim::sim

@@ -69,9 +69,13 @@ class FabricLayout {
   [[nodiscard]] std::optional<u32> host_numbered(u64 number) const;
   /// Empty if there is no path between the two hosts.
   [[nodiscard]] std::optional<Route> route(u32 from, u32 to) const;
+  /// The greatest difference in delay among the paths with the fewest links between two hosts.
+  /// Empty if no two hosts have more than one such path.
+  [[nodiscard]] std::optional<Time> path_skew() const;
 
  private:
   [[nodiscard]] std::vector<std::optional<Route>> routes_from(u32 node) const;
+  [[nodiscard]] std::optional<Time> path_skew_from(u32 node) const;
 
   u32 hosts_ = 0;
   std::vector<std::string> names_;

@@ -6,6 +6,7 @@
 namespace qedsim::sim {
 
 enum class Topology : u8 { kDirect, kStar, kLeafSpine, kFatTree, kCustom };
+enum class Balancing : u8 { kEcmp, kFlowlet, kSpray, kAdaptive };
 
 /// The highest rates of a NIC's link, and of a link between two switches.
 inline constexpr BitRate kFastestHostLink = 100_gbps;
@@ -112,6 +113,16 @@ struct SwitchParams : ParamGroup {
       "A paused queue that has sent nothing for this long is emptied; 0 disables the watchdog"};
   Param<Duration> latency{
       this, "latency", 0ns, {0ns, 1ms}, "From a frame's last bit until it can be forwarded"};
+  Param<Choice<Balancing>> balancing{
+      this, "balancing", Balancing::kEcmp,
+      "Chooses among equal paths by flow, by flowlet, by packet or by queue length"};
+  Param<Duration> flowlet_gap{
+      this,
+      "flowlet_gap",
+      std::nullopt,
+      {1ns, 24h},
+      "A flow that has paused for this long may change its path; by default "
+      "the slowest uplink's time for 1 MiB, plus the paths' skew"};
   EcnParams ecn{this, "ecn"};
 };
 

@@ -73,6 +73,7 @@ Switch::Switch(const sc_core::sc_module_name& name, FabricState& fabric, u32 nod
       params_(fabric.params.switches),
       node_(node),
       table_(fabric.routing, node),
+      balancer_(params_),
       buffer_(params_),
       random_(fabric.seed, label()),
       hash_salt_(random_.next()) {}
@@ -125,8 +126,11 @@ void Switch::forward(Port& ingress, wire::Frame frame) {
 
   const std::span<const u32> choices = table_.ports_to(header.destination, now_);
   if (choices.empty()) return ++dropped_no_route_;
-  const u64 hash = choices.size() > 1 ? wire::flow_hash(frame.bytes(), hash_salt_) : 0;
-  Port& egress = *ports_[choices[hash == 0 ? 0 : hash % choices.size()]];
+  const auto wait_at = [&](u32 port) { return ports_[port]->wait_for(frame); };
+  Port& egress = *ports_[choices.size() == 1
+                             ? choices.front()
+                             : balancer_.choose(choices, wire::flow_hash(frame.bytes(), hash_salt_),
+                                                now_, wait_at)];
   if (!egress.has_carrier) return ++dropped_no_carrier_;
   store(ingress, egress, std::move(frame));
 }

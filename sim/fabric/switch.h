@@ -8,6 +8,7 @@
 #include "hal/base/wait.h"
 #include "hal/platform/ethernet.h"
 #include "model/kernel/domain.h"
+#include "sim/fabric/balancer.h"
 #include "sim/fabric/egress_queues.h"
 #include "sim/fabric/routing.h"
 #include "sim/fabric/shared_buffer.h"
@@ -15,8 +16,7 @@
 namespace qedsim::sim {
 
 /// A store-and-forward switch, timed per frame, with a shared buffer and a queue for each egress
-/// port and priority. It forwards by destination MAC, and hashes flows over equal-cost paths
-/// (ECMP).
+/// port and priority. It forwards by destination MAC, and its Balancer chooses among equal paths.
 class Switch final : public Domain {
  public:
   /// The switches of a fabric, and what they have in common.
@@ -60,6 +60,8 @@ class Switch final : public Domain {
     void sample(SeriesSink& sink, Time now) override;
     void list_waits(std::vector<Wait>& waits) const override;
     void enqueue(Incoming item);
+    /// How long a frame that is queued now would wait, as far as this switch can tell.
+    [[nodiscard]] Time wait_for(const wire::Frame& frame) const;
 
     Switch& owner;
     u32 index;
@@ -131,6 +133,7 @@ class Switch final : public Domain {
   u32 node_;
   std::vector<std::unique_ptr<Port>> ports_;
   ForwardingTable table_;
+  Balancer balancer_;
   SharedBuffer buffer_;
   Random random_;
   /// The salt of the ECMP hash. If all switches had the same salt, each tier would repeat the

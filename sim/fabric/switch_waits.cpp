@@ -1,7 +1,19 @@
-// A switch's entries in the stall report.
+// What a switch's ports wait for: for adaptive balancing, and for the stall report.
+#include "hal/wire/net/traffic.h"
 #include "sim/fabric/switch.h"
 
 namespace qedsim::sim {
+
+/// A pause has no known end, so it counts for more than any queue. A dead link's queue is always
+/// empty, and would otherwise draw all frames.
+Time Switch::Port::wait_for(const wire::Frame& frame) const {
+  if (!has_carrier) return kForever;
+  const Time wait = link.rate.time_for(queues.bytes()) + std::max(Time{}, wire_free - owner.now_);
+  const transport::Priorities paused = pause.paused(owner.now_);
+  if (paused == 0) return wait;
+  const u8 priority = wire::priority_of(wire::traffic_class_of(frame.bytes()));
+  return (paused & transport::bit_of(priority)) != 0 ? wait + kForever / 2 : wait;
+}
 
 /// A paused port waits for the peer's egress ports that hold the frames which it has sent. If these
 /// waits form a cycle, the ports are in a PFC deadlock.

@@ -1,5 +1,7 @@
 #include "sim/scenario/key_rules.h"
 
+#include "sim/scenario/topology.h"
+
 namespace qedsim::sim {
 namespace {
 
@@ -217,6 +219,7 @@ Usage usage_of(const Scenario& scenario, u32 priorities) {
   usage.ignore(scenario.nic, "since every host has a value of its own");
   check_links(scenario.fabric, scenario.layout, usage);
   check_switches(scenario, priorities, usage);
+  report_balancing(scenario, usage);
   for (const auto& rule : scenario.faults) check_fault(*rule, usage);
   return usage;
 }

@@ -215,6 +215,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
     usage.ignore(scenario->network,
                  "without a `program` workload and two hosts that run qedsim's drivers");
   }
+  std::ranges::move(reordering_warnings(*scenario, usage), std::back_inserter(scenario->warnings));
   std::vector<IgnoredKey> ignored = find_ignored_keys(root, *scenario, usage);
   return {std::move(scenario), std::move(ignored)};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "sim/fabric/balancer.h"
 #include "sim/fabric/topologies.h"
 #include "sim/scenario/bind.h"
 
@@ -87,6 +88,14 @@ class LinkListReader {
   std::map<u32, std::string> first_named_;  ///< Where each switch is first named in the scenario.
 };
 
+/// Where the links form a loop, the paths around a dead link may be equal although no others are.
+bool may_have_equal_paths(const Scenario& scenario) {
+  const bool has_loop = scenario.layout.links().size() >= scenario.layout.nodes();
+  const auto is_outage = [](const auto& rule) { return *rule->action == "down"; };
+  return scenario.layout.path_skew() ||
+         (has_loop && std::ranges::any_of(scenario.faults, is_outage));
+}
+
 }  // namespace
 
 std::optional<Node> take_fabric_list(Node& root, std::string_view key) {
@@ -126,6 +135,11 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
     lay_out_regular(params, layout);
   }
 
+  SwitchParams& hub = params.switches;
+  if (*hub.balancing == Balancing::kFlowlet && !hub.flowlet_gap.has_value()) {
+    hub.flowlet_gap = default_flowlet_gap(layout);
+  }
+
   std::set<std::string> switches;
   for (u32 node = layout.hosts(); node < layout.nodes(); ++node) switches.insert(layout.name(node));
   for (const HostSpec& host : plan.hosts) {
@@ -134,6 +148,41 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
     }
   }
   return layout;
+}
+
+void report_balancing(const Scenario& scenario, Usage& usage) {
+  const SwitchParams& hub = scenario.fabric.switches;
+  if (*hub.balancing != Balancing::kFlowlet) {
+    usage.ignore(hub.flowlet_gap, "without `balancing: flowlet`");
+  }
+  if (*hub.balancing == Balancing::kEcmp || may_have_equal_paths(scenario)) return;
+  usage.ignore({&hub.balancing, &hub.flowlet_gap},
+               "in a fabric that has only one shortest path between any two hosts");
+}
+
+std::vector<std::string> reordering_warnings(const Scenario& scenario, const Usage& usage) {
+  const Param<Choice<Balancing>>& balancing = scenario.fabric.switches.balancing;
+  if (*balancing != Balancing::kSpray && *balancing != Balancing::kAdaptive) return {};
+  std::vector<std::string> warnings;
+  const auto warn = [&](const auto& suffers, std::string_view effect) {
+    const auto host = std::ranges::find_if(scenario.hosts, suffers, &HostSpec::params);
+    if (host == scenario.hosts.end()) return;
+    warnings.push_back(fmt::format("{}: `balancing: {}` reorders packets, and '{}' uses {}",
+                                   balancing.origin(), *balancing.text(), host->name, effect));
+  };
+  warn(
+      [&](const auto& host) {
+        return usage.uses(*host, HostPart::kQueuePairs) && !host->nic.is_iwarp();
+      },
+      "go-back-N, which resends all that follows a late packet; expect low goodput, or set "
+      "`nic.recovery: selective`");
+  warn(
+      [&](const auto& host) {
+        return usage.uses(*host, host->nic.is_iwarp() ? HostPart::kQueuePairs : HostPart::kSockets);
+      },
+      "TCP, which takes three early segments for a loss and halves its window; `flowlet` keeps "
+      "the order");
+  return warnings;
 }
 
 }  // namespace qedsim::sim

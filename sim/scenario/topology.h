@@ -1,9 +1,7 @@
 // Builds the fabric's layout from the keys under `fabric`.
 #pragma once
 
-#include "sim/fabric/params.h"
-#include "sim/scenario/node.h"
-#include "sim/workloads/workload.h"
+#include "sim/scenario/scenario.h"
 
 namespace qedsim::sim {
 
@@ -12,5 +10,11 @@ std::optional<Node> take_fabric_list(Node& root, std::string_view key);
 
 /// Lays out the fabric for the plan's hosts, and fills in the topology keys that were left out.
 FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links, Plan& plan);
+
+/// Marks the keys of load balancing that can have no effect.
+void report_balancing(const Scenario& scenario, Usage& usage);
+
+/// Says which transports will be slow because the switches reorder their packets.
+std::vector<std::string> reordering_warnings(const Scenario& scenario, const Usage& usage);
 
 }  // namespace qedsim::sim
