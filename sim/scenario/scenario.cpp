@@ -13,6 +13,7 @@
 #include "sim/scenario/rtl/designs.h"
 #include "sim/scenario/tables/text_file.h"
 #include "sim/scenario/topology.h"
+#include "sim/scenario/workload_order.h"
 #include "sim/scenario/yaml.h"
 
 namespace qedsim::sim {
@@ -79,39 +80,6 @@ std::unique_ptr<WorkloadSpec> read_workload(const Node& entry) {
   require_name(spec->name);
   validate_all(*spec);
   return spec;
-}
-
-void check_order(const std::vector<std::unique_ptr<WorkloadSpec>>& workloads) {
-  std::map<std::string, const WorkloadSpec*> by_name;
-  std::vector<std::string> names;
-  for (const auto& spec : workloads) {
-    if (!by_name.emplace(*spec->name, spec.get()).second) {
-      spec->name.refuse(fmt::format("'{}' is used twice", *spec->name));
-    }
-    names.push_back(*spec->name);
-  }
-  // For cycle detection, this maps each visited workload to the start of the `after` chain that
-  // first reached it.
-  std::map<const WorkloadSpec*, const WorkloadSpec*> reached_from;
-  for (const auto& spec : workloads) {
-    for (const WorkloadSpec* at = spec.get(); at->after.has_value(); at = by_name.at(*at->after)) {
-      if (const auto [first, is_new] = reached_from.emplace(at, spec.get()); !is_new) {
-        if (first->second == spec.get()) spec->after.refuse("the workloads wait for each other");
-        break;
-      }
-      const auto earlier = by_name.find(*at->after);
-      if (earlier == by_name.end()) {
-        at->after.refuse(fmt::format("unknown workload '{}'; the nearest is '{}'", *at->after,
-                                     nearest(*at->after, names)));
-      }
-      if (*earlier->second->background) {
-        at->after.refuse(fmt::format("'{}' is in the background, and so ends last", *at->after));
-      }
-    }
-  }
-  if (std::ranges::all_of(workloads, [](const auto& spec) { return *spec->background; })) {
-    workloads.back()->background.refuse("at least one workload must not be in the background");
-  }
 }
 
 void assign_drivers(std::span<HostSpec> hosts, const Plan& plan) {

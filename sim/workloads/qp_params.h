@@ -6,6 +6,9 @@
 
 namespace qedsim::sim {
 
+/// How two ends trade their QP numbers and keys: out of band, or through the CM.
+enum class Connect : u8 { kStatic, kCm };
+
 /// The keys of a workload's RC QPs. They are keys of the workload itself, not a group below it.
 struct QpParams {
   explicit QpParams(WorkloadSpec* spec)

@@ -43,6 +43,7 @@ void WorkloadResult::merge(const WorkloadResult& other) {
   if (local.empty()) local = other.local;
   for (const auto& [name, value] : other.extras) extras[name] = std::max(extras[name], value);
   for (const auto& [name, count] : other.extra_counts) extra_counts[name] += count;
+  for (const auto& [name, moved] : other.extra_rates) extra_rates[name] += moved;
   for (const auto& [name, word] : other.extra_words) {
     if (extra_words[name].empty()) extra_words[name] = word;
   }

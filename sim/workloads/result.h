@@ -51,6 +51,8 @@ struct WorkloadResult {
   std::map<std::string, std::optional<i64>> extras;
   /// These are summed over the halves.
   std::map<std::string, u64> extra_counts;
+  /// Bytes, which are summed too, and reported in Gb/s over the workload's time.
+  std::map<std::string, double> extra_rates;
   /// The first half's word that is not empty is reported, or else `none`.
   std::map<std::string, std::string> extra_words;
   /// The numbers that a peer needs of our end, by name. The first half's are reported.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "hal/base/list_param.h"
 #include "sim/fabric/layout.h"
 #include "sim/host/params.h"
 #include "sim/scenario/tables/line_reader.h"
@@ -117,8 +118,8 @@ class WorkloadSpec : public ParamGroup {
                         0ns,
                         {0ns, 24h},
                         "Nothing is posted before this; connections are made from time 0"};
-  Param<Text> after{this, "after", std::nullopt,
-                    "Nothing is posted until that workload has ended well"};
+  ListParam<Text> after{this, "after", "Nothing is posted until these workloads have ended well",
+                        ListParamBase::Length::kAny};
   Param<Flag> background{this, "background", false, "End it, as ok, when all others have finished"};
 
   /// Marks the hosts on which no other workload can run. It is called before any `plan`.

@@ -81,3 +81,33 @@ def test_halves_wind_down_alike_in_all_kernel_modes(qedsim):
          "qps": 1, "background": True}))
     flows = rows(run.folder / "web.flows.csv")
     assert {(flow["from"], flow["status"]) for flow in flows} == {(f"h{n}", "ok") for n in range(3)}
+
+
+def diamond(**slow):
+    return cluster(4, {}, verbs("last", "h0", "h1", after=["quick", "slow", "first"]),
+                   verbs("quick", "h0", "h1", after="first"),
+                   verbs("slow", "h2", "h3", after=["first"], size="300KB", **slow),
+                   verbs("first", "h0", "h1", after=[]))
+
+
+def test_after_waits_for_the_last_of_a_list(qedsim):
+    run = qedsim.run(diamond())
+    last, quick, slow, _ = run.results["workloads"].values()
+    assert quick["finish_ns"] < slow["finish_ns"] == last["start_ns"] - 2000
+    assert qedsim.run(run.folder / "scenario.yaml").outputs() == run.outputs()
+
+
+def test_one_failure_in_the_list_of_after_skips_the_workload(qedsim):
+    run = qedsim.run(diamond(retry_count=0) | {"faults": [{"link": "h2", "action": "drop"}]},
+                     status=1)
+    assert [load["status"] for load in run.results["workloads"].values()] \
+        == ["skipped", "ok", "retry_exceeded", "ok"]
+
+
+@pytest.mark.parametrize("after, message", [
+    ("last", "the workloads wait for each other"),
+    ("[slow]", "the workloads wait for each other"),
+    ("[quack]", "unknown workload 'quack'; the nearest is 'quick'")])
+def test_each_name_in_after_is_checked(qedsim, after, message):
+    assert message in qedsim.run(diamond(), "--set", f"workloads.first.after={after}",
+                                 status=2).stderr

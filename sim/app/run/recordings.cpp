@@ -13,7 +13,7 @@ namespace {
 Time earliest_start(const Scenario& scenario) {
   Time earliest = kForever;
   for (const auto& workload : scenario.workloads) {
-    if (!workload->after.has_value()) earliest = std::min(earliest, *workload->start);
+    if (workload->after->empty()) earliest = std::min(earliest, *workload->start);
   }
   return earliest;
 }

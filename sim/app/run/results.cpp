@@ -87,25 +87,27 @@ Json workload_json(const Simulation& simulation, const Task& task) {
     })
                                                                          : Json();
   }
-  const double bits = static_cast<double>(result.bytes) * 8;
-  Json json{
-      {"status", simulation.status_of(task, result.status)},
-      {"flows", result.flows.size()},
-      {"messages", result.messages},
-      {"bytes", result.bytes},
-      {"mismatched_bytes", result.mismatched_bytes},
-      {"goodput_gbps", has_span ? Json(rounded(bits / to_nanoseconds(finish - start))) : Json()},
-      {"start_ns", start != kForever ? Json(whole_nanoseconds(start)) : Json()},
-      {"finish_ns", has_span ? Json(whole_nanoseconds(finish)) : Json()},
-      {"latency_ns",
-       {{"min", statistic([&] { return result.latency.min(); })},
-        {"p50", statistic([&] { return result.latency.percentile(50); })},
-        {"p99", statistic([&] { return result.latency.percentile(99); })},
-        {"max", statistic([&] { return result.latency.max(); })}}},
-      {"slowdown", slowdown_json(result.flows)},
-      {"stages_ns", stages}};
+  const auto gbps = [&](double bytes) {
+    return has_span ? Json(rounded(bytes * 8 / to_nanoseconds(finish - start))) : Json();
+  };
+  Json json{{"status", simulation.status_of(task, result.status)},
+            {"flows", result.flows.size()},
+            {"messages", result.messages},
+            {"bytes", result.bytes},
+            {"mismatched_bytes", result.mismatched_bytes},
+            {"goodput_gbps", gbps(static_cast<double>(result.bytes))},
+            {"start_ns", start != kForever ? Json(whole_nanoseconds(start)) : Json()},
+            {"finish_ns", has_span ? Json(whole_nanoseconds(finish)) : Json()},
+            {"latency_ns",
+             {{"min", statistic([&] { return result.latency.min(); })},
+              {"p50", statistic([&] { return result.latency.percentile(50); })},
+              {"p99", statistic([&] { return result.latency.percentile(99); })},
+              {"max", statistic([&] { return result.latency.max(); })}}},
+            {"slowdown", slowdown_json(result.flows)},
+            {"stages_ns", stages}};
   for (const auto& [name, value] : result.extras) json[name] = value ? Json(*value) : Json();
   for (const auto& [name, count] : result.extra_counts) json[name] = count;
+  for (const auto& [name, bytes] : result.extra_rates) json[name] = gbps(bytes);
   for (const auto& [name, word] : result.extra_words) json[name] = word.empty() ? "none" : word;
   for (const auto& [name, number] : result.local)
     json["local"][name] = number ? Json(*number) : Json();

@@ -25,7 +25,7 @@ Time slice_for(std::size_t domains) {
 /// Small stacks are safe only for the built-in kinds of workload. A user's driver or workload may
 /// put anything on its stack.
 u64 later_stack_bytes(const Scenario& scenario) {
-  const std::set<std::string> known_to_fit{"verbs", "flows", "smc", "nfs", "program"};
+  const std::set<std::string> known_to_fit{"verbs", "flows", "collective", "smc", "nfs", "program"};
   const auto fits = [&](const auto& spec) { return known_to_fit.contains(*spec->kind); };
   return std::ranges::all_of(scenario.workloads, fits) ? kSmallStackBytes : kLargeStackBytes;
 }

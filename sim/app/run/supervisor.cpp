@@ -100,7 +100,7 @@ Supervisor::Supervisor(const Scenario& scenario, const Site& site,
     by_name[*spec->name] = &tasks_.emplace_back(*spec, site, channel_, responders_);
   }
   for (Task& task : tasks_) {
-    if (task.spec->after.has_value()) task.earlier = by_name.at(*task.spec->after);
+    for (const std::string& name : *task.spec->after) task.earlier.push_back(by_name.at(name));
     for (Task::Part& part : task.parts) cpu_.spawn([this, &task, &part] { supervise(task, part); });
   }
 }
@@ -122,7 +122,7 @@ void Supervisor::supervise(Task& task, Task::Part& part) {
 }
 
 bool Supervisor::await_start(Task& task, Task::Part& part) {
-  if (task.earlier != nullptr && !task.earlier->ended.wait()) {
+  if (!std::ranges::all_of(task.earlier, [](Task* earlier) { return earlier->ended.wait(); })) {
     task.skipped = !cpu_.halted();
     return false;
   }

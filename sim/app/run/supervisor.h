@@ -28,8 +28,8 @@ struct Task {
   std::vector<Part> parts;
   /// Opens when all parts have returned from `run`, or have been skipped.
   Barrier ended;
-  /// The task that this task's key `after` names, or null.
-  Task* earlier = nullptr;
+  /// The tasks that this task's key `after` names.
+  std::vector<Task*> earlier;
   bool skipped = false;
   /// The merged result of all parts. It is updated only before the run and at its end.
   WorkloadResult result;

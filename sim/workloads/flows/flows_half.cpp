@@ -82,7 +82,7 @@ void FlowsHalf::transfer() {
   if (spec_.arrivals().empty()) return;
   // If connecting has lasted beyond the first arrival, all move alike. The halves all get here at
   // the same instant, and so agree.
-  origin_ = std::max(spec_.after.has_value() ? cpu_.now() : *spec_.start,
+  origin_ = std::max(spec_.after->empty() ? *spec_.start : cpu_.now(),
                      cpu_.now() - spec_.arrivals().front().time);
   if (is_connected_) attempt([this] { send_flows(); });
   // Behind the barrier, every piece that the other hosts have sent here has been checked.

@@ -68,6 +68,18 @@ struct WriteCompleted {
   Time time;
 };
 
+/// A WRITE into `slot` is being posted, for a flow whose target must notice its last byte.
+struct WritePosted {
+  u32 flow;
+  u32 slot;
+};
+
+/// A flow that activates the trigger has ended. If it has failed, that activation never comes.
+struct TriggerActivated {
+  u32 trigger;
+  bool ok;
+};
+
 /// An SMC-R client has begun a write. The server measures the latency from `time`.
 struct WriteStarted {
   u32 flow;
@@ -100,9 +112,9 @@ struct FlowEnded {
   AtomicTally atomics;
 };
 
-using Message =
-    std::variant<BarrierReached, QpCreated, Listening, ConnectEnded, ReceiveKey, ReadPosted,
-                 WriteCompleted, WriteStarted, SocketHistory, FlowFailed, FlowEnded>;
+using Message = std::variant<BarrierReached, QpCreated, Listening, ConnectEnded, ReceiveKey,
+                             ReadPosted, WriteCompleted, WritePosted, TriggerActivated,
+                             WriteStarted, SocketHistory, FlowFailed, FlowEnded>;
 
 static_assert(std::is_trivially_copyable_v<Message>, "the halves may be in different processes");
 

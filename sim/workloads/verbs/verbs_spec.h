@@ -24,7 +24,6 @@ class VerbsSpec final : public TransferSpec {
   };
   enum class Transport : u8 { kRc, kUd };
   enum class Pattern : u8 { kStream, kPingpong };
-  enum class Connect : u8 { kStatic, kCm };
   enum class Contents : u8 { kCounter, kRandom, kAny };
 
   Param<Choice<Op>> op{this, "op", Op::kWrite,
