@@ -8,9 +8,10 @@
 // host write and a CQ event. The latency is 1 from an input to the notice that it causes, and 0
 // from a close to its entry count. A notice that is not accepted may be replaced by another.
 module qed_cnq #(
-  parameter int unsigned Cqs              = 64,  // the NIC uses the maximum, 65536
-  parameter int unsigned Cnqs             = 4,   // the NIC uses the maximum, 128
-  parameter int unsigned CoalescingCycles = 18000
+  parameter int unsigned Cqs                  = 64,  // the NIC uses the maximum, 65536
+  parameter int unsigned Cnqs                 = 4,   // the NIC uses the maximum, 128
+  parameter int unsigned CoalescingCycles     = 18000,
+  parameter int unsigned CyclesPerMicrosecond = 375
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,  // asynchronous, active low
@@ -63,7 +64,6 @@ module qed_cnq #(
   localparam int unsigned CqWidth = Cqs > 1 ? $clog2(Cqs) : 1;
   localparam int unsigned CnqWidth = Cnqs > 1 ? $clog2(Cnqs) : 1;
   localparam logic [63:0] Never = {64{1'b1}};
-  localparam logic [63:0] CyclesPerMicrosecond = 375;
   localparam logic [1:0] VectorEnable = 2'd0;
   localparam logic [1:0] VectorDisable = 2'd1;
 
@@ -248,7 +248,7 @@ module qed_cnq #(
   logic [63:0] entry_due, due_d;
 
   assign in_ring   = queue.producer - queue.consumer;
-  assign entry_due = now_i + (cq.timeout_us != '0 ? 64'(cq.timeout_us) * CyclesPerMicrosecond
+  assign entry_due = now_i + (cq.timeout_us != '0 ? 64'(cq.timeout_us) * 64'(CyclesPerMicrosecond)
                                                   : 64'(CoalescingCycles));
 
   always_comb begin

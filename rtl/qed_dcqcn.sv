@@ -6,9 +6,10 @@
 // all reaction points; the lowest-numbered point with an expired timer is updated; a CNP is
 // processed; and sent bytes are counted.
 module qed_dcqcn #(
-  parameter int unsigned Points      = 64,
-  parameter int unsigned IndexWidth  = 6,
-  parameter int unsigned MaxRateKbps = 100_000_000
+  parameter int unsigned Points               = 64,
+  parameter int unsigned IndexWidth           = 6,
+  parameter int unsigned MaxRateKbps          = 100_000_000,
+  parameter int unsigned CyclesPerMicrosecond = 375  // below 4096
 ) (
   input  logic                  clk_i,
   input  logic                  rst_ni,
@@ -58,9 +59,9 @@ module qed_dcqcn #(
     logic [31:0] additive_step;
     logic [31:0] hyper_step;
     logic [31:0] byte_counter;  // 0 disables the byte counter
-    logic [40:0] alpha_period;  // the three periods are in cycles
-    logic [40:0] increase_period;
-    logic [40:0] decrease_period;
+    logic [43:0] alpha_period;  // the three periods are in cycles
+    logic [43:0] increase_period;
+    logic [43:0] decrease_period;
     logic [15:0] gain;
     logic [15:0] fast_steps;
   } settings_t;
@@ -83,8 +84,8 @@ module qed_dcqcn #(
     clamped = rate == '0 ? 32'd1 : rate > most ? most : rate;
   endfunction
 
-  function automatic logic [40:0] cycles_in(input logic [31:0] microseconds);
-    cycles_in = microseconds == '0 ? 41'd1 : 41'(microseconds) * 41'd375;
+  function automatic logic [43:0] cycles_in(input logic [31:0] microseconds);
+    cycles_in = microseconds == '0 ? 44'd1 : 44'(microseconds) * 44'(CyclesPerMicrosecond);
   endfunction
 
   function automatic logic [63:0] earliest(input logic [63:0] a, input logic [63:0] b,

@@ -7,9 +7,11 @@
 // paid for to its release. A release that is not accepted may be replaced by that of a
 // lower-numbered limiter.
 module qed_rate_limiter #(
-  parameter int unsigned Limiters      = 64,  // a power of two, at most 256
-  parameter int unsigned MaxRateKbps   = 100_000_000,
-  parameter int unsigned CatchUpCycles = 375  // idle time that a limiter may make up for
+  parameter int unsigned Limiters             = 64,  // a power of two, at most 256
+  parameter int unsigned MaxRateKbps          = 100_000_000,
+  parameter int unsigned CatchUpCycles        = 375,  // idle time that a limiter may make up for
+  parameter int unsigned PortRateKbps         = 100_000_000,  // a limiter at this rate does not pace
+  parameter int unsigned CyclesPerMicrosecond = 375
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,  // asynchronous, active low
@@ -53,11 +55,9 @@ module qed_rate_limiter #(
   output logic [1:0]  count_increases_o
 );
   localparam int unsigned IndexWidth = Limiters > 1 ? $clog2(Limiters) : 1;
-  // No port is faster, so a limiter at this rate does not pace.
-  localparam logic [31:0] UnpacedKbps = 100_000_000;
   // Pacing counts time in ticks of 2^-16 cycles, so that rounding errors do not accumulate.
   localparam int unsigned TickBits = 16;
-  localparam logic [63:0] TicksPerByteAtOneKbps = 64'd8 * 64'd375_000 << TickBits;
+  localparam logic [63:0] TicksPerByteAtOneKbps = 64'd8000 * 64'(CyclesPerMicrosecond) << TickBits;
 
   // The outcome of this cycle's charge.
   typedef enum logic [1:0] {Idle, Unpaced, PaidFor, Delayed} state_e;
@@ -69,7 +69,10 @@ module qed_rate_limiter #(
 
   assign charged = IndexWidth'(32'(charge_limiter_i) % Limiters);
 
-  qed_dcqcn #(.Points(Limiters), .IndexWidth(IndexWidth), .MaxRateKbps(MaxRateKbps)) i_dcqcn (
+  qed_dcqcn #(
+    .Points(Limiters), .IndexWidth(IndexWidth), .MaxRateKbps(MaxRateKbps),
+    .CyclesPerMicrosecond(CyclesPerMicrosecond)
+  ) i_dcqcn (
     .clk_i, .rst_ni, .now_i, .serves_timer_o(serves_timer), .deadline_o(next_timer),
     .settings_valid_i, .settings_react_to_cnps_i, .settings_algorithm_i, .settings_max_rate_i,
     .settings_min_rate_i, .settings_additive_step_i, .settings_hyper_step_i,
@@ -96,7 +99,7 @@ module qed_rate_limiter #(
   always_comb begin
     state      = charge_valid_i ? Unpaced : Idle;
     paid_until = used_q[charged] ? paid_until_q[charged] : '0;
-    if (charge_valid_i && charged_rate < UnpacedKbps) begin
+    if (charge_valid_i && charged_rate < PortRateKbps) begin
       if (paid_until < earliest) paid_until = earliest;
       if (cost != '0) paid_until = paid_until + (cost - 64'd1) / 64'(charged_rate) + 64'd1;
       state = paid_until > now_ticks ? Delayed : PaidFor;
@@ -130,7 +133,7 @@ module qed_rate_limiter #(
 
   assign releases          = release_valid_o && release_ready_i;
   assign release_limiter_o = 8'(released);
-  assign release_paced_o   = released_rate < UnpacedKbps;
+  assign release_paced_o   = released_rate < PortRateKbps;
   assign charge_ready_o    = 1'b1;
   assign cnp_ready_o       = 1'b1;
   assign settings_ready_o  = 1'b1;

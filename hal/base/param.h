@@ -10,6 +10,7 @@
 
 #include "hal/base/enum_names.h"
 #include "hal/base/error.h"
+#include "hal/base/frequency.h"
 #include "hal/base/quantity.h"
 #include "hal/base/units.h"
 
@@ -121,6 +122,12 @@ struct Rate {
   static BitRate parse(std::string_view text) { return parse_rate(text); }
   static std::string format(BitRate value) { return format_rate(value); }
 };
+struct Hertz {
+  using Value = Frequency;
+  static constexpr std::string_view kUnit = "frequency";
+  static Frequency parse(std::string_view text) { return parse_frequency(text); }
+  static std::string format(Frequency value) { return format_frequency(value); }
+};
 struct Flag {
   using Value = bool;
   static constexpr std::string_view kUnit = "true or false";
@@ -184,6 +191,11 @@ class Param final : public ParamBase {
     value_ = std::move(value);
     has_value_ = true;
     return *this;
+  }
+  /// Replaces the declared default. A value that has been given or assigned stays.
+  void set_default(Value value) {
+    if (!is_given() && is_default()) *this = value;
+    default_ = std::move(value);
   }
   const Value& operator*() const { return value_; }
   const Value* operator->() const { return &value_; }

@@ -226,6 +226,10 @@ bool parse_flag(std::string_view text) {
   throw InputError(fmt::format("'{}' is neither true nor false", text));
 }
 
+std::string format_frequency(Frequency frequency) {
+  return spell(kFrequencyUnits, frequency.hertz);
+}
+
 std::string format_size(u64 bytes) {
   return bytes < kKilo ? fmt::to_string(bytes) : spell(kSizeUnits, bytes);
 }

@@ -20,27 +20,6 @@ constexpr double to_nanoseconds(Time time) { return static_cast<double>(time.cou
 using Cycle = u64;
 inline constexpr Cycle kNever = std::numeric_limits<Cycle>::max();
 
-/// The 375 MHz core clock: three cycles last exactly 8000 ps.
-namespace core_clock {
-
-inline constexpr u64 kKilohertz = 375'000;
-inline constexpr u64 kCyclesPerMicrosecond = kKilohertz / 1000;
-inline constexpr u32 kBytesPerBeat = 64;
-
-/// Returns the time of a clock edge, rounded down to a picosecond.
-constexpr Time time_of(Cycle cycle) { return Time{static_cast<i64>(cycle * 8000 / 3)}; }
-
-/// The first edge at or after `time`.
-constexpr Cycle cycle_at(Time time) { return (static_cast<u64>(time.count()) * 3 + 7999) / 8000; }
-
-/// The last edge at or before `time`.
-constexpr Cycle cycle_containing(Time time) { return cycle_at(time + Time{1}) - 1; }
-
-/// Cycles for which `bytes` occupy the data path.
-constexpr Cycle beats(std::size_t bytes) { return divide_up(bytes, kBytesPerBeat); }
-
-}  // namespace core_clock
-
 struct BitRate {
   u64 bits_per_second = 0;
 
@@ -70,5 +49,9 @@ constexpr BitRate operator""_gbps(Literal n) { return {n * 1'000'000'000}; }
 constexpr u64 operator""_KiB(Literal n) { return n << 10; }
 constexpr u64 operator""_MiB(Literal n) { return n << 20; }
 constexpr u64 operator""_GiB(Literal n) { return n << 30; }
+
+/// The rates of a qed's port, and of the fastest port that a NIC can be given.
+inline constexpr BitRate kQedPort = 100_gbps;
+inline constexpr BitRate kFastestPort = 800_gbps;
 
 }  // namespace qedsim

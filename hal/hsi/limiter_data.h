@@ -55,7 +55,7 @@ struct LimiterData {
   }
 };
 
-/// The settings after a reset.
-inline constexpr LimiterData kUnpaced{.max_rate = 100'000'000};
+/// The settings after a reset. The NIC lowers the ceiling to the rate of its port.
+inline constexpr LimiterData kUnpaced{.max_rate = 0xffff'ffff};
 
 }  // namespace qedsim::hsi

@@ -7,11 +7,13 @@
 namespace qedsim {
 
 ClockDomain::ClockDomain(const sc_core::sc_module_name& name, Component* parent,
-                         const KernelOptions& options)
-    : Domain(name, parent, options), shuffle_(options.shuffle_seed.value_or(0), path()) {}
+                         const KernelOptions& options, const CoreClock& clock)
+    : Domain(name, parent, options),
+      shuffle_(options.shuffle_seed.value_or(0), path()),
+      clock_(clock) {}
 
 Time ClockDomain::run_until(Time horizon) {
-  const Cycle end = horizon == kForever ? kNever : core_clock::cycle_at(horizon);
+  const Cycle end = horizon == kForever ? kNever : clock_.cycle_at(horizon);
   const bool is_plain = !options().step_every_cycle && !options().shuffle_seed && waves_ == nullptr;
   Block* const* const blocks = blocks_.data();
 
@@ -25,7 +27,7 @@ Time ClockDomain::run_until(Time horizon) {
       step_with_options(due);
     }
   }
-  return next == kNever ? kForever : core_clock::time_of(next);
+  return next == kNever ? kForever : clock_.time_of(next);
 }
 
 [[gnu::noinline]] void ClockDomain::step_with_options(Calendar::Blocks due) {
@@ -63,7 +65,7 @@ std::vector<std::pair<std::string_view, Time>> Block::waiting_tokens() const {
   std::vector<std::pair<std::string_view, Time>> waiting;
   for (const InputState* input : std::span(inputs_).first(input_count_)) {
     if (input->front_due_ == kNever) continue;
-    waiting.emplace_back(input->name(), core_clock::time_of(input->front_due_));
+    waiting.emplace_back(input->name(), clock().time_of(input->front_due_));
   }
   return waiting;
 }

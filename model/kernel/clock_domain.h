@@ -1,6 +1,7 @@
 // Blocks, and the clock domain that steps them.
 #pragma once
 
+#include "hal/base/frequency.h"
 #include "hal/base/random.h"
 #include "model/kernel/calendar.h"
 #include "model/kernel/domain.h"
@@ -14,12 +15,14 @@ class InputState;
 class Port;
 class StandIn;
 
-/// A domain of blocks on the core clock. Cycles in which no block is due cost nothing to simulate.
+/// A domain of blocks on one core clock. Cycles in which no block is due cost nothing to simulate.
 class ClockDomain : public Domain {
  public:
-  ClockDomain(const sc_core::sc_module_name& name, Component* parent, const KernelOptions& options);
+  ClockDomain(const sc_core::sc_module_name& name, Component* parent, const KernelOptions& options,
+              const CoreClock& clock = {});
 
-  [[nodiscard]] Time local_time() const override { return core_clock::time_of(now_); }
+  [[nodiscard]] const CoreClock& clock() const { return clock_; }
+  [[nodiscard]] Time local_time() const override { return clock_.time_of(now_); }
 
  private:
   friend class Block;
@@ -36,6 +39,7 @@ class ClockDomain : public Domain {
   DomainWaves* waves_ = nullptr;  ///< Set only around the window of a waveform.
   bool is_traced_ = false;
   Cycle now_ = 0;
+  CoreClock clock_;
   Calendar calendar_;
 };
 
@@ -48,6 +52,8 @@ class ClockDomain : public Domain {
 class Block : public sc_core::sc_module, public Component {
  public:
   Block(const sc_core::sc_module_name& name, ClockDomain& domain);
+
+  [[nodiscard]] const CoreClock& clock() const { return domain_.clock_; }
 
   /// Returns the name of each input that holds tokens, and the time at which its first token is
   /// due.
@@ -100,7 +106,7 @@ class Block : public sc_core::sc_module, public Component {
 
   void wake_from_outside(Cycle cycle) {
     wake_at(cycle);
-    domain_.expect(core_clock::time_of(cycle));
+    domain_.expect(clock().time_of(cycle));
   }
 
   ClockDomain& domain_;
@@ -211,6 +217,7 @@ class StandIn {
   virtual ~StandIn() = default;
 
   virtual void step(Cycle now) = 0;
+  [[nodiscard]] const CoreClock& clock() const { return block_.clock(); }
 
  protected:
   void wake_at(Cycle cycle) { block_.wake_at(cycle); }

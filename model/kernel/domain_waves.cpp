@@ -124,7 +124,7 @@ void DomainWaves::read(Slots& slots, const auto& show) const {
 
 DomainWaves::DomainWaves(ClockDomain& domain, const Filter& is_wanted) : domain_(domain) {
   if (Probe* cycle = probe_for(is_wanted, domain.path() + ".cycle", 64)) {
-    cycle->is_cycle_count = true;
+    cycle->counted_clock = &domain.clock();
   }
   for (const Block* block : domain.blocks_) {
     const std::string scope = block->path();
@@ -163,7 +163,7 @@ void DomainWaves::start_watching() {
 
 /// A token becomes visible only in a cycle in which its block is due.
 void DomainWaves::begin_cycle(Cycle now, Calendar::Blocks due) {
-  set_time(core_clock::time_of(now));
+  set_time(domain_.clock().time_of(now));
   for (; due != 0; due &= due - 1) {
     for (WatchedPort& watched : blocks_[static_cast<u32>(std::countr_zero(due))].ports) {
       show_offer(watched, now);
@@ -181,7 +181,7 @@ void DomainWaves::end_cycle(Cycle now, Calendar::Blocks due) {
     }
   }
   // The domain may sleep from here on, so this cycle's effects on the next are shown at once.
-  set_time(core_clock::time_of(now + 1));
+  set_time(domain_.clock().time_of(now + 1));
   for (WatchedBlock& block : blocks_) {
     for (WatchedPort& watched : block.ports) {
       show_queue(watched);

@@ -7,7 +7,8 @@ namespace qedsim {
 /// A clock domain that SystemC never runs. Its owner sets the cycle, and steps a block by hand.
 class ManualDomain final : public ClockDomain {
  public:
-  explicit ManualDomain(const sc_core::sc_module_name& name) : ClockDomain(name, nullptr, {}) {}
+  ManualDomain(const sc_core::sc_module_name& name, const CoreClock& clock)
+      : ClockDomain(name, nullptr, {}, clock) {}
 
   /// Prepares to step `cycle`, which must be after the last cycle stepped. Until `step`, ports
   /// behave as on the preceding cycle.

@@ -156,7 +156,7 @@ class Inbox final : public Port {
     latest_ = std::max(latest_, arrival);
     queue_.push({latest_, std::move(token)});
     if (queue_.size() > 1) return;
-    front_due_ = core_clock::cycle_at(latest_);
+    front_due_ = owner_.clock().cycle_at(latest_);
     owner_.wake_from_outside(front_due_);
   }
 
@@ -169,7 +169,7 @@ class Inbox final : public Port {
     T token = queue_.pop().token;
     last_taken_ = owner_.now();
     owner_.moved_token_ = true;
-    front_due_ = queue_.empty() ? kNever : core_clock::cycle_at(arrival());
+    front_due_ = queue_.empty() ? kNever : owner_.clock().cycle_at(arrival());
     owner_.wake_at(std::max(front_due_, owner_.now() + 1));
     return token;
   }

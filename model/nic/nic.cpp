@@ -221,7 +221,8 @@ struct Nic::Blocks {
 
   Scheduler scheduler{"scheduler", nic, params.scheduler, *params.dcqcn.limiters};
   WqeFetch wqe_fetch{"wqe_fetch", nic, params.wqe_fetch};
-  RateLimiter rate_limiter{"rate_limiter", nic, params.rate_limiter, *params.dcqcn.limiters};
+  RateLimiter rate_limiter{"rate_limiter", nic, params.rate_limiter, *params.dcqcn.limiters,
+                           params.port_rate()};
   Gather gather{"gather", nic};
   TxMac tx_mac{"tx_mac", nic, params.tx_mac};
 
@@ -330,7 +331,7 @@ struct Nic::IwarpBlocks final : Blocks {
 
 Nic::Nic(const sc_core::sc_module_name& name, Component* parent, const NicParams& params,
          platform::StormFirmware& firmware, const KernelOptions& options, DmaTarget target)
-    : ClockDomain(name, parent, options) {
+    : ClockDomain(name, parent, options, params.core_clock()) {
   if (params.is_iwarp()) {
     blocks_ = std::make_unique<IwarpBlocks>(*this, params, firmware, target);
   } else {

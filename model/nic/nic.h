@@ -19,8 +19,6 @@ class Nic : public ClockDomain,
             public platform::QpNumbers,
             public ObjectAliases {
  public:
-  static constexpr BitRate kMaxPortRate = 100_gbps;
-
   /// `params` and `firmware` must outlive it.
   Nic(const sc_core::sc_module_name& name, Component* parent, const NicParams& params,
       platform::StormFirmware& firmware, const KernelOptions& options = {},

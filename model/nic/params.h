@@ -18,10 +18,25 @@
 
 namespace qedsim::nic {
 
+enum class Model : u8 { kQed, k200g, k400g };
+
 /// The parameters of each block, under the block's name.
 struct NicParams : ParamGroup {
   using ParamGroup::ParamGroup;
 
+  Param<Choice<Model>> model{this, "model", Model::kQed,
+                             "A qed, or other defaults for the clock, data path, PCIe and buffers "
+                             "that fill a faster link"};
+  Param<Hertz> clock{this,
+                     "clock",
+                     CoreClock().frequency(),
+                     {CoreClock::kSlowest, CoreClock::kFastest},
+                     "The core clock, in whose cycles the blocks count"};
+  Param<Size> data_path{this,
+                        "data_path",
+                        CoreClock().bytes_per_beat(),
+                        {8, 1024, Steps::kPowersOfTwo},
+                        "The bytes of a frame that pass a block in one cycle"};
   PcieLink pcie{this, "pcie"};
   Doorbell::Params doorbell{this, "doorbell"};
   Dma::Params dma{this, "dma"};
@@ -39,6 +54,21 @@ struct NicParams : ParamGroup {
   Cnq::Params cnq{this, "cnq"};
   TcpOffload::Params tcp_offload{this, "tcp_offload"};
   Mpa::Params mpa{this, "mpa"};
+
+  void validate() const override;
+
+  /// Gives the keys the defaults of `model`, and the limiters the port's rate. Call it once, after
+  /// the keys have been set.
+  void apply_model();
+  /// The keys whose defaults `apply_model` may change.
+  [[nodiscard]] std::vector<const ParamBase*> keys_of_models() const;
+
+  [[nodiscard]] CoreClock core_clock() const { return {*clock, *data_path}; }
+  /// The rate of the link that `model` is made for.
+  [[nodiscard]] BitRate nominal_rate() const;
+  /// The fastest link that the port takes: the nominal rate, doubled as often as the data path can
+  /// carry it.
+  [[nodiscard]] BitRate port_rate() const;
 
   /// A function has one protocol, for as long as it exists.
   [[nodiscard]] virtual bool is_iwarp() const { return false; }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "hal/base/units.h"
+#include "hal/base/frequency.h"
 #include "hal/hsi/limiter_data.h"
 
 namespace qedsim::transport {
@@ -38,9 +38,18 @@ class ReactionPoint {
   virtual void on_sent(Cycle /*now*/, u32 /*wire_bytes*/) {}
 
  protected:
-  static constexpr Cycle cycles_in(u32 microseconds) {
-    return std::max<Cycle>(1, microseconds * core_clock::kCyclesPerMicrosecond);
+  /// The cycles of this NIC's clock in that time, and at least one.
+  [[nodiscard]] Cycle cycles_in(u32 microseconds) const {
+    return std::max<Cycle>(1, clock_.cycle_at(microseconds * 1us));
   }
+
+ private:
+  friend class CongestionAlgorithm;
+
+  /// `CongestionAlgorithm::make` leaves the clock here, so that a derived class need not pass it on
+  /// and may still call `cycles_in` in its constructor.
+  static inline CoreClock clock_of_next_;
+  CoreClock clock_ = clock_of_next_;
 };
 
 class CongestionAlgorithm {
@@ -67,7 +76,9 @@ class CongestionAlgorithm {
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The value of `hsi::LimiterData::algorithm` that selects this algorithm.
   [[nodiscard]] u8 number() const { return number_; }
-  [[nodiscard]] std::unique_ptr<ReactionPoint> make(const ReactionPoint::Settings& settings) const {
+  [[nodiscard]] std::unique_ptr<ReactionPoint> make(const ReactionPoint::Settings& settings,
+                                                    const CoreClock& clock = {}) const {
+    ReactionPoint::clock_of_next_ = clock;
     return factory_(settings);
   }
 

@@ -46,17 +46,17 @@ struct DcqcnParams : ParamGroup {
   Param<Rate> rate_ai{this,
                       "rate_ai",
                       std::nullopt,
-                      {1_mbps, 100_gbps},
+                      {1_mbps, kFastestPort},
                       "The additive step; by default 40Mbps, or 20Mbps for connectx"};
   Param<Rate> rate_hai{this,
                        "rate_hai",
                        std::nullopt,
-                       {1_mbps, 100_gbps},
+                       {1_mbps, kFastestPort},
                        "The hyper step; by default 400Mbps, or 200Mbps for connectx"};
   Param<Rate> min_rate{this,
                        "min_rate",
                        std::nullopt,
-                       {{1000}, 100_gbps},
+                       {{1000}, kFastestPort},
                        "No cut goes below it; by default 100Mbps, or 1Gbps for connectx"};
   Param<Duration> cnp_interval{
       this,

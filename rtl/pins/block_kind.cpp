@@ -22,6 +22,17 @@ constexpr auto kOwnFields = []<class T>(T& token, auto&& field) { T::fields(toke
 
 Parameter parameter(const char* name, u64 value) { return {name, std::to_string(value)}; }
 
+Parameter cycles_per_microsecond(const NicParams& params, std::string_view block) {
+  constexpr u64 kMegahertz = (1_mhz).hertz;
+  if (params.clock->hertz % kMegahertz != 0) {
+    params.clock.refuse(
+        fmt::format("the twin of {} counts whole cycles in a microsecond, so it needs whole MHz; "
+                    "leave that block out of --rtl",
+                    block));
+  }
+  return parameter("CyclesPerMicrosecond", params.clock->hertz / kMegahertz);
+}
+
 struct CnqPorts {
   using B = nic::Cnq;
   static constexpr const char* kName = "cnq";
@@ -38,7 +49,8 @@ struct CnqPorts {
 
   static std::vector<Parameter> parameters(const NicParams& params) {
     return {parameter("Cqs", hsi::kMaxCqs), parameter("Cnqs", hsi::kMaxCnqs),
-            parameter("CoalescingCycles", core_clock::cycle_at(*params.cnq.coalescing))};
+            parameter("CoalescingCycles", params.core_clock().cycle_at(*params.cnq.coalescing)),
+            cycles_per_microsecond(params, kName)};
   }
 
   static auto make(const char* name, ClockDomain& domain, const NicParams& params) {
@@ -120,11 +132,14 @@ struct RateLimiterPorts {
     const B::Params& own = params.rate_limiter;
     return {parameter("Limiters", *params.dcqcn.limiters),
             parameter("MaxRateKbps", own.max_rate->bits_per_second / 1000),
-            parameter("CatchUpCycles", *own.catch_up)};
+            parameter("CatchUpCycles", *own.catch_up),
+            parameter("PortRateKbps", params.port_rate().bits_per_second / 1000),
+            cycles_per_microsecond(params, kName)};
   }
 
   static auto make(const char* name, ClockDomain& domain, const NicParams& params) {
-    return std::make_unique<B>(name, domain, params.rate_limiter, *params.dcqcn.limiters);
+    return std::make_unique<B>(name, domain, params.rate_limiter, *params.dcqcn.limiters,
+                               params.port_rate());
   }
 };
 
@@ -170,9 +185,9 @@ BlockKind kind_of() {
     return all;
   };
   const auto model = [pinout](const NicParams& params) {
-    auto core = std::make_unique<ModelCore>(*pinout, [&](const char* name, ClockDomain& domain) {
-      return Ports::make(name, domain, params);
-    });
+    auto core = std::make_unique<ModelCore>(
+        *pinout, params.core_clock(),
+        [&](const char* name, ClockDomain& domain) { return Ports::make(name, domain, params); });
     Ports::list([&](const std::string&, auto get, auto fields) {
       core->attach(std::invoke(get, dynamic_cast<B&>(core->block())), fields);
     });

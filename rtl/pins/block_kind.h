@@ -28,7 +28,8 @@ class PortAdapter {
 
 struct BlockKind {
   Pinout pinout;
-  /// Returns the twin's Verilog parameters for a NIC with these settings.
+  /// Returns the twin's Verilog parameters for a NIC with these settings. Throws an InputError if
+  /// the twin cannot follow them.
   std::function<std::vector<Parameter>(const nic::NicParams&)> parameters;
   /// Returns one adapter for each stream, in the order of `pinout.streams`.
   std::function<std::vector<std::unique_ptr<PortAdapter>>(Block&)> adapters;

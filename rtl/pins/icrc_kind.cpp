@@ -10,7 +10,7 @@
 namespace qedsim::rtl {
 namespace {
 
-using core_clock::kBytesPerBeat;
+constexpr u32 kBytesPerBeat = 64;
 
 /// One 64-byte beat of a frame. Byte 0 is in the lowest bits, and bytes past the frame's end are 0.
 struct Beat {
@@ -145,7 +145,19 @@ BlockKind icrc_kind() {
     both.push_back(std::make_unique<FrameJoiner>(icrc.out, pinout->streams[1]));
     return both;
   };
-  return {*pinout, [](const nic::NicParams&) { return std::vector<Parameter>(); }, adapters,
+  const auto parameters = [](const nic::NicParams& params) {
+    if (*params.data_path != kBytesPerBeat) {
+      const ParamBase& key = params.data_path.is_given()
+                                 ? static_cast<const ParamBase&>(params.data_path)
+                                 : params.model;
+      key.refuse(
+          fmt::format("the twin of icrc takes {} bytes a cycle, and this NIC's data path has {}; "
+                      "leave that block out of --rtl",
+                      kBytesPerBeat, *params.data_path));
+    }
+    return std::vector<Parameter>();
+  };
+  return {*pinout, parameters, adapters,
           [pinout](const nic::NicParams&) { return std::make_unique<IcrcCore>(*pinout); },
           [](const nic::NicParams& params) { return !params.is_iwarp(); }};
 }

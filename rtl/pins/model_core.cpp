@@ -2,8 +2,10 @@
 
 namespace qedsim::rtl {
 
-ModelCore::ModelCore(const Pinout& pinout, const Make& make)
-    : pinout_(pinout), block_(make(sc_core::sc_gen_unique_name("_block"), domain_)) {
+ModelCore::ModelCore(const Pinout& pinout, const CoreClock& clock, const Make& make)
+    : pinout_(pinout),
+      domain_(sc_core::sc_gen_unique_name("_domain"), clock),
+      block_(make(sc_core::sc_gen_unique_name("_block"), domain_)) {
   for (const CountPin& count : pinout.counts) {
     tallies_.push_back({&counter_of(*block_, count), count.pin.word});
   }

@@ -86,7 +86,7 @@ class ModelCore final : public Core {
  public:
   using Make = std::function<std::unique_ptr<Block>(const char* name, ClockDomain&)>;
 
-  ModelCore(const Pinout& pinout, const Make& make);
+  ModelCore(const Pinout& pinout, const CoreClock& clock, const Make& make);
 
   Block& block() { return *block_; }
 
@@ -118,7 +118,7 @@ class ModelCore final : public Core {
   [[nodiscard]] const Stream& next() const { return pinout_.streams[neighbours_.size()]; }
 
   const Pinout& pinout_;
-  ManualDomain domain_{sc_core::sc_gen_unique_name("_domain")};
+  ManualDomain domain_;
   Outside outside_{sc_core::sc_gen_unique_name("_outside"), domain_};
   std::unique_ptr<Block> block_;
   std::vector<std::unique_ptr<Neighbour>> neighbours_;

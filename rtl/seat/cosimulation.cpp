@@ -101,7 +101,8 @@ Cosimulation::Place Cosimulation::seat_twin(ClockDomain& nic, const nic::NicPara
 
   Block& block = block_in(nic, kind.name());
   auto core = std::make_unique<TwinCore>(
-      library, Instance{block.path(), seed_, choice.initial == Initial::kRandom, choice.plusargs});
+      library, Instance{block.path(), seed_, choice.initial == Initial::kRandom, choice.plusargs},
+      *params.clock);
   TwinCore& twin = *core;
   auto seat = std::make_unique<Seat>(block, kind, std::move(core));
   if (lockstep_) {
@@ -200,16 +201,16 @@ bool Cosimulation::has_failed() const {
 
 std::optional<std::string> Cosimulation::finish(Time end) {
   // A seat that has failed starves the others, which must not be blamed for what they then lack.
-  const Cycle last = has_failed() ? 0 : end == kForever ? kNever : core_clock::cycle_at(end);
+  const Time last = has_failed() ? Time{} : end;
   const Seat* first = nullptr;
   for (const Place& place : places_) {
     place.seat->finish(last);
     const auto& failure = place.seat->failure();
-    if (failure && (first == nullptr || failure->cycle < first->failure()->cycle)) {
+    if (failure && (first == nullptr || failure->time < first->failure()->time)) {
       first = place.seat.get();
     }
   }
-  Time earliest = first != nullptr ? core_clock::time_of(first->failure()->cycle) : kForever;
+  Time earliest = first != nullptr ? first->failure()->time : kForever;
   std::optional<std::string> of_design;
   for (const DesignPlace& design : designs_) {
     const auto& failure = design.bench->failure();
@@ -219,11 +220,11 @@ std::optional<std::string> Cosimulation::finish(Time end) {
   }
   if (of_design || first == nullptr) return of_design;
 
-  const auto& [cycle, cause] = *first->failure();
+  const auto& [cycle, time, cause] = *first->failure();
   std::string text = fmt::format("{}, cycle {} ({:.3f} ns): {}", first->path(), cycle,
-                                 to_nanoseconds(core_clock::time_of(cycle)), cause);
+                                 to_nanoseconds(time), cause);
   if (!first->lockstep) return text;
-  first->lockstep->write_history(folder_ / kHistoryName);
+  first->lockstep->write_history(folder_ / kHistoryName, first->clock().frequency());
   return fmt::format("{}; {} in the output folder shows the cycles before it", text, kHistoryName);
 }
 

@@ -85,7 +85,7 @@ Cycle Lockstep::follow(const Levels& twin) {
   return is_busy ? twin[Pinout::kNow] + 1 : now.model[Pinout::kDeadline];
 }
 
-void Lockstep::write_history(const std::filesystem::path& path) const {
+void Lockstep::write_history(const std::filesystem::path& path, Frequency clock) const {
   const auto sides = {std::pair{"twin", &Snapshot::twin}, std::pair{"model", &Snapshot::model}};
   std::string text = "$version qedsim $end\n$timescale 1ps $end\n";
   text += fmt::format("$scope module {} $end\n$var wire 1 clk clk_i $end\n", pinout_.block);
@@ -100,14 +100,14 @@ void Lockstep::write_history(const std::filesystem::path& path) const {
 
   for (u64 i = cycles_ - std::min<u64>(cycles_, kHistory); i < cycles_; ++i) {
     const Snapshot& snapshot = history_[i % kHistory];
-    const Time edge = core_clock::time_of(snapshot.twin[Pinout::kNow]);
+    const Time edge = clock.time_of(snapshot.twin[Pinout::kNow]);
     text += fmt::format("#{}\n1clk\n", edge.count());
     for (const auto& [side, levels] : sides) {
       for (const Pin& pin : pinout_.pins) {
         text += fmt::format("b{} {}{}\n", binary_of(pin, snapshot.*levels), side, pin.word);
       }
     }
-    text += fmt::format("#{}\n0clk\n", (edge + core_clock::time_of(1) / 2).count());
+    text += fmt::format("#{}\n0clk\n", (edge + clock.time_of(1) / 2).count());
   }
   replace_file(path, text);
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "hal/base/frequency.h"
 #include "rtl/seat/choice.h"
 
 namespace qedsim::rtl {
@@ -24,7 +25,7 @@ class Lockstep {
   virtual void finish(Cycle /*end*/) {}
 
   /// Writes a VCD of both sides' pins in the last `kHistory` cycles that were clocked.
-  void write_history(const std::filesystem::path& path) const;
+  void write_history(const std::filesystem::path& path, Frequency clock) const;
 
  protected:
   Lockstep(const Pinout& pinout, std::unique_ptr<Core> model)

@@ -26,13 +26,13 @@ Seat::Seat(Block& block, const BlockKind& kind, std::unique_ptr<Core> core)
 void Seat::step(Cycle now) {
   if (failure_) return;
   try {
-    wake_at(clock(now));
+    wake_at(run_cycle(now));
   } catch (const BlockFailure& failure) {
-    failure_ = {now, failure.what()};
+    failure_ = {now, clock().time_of(now), failure.what()};
   }
 }
 
-Cycle Seat::clock(Cycle now) {
+Cycle Seat::run_cycle(Cycle now) {
   if (sleep) sleep->probe_until(now);
   levels_[Pinout::kNow] = now;
   for (const auto& adapter : adapters_) adapter->present(levels_);
@@ -41,9 +41,9 @@ Cycle Seat::clock(Cycle now) {
 
   const bool is_watched = waves && waves->is_watched();
   if (is_watched) {
-    const Time edge = core_clock::time_of(now);
+    const Time edge = clock().time_of(now);
     waves->show(edge);
-    waves->show_pulse(0, edge, edge + core_clock::time_of(1) / 2);
+    waves->show_pulse(0, edge, edge + clock().time_of(1) / 2);
   }
   if (vectors) vectors->record(levels_);
   const Cycle model_due = lockstep ? lockstep->follow(levels_) : kNever;
@@ -61,21 +61,22 @@ Cycle Seat::clock(Cycle now) {
     if (levels_[word] != 0) *counter += levels_[word];
   }
   if (is_busy) return now + 1;
-  if (is_watched) waves->show_asleep(core_clock::time_of(now + 1));
+  if (is_watched) waves->show_asleep(clock().time_of(now + 1));
   // If the deadline has already passed, the block is stalled by back-pressure. A credit will wake
   // it, so the deadline is ignored.
   const Cycle deadline = levels_[Pinout::kDeadline];
   return std::min(model_due, deadline > now && deadline < kHorizon ? deadline : kNever);
 }
 
-void Seat::finish(Cycle end) {
+void Seat::finish(Time end) {
   if (vectors) vectors->close();
   if (failure_) return;
+  const Cycle last = end == kForever ? kNever : clock().cycle_at(end);
   try {
-    if (sleep) sleep->probe_until(end);
-    if (lockstep) lockstep->finish(end);
+    if (sleep) sleep->probe_until(last);
+    if (lockstep) lockstep->finish(last);
   } catch (const BlockFailure& failure) {
-    failure_ = {levels_[Pinout::kNow], failure.what()};
+    failure_ = {levels_[Pinout::kNow], clock().time_of(levels_[Pinout::kNow]), failure.what()};
   }
 }
 

@@ -16,14 +16,15 @@ class Seat final : public StandIn {
  public:
   struct Failure {
     Cycle cycle;
+    Time time;
     std::string cause;
   };
 
   Seat(Block& block, const BlockKind& kind, std::unique_ptr<Core> core);
 
   void step(Cycle now) override;
-  /// Call this when the run ends. `end` is the cycle, or `kNever` if no events were left.
-  void finish(Cycle end);
+  /// Call this when the run ends. `end` is the time, or `kForever` if no events were left.
+  void finish(Time end);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Pinout& pinout() const { return pinout_; }
@@ -48,7 +49,7 @@ class Seat final : public StandIn {
 
   /// Runs one cycle. Returns the next cycle in which the core must be clocked even if no input
   /// arrives.
-  Cycle clock(Cycle now);
+  Cycle run_cycle(Cycle now);
 
   std::string path_;
   const Pinout& pinout_;

@@ -98,7 +98,7 @@ void TwinCore::run_cycle(Levels& levels, bool is_traced) {
     Levels zeros(levels.size());
     power_up(zeros, kResetCycles);
   }
-  settle(levels, core_clock::time_of(levels[Pinout::kNow]), is_traced);
+  settle(levels, frequency_.time_of(levels[Pinout::kNow]), is_traced);
   rise(1);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "hal/base/frequency.h"
 #include "rtl/pins/pinout.h"
 #include "rtl/verilate/plain_paths.h"
 
@@ -98,7 +99,9 @@ class Module {
 /// A module with the pins of a block, on the NIC's core clock.
 class TwinCore final : public Module, public Core {
  public:
-  using Module::Module;
+  TwinCore(std::shared_ptr<const TwinLibrary> library, const Instance& instance,
+           Frequency clock = CoreClock().frequency())
+      : Module(std::move(library), instance), frequency_(clock) {}
 
   void clock(Levels& levels) override { run_cycle(levels, true); }
   [[nodiscard]] bool drives(const Pin& pin) const override { return has_pin(pin.name); }
@@ -108,6 +111,7 @@ class TwinCore final : public Module, public Core {
  private:
   void run_cycle(Levels& levels, bool is_traced);
 
+  Frequency frequency_;
   bool is_powered_ = false;
 };
 

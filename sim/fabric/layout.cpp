@@ -31,6 +31,11 @@ void FabricLayout::add_link(const Link& link) {
   links_.push_back(link);
 }
 
+BitRate FabricLayout::port_rate(u32 node) const {
+  if (!is_host(node)) return kFastestUplink;
+  return port_rates_.empty() ? kQedPort : port_rates_[nic_at(node).host];
+}
+
 std::optional<u32> FabricLayout::host_numbered(u64 number) const {
   if (numbered_.empty()) return number < machines() ? std::optional<u32>(number) : std::nullopt;
   const auto found = numbered_.find(number);
@@ -39,7 +44,7 @@ std::optional<u32> FabricLayout::host_numbered(u64 number) const {
 
 std::optional<FabricLayout::Route> FabricLayout::route(u32 from, u32 to) const {
   const Link& first = link_of(from);
-  if (from == to) return Route{kFastestHostLink, {}};
+  if (from == to) return Route{port_rate(from), {}};
   const auto [known, is_new] = known_routes_.try_emplace(first.across_from(from));
   if (is_new) known->second = routes_from(known->first);
   const std::optional<Route>& rest = known->second[to];

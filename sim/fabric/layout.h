@@ -47,6 +47,8 @@ class FabricLayout {
   u32 add_switch(std::string name);
   void add_link(const Link& link);
   void rename(u32 node, std::string name) { names_[node] = std::move(name); }
+  /// Sets the fastest link that each of the scenario's hosts takes. By default it is a qed's.
+  void limit_ports(std::vector<BitRate> rates) { port_rates_ = std::move(rates); }
   /// Gives the hosts the numbers that they have in a topology file.
   void number_hosts(std::map<u64, u32> host_by_number) { numbered_ = std::move(host_by_number); }
 
@@ -65,6 +67,9 @@ class FabricLayout {
   [[nodiscard]] const std::vector<u32>& links_at(u32 node) const { return links_at_[node]; }
   [[nodiscard]] const Link& link_of(u32 host) const { return links_[links_at_[host].front()]; }
 
+  /// The fastest link that a node takes.
+  [[nodiscard]] BitRate port_rate(u32 node) const;
+
   /// Finds a host by its number in the topology file or, without a file, by its position from 0.
   [[nodiscard]] std::optional<u32> host_numbered(u64 number) const;
   /// Empty if there is no path between the two hosts.
@@ -80,6 +85,7 @@ class FabricLayout {
   u32 hosts_ = 0;
   std::vector<std::string> names_;
   std::vector<Nic> further_nics_;
+  std::vector<BitRate> port_rates_;
   std::vector<Link> links_;
   std::vector<std::vector<u32>> links_at_;
   std::map<u64, u32> numbered_;

@@ -8,8 +8,7 @@ namespace qedsim::sim {
 enum class Topology : u8 { kDirect, kStar, kLeafSpine, kFatTree, kCustom };
 enum class Balancing : u8 { kEcmp, kFlowlet, kSpray, kAdaptive };
 
-/// The highest rates of a NIC's link, and of a link between two switches.
-inline constexpr BitRate kFastestHostLink = 100_gbps;
+/// The highest rate of a link between two switches.
 inline constexpr BitRate kFastestUplink = 3200_gbps;
 inline constexpr BitRate kSlowestLink = 1_mbps;
 inline constexpr Time kShortestDelay = 1ns;
@@ -18,8 +17,11 @@ inline constexpr u32 kMaxSwitches = 4096;
 
 struct LinkParams : ParamGroup {
   using ParamGroup::ParamGroup;
-  Param<Rate> rate{
-      this, "rate", 100_gbps, {kSlowestLink, kFastestHostLink}, "The link rate in each direction"};
+  Param<Rate> rate{this,
+                   "rate",
+                   100_gbps,
+                   {kSlowestLink, kFastestPort},
+                   "The link rate in each direction; by default the fastest nic.model's"};
   Param<Duration> delay{
       this, "delay", 1us, {kShortestDelay, kLongestDelay}, "The one-way delay of a link"};
   Param<Size> mtu{this,

@@ -117,10 +117,18 @@ void lay_out_regular(FabricParams& params, FabricLayout& layout) {
 FabricLayout::Link usual_link(const FabricParams& params, const FabricLayout& layout, u32 one,
                               u32 other) {
   FabricLayout::Link link{one, other, *params.link.rate, *params.link.delay};
+  link.rate = std::min({link.rate, layout.port_rate(one), layout.port_rate(other)});
   if (layout.is_host(one) || layout.is_host(other)) return link;
   if (params.uplink.rate.has_value()) link.rate = *params.uplink.rate;
   if (params.uplink.delay.has_value()) link.delay = *params.uplink.delay;
   return link;
+}
+
+std::string nic_for(BitRate rate) {
+  return fmt::format("{} needs nic.model: {}", format_rate(rate),
+                     rate <= 200_gbps   ? "200g"
+                     : rate <= 400_gbps ? "400g"
+                                        : "400g with nic.data_path: 256");
 }
 
 void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
@@ -136,10 +144,12 @@ void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
           fmt::format("a link's delay is {} to {}", format_time(kShortestDelay),
                       format_time(kLongestDelay)));
   for (const u32 node : {link.one, link.other}) {
-    const BitRate fastest = layout.is_host(node) ? kFastestHostLink : kFastestUplink;
+    const BitRate fastest = layout.port_rate(node);
+    const bool needs_faster_nic = link.rate > fastest && link.rate <= kFastestPort;
     require(link.rate >= kSlowestLink && link.rate <= fastest,
-            fmt::format("a {}'s port runs at {} to {}", layout.is_host(node) ? "NIC" : "switch",
-                        format_rate(kSlowestLink), format_rate(fastest)));
+            fmt::format("a {}'s port runs at {} to {}{}", layout.is_host(node) ? "NIC" : "switch",
+                        format_rate(kSlowestLink), format_rate(fastest),
+                        needs_faster_nic ? "; " + nic_for(link.rate) : ""));
     require(!layout.is_host(node) || layout.links_at(node).empty(),
             fmt::format("this is a second link for host '{}', whose NIC has one port",
                         layout.name(node)));

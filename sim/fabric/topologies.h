@@ -25,4 +25,7 @@ void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
 /// Throws unless every host can reach every other.
 void require_connected(const FabricLayout& layout, const std::string& origin);
 
+/// Tells the user which NIC takes a link that is too fast for a qed.
+std::string nic_for(BitRate rate);
+
 }  // namespace qedsim::sim

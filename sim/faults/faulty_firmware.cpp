@@ -25,7 +25,7 @@ platform::StormStep FaultyFirmware::start(const platform::StormJob& job) {
   nic_.log(LogLevel::kInfo, "fault {}: {} ramrod {} for cid {}", *winner->rule().name,
            *winner->rule().action, name_of(ramrod->id()), ramrod->cid);
   platform::StormStep step = target.copies == 0 ? refusal_of(*ramrod) : firmware_.start(job);
-  step.cycles += core_clock::cycle_at(target.delay);
+  step.cycles += nic_.clock().cycle_at(target.delay);
   return step;
 }
 

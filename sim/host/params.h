@@ -22,6 +22,7 @@ struct NicSettings : nic::NicParams {
   [[nodiscard]] bool is_iwarp() const override { return *protocol == Protocol::kIwarp; }
 
   void validate() const override {
+    NicParams::validate();
     if (*ip_version != 4 && *ip_version != 6) ip_version.refuse("must be 4 or 6");
     if (*dcqcn.enabled && *protocol == Protocol::kRoceV1) dcqcn.enabled.refuse("RoCEv1 has no ECN");
     if (*dcqcn.enabled && is_iwarp())

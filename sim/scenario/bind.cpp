@@ -92,14 +92,15 @@ void validate_all(const ParamGroup& group) {
   group.validate();
 }
 
-Node unbind(const ParamGroup& group) {
+Node unbind(const ParamGroup& group, std::span<const ParamBase* const> left_out) {
   Node mapping{.kind = Node::Kind::kMapping, .key = std::string(group.name())};
   for (const ParamBase* param : group.params()) {
+    if (std::ranges::find(left_out, param) != left_out.end()) continue;
     Node node = node_of(*param);
     if (node.kind != Node::Kind::kEmpty) mapping.children.push_back(std::move(node));
   }
   for (const ParamGroup* part : group.groups()) {
-    Node node = unbind(*part);
+    Node node = unbind(*part, left_out);
     if (!node.children.empty()) mapping.children.push_back(std::move(node));
   }
   return mapping;

@@ -14,8 +14,8 @@ void bind(const Node& mapping, ParamGroup& group, const std::vector<std::string>
 /// Validates the group and all its subgroups.
 void validate_all(const ParamGroup& group);
 
-/// Returns a mapping of every parameter that has a value.
-Node unbind(const ParamGroup& group);
+/// Returns a mapping of every parameter that has a value, except those that are `left_out`.
+Node unbind(const ParamGroup& group, std::span<const ParamBase* const> left_out = {});
 
 /// Throws unless the name matches `[A-Za-z][A-Za-z0-9_-]*`, which is safe in paths and scopes.
 void require_name(const Param<Text>& name);

@@ -103,6 +103,7 @@ class HostReader {
       }
       bind(*member, *params);
     }
+    params->nic.apply_model();
     validate_all(*params);
     if (params->socket.has_value()) resolve_socket(*params);
     if (*params->timed && !params->socket.has_value()) {

@@ -152,6 +152,7 @@ void check_host(const HostSpec& spec, Usage& usage) {
     }
     for (const ParamGroup* keys : host.nic.groups()) usage.ignore(*keys, cause);
     usage.ignore({&host.page_size, &host.two_level_pbl, &host.memory_latency}, cause);
+    usage.ignore({&host.nic.model, &host.nic.clock, &host.nic.data_path}, cause);
   }
   check_nic(host, usage);
   check_cpu_and_memory(host, usage);

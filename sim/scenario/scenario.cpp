@@ -140,6 +140,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   scenario->links = take_fabric_list(root, "links");
   const std::optional<Node> inline_designs = take_fabric_list(root, "inline");
   bind(root, *scenario, {"hosts", "workloads", "faults", "rtl", "expect"});
+  scenario->nic.apply_model();
   validate_all(*scenario);
 
   HostList hosts = read_hosts(required_list(root, "hosts"), root.find("nic"), file.parent_path());
@@ -186,6 +187,18 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   std::ranges::move(reordering_warnings(*scenario, usage), std::back_inserter(scenario->warnings));
   std::vector<IgnoredKey> ignored = find_ignored_keys(root, *scenario, usage);
   return {std::move(scenario), std::move(ignored)};
+}
+
+/// If a default of the common `nic` were written out, it would override that of a host's own model.
+std::vector<const ParamBase*> defaults_that_differ(const Scenario& scenario) {
+  const auto differs = [&](const HostSpec& host) {
+    const nic::NicParams& own = host.params->nic;
+    return *own.model != *scenario.nic.model || own.port_rate() != scenario.nic.port_rate();
+  };
+  if (std::ranges::none_of(scenario.hosts, differs)) return {};
+  std::vector<const ParamBase*> keys = scenario.nic.keys_of_models();
+  std::erase_if(keys, std::mem_fn(&ParamBase::is_given));
+  return keys;
 }
 
 enum class Author : u8 { kUser, kBuiltIn };
@@ -251,7 +264,7 @@ std::string resolved_yaml(const Scenario& scenario) {
     expect.children.push_back({.kind = Node::Kind::kValue, .text = expectation.text()});
   }
 
-  Node root = unbind(scenario);
+  Node root = unbind(scenario, defaults_that_differ(scenario));
   for (const std::optional<Node>& list : {scenario.links, scenario.resolved_inline}) {
     if (list) root.find("fabric")->children.push_back(*list);
   }

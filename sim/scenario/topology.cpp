@@ -30,6 +30,32 @@ void refuse_unused_keys(const FabricParams& params, const std::optional<Node>& l
   }
 }
 
+/// Links run at the rate of the fastest model of NIC, unless `rate` is given. A slower NIC
+/// negotiates its own link down.
+void fit_ports(Param<Rate>& rate, FabricLayout& layout, Plan& plan) {
+  std::vector<BitRate> ports;
+  BitRate nominal = kQedPort;
+  BitRate fastest = kQedPort;
+  for (const HostSpec& host : plan.hosts) {
+    const nic::NicParams& nic = host.params->nic;
+    ports.push_back(host.is_peer() ? kFastestPort : nic.port_rate());
+    nominal = std::max(nominal, nic.nominal_rate());
+    fastest = std::max(fastest, nic.port_rate());
+  }
+  rate.set_default(nominal);
+  if (*rate > fastest) {
+    rate.refuse(
+        fmt::format("no NIC's port is faster than {}; {}", format_rate(fastest), nic_for(*rate)));
+  }
+  const auto slowest = std::ranges::min_element(ports);
+  if (rate.is_given() && *slowest < *rate) {
+    plan.warnings.push_back(
+        fmt::format("{}: the link of '{}' runs at {}, the most that its NIC takes", rate.origin(),
+                    layout.name(static_cast<u32>(slowest - ports.begin())), format_rate(*slowest)));
+  }
+  layout.limit_ports(std::move(ports));
+}
+
 class LinkListReader {
  public:
   LinkListReader(const FabricParams& params, FabricLayout& layout)
@@ -124,6 +150,7 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
     names.push_back(host.name);
   }
   FabricLayout layout(std::move(names), std::move(further_nics));
+  fit_ports(params.link.rate, layout, plan);
   if (links) {
     LinkListReader(params, layout).read(*links);
   } else if (params.file.has_value()) {

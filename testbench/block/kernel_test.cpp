@@ -97,7 +97,7 @@ TEST_F(Kernel, TokenThatLostToOneFromOutsideWakesItsBlock) {
     Inbox<int> outside{this, "outside"};
   };
   Listener block("block", domain);
-  block.outside.deliver(0, core_clock::time_of(9));
+  block.outside.deliver(0, CoreClock().time_of(9));
   feed(block.in, {{9, 1}});
   const auto& seen = watch(block.out);
   run();

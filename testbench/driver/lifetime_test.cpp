@@ -24,7 +24,7 @@ class UnreliableFirmware final : public platform::StormFirmware {
     platform::StormStep step = firmware_.start(job);
     if (ramrod != nullptr && ramrod->id() == delays) {
       delays.reset();
-      step.cycles += core_clock::cycle_at(6s);
+      step.cycles += CoreClock().cycle_at(6s);
     }
     return step;
   }

@@ -109,7 +109,7 @@ TEST_P(RandomLockstep, TwinEqualsItsBlock) {
       stimulus->drive(levels);
     }
   } catch (const BlockFailure& failure) {
-    lockstep->write_history(testing::TempDir() + block + ".vcd");
+    lockstep->write_history(testing::TempDir() + block + ".vcd", *params.clock);
     FAIL() << "cycle " << now << ": " << failure.what() << "; see " << testing::TempDir() << block
            << ".vcd";
   }

@@ -52,13 +52,35 @@ TEST(Quantity, WhatIsFormattedParsesBack) {
   }));
 }
 
+TEST(CoreClock, MultipliesAsExactlyAsItWouldDivide) {
+  for (const u64 hertz : {50'000'000U, 322'265'625U, 333'000'000U, 375'000'000U, 1'000'000'000U,
+                          1'234'567'891U, 3'000'000'000U}) {
+    const Frequency frequency{hertz};
+    const CoreClock clock(frequency, 64);
+    for (Cycle from = 0; frequency.time_of(from) < 1000h; from += from / 16 + 1) {
+      for (Cycle cycle = from; cycle < from + 40; ++cycle) {
+        const Time edge = frequency.time_of(cycle);
+        ASSERT_EQ(clock.time_of(cycle), edge) << hertz << " Hz, cycle " << cycle;
+        ASSERT_EQ(std::tuple(clock.cycle_at(edge), clock.cycle_at(edge + Time{1})),
+                  std::tuple(cycle, cycle + 1))
+            << hertz << " Hz";
+      }
+    }
+  }
+}
+
+TEST(CoreClock, APartlyFilledBeatTakesAWholeCycle) {
+  const CoreClock clock(750_mhz, 128);
+  EXPECT_EQ(std::tuple(clock.beats(0), clock.beats(128), clock.beats(129)), std::tuple(0, 1, 2));
+}
+
 TEST(CoreClock, ThreeCyclesAreEightNanosecondsForEver) {
-  EXPECT_EQ(core_clock::time_of(1).count(), 2666);
-  EXPECT_EQ(core_clock::time_of(375'000'000ULL * 3600), 1h);
-  EXPECT_EQ(core_clock::cycle_at(Time{2666}), 1);
-  EXPECT_EQ(core_clock::cycle_at(Time{2667}), 2);
-  EXPECT_EQ(core_clock::cycle_containing(Time{2665}), 0);
-  EXPECT_EQ(core_clock::cycle_containing(Time{2666}), 1);
+  EXPECT_EQ(CoreClock().time_of(1).count(), 2666);
+  EXPECT_EQ(CoreClock().time_of(375'000'000ULL * 3600), 1h);
+  EXPECT_EQ(CoreClock().cycle_at(Time{2666}), 1);
+  EXPECT_EQ(CoreClock().cycle_at(Time{2667}), 2);
+  EXPECT_EQ(CoreClock().cycle_containing(Time{2665}), 0);
+  EXPECT_EQ(CoreClock().cycle_containing(Time{2666}), 1);
 }
 
 enum class Colour : u8 { kDeepRed = 1, kBlue = 3 };

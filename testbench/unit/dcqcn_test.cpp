@@ -18,7 +18,7 @@ class PointTest : public testing::Test {
   }
 
   void wait_us(u32 microseconds) {
-    now += microseconds * core_clock::kCyclesPerMicrosecond;
+    now += CoreClock().cycle_at(microseconds * 1us);
     while (point->timer_due() <= now) point->on_timer(point->timer_due());
   }
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "hal/base/component.h"
+#include "hal/base/frequency.h"
 
 namespace qedsim {
 
@@ -20,8 +21,9 @@ class Probes : private Component {
     std::string_view scope;
     /// If there are any, the signal is text, and its level is an index into them.
     std::span<const std::string> names;
-    /// The writer sets this signal itself, to the core cycle of each change within its scope.
-    bool is_cycle_count = false;
+    /// If not null, the writer sets this signal itself, to that clock's cycle at each change within
+    /// its scope.
+    const CoreClock* counted_clock = nullptr;
   };
 
   Probes() : Component(nullptr, "") {}

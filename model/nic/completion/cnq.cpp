@@ -8,7 +8,7 @@ constexpr u32 kUpdatesMask = low_bits(24);
 }  // namespace
 
 Cnq::Cnq(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
-    : Block(name, domain), coalescing_(core_clock::cycle_at(*params.coalescing)) {}
+    : Block(name, domain), coalescing_(clock().cycle_at(*params.coalescing)) {}
 
 Cycle Cnq::Queue::due() const {
   const bool interrupt_due = vector_enabled && updates != updates_seen;
@@ -63,8 +63,7 @@ void Cnq::send_notice(Cycle now, u8 index) {
     notices.push({Notice::Kind::kEntry, index, queue.slot, cq.handle});
     queue.slot = static_cast<u16>((queue.slot + 1) % queue.size);
     ++queue.producer;
-    const Cycle delay =
-        cq.timeout_us != 0 ? cq.timeout_us * core_clock::kCyclesPerMicrosecond : coalescing_;
+    const Cycle delay = cq.timeout_us != 0 ? clock().cycle_at(cq.timeout_us * 1us) : coalescing_;
     queue.status_due = std::min(queue.status_due, now + delay);
     ++entries_;
     log(LogLevel::kDebug, {ObjectKind::kCq, cq_index}, "put on CNQ {}", index);

@@ -26,7 +26,7 @@ void CqWriter::finish_write(const TransferDone& done) {
   const auto* requester = std::get_if<hsi::RequesterCqe>(&completion.cqe);
   if (observer_ != nullptr && requester != nullptr) {
     observer_->passed(completion.icid, platform::Milestone::kReported, requester->sq_consumer,
-                      core_clock::time_of(done.visible_at));
+                      clock().time_of(done.visible_at));
   }
 }
 

@@ -97,8 +97,8 @@ void Igu::take(const IndexUpdate& update) {
   block.contents.set_index(update.index, update.value);
   const auto own = update.zone ? zone_timers_.find(*update.zone) : zone_timers_.end();
   const Timer timer = own != zone_timers_.end() ? own->second : block.timers.of_index[update.index];
-  const Cycle delay_us = Cycle{timer.ticks} << block.timers.resolutions[timer.transmits ? 1 : 0];
-  block.write_due = std::min(block.write_due, now() + delay_us * core_clock::kCyclesPerMicrosecond);
+  const Time delay = 1us * (i64{timer.ticks} << block.timers.resolutions[timer.transmits ? 1 : 0]);
+  block.write_due = std::min(block.write_due, now() + clock().cycle_at(delay));
 }
 
 /// The host must acknowledge the rise of an attention, and then its fall, before it can rise again.

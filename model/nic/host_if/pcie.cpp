@@ -52,13 +52,13 @@ void Pcie::receive_completion() {
 Cycle Pcie::occupy_downstream(Time arrival, u32 bytes) {
   downstream_free_ = std::max(downstream_free_, arrival) + rate_.time_for(bytes);
   downstream_bytes_ += bytes;
-  return core_clock::cycle_at(downstream_free_);
+  return clock().cycle_at(downstream_free_);
 }
 
 void Pcie::send(Cycle now) {
   if (bursts.empty()) return;
   // Starting within the cycle in which the link falls free keeps the rate exact.
-  const Cycle free = core_clock::cycle_containing(upstream_free_);
+  const Cycle free = clock().cycle_containing(upstream_free_);
   if (now < free) return wake_at(free);
 
   const Burst& next = bursts.front();
@@ -71,15 +71,14 @@ void Pcie::send(Cycle now) {
       is_read ? requests * PcieLink::kRequestOverhead : link_.write_bytes(address, next.length);
   const Time arrival = occupy_upstream(bytes);
   if (!is_read) {
-    writes_done.push({next.tag, true, core_clock::cycle_at(arrival)},
-                     core_clock::cycle_at(upstream_free_));
+    writes_done.push({next.tag, true, clock().cycle_at(arrival)}, clock().cycle_at(upstream_free_));
   }
   upstream_.forward(bursts.pop(), arrival);
 }
 
 /// Returns the time at which the last bit reaches the root complex.
 Time Pcie::occupy_upstream(u32 bytes) {
-  upstream_free_ = std::max(upstream_free_, core_clock::time_of(now())) + rate_.time_for(bytes);
+  upstream_free_ = std::max(upstream_free_, clock().time_of(now())) + rate_.time_for(bytes);
   upstream_bytes_ += bytes;
   return upstream_free_ + *link_.latency;
 }

@@ -38,7 +38,7 @@ bool Mpa::outputs_ready() {
 }
 
 void Mpa::set_timer(StreamId number, Stream& stream, bool runs) {
-  timers_.set(number, stream.timer, runs ? now() + core_clock::cycle_at(*params_.timeout) : kNever);
+  timers_.set(number, stream.timer, runs ? now() + clock().cycle_at(*params_.timeout) : kNever);
 }
 
 void Mpa::handle_order(platform::control::Stream order) {
@@ -195,7 +195,7 @@ void Mpa::send() {
     stream.written.in_stream += write.bytes.size();
     stream.written.in_ulpdus += ulpdu.bytes.size();
     stream.unacknowledged.push(stream.written);
-    sending_until_ = now() + core_clock::beats(write.bytes.size());
+    sending_until_ = now() + clock().beats(write.bytes.size());
     ++fpdus_sent_;
   }
   if (write.closes) {

@@ -37,7 +37,7 @@ void Mpa::receive_fpdu(Stream& stream, StreamUpdate& update) {
   const ByteView taken = data.bytes().first(data.size - rest.size());
   const auto size = static_cast<u32>(taken.size());
   data.drop_front(size);
-  receiving_until_ = now() + core_clock::beats(size);
+  receiving_until_ = now() + clock().beats(size);
   const auto hold = [&] { stream.held.insert(stream.held.end(), taken.begin(), taken.end()); };
 
   if (!fpdu) {
@@ -66,7 +66,7 @@ void Mpa::receive_fpdu(Stream& stream, StreamUpdate& update) {
 void Mpa::await_resend(StreamId number, Stream& stream, wire::StreamError error) {
   stream.state = State::kAwaitingResend;
   stream.held_error = error;
-  resend_timers_.set(number, stream.resend_timer, now() + core_clock::cycle_at(kResendTimeout));
+  resend_timers_.set(number, stream.resend_timer, now() + clock().cycle_at(kResendTimeout));
   resend_requests_.push({.stream = number, .wants_again = stream.consumed});
   wake_next();
 }

@@ -111,7 +111,7 @@ void TcpOffload::settle(StreamId stream, Connection& connection) {
     reporting_.push(stream);
   // If the deadline has only moved later, the timer is left to expire early and is set again then.
   if (const Time due = tcp.next_deadline(); due != kForever) {
-    const Cycle cycle = std::max(core_clock::cycle_at(due), now() + 1);
+    const Cycle cycle = std::max(clock().cycle_at(due), now() + 1);
     if (cycle < connection.timer) timers_.set(stream, connection.timer, cycle);
   }
   if (tcp.state() != TcpState::kClosed) return;
@@ -263,7 +263,7 @@ void TcpOffload::send_raw() {
 }
 
 void TcpOffload::transmit(wire::Frame frame, bool loops_back) {
-  sending_until_ = now() + core_clock::beats(frame.size());
+  sending_until_ = now() + clock().beats(frame.size());
   (loops_back ? loopback : out).push(std::move(frame), sending_until_);
 }
 

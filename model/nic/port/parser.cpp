@@ -19,7 +19,7 @@ void Parser::step(Cycle now) {
   favours_loopback_ = !is_looped;
   wire::Frame frame = (is_looped ? loopback : in).pop();
   if (is_looped) wire::seal_icrc(frame.bytes());
-  busy_until_ = now + core_clock::beats(frame.size());
+  busy_until_ = now + clock().beats(frame.size());
   parse(std::move(frame), is_looped, busy_until_ + *params_.latency);
 }
 

@@ -16,7 +16,7 @@ transport::Priorities priority_bit_of(const wire::Frame& frame) {
 RxMac::RxMac(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain),
       params_(params),
-      latency_(core_clock::time_of(*params.latency)),
+      latency_(clock().time_of(*params.latency)),
       threshold_(*params.buffer / 2) {}
 
 void RxMac::fit_to(const platform::Cable& cable, Time reaction) {

@@ -12,7 +12,7 @@ u8 priority_of(const wire::Frame& frame) {
 }  // namespace
 
 TxMac::TxMac(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
-    : Block(name, domain), latency_(core_clock::time_of(*params.latency)) {}
+    : Block(name, domain), latency_(clock().time_of(*params.latency)) {}
 
 void TxMac::step(Cycle now) {
   if (!address.empty()) address_ = address.pop();
@@ -22,18 +22,18 @@ void TxMac::step(Cycle now) {
     return;
   }
 
-  const Time edge = core_clock::time_of(now);
+  const Time edge = clock().time_of(now);
   if (!peer_pauses.empty()) follow_peer(edge);
   if (!congestion.empty()) pause_.set_congested(congestion.pop());
   paused_ = pause_.paused(edge);
   if (*paused_ != announced_ && pauses.has_credit()) pauses.push(announced_ = *paused_);
   if (*paused_ != 0) {
-    wake_at(core_clock::cycle_at(pause_.next_expiry(edge)));
+    wake_at(clock().cycle_at(pause_.next_expiry(edge)));
     put_aside();
   }
 
   // Starting within the cycle in which the wire falls free keeps the rate exact.
-  if (now >= core_clock::cycle_containing(wire_free_)) {
+  if (now >= clock().cycle_containing(wire_free_)) {
     const Time start = std::max(wire_free_, edge);
     if (pause_.frame_due() <= edge) {
       if (pause_.congested() != 0) ++pfc_pauses_;
@@ -43,11 +43,11 @@ void TxMac::step(Cycle now) {
     }
   }
 
-  const Cycle free = std::max(now + 1, core_clock::cycle_containing(wire_free_));
+  const Cycle free = std::max(now + 1, clock().cycle_containing(wire_free_));
   if (has_frame()) wake_at(free);
   if (*paused_ == 0 && announced_ == 0 && !has_waiting(~in.bit())) let_tokens_wait();
   if (pause_.frame_due() != kForever) {
-    wake_at(std::max(free, core_clock::cycle_at(pause_.frame_due())));
+    wake_at(std::max(free, clock().cycle_at(pause_.frame_due())));
   }
 }
 
@@ -123,7 +123,7 @@ void TxMac::transmit(Outgoing outgoing, Time start) {
     cable_->carry(std::move(frame), wire_free_ + latency_);
   }
   // The requester takes one on every cycle, so there is always credit.
-  if (outgoing.departure) departures.push(*outgoing.departure, core_clock::cycle_at(wire_free_));
+  if (outgoing.departure) departures.push(*outgoing.departure, clock().cycle_at(wire_free_));
 }
 
 /// The frame that waits is the oldest of the lowest priority with frames put aside, or else the one

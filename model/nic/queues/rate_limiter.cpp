@@ -8,9 +8,13 @@ constexpr u32 kbps(BitRate rate) { return static_cast<u32>(rate.bits_per_second 
 }  // namespace
 
 RateLimiter::RateLimiter(const sc_core::sc_module_name& name, ClockDomain& domain,
-                         const Params& params, u32 limiters)
-    : Block(name, domain), params_(params), limiters_(limiters) {
-  configure({.max_rate = kbps(kUnpaced)});
+                         const Params& params, u32 limiters, BitRate port_rate)
+    : Block(name, domain),
+      params_(params),
+      unpaced_rate_(kbps(port_rate)),
+      ticks_per_byte_at_one_kbps_(divide_up(8 * clock().frequency().hertz * kTicksPerCycle, 1000)),
+      limiters_(limiters) {
+  configure(hsi::kUnpaced);
 }
 
 void RateLimiter::step(Cycle now) {
@@ -46,7 +50,7 @@ void RateLimiter::on_cnp(Cycle now, u8 index) {
   if (algorithm_ == nullptr) return;
   auto& point = limiters_[index].point;
   if (!point) {
-    point = algorithm_->make(settings_);
+    point = algorithm_->make(settings_, clock());
     reacting_.insert(std::ranges::lower_bound(reacting_, index), index);
   }
   point->on_cnp(now);
@@ -56,11 +60,10 @@ void RateLimiter::on_cnp(Cycle now, u8 index) {
 
 void RateLimiter::on_charge(Cycle now, u8 index, u32 wire_bytes) {
   Limiter& limiter = limiters_[index];
-  if (limiter.rate < kbps(kUnpaced)) {
+  if (limiter.rate < unpaced_rate_) {
     const Cycle earliest = now - std::min<Cycle>(now, *params_.catch_up);
-    const u64 bits = u64{wire_bytes} * 8;
     limiter.paid_until = std::max(limiter.paid_until, earliest * kTicksPerCycle) +
-                         divide_up(bits * core_clock::kKilohertz * kTicksPerCycle, limiter.rate);
+                         divide_up(wire_bytes * ticks_per_byte_at_one_kbps_, limiter.rate);
     if (limiter.paid_until > now * kTicksPerCycle) ++delays_;
   }
   if (limiter.point) limiter.point->on_sent(now, wire_bytes);
@@ -79,7 +82,7 @@ void RateLimiter::release(Cycle now) {
     if (due > now || released != held_.end()) {
       next = std::min(next, std::max(due, now + 1));
     } else if (releases.has_credit()) {
-      releases.push({*held, limiter.rate < kbps(kUnpaced)});
+      releases.push({*held, limiter.rate < unpaced_rate_});
       released = held;
     }
   }

@@ -18,8 +18,6 @@ namespace qedsim::nic {
 /// are taken modulo the number of limiters.
 class RateLimiter : public Block, public Sampled {
  public:
-  /// No port is faster, so a limiter at this rate does not pace.
-  static constexpr BitRate kUnpaced = 100_gbps;
   static constexpr u32 kDefaultLimiters = 64;
   static constexpr u32 kMaxLimiters = 256;
 
@@ -27,9 +25,10 @@ class RateLimiter : public Block, public Sampled {
     using ParamGroup::ParamGroup;
     Param<Rate> max_rate{this,
                          "max_rate",
-                         kUnpaced,
-                         {1_mbps, kUnpaced},
-                         "Ceiling of each limiter, in bits on the wire; firmware can lower it"};
+                         kQedPort,
+                         {1_mbps, kFastestPort},
+                         "Ceiling of each limiter, in bits on the wire, up to the port's rate; "
+                         "firmware can lower it"};
     Param<Cycles> catch_up{
         this, "catch_up", 375, {0, 375'000}, "Idle time that a limiter may make up for"};
   };
@@ -56,9 +55,10 @@ class RateLimiter : public Block, public Sampled {
     }
   };
 
-  /// `limiters` is a power of two, up to `kMaxLimiters`.
+  /// `limiters` is a power of two, up to `kMaxLimiters`. A limiter at `port_rate` does not pace,
+  /// since the link is no faster.
   RateLimiter(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
-              u32 limiters = kDefaultLimiters);
+              u32 limiters = kDefaultLimiters, BitRate port_rate = kQedPort);
 
   Input<Charge> charges{this, "in_charge"};
   Output<Release> releases{this};
@@ -99,6 +99,8 @@ class RateLimiter : public Block, public Sampled {
   [[nodiscard]] u8 wrap(u8 index) const { return static_cast<u8>(index & (limiters_.size() - 1)); }
 
   const Params& params_;
+  u32 unpaced_rate_;
+  u64 ticks_per_byte_at_one_kbps_;
   hsi::LimiterData settings_{};
   const transport::CongestionAlgorithm* algorithm_ = nullptr;
   std::vector<Limiter> limiters_;

@@ -10,7 +10,7 @@ void Icrc::step(Cycle now) {
 
   wire::Frame frame = in.pop();
   if (wire::seal_icrc(frame.bytes())) ++counters_.frames;
-  busy_until_ = now + core_clock::beats(frame.size());
+  busy_until_ = now + clock().beats(frame.size());
   out.push(std::move(frame), busy_until_);
 }
 

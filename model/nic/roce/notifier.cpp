@@ -36,7 +36,7 @@ void Notifier::step(Cycle now) {
     Flow& flow = flows_[owed_.top().second];
     owed_.pop();
     flow.owes_cnp = false;
-    flow.quiet_until = now + interval_us_.value_or(0) * core_clock::kCyclesPerMicrosecond;
+    flow.quiet_until = now + clock().cycle_at(interval_us_.value_or(0) * 1us);
     out.push(build_cnp(flow.last));
     ++counters_.cnps;
   }

@@ -3,12 +3,12 @@
 namespace qedsim::nic {
 namespace {
 
-std::string describe_packet(const QpTrail::Packet& packet) {
+std::string describe_packet(const QpTrail::Packet& packet, const CoreClock& clock) {
   if (packet.cycle == kNever) return "nothing";
   std::string_view name = name_of(packet.operation);
   if (packet.operation == wire::Operation::kAcknowledge) name = name_of(packet.aeth.kind);
   return fmt::format("{} with PSN {} at {:.0f} ns", name, packet.psn,
-                     to_nanoseconds(core_clock::time_of(packet.cycle)));
+                     to_nanoseconds(clock.time_of(packet.cycle)));
 }
 
 bool is_rnr_nak(const QpTrail::Packet& packet) {
@@ -36,7 +36,7 @@ std::string_view awaited_in(QpTrail::State state) {
 
 }  // namespace
 
-std::string QpTrail::describe() const {
+std::string QpTrail::describe(const CoreClock& clock) const {
   const std::string unacknowledged =
       status.unacknowledged_psn
           ? fmt::format(", oldest unacknowledged {}", *status.unacknowledged_psn)
@@ -50,8 +50,8 @@ std::string QpTrail::describe() const {
   return fmt::format(
       "waits for {}. State {}; {} WQEs outstanding; next PSN {}{}; last sent {}; last saw {}{}",
       awaited_in(status.state), status.state == State::kError ? "error" : "ready",
-      status.wqes_outstanding, status.next_psn, unacknowledged, describe_packet(sent),
-      describe_packet(seen), cause);
+      status.wqes_outstanding, status.next_psn, unacknowledged, describe_packet(sent, clock),
+      describe_packet(seen, clock), cause);
 }
 
 }  // namespace qedsim::nic

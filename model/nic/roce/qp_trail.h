@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hal/base/frequency.h"
 #include "hal/base/wait.h"
 #include "hal/wire/roce/roce.h"
 
@@ -45,7 +46,7 @@ struct QpTrail {
   Status status;
 
   [[nodiscard]] bool is_worth_reporting() const { return status.state != State::kIdle; }
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string describe(const CoreClock& clock) const;
 };
 
 }  // namespace qedsim::nic

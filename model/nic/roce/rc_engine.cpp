@@ -17,7 +17,7 @@ RcEngine::RcEngine(const sc_core::sc_module_name& name, ClockDomain& domain, Con
 void RcEngine::list_waits(std::vector<Wait>& waits) const {
   for (u32 qp = 0; qp < trails_.size(); ++qp) {
     if (!trails_[qp].is_worth_reporting()) continue;
-    waits.push_back({trails_[qp].describe(), {}, ObjectId{ObjectKind::kQp, qp}});
+    waits.push_back({trails_[qp].describe(clock()), {}, ObjectId{ObjectKind::kQp, qp}});
   }
 }
 

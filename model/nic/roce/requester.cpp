@@ -200,7 +200,7 @@ void Requester::react(const transport::Reaction& reaction) {
   }
   if (reaction.rnr_delay) {
     qp.in_rnr_delay = true;
-    qp.deadline = now() + core_clock::cycle_at(*reaction.rnr_delay);
+    qp.deadline = now() + clock().cycle_at(*reaction.rnr_delay);
   } else if (!qp.in_rnr_delay && (reaction.progressed || reaction.retried)) {
     qp.deadline = 0;
   }
@@ -249,9 +249,7 @@ void Requester::fail(RequesterStatus status) {
   sq.flush();
 }
 
-Cycle Requester::ack_timeout() const {
-  return attributes().ack_timeout_ms * (1000 * core_clock::kCyclesPerMicrosecond);
-}
+Cycle Requester::ack_timeout() const { return clock().cycle_at(attributes().ack_timeout_ms * 1ms); }
 
 transport::RetryLimits Requester::retry_limits() const {
   return {attributes().retry_count, attributes().rnr_retry_count};

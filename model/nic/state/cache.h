@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hal/base/units.h"
+#include "hal/base/component.h"
 
 namespace qedsim::nic {
 
@@ -21,10 +21,10 @@ class Cache {
 
  protected:
   /// Call it at the end of each step.
-  void report_hold(Cycle now) {
+  void report_hold(const Component& block) {
     if (observer_ == nullptr || is_held_up() == was_held_up_) return;
     was_held_up_ = !was_held_up_;
-    observer_->hold_changed(was_held_up_, core_clock::time_of(now));
+    observer_->hold_changed(was_held_up_, block.local_time());
   }
 
  private:

@@ -25,14 +25,14 @@ Mapping mapping_of(const KeyContext& key) {
 KeyTable::KeyTable(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain), cache_(*params.entries) {}
 
-void KeyTable::step(Cycle now) {
+void KeyTable::step(Cycle /*now*/) {
   if (!page_writes.empty()) set_page(page_writes.pop());
   if (!dma.done.empty()) {
     const TransferDone done = dma.done.pop();
     if (done.kind == DmaKind::kRead) finish_fetch(done);
   }
   if (!fetching_) serve_next_source();
-  report_hold(now);
+  report_hold(*this);
 }
 
 void KeyTable::serve_next_source() {

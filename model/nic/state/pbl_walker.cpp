@@ -25,9 +25,9 @@ u8 entries_after_line(const Mapping& mapping, u32 line) {
 PblWalker::PblWalker(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain), params_(params), cache_(*params.lines), miss_slots_(*params.misses) {}
 
-void PblWalker::step(Cycle now) {
+void PblWalker::step(Cycle /*now*/) {
   advance();
-  report_hold(now);
+  report_hold(*this);
 }
 
 void PblWalker::advance() {

@@ -9,7 +9,7 @@ QpContext::QpContext(const sc_core::sc_module_name& name, ClockDomain& domain, c
       entries_(*params.entries),
       sets_(divide_up(*params.entries, *params.ways)) {}
 
-void QpContext::step(Cycle now) {
+void QpContext::step(Cycle /*now*/) {
   for (Client& client : clients) {
     if (client.releases.empty()) continue;
     const Release release = client.releases.pop();
@@ -25,7 +25,7 @@ void QpContext::step(Cycle now) {
   for (const u32 client : {0U, 1U}) {
     if (!awaiting_grant_[client].empty()) grant(client);
   }
-  report_hold(now);
+  report_hold(*this);
 }
 
 bool QpContext::is_held_up() const {

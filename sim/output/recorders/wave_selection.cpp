@@ -54,7 +54,7 @@ WaveSelection::WaveSelection(std::span<Component* const> roots, std::span<Probes
   for (Probes* source : sources) {
     const std::size_t before = entries.size();
     for (Probes::Probe& probe : source->probes()) {
-      Entry entry{std::string(probe.scope), &probe, probe.names, probe.is_cycle_count};
+      Entry entry{std::string(probe.scope), &probe, probe.names, probe.counted_clock};
       if (scopes.empty() || scopes.back() != entry.scope) scopes.push_back(entry.scope);
       if (options.selects(entry.path())) entries.push_back(std::move(entry));
     }

@@ -25,7 +25,7 @@ struct WaveSelection {
     std::string scope;
     Signal* signal;
     std::span<const std::string> value_names;
-    bool is_cycle_count = false;
+    const CoreClock* counted_clock = nullptr;
   };
 
   WaveSelection(std::span<Component* const> roots, std::span<Probes* const> sources,

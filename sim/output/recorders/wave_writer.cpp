@@ -41,11 +41,12 @@ WaveWriter::WaveWriter(const std::filesystem::path& folder, const WaveSelection&
   // A scope's own signals come before those of the scopes within it.
   std::optional<u32> cycle_count;
   for (const WaveSelection::Entry& entry : selection.entries) {
-    if (entry.is_cycle_count) cycle_count = static_cast<u32>(wires_.size());
+    if (entry.counted_clock != nullptr) cycle_count = static_cast<u32>(wires_.size());
     shown_.push_back({entry.path(), width_of(entry), !entry.value_names.empty()});
     if (cycle_count && !shown_.back().path.starts_with(selection.entries[*cycle_count].scope + "."))
       cycle_count.reset();
-    wires_.push_back({entry.signal, shown_.back().width, entry.value_names, cycle_count});
+    wires_.push_back(
+        {entry.signal, shown_.back().width, entry.value_names, cycle_count, entry.counted_clock});
     bits += wires_.back().width;
   }
   if (options.vcd) files_.push_back(open_vcd(folder / kVcdName));
@@ -75,7 +76,7 @@ void WaveWriter::declare_signals(const WaveSelection& selection) {
 
 void WaveWriter::expect_changes(Time first, Time end) {
   // Watching starts early, because ports and twins show a cycle's effects at the next edge.
-  if (watch_ == Watch::kNotYet && end > options_.from - core_clock::time_of(2)) {
+  if (watch_ == Watch::kNotYet && end > options_.from - CoreClock::kSlowest.time_of(2)) {
     watch_ = Watch::kOn;
     for (Probes* source : sources_) source->start_watching();
     for (u32 id = 0; id < wires_.size(); ++id) {
@@ -131,7 +132,8 @@ void WaveWriter::close() {
 void WaveWriter::write_first_instant() {
   for (const auto& file : files_) file->begin_instant(options_.from);
   for (u32 id = 0; id < wires_.size(); ++id) {
-    if (wires_[id].cycle_count == id) wires_[id].latest = core_clock::cycle_containing(instant_);
+    if (const CoreClock* clock = wires_[id].counted_clock)
+      wires_[id].latest = clock->cycle_containing(instant_);
     write_value(id);
   }
   for (const auto& file : files_) file->end_instant();
@@ -151,7 +153,7 @@ void WaveWriter::end_instant() {
     write_value(id);
     shown_[id].first_change = std::min(shown_[id].first_change, instant_);
     if (!wire.cycle_count) continue;
-    const Cycle cycle = core_clock::cycle_containing(instant_);
+    const Cycle cycle = wires_[*wire.cycle_count].counted_clock->cycle_containing(instant_);
     if (std::exchange(wires_[*wire.cycle_count].latest, cycle) != cycle) {
       touched_.push_back(*wire.cycle_count);
     }

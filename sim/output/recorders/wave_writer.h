@@ -37,6 +37,7 @@ class WaveWriter final : public Recorder, public TraceSink {
     std::span<const std::string> names;
     /// The wire that counts the cycles of this one's clock domain.
     std::optional<u32> cycle_count;
+    const CoreClock* counted_clock;  ///< Null unless this wire is such a count.
     u64 written = 0;
     u64 latest = 0;
   };

@@ -7,9 +7,9 @@ double gbps_of(BitRate rate) { return static_cast<double>(rate.bits_per_second) 
 
 bool has_backlog(const Block& block, Time now) {
   // A short wait is not a backlog, since a new token may be queued behind a few others.
-  constexpr Time kMinimumWait = core_clock::time_of(4);
+  const Time minimum_wait = block.clock().time_of(4);
   return std::ranges::any_of(block.waiting_tokens(),
-                             [&](const auto& input) { return input.second + kMinimumWait < now; });
+                             [&](const auto& input) { return input.second + minimum_wait < now; });
 }
 
 }  // namespace

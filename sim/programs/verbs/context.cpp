@@ -20,7 +20,9 @@ struct LinkRate {
 LinkRate link_rate_of(int megabits) {
   constexpr u8 kOneLane = 1;
   constexpr u8 kFourLanes = 2;
-  constexpr auto kRates = std::to_array<LinkRate>({{100'000, kFourLanes, 32},
+  constexpr auto kRates = std::to_array<LinkRate>({{400'000, kFourLanes, 128},
+                                                   {200'000, kFourLanes, 64},
+                                                   {100'000, kFourLanes, 32},
                                                    {50'000, kOneLane, 64},
                                                    {40'000, kFourLanes, 4},
                                                    {25'000, kOneLane, 32},
