@@ -2,6 +2,7 @@
 
 #include "sim/app/run/results.h"
 #include "sim/output/report/figures.h"
+#include "sim/output/report/slowdown.h"
 
 namespace qedsim::batch {
 namespace {
@@ -14,6 +15,12 @@ std::vector<std::string> default_metrics(const sim::Scenario& scenario) {
     }
   }
   metrics.insert(metrics.end(), {"totals.retransmits", "totals.drops", "totals.pfc_pauses"});
+  for (const auto& workload : scenario.workloads) {
+    const std::string prefix = fmt::format("workloads.{}.", *workload->name);
+    if (*workload->kind == "collective") metrics.push_back(prefix + "bus_gbps");
+    if (!sim::has_slowdown_by_size(*workload)) continue;
+    metrics.insert(metrics.end(), {prefix + "slowdown.p50", prefix + "slowdown.p99"});
+  }
   return metrics;
 }
 

@@ -12,6 +12,7 @@ inline constexpr u32 kMaxRuns = 100'000;
 /// File and folder names within a sweep's output folder.
 inline constexpr std::string_view kTableFileName = "sweep.csv";
 inline constexpr std::string_view kPlotsFileName = "sweep.html";
+inline constexpr std::string_view kSlowdownFileName = "slowdown.csv";
 inline constexpr std::string_view kRunsFolderName = "runs";
 
 /// An empty string means that the option was not given.

@@ -9,7 +9,7 @@
 #include "sim/app/batch/merged_coverage.h"
 #include "sim/app/batch/metrics.h"
 #include "sim/app/batch/slurm.h"
-#include "sim/app/batch/sweep_table.h"
+#include "sim/app/batch/sweep_slowdown.h"
 #include "sim/app/run/cosimulation.h"
 #include "sim/scenario/ignored_keys.h"
 
@@ -126,11 +126,15 @@ void Sweep::add_point(std::size_t point) {
   run.snapshot = folder / "point.yaml";
   make_folder(folder);
   replace_file(run.snapshot, resolved);
+  std::vector<std::string> flow_workloads;
+  for (const auto& workload : scenario->workloads) {
+    if (sim::has_slowdown_by_size(*workload)) flow_workloads.push_back(*workload->name);
+  }
   for (u32 i = 0; i < options_.seeds; ++i) {
     run.seed = runner_.first_seed(*scenario) + i;
     run.folder = folder / fmt::format("seed{}", run.seed);
     Trial*& trial = by_folder_[run.folder];
-    if (trial == nullptr) trial = &trials_.emplace_back(Trial{run});
+    if (trial == nullptr) trial = &trials_.emplace_back(Trial{run, flow_workloads});
     table_.rows.push_back({point, trial});
   }
 }
@@ -146,7 +150,7 @@ void Sweep::prepare_output(const sim::Scenario& scenario) {
 }
 
 void Sweep::check_inputs(const sim::Scenario& scenario) const {
-  for (const std::string_view name : {kTableFileName, kPlotsFileName}) {
+  for (const std::string_view name : {kTableFileName, kPlotsFileName, kSlowdownFileName}) {
     const std::filesystem::path output = table_.folder / name;
     for (const sim::InputFile& input : scenario.inputs) {
       if (std::error_code absent; !equivalent(input.path, output, absent)) continue;
@@ -162,6 +166,7 @@ SweepSummary Sweep::run() {
   // Write the files before any run, so that the last sweep's files are not mistaken for this one's.
   table_.write_csv();
   table_.write_plots();
+  ledger_->remove_if_owned(table_.folder / kSlowdownFileName);
   remove_merged_coverage(*ledger_, table_.folder);
   if (const std::size_t done = by_folder_.size() - pending.size(); done != 0) {
     print_line(fmt::format("{} of {} runs are done already", done, by_folder_.size()));
@@ -175,8 +180,10 @@ SweepSummary Sweep::run() {
   } else if (!pending.empty()) {
     run_on_slurm(processes);
   }
+  table_.slowdowns = gather_slowdowns(table_);
   table_.write_csv();
   table_.write_plots();
+  table_.write_slowdowns();
   std::vector<const Run*> runs;
   for (const Trial& trial : trials_) runs.push_back(&trial.run);
   merge_coverage(runs, table_.folder);
@@ -184,8 +191,8 @@ SweepSummary Sweep::run() {
   const std::vector<Outcome> outcomes = table_.outcomes();
   return {processes.interrupted() ? Outcome::kInterrupted : std::ranges::max(outcomes),
           table_.cells(),
-          fmt::format("{}; sweep.csv and sweep.html are in {}{}", tally(outcomes),
-                      table_.folder.string(),
+          fmt::format("{}; sweep.csv{} and sweep.html are in {}{}", tally(outcomes),
+                      table_.slowdowns.empty() ? "" : ", slowdown.csv", table_.folder.string(),
                       processes.interrupted() ? "; the same command goes on from here" : "")};
 }
 

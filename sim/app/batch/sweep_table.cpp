@@ -50,6 +50,21 @@ void SweepTable::write_csv() const {
   replace_file(folder / kTableFileName, csv);
 }
 
+void SweepTable::write_slowdowns() const {
+  if (slowdowns.empty()) return;
+  const auto leading = [](const std::vector<std::string>& cells, std::string_view last) {
+    std::string text;
+    for (const std::string& cell : cells) text += sim::csv_cell(cell) + ",";
+    return fmt::format("{}{},", text, last);
+  };
+  std::string csv =
+      fmt::format("{}{}\n", leading(grid.keys(), "workload"), sim::SlowdownBySize::kColumns);
+  for (const Slowdown& one : slowdowns) {
+    csv += one.by_size.csv_rows(leading(grid.values_at(one.point), one.workload));
+  }
+  replace_file(folder / kSlowdownFileName, csv);
+}
+
 void SweepTable::write_plots() const {
   sim::Json data;
   data["axes"] = sim::Json::array();
@@ -68,9 +83,19 @@ void SweepTable::write_plots() const {
     row["reason"] = trial->run.reason.substr(0, trial->run.reason.find('\n'));
     row["values"] = trial->values;
   }
+  data["slowdowns"] = sim::Json::array();
+  for (const Slowdown& one : slowdowns) {
+    data["slowdowns"].push_back({{"steps", grid.steps_at(one.point)},
+                                 {"workload", one.workload},
+                                 {"passed", one.has_passed},
+                                 {"groups", one.by_size.json()}});
+  }
   const std::vector<Outcome> all = outcomes();
-  const sim::Page page{
-      title, description, std::ranges::max(all) == Outcome::kPassed, tally(all), {"sweep.js"}};
+  const sim::Page page{title,
+                       description,
+                       std::ranges::max(all) == Outcome::kPassed,
+                       tally(all),
+                       {"slowdown.js", "sweep.js"}};
   replace_file(folder / kPlotsFileName, page.html(data));
 }
 

@@ -20,6 +20,10 @@ std::string time_cell(const sim::Json& nanoseconds) {
   return nanoseconds.is_null() ? "-" : rough_time(nanoseconds.get<double>());
 }
 
+std::string rate_cell(const sim::Json& gbps) {
+  return gbps.is_null() ? "-" : scaled(gbps.get<double>() * 1e9, {"b/s", "kb/s", "Mb/s", "Gb/s"});
+}
+
 /// What each design has cost, and whether it ever had to hold a beat.
 std::string design_lines(const sim::Json& blocks) {
   std::string lines;
@@ -71,22 +75,29 @@ std::string peer_lines(const sim::Json& workloads) {
   return lines.empty() ? "" : "\n" + lines;
 }
 
+std::string collective_lines(const sim::Json& workloads) {
+  std::string lines;
+  for (const auto& [name, workload] : workloads.items()) {
+    if (!workload.contains("bus_gbps") || workload["status"] != "ok") continue;
+    lines += fmt::format("{}: bus bandwidth {}, algorithm bandwidth {}\n", name,
+                         rate_cell(workload["bus_gbps"]), rate_cell(workload["algorithm_gbps"]));
+  }
+  return lines.empty() ? "" : "\n" + lines;
+}
+
 /// A table of each workload's goodput and latency, and the totals.
 std::string summarise(const sim::Json& results) {
   Table table{{"workload", "status", "messages", "bytes", "goodput", "latency p50", "p99", "max"}};
   for (const auto& [name, workload] : results["workloads"].items()) {
-    const sim::Json& goodput = workload["goodput_gbps"];
     const sim::Json& latency = workload["latency_ns"];
-    table.push_back(
-        {name, workload["status"].get<std::string>(), workload["messages"].dump(),
-         rough_size(workload["bytes"].get<double>()),
-         goodput.is_null() ? "-"
-                           : scaled(goodput.get<double>() * 1e9, {"b/s", "kb/s", "Mb/s", "Gb/s"}),
-         time_cell(latency["p50"]), time_cell(latency["p99"]), time_cell(latency["max"])});
+    table.push_back({name, workload["status"].get<std::string>(), workload["messages"].dump(),
+                     rough_size(workload["bytes"].get<double>()),
+                     rate_cell(workload["goodput_gbps"]), time_cell(latency["p50"]),
+                     time_cell(latency["p99"]), time_cell(latency["max"])});
   }
   const sim::Json& totals = results["totals"];
-  return as_text(table, 2) + peer_lines(results["workloads"]) +
-         rtl_table(results.value("rtl", sim::Json::object())) +
+  return as_text(table, 2) + collective_lines(results["workloads"]) +
+         peer_lines(results["workloads"]) + rtl_table(results.value("rtl", sim::Json::object())) +
          fmt::format("\n{} simulated: {} data packets, {} retransmits, {} drops, {} pauses\n",
                      time_cell(results["sim_time_ns"]), totals["data_packets"].dump(),
                      totals["retransmits"].dump(), totals["drops"].dump(),

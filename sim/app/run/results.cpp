@@ -1,6 +1,7 @@
 #include "sim/app/run/results.h"
 
 #include "sim/app/run/stall_report.h"
+#include "sim/output/report/slowdown.h"
 
 namespace qedsim::sim {
 namespace {
@@ -40,21 +41,14 @@ u64 total_of(std::span<Component* const> components, std::string_view prefix) {
   return total;
 }
 
-/// Empty unless the flow has ended with the status `ok`.
-std::optional<double> slowdown_of(const FlowResult& flow) {
-  if (flow.status != "ok" || !flow.finish || flow.ideal == Time{}) return std::nullopt;
-  return to_nanoseconds(*flow.finish - *flow.start) / to_nanoseconds(flow.ideal);
-}
-
 Json slowdown_json(const std::vector<FlowResult>& flows) {
   std::vector<double> sorted;
   for (const FlowResult& flow : flows) {
     if (const auto slowdown = slowdown_of(flow)) sorted.push_back(*slowdown);
   }
   std::ranges::sort(sorted);
-  const auto percentile = [&](std::size_t percent) {
-    const std::size_t rank = std::max<std::size_t>(1, divide_up(sorted.size() * percent, 100));
-    return sorted.empty() ? Json() : Json(rounded(sorted[rank - 1]));
+  const auto percentile = [&](u32 percent) {
+    return sorted.empty() ? Json() : Json(percentile_of(sorted, percent));
   };
   return {{"min", percentile(0)},
           {"p50", percentile(50)},

@@ -17,6 +17,7 @@ Json collect_results(const Simulation& simulation);
 /// Decides whether the run has passed, and records that and the reasons in `results`.
 void judge(const Simulation& simulation, Json& results);
 
+inline std::string flows_file_name(const std::string& workload) { return workload + ".flows.csv"; }
 std::string flows_csv(const Simulation& simulation, const Task& task);
 
 }  // namespace qedsim::sim

@@ -9,6 +9,7 @@
 #include "sim/app/run/recordings.h"
 #include "sim/output/recorders/log_writer.h"
 #include "sim/output/recorders/wave_writer.h"
+#include "sim/output/report/slowdown.h"
 
 namespace qedsim::sim {
 namespace {
@@ -26,6 +27,7 @@ void check_expectations(const Simulation& simulation) {
 }
 
 constexpr const char* kResolvedName = "scenario.yaml";
+constexpr const char* kSlowdownSuffix = ".slowdown.csv";
 
 OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& options,
                                const rtl::Cosimulation& twins) {
@@ -34,7 +36,10 @@ OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& optio
   if (options.waves) {
     for (const auto& name : WaveWriter::file_names(*options.waves)) names.insert(name);
   }
-  for (const auto& workload : scenario.workloads) names.insert(*workload->name + ".flows.csv");
+  for (const auto& workload : scenario.workloads) {
+    names.insert(flows_file_name(*workload->name));
+    if (has_slowdown_by_size(*workload)) names.insert(*workload->name + kSlowdownSuffix);
+  }
   for (const auto& name : Recordings::file_names(scenario, options.recording)) names.insert(name);
   for (const auto& name : twins.file_names()) names.insert(name);
   return names;
@@ -163,7 +168,11 @@ Json run_scenario(
   finish_twins(twins, simulation, results);
   const Json causes = put_causes_first(results["failures"], judged, simulation);
   for (const Task& task : simulation.tasks()) {
-    output->write(*task.spec->name + ".flows.csv", flows_csv(simulation, task));
+    output->write(flows_file_name(*task.spec->name), flows_csv(simulation, task));
+    if (!has_slowdown_by_size(*task.spec)) continue;
+    output->write(*task.spec->name + kSlowdownSuffix,
+                  fmt::format("{}\n{}", SlowdownBySize::kColumns,
+                              SlowdownBySize::of(task.result).csv_rows()));
   }
   recordings->conclude(results);
   const Json rtl = activity_json(twins, simulation.end_time());

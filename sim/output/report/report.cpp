@@ -7,6 +7,7 @@
 #include "sim/output/report/bottleneck.h"
 #include "sim/output/report/figures.h"
 #include "sim/output/report/page.h"
+#include "sim/output/report/slowdown.h"
 
 namespace qedsim::sim {
 namespace {
@@ -226,6 +227,9 @@ std::string Report::html() && {
     workload["name"] = *scenario.workloads[i]->name;
     workload["kind"] = *scenario.workloads[i]->kind;
     workload["latency"] = distribution_json(workloads[i]->latency);
+    if (has_slowdown_by_size(*scenario.workloads[i])) {
+      workload["by_size"] = SlowdownBySize::of(*workloads[i]).json();
+    }
     workload["wire_misses"] = misses_json(misses.totals_of(*scenario.workloads[i]->name));
     const auto [suspect, is_saturated, idle] = bottleneck_of(*this, *workloads[i]);
     workload["idle"] = four_figures(idle);
@@ -260,7 +264,7 @@ std::string Report::html() && {
               results.value("interrupted", false) ? "Interrupted"
               : passed                            ? "Passed"
                                                   : "Failed",
-              {"time_plots.js", "ladder.js", "report.js"}}
+              {"time_plots.js", "ladder.js", "slowdown.js", "report.js"}}
       .html(data);
 }
 

@@ -28,7 +28,9 @@ function addSummary() {
     card(null, null, table(
       ["workload", "kind", "status", ">messages", ">bytes", ">goodput", ">latency p50", ">p99", ">max"],
       workloads.map((one) => [nameOf(one), one.kind, status(one.status), asCount(one.messages), asSize(one.bytes),
-        asRate(one.goodput_gbps), ...["p50", "p99", "max"].map((key) => asTime(one.latency_ns[key]))]))));
+        asRate(one.goodput_gbps), ...["p50", "p99", "max"].map((key) => asTime(one.latency_ns[key]))])),
+    workloads.filter((one) => one.bus_gbps).map((one) =>
+      note(`${one.name} has a bus bandwidth of ${asRate(one.bus_gbps)}.`))));
 }
 
 function addBottlenecks() {
@@ -186,6 +188,8 @@ addSummary();
 addTimePlots();
 addBottlenecks();
 addLatency();
+addSlowdown([{title: "", lines: workloads.map(({name, index, by_size: groups = []}) => ({label: name, index, groups}))}],
+  "WORKLOAD.slowdown.csv has the figures.");
 addCaches();
 addLadder();
 addDetails();

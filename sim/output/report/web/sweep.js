@@ -16,12 +16,15 @@ function valueOf(row, metric) {
   return text && Number.isFinite(Number(text)) ? Number(text) : null;
 }
 
+/** Names the settings of a point, but for that of the axis `leftOut`. */
+const labelOf = (point, leftOut) => data.axes.flatMap(({name, steps}, axis) =>
+  axis === leftOut ? [] : `${name.replace(/[^ ]*\./g, "")} ${steps[point.steps[axis]]}`).join(", ");
+
 /** Groups the rows by the label of their line, and then by their step along the axis `across`. */
 function linesAlong(across) {
   const lines = new Map();
   for (const row of data.rows) {
-    const label = data.axes.flatMap(({name, steps}, axis) =>
-      axis === across ? [] : `${name.replace(/[^ ]*\./g, "")} ${steps[row.steps[axis]]}`).join(", ");
+    const label = labelOf(row, across);
     if (!lines.has(label)) lines.set(label, data.axes[across].steps.map(() => []));
     lines.get(label)[row.steps[across]].push(row);
   }
@@ -90,7 +93,7 @@ function addPlots() {
   const isPlotted = (metric) => data.rows.some((row) => valueOf(row, metric));
   const area = html("div");
   const draw = (across) => {
-    for (const chart of Object.values(Chart.instances)) chart.destroy();
+    for (const canvas of area.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
     const lines = linesAlong(across);
     const plots = metrics.filter(isPlotted).map((metric) => ({metric, ...plotArea()}));
     const flat = metrics.filter((metric) => !isPlotted(metric)).map((metric) => data.metrics[metric]);
@@ -103,6 +106,17 @@ function addPlots() {
   section("plots", "Plots",
     data.axes.length > 1 && html("label", {}, "Along ", menu(data.axes.map(({name}) => name), draw)), area);
   draw(0);
+}
+
+function addSlowdowns() {
+  const figures = [...new Set(data.slowdowns.map(({workload}) => workload))].map((title) => ({
+    title,
+    lines: data.slowdowns.filter(({workload}) => workload === title).map((point, index) =>
+      ({label: (labelOf(point) || title) + (point.passed ? "" : " (not passed)"), index, groups: point.groups})),
+  }));
+  const isCut = figures.some(({lines}) => lines.length > MOST_LINES);
+  addSlowdown(figures.map(({title, lines}) => ({title, lines: lines.slice(0, MOST_LINES)})),
+    `A line has the flows of all its seeds. ${isCut ? `The first ${MOST_LINES} are drawn. ` : ""}slowdown.csv has the figures.`);
 }
 
 function addRuns() {
@@ -119,5 +133,6 @@ function addRuns() {
     data.rows.length > MOST_ROWS && note(`The first ${MOST_ROWS} of ${data.rows.length}; sweep.csv has them all.`)));
 }
 
+addSlowdowns();
 if (data.axes.length > 0) addPlots();
 addRuns();
