@@ -19,8 +19,8 @@ class Checkers final : public Component {
 
   /// Runs the leak check. Call this after every workload has ended.
   void audit() {
-    if (ecore_hwfn* function = host_.released_function(adapter_)) {
-      leaks_.audit(function, host_.residents(adapter_));
+    if (ecore_hwfn* function = adapter_.device ? adapter_.device->hwfn() : adapter_.released) {
+      leaks_.audit(function, adapter_.residents());
     }
   }
 

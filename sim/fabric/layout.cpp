@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "hal/base/ring.h"
@@ -34,6 +35,19 @@ void FabricLayout::add_link(const Link& link) {
 BitRate FabricLayout::port_rate(u32 node) const {
   if (!is_host(node)) return kFastestUplink;
   return port_rates_.empty() ? kQedPort : port_rates_[nic_at(node).host];
+}
+
+u32 FabricLayout::node_of(Nic nic) const {
+  if (nic.index == 0) return nic.host;
+  return machines() +
+         static_cast<u32>(std::ranges::lower_bound(further_nics_, nic) - further_nics_.begin());
+}
+
+std::map<std::string, u32, std::less<>> FabricLayout::host_nodes_by_name() const {
+  std::map<std::string, u32, std::less<>> nodes;
+  for (u32 node = 0; node < hosts_; ++node) nodes[names_[node]] = node;
+  for (u32 node = 0; node < machines(); ++node) nodes[names_[node] + ".nic0"] = node;
+  return nodes;
 }
 
 std::optional<u32> FabricLayout::host_numbered(u64 number) const {

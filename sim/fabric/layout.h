@@ -38,9 +38,12 @@ class FabricLayout {
   struct Nic {
     u32 host;
     u32 index;
+
+    auto operator<=>(const Nic&) const = default;
   };
 
   FabricLayout() = default;
+  /// `further_nics` must be sorted.
   explicit FabricLayout(std::vector<std::string> hosts, std::vector<Nic> further_nics = {});
 
   /// Returns the new switch's node.
@@ -59,6 +62,7 @@ class FabricLayout {
   [[nodiscard]] Nic nic_at(u32 node) const {
     return node < machines() ? Nic{node, 0} : further_nics_[node - machines()];
   }
+  [[nodiscard]] u32 node_of(Nic nic) const;
   [[nodiscard]] u32 nodes() const { return static_cast<u32>(names_.size()); }
   [[nodiscard]] bool is_host(u32 node) const { return node < hosts_; }
   [[nodiscard]] const std::string& name(u32 node) const { return names_[node]; }
@@ -70,6 +74,8 @@ class FabricLayout {
   /// The fastest link that a node takes.
   [[nodiscard]] BitRate port_rate(u32 node) const;
 
+  /// The keys are `HOST.nicN` for every NIC, and also `HOST` for nic0.
+  [[nodiscard]] std::map<std::string, u32, std::less<>> host_nodes_by_name() const;
   /// Finds a host by its number in the topology file or, without a file, by its position from 0.
   [[nodiscard]] std::optional<u32> host_numbered(u64 number) const;
   /// Empty if there is no path between the two hosts.

@@ -161,6 +161,8 @@ struct FabricParams : ParamGroup {
       std::nullopt,
       {1, 4096},
       "Hosts fill the tors in order, this many to each; by default they are spread evenly"};
+  Param<Flag> rails{this, "rails", std::nullopt,
+                    "Rail-optimised: each hosts_per_tor hosts have a tor for each of their NICs"};
   Param<Text> file{this, "file", std::nullopt, "A topology file of the HPCC ns-3 model"};
   Param<Duration> reroute_after{
       this,

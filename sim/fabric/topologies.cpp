@@ -19,18 +19,33 @@ u32 add_switches(FabricLayout& layout, std::string_view tier, u32 count) {
   return first;
 }
 
+/// The number of tors among which each host's NICs are divided, where those are its segment's own.
+u32 rails_of(const FabricParams& params, const FabricLayout& layout) {
+  if (!*params.rails) return 1;
+  u32 rails = 1;
+  for (u32 node = 0; node < layout.hosts(); ++node)
+    rails = std::max(rails, layout.nic_at(node).index + 1);
+  if (rails == 1) params.rails.refuse("needs hosts with several NICs; give them the key nics");
+  return rails;
+}
+
 /// Fills in the default switch counts of a leaf-spine or a fat-tree, and checks all the counts.
-void resolve_shape(FabricParams& params, u32 hosts) {
+void resolve_shape(FabricParams& params, u32 hosts, u32 rails) {
   const bool is_fat_tree = *params.topology == Topology::kFatTree;
   const u32 pods = given_or(params.pods, is_fat_tree ? 2 : 1);
-  const u32 tors_per_pod = given_or(
-      params.tors_per_pod,
-      params.hosts_per_tor.has_value() ? divide_up(hosts, pods * *params.hosts_per_tor) : 2);
+  const u32 tors_per_pod =
+      given_or(params.tors_per_pod, params.hosts_per_tor.has_value()
+                                        ? rails * divide_up(hosts, pods * *params.hosts_per_tor)
+                                        : std::max(rails, 2U));
+  if (tors_per_pod % rails != 0) {
+    params.tors_per_pod.refuse(fmt::format("must be a multiple of the {} rails", rails));
+  }
   const u32 aggs_per_pod = given_or(params.aggs_per_pod, 2);
   const u32 cores = given_or(params.cores, is_fat_tree ? aggs_per_pod : 0);
   const u64 tors = u64{pods} * tors_per_pod;
   const u64 places =
-      tors * given_or(params.hosts_per_tor, static_cast<u32>(divide_up<u64>(hosts, tors)));
+      tors / rails *
+      given_or(params.hosts_per_tor, static_cast<u32>(divide_up<u64>(hosts, tors / rails)));
 
   if (!is_fat_tree && pods != 1) params.pods.refuse("a leaf-spine is one pod; use fat-tree");
   if (!is_fat_tree && cores != 0) {
@@ -50,7 +65,8 @@ void resolve_shape(FabricParams& params, u32 hosts) {
 }
 
 void lay_out_tiers(FabricParams& params, FabricLayout& layout) {
-  resolve_shape(params, layout.machines());
+  const u32 rails = rails_of(params, layout);
+  resolve_shape(params, layout.machines(), rails);
   const u32 tors = *params.pods * *params.tors_per_pod;
   const u32 aggs_per_pod = *params.aggs_per_pod;
   const u32 cores = *params.cores;
@@ -64,7 +80,7 @@ void lay_out_tiers(FabricParams& params, FabricLayout& layout) {
   // Each further NIC goes to the next tor, so that no one switch carries all of a host's links.
   for (u32 node = 0; node < layout.hosts(); ++node) {
     const auto [host, nic] = layout.nic_at(node);
-    join(node, first_tor + (host / *params.hosts_per_tor + nic) % tors);
+    join(node, first_tor + (host / *params.hosts_per_tor * rails + nic) % tors);
   }
   for (u32 tor = 0; tor < tors; ++tor) {
     const u32 pod = tor / *params.tors_per_pod;
@@ -151,7 +167,8 @@ void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
                         format_rate(kSlowestLink), format_rate(fastest),
                         needs_faster_nic ? "; " + nic_for(link.rate) : ""));
     require(!layout.is_host(node) || layout.links_at(node).empty(),
-            fmt::format("this is a second link for host '{}', whose NIC has one port",
+            fmt::format("this is a second link for host '{}', whose NIC has one port; with the key "
+                        "nics, a link may name HOST.nicN",
                         layout.name(node)));
   }
   layout.add_link(link);
@@ -162,10 +179,11 @@ void require_connected(const FabricLayout& layout, const std::string& origin) {
     if (layout.links_at(host).empty()) {
       throw InputError(origin, fmt::format("host '{}' has no link", layout.name(host)));
     }
-    if (!layout.route(0, host)) {
-      throw InputError(origin, fmt::format("there is no path from '{}' to '{}'", layout.name(0),
-                                           layout.name(host)));
-    }
+  }
+  for (u32 host = 0; host < layout.machines(); ++host) {
+    if (layout.route(0, host)) continue;
+    throw InputError(origin, fmt::format("there is no path from '{}' to '{}'", layout.name(0),
+                                         layout.name(host)));
   }
 }
 

@@ -22,7 +22,8 @@ FabricLayout::Link usual_link(const FabricParams& params, const FabricLayout& la
 void add_checked_link(FabricLayout& layout, const FabricLayout::Link& link,
                       const std::string& origin);
 
-/// Throws unless every host can reach every other.
+/// Throws unless every NIC has a link, and every nic0 can reach every other. Further NICs may be
+/// on planes of their own.
 void require_connected(const FabricLayout& layout, const std::string& origin);
 
 /// Tells the user which NIC takes a link that is too fast for a qed.

@@ -1,13 +1,10 @@
 #include "sim/faults/faults.h"
 
 #include "hal/wire/roce/cm.h"
+#include "sim/host/nic_name.h"
 
 namespace qedsim::sim {
 namespace {
-
-bool is_called(const Host& host, const std::string& name) {
-  return host.label() == name || (!name.empty() && host.spec().group == name);
-}
 
 std::vector<std::string> host_names(std::span<const std::unique_ptr<Host>> hosts) {
   std::vector<std::string> names;
@@ -115,41 +112,46 @@ void Faults::place_on_link(FaultTally& tally, std::size_t outward) {
 
 void Faults::place_on_hosts(FaultTally& tally) {
   const Param<Text>& name = tally.rule().host;
+  const NicName nics(*name);
   bool placed = false;
   for (const auto& host : hosts_) {
-    if (!is_called(*host, *name)) continue;
+    if (!nics.covers(host->spec())) continue;
     if (host->spec().is_peer()) {
       name.refuse(fmt::format("is {}, which only faults on its link can reach",
                               host->spec().kind_of_peer()));
     }
     if (tally.rule().applies_to_messages()) {
       if (host->spec().runs_linux) name.refuse("runs Linux, whose messages no rule can reach");
+      if (nics.has_suffix())
+        name.refuse("must be a host or a group, since a message belongs to no one NIC");
+      placed = true;
       faulty_drivers_.try_emplace(host->label(), host->message_gate(), *host)
           .first->second.add_rule(tally, seed_, directories_);
     } else {
       for (Adapter& adapter : host->adapters()) {
+        if (!nics.covers(host->spec(), adapter.index)) continue;
+        placed = true;
         faulty_firmware_.try_emplace(adapter.nic.path(), adapter.firmware, adapter.nic)
             .first->second.add_rule(tally, seed_);
       }
     }
-    placed = true;
   }
   if (!placed) {
-    name.refuse(fmt::format("unknown host '{}'; the nearest is '{}'", *name,
+    name.refuse(fmt::format("unknown {} '{}'; the nearest is '{}'",
+                            nics.has_suffix() ? "NIC" : "host", *name,
                             nearest(*name, host_names(hosts_))));
   }
 }
 
 std::set<std::string> Faults::ends_named(const FaultRule& rule, const std::string& name) const {
-  std::set<std::string> hosts;
-  for (const auto& host : hosts_) {
-    if (is_called(*host, name)) hosts.insert(host->label());
-  }
+  const NicName nics(name);
   std::set<std::string> ends;
-  for (const Strand& strand : strands_) {
-    const std::string& end = strand.from();
-    if (end == name || hosts.contains(end.substr(0, end.find('.')))) ends.insert(end);
+  for (const auto& host : hosts_) {
+    for (u32 nic = 0; nic < host->spec().nics(); ++nic) {
+      if (nics.covers(host->spec(), nic)) ends.insert(fmt::format("{}.nic{}", host->label(), nic));
+    }
   }
+  if (std::ranges::find(strands_, name, &Strand::from) != strands_.end()) ends.insert(name);
   if (!ends.empty()) return ends;
 
   std::vector<std::string> known = host_names(hosts_);

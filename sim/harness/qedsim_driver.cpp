@@ -93,10 +93,10 @@ using namespace qedsim::harness;
 
 ecore_hwfn* qedsim_hwfn(qedsim_host* host) { return &host->hwfn(); }
 
-const char* qedsim_host_name(qedsim_host* host) { return host->host().label().c_str(); }
+const char* qedsim_host_name(qedsim_host* host) { return host->name().c_str(); }
 
 qedsim_port qedsim_get_port(qedsim_host* host) {
-  const verbs::PortAddress& address = host->host().spec().address;
+  const verbs::PortAddress& address = host->adapter().address;
   qedsim_port port{.roce_mode = static_cast<roce_mode>(address.mode),
                    .gid = ecore::from_wire(address.gid, address.mode == wire::RoceMode::kV2Ipv4),
                    .mtu = host->host().ethernet_mtu()};

@@ -34,6 +34,7 @@ struct qedsim_port {
 
 /* Returns the NIC's handle, to pass to ecore_rdma_start. The NIC is not yet started. */
 struct ecore_hwfn* qedsim_hwfn(struct qedsim_host* host);
+/* HOST on nic0, and else HOST.nicN. */
 const char* qedsim_host_name(struct qedsim_host* host);
 struct qedsim_port qedsim_get_port(struct qedsim_host* host);
 

@@ -15,12 +15,12 @@ constexpr u32 kMaxBlocksAfterEnd = 1000;
 
 }  // namespace
 
-Session::Session(sim::Host& host, platform::Cpu& cpu, Time spin_limit)
-    : Component(&host.nic(), "driver"),
-      host_(host),
+Session::Session(sim::Adapter& adapter, platform::Cpu& cpu, Time spin_limit)
+    : Component(&adapter.nic, "driver"),
+      adapter_(adapter),
       cpu_(cpu),
       spin_limit_(spin_limit),
-      hwfn_{.host = {*this, host.memory(), *this}, .logger = this} {}
+      hwfn_{.host = {*this, adapter.host.memory(), *this}, .logger = this} {}
 
 void Session::list_waits(std::vector<Wait>& waits) const {
   if (ending_) return;
@@ -80,13 +80,13 @@ bool Session::wait(platform::WaitQueue& queue, Time deadline) {
 
 u32 Session::read(u64 offset) {
   u32 value = 0;
-  block([&] { value = host_.root_complex().read(offset); });
+  block([&] { value = adapter_.root_complex.read(offset); });
   return value;
 }
 
 void Session::on_interrupt(u16 vector, std::function<void()> handler) {
-  if (!handler) return host_.root_complex().on_interrupt(vector, nullptr);
-  host_.root_complex().on_interrupt(vector, [this, handler = std::move(handler)] {
+  if (!handler) return adapter_.root_complex.on_interrupt(vector, nullptr);
+  adapter_.root_complex.on_interrupt(vector, [this, handler = std::move(handler)] {
     in_callback_ = true;
     guard(handler);
     in_callback_ = false;
@@ -128,7 +128,7 @@ void Session::block(const Call& call) {
 void Session::exit_with(int code) {
   if (is_over()) return;
   if (code == 0) {
-    host_.release(hwfn_);
+    adapter_.released = &hwfn_;
   } else {
     log(LogLevel::kError, "the driver ended with {}", code);
   }

@@ -9,7 +9,7 @@
 
 namespace qedsim::harness {
 
-/// One run of a user's driver on one host: the driver's threads, and how it ended. The session is
+/// One run of a user's driver on one NIC: the driver's threads, and how it ended. The session is
 /// also ecore's CPU and PCI function, so that the threads and interrupt handlers which ecore runs
 /// for the driver are under a Guard too.
 class Session : public Component,
@@ -22,7 +22,7 @@ class Session : public Component,
     std::optional<int> exit_code;
   };
 
-  Session(sim::Host& host, platform::Cpu& cpu, Time spin_limit);
+  Session(sim::Adapter& adapter, platform::Cpu& cpu, Time spin_limit);
 
   [[nodiscard]] Time local_time() const override { return cpu_.now(); }
   void list_waits(std::vector<Wait>& waits) const override;
@@ -54,7 +54,10 @@ class Session : public Component,
   /// Writes to a BAR. The write takes simulated time, except in a callback, which cannot block.
   void write_bar(u64 address, ByteView bytes);
 
-  [[nodiscard]] sim::Host& host() const { return host_; }
+  [[nodiscard]] sim::Adapter& adapter() const { return adapter_; }
+  [[nodiscard]] sim::Host& host() const { return adapter_.host; }
+  /// `HOST` on nic0, and else `HOST.nicN`.
+  [[nodiscard]] const std::string& name() const { return name_; }
   ecore_hwfn& hwfn() { return hwfn_; }
   platform::Cpu& cpu() { return *this; }
   platform::PciFunction& function() { return *this; }
@@ -67,7 +70,7 @@ class Session : public Component,
   void wake_all(platform::WaitQueue& queue) override { cpu_.wake_all(queue); }
   [[nodiscard]] bool halted() const override { return cpu_.halted(); }
 
-  void write(u64 offset, ByteView bytes) override { host_.root_complex().write(offset, bytes); }
+  void write(u64 offset, ByteView bytes) override { adapter_.root_complex.write(offset, bytes); }
   u32 read(u64 offset) override;
   void on_interrupt(u16 vector, std::function<void()> handler) override;
 
@@ -79,7 +82,8 @@ class Session : public Component,
   void exit_with(int code);
   void fail(std::string status, const std::string& cause);
 
-  sim::Host& host_;
+  sim::Adapter& adapter_;
+  std::string name_ = adapter_.name();
   platform::Cpu& cpu_;
   Time spin_limit_;
   std::function<void()> on_end_;

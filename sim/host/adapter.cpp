@@ -1,5 +1,8 @@
 #include "sim/host/adapter.h"
 
+#include "sim/drivers/sockets/stack.h"
+#include "sim/host/host.h"
+
 namespace qedsim::sim {
 namespace {
 
@@ -11,19 +14,29 @@ ecore::CongestionSetup congestion_setup_of(const HostSpec& host) {
 
 }  // namespace
 
-Adapter::Adapter(Component* host, const HostSpec& spec, u32 number, platform::Cpu& cpu,
-                 HostMemory& memory, u16 ethernet_mtu, const KernelOptions& options)
-    : index(number),
-      address(spec.address_of(number)),
-      nic(fmt::format("nic{}", number).c_str(), host, spec.params->nic, firmware, options,
+Adapter::Adapter(Host& owner, u32 number, platform::Cpu& cpu, const KernelOptions& options)
+    : host(owner),
+      index(number),
+      address(host.spec().address_of(number)),
+      nic(fmt::format("nic{}", number).c_str(), &host, host.params().nic, firmware, options,
           nic::DmaTarget::kOnAgenda),
-      root_complex(numbered("root_complex").c_str(), host, cpu, memory,
-                   *spec.params->memory_latency, nic) {
+      root_complex(numbered("root_complex").c_str(), &host, cpu, host.memory(),
+                   *host.params().memory_latency, nic) {
+  nic.observe(*this);
+  const HostSpec& spec = host.spec();
   if (spec.has_own_driver) return;
-  device.emplace(&nic, platform::Host{cpu, memory, root_complex}, spec.params->cpu, address,
-                 ethernet_mtu, congestion_setup_of(spec),
+  device.emplace(&nic, platform::Host{cpu, host.memory(), root_complex}, spec.params->cpu, address,
+                 host.ethernet_mtu(), congestion_setup_of(spec),
                  spec.params->nic.iwarp.for_ecore(spec.params->nic.tcp_offload));
+  cm.emplace(&nic, *device, spec.params->cm, *spec.params->nic.dcqcn.enabled, host.message_gate());
+  sockets = std::make_unique<sockets::Stack>(&nic, *device, cm->resolver(), spec.params->tcp);
+  // On iWARP, the host's own TCP stack must run to reset connections to ports without a listener.
+  if (address.is_iwarp) cm->on_start([this] { sockets->start(); });
 }
+
+Adapter::~Adapter() = default;
+
+std::string Adapter::name() const { return index == 0 ? host.label() : nic.path(); }
 
 void Adapter::tap(platform::FrameTap& tap) {
   taps.all.push_back(&tap);
@@ -40,6 +53,31 @@ void Adapter::Taps::received(const wire::Frame& frame, Time time) {
 
 std::string Adapter::numbered(std::string_view part) const {
   return index == 0 ? std::string(part) : fmt::format("{}{}", part, index);
+}
+
+std::map<std::string_view, u32> Adapter::residents() const {
+  if (!device) return {};
+  // These are the frame ports, and the queue with which ecore receives iWARP's SYNs.
+  std::map<std::string_view, u32> kept{{"LL2 queue", 2}, {"LL2 transmit queue", 2}};
+  if (cm->has_started() && !address.is_iwarp) {
+    for (const std::string_view kind : {"DPI", "PD", "CQ", "TID", "region"}) kept[kind] = 1;
+  }
+  return kept;
+}
+
+void Adapter::observe(u16 icid, platform::MilestoneObserver* observer) {
+  const u32 qp = hsi::qp_index_of(icid);
+  if (qp >= observers_.size()) observers_.resize(qp + 1);
+  observers_[qp] = observer;
+}
+
+platform::MilestoneObserver* Adapter::observer_of(u16 icid) const {
+  const u32 qp = hsi::qp_index_of(icid);
+  return qp < observers_.size() ? observers_[qp] : nullptr;
+}
+
+void Adapter::passed(u16 icid, platform::Milestone milestone, u16 wqes, Time time) {
+  if (auto* observer = observer_of(icid)) observer->passed(icid, milestone, wqes, time);
 }
 
 }  // namespace qedsim::sim

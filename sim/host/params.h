@@ -37,7 +37,7 @@ struct NicSettings : nic::NicParams {
 
 struct HostParams : ParamGroup {
   static constexpr u32 kMaxHosts = 4096;
-  static constexpr u32 kMaxNics = 4;
+  static constexpr u32 kMaxNics = 16;
 
   Param<Text> name{this, "name", std::nullopt, "The name of the host or group; required"};
   Param<Count> count{this,
@@ -45,11 +45,12 @@ struct HostParams : ParamGroup {
                      std::nullopt,
                      {1, kMaxHosts},
                      "Makes it a group of that many hosts, named NAME0, NAME1 and so on"};
-  Param<Count> nics{this,
-                    "nics",
-                    1,
-                    {1, kMaxNics},
-                    "nicN has nic0's addresses plus N x 65536; only SMC-R uses more than nic0"};
+  Param<Count> nics{
+      this,
+      "nics",
+      std::nullopt,
+      {1, kMaxNics},
+      "By default 1, or the host's links in fabric.file; nicN has nic0's addresses plus N x 65536"};
   Param<Text> ip{this, "ip", std::nullopt,
                  "The IP address of the host, or of a group's first host; by default from 10.0.0.1 "
                  "or fd00::1 upward"};
@@ -112,6 +113,7 @@ struct HostSpec {
   }
   /// Whether its software is not qedsim's, so that no half of a workload can run there.
   [[nodiscard]] bool is_foreign() const { return is_peer() || runs_linux; }
+  [[nodiscard]] u32 nics() const { return static_cast<u32>(further_addresses.size()) + 1; }
   [[nodiscard]] const verbs::PortAddress& address_of(u32 nic) const {
     return nic == 0 ? address : further_addresses[nic - 1];
   }

@@ -54,7 +54,7 @@ std::vector<std::string> command_line_of(const sim::Host& host, const GuestOptio
       "printk.time=0", "printk.devkmsg=on",
       // Init reads its signal to start the command from /dev/tty1.
       "con=null", "con1=fd:0,null"};
-  for (u32 nic = 0; nic < *host.params().nics; ++nic) {
+  for (u32 nic = 0; nic < host.spec().nics(); ++nic) {
     words.push_back(
         fmt::format("virtio_uml.device={}:{}", BootFolder::socket_of(nic), kPciOverVirtioId));
   }

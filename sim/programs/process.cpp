@@ -47,10 +47,10 @@ void Process::with_devices_locked(const std::function<void()>& action) {
   action();
 }
 
-void Process::warn_once(const std::string& text) const { program_.warn_once(host(), text); }
+void Process::warn_once(const std::string& text) const { program_.warn_once(adapter(), text); }
 
 void Process::log(LogLevel level, const std::string& text) const {
-  program_.log(level, "{}{}", program_.place_of(host()), text);
+  program_.log(level, "{}{}", program_.place_of(adapter()), text);
 }
 
 i64 Process::attempt(const std::function<i64()>& action) const {
@@ -90,7 +90,7 @@ i64 Process::open_device(Syscall& call) {
     if (static_cast<FileKind>(call.argument(0)) == FileKind::kVerbs) {
       file = std::make_shared<VerbsFile>(*this);
     } else {
-      if (!cm_ids_) cm_ids_ = std::make_unique<CmIds>(host().cm());
+      if (!cm_ids_) cm_ids_ = std::make_unique<CmIds>(*adapter().cm);
       file = std::make_shared<CmFile>(*this, *cm_ids_);
     }
     std::erase_if(devices_, [&](u32 inode) { return !machine_.files().find(inode); });

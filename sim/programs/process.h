@@ -38,6 +38,7 @@ class Process : public std::enable_shared_from_this<Process> {
   [[nodiscard]] int pid() const { return pid_; }
   [[nodiscard]] Program& program() const { return program_; }
   [[nodiscard]] Machine& machine() const { return machine_; }
+  [[nodiscard]] sim::Adapter& adapter() const { return machine_.adapter(); }
   [[nodiscard]] sim::Host& host() const { return machine_.host(); }
   ThreadGroup& threads() { return threads_; }
   ProcessMemory& memory() { return memory_; }

@@ -15,9 +15,9 @@
 namespace qedsim::programs {
 namespace {
 
-void start_drivers(sim::Host& host) {
-  const cm::EventChannel starts_the_manager(host.cm());
-  host.sockets().start();
+void start_drivers(sim::Adapter& adapter) {
+  const cm::EventChannel starts_the_manager(*adapter.cm);
+  adapter.sockets->start();
 }
 
 void complete_environment(std::map<std::string, std::string>& variables) {
@@ -47,11 +47,12 @@ void complete_environment(std::map<std::string, std::string>& variables) {
 
 }  // namespace
 
-Program::Program(sim::Host& host, const Cluster& cluster, const std::string& name,
+Program::Program(sim::Adapter& adapter, const Cluster& cluster, const std::string& name,
                  ProgramOptions options)
-    : Component(&host, "program_" + name),
-      host_(host),
-      cpu_(host.device().cpu()),
+    : Component(adapter.index == 0 ? static_cast<Component*>(&adapter.host) : &adapter.nic,
+                "program_" + name),
+      adapter_(adapter),
+      cpu_(adapter.device->cpu()),
       options_(options),
       world_(World::shared(cluster)) {}
 
@@ -60,7 +61,7 @@ Program::~Program() = default;
 void Program::prepare_host() {
   watch_for_interrupts();
   try {
-    start_drivers(host_);
+    start_drivers(adapter_);
   } catch (const verbs::Error& error) {
     if (cpu_.halted()) return;
     log(LogLevel::kError, "{}", error.what());
@@ -74,7 +75,7 @@ void Program::run(Invocation invocation) {
   complete_environment(invocation_.variables);
   create_for_child(invocation_.output);
   create_for_child(invocation_.errors);
-  RealProcess initial = start_command(host_, invocation_);
+  RealProcess initial = start_command(adapter_, invocation_);
   initial_pid_ = initial.pid;
   start_process(std::move(initial));
   // The library has made its first request, and none of the program's own code has run.
@@ -83,15 +84,15 @@ void Program::run(Invocation invocation) {
   for (Machine* machine : machines_) machine->on_process_ended();
 }
 
-RealProcess Program::start_command(sim::Host& host, const Invocation& invocation) {
-  Machine& machine = world_->machine_of(host);
+RealProcess Program::start_command(sim::Adapter& adapter, const Invocation& invocation) {
+  Machine& machine = world_->machine_of(adapter);
   if (std::ranges::find(machines_, &machine) == machines_.end()) machines_.push_back(&machine);
   const int pid = machine.namespaces().start(invocation);
   return {machine, pid, machine.namespaces().open_pidfd(pid)};
 }
 
 void Program::await_debugger(const RealProcess& real) const {
-  await_gdb(fmt::format("{} on '{}'", invocation_.executable.filename().string(), host_.label()),
+  await_gdb(fmt::format("{} on '{}'", invocation_.executable.filename().string(), adapter_.name()),
             real.outer_pid(), write_gdb_script(real.machine.namespaces().root()));
 }
 
@@ -104,19 +105,21 @@ void Program::log_in(Syscall& call) {
   };
   const IpEndpoint target = endpoint_at(0);
   const IpEndpoint client = endpoint_at(1);
-  sim::Host& own = call.process().host();
-  sim::Host* host = target.is_local_to(own.spec().address.ip()) ? &own : world_->host_at(target.ip);
-  if (host == nullptr) throw SyscallError(EHOSTUNREACH);
-  if (host->spec().is_peer() || host->spec().has_own_driver) {
+  sim::Adapter& own = call.process().adapter();
+  sim::Adapter* adapter =
+      target.is_local_to(own.address.ip()) ? &own : world_->adapter_at(target.ip);
+  if (adapter == nullptr) {
+    const sim::Host* host = world_->host_at(target.ip);
+    if (host == nullptr) throw SyscallError(EHOSTUNREACH);
     throw SyscallError(ECONNREFUSED,
                        fmt::format("ssh: '{}' is no host that programs can run on", host->label()));
   }
-  start_drivers(*host);
+  start_drivers(*adapter);
   if (ending_ || cpu_.halted()) return;
   Invocation server = invocation_;
   server.executable = std::filesystem::path(kToolFolder) / "sshd";
-  server.words = {"sshd", wire::to_string(own.spec().address.ip()), std::to_string(client.port)};
-  start_process(start_command(*host, server));
+  server.words = {"sshd", wire::to_string(own.address.ip()), std::to_string(client.port)};
+  start_process(start_command(*adapter, server));
 }
 
 void Program::start_process(RealProcess real) {
@@ -139,7 +142,7 @@ void Program::start_thread(std::shared_ptr<RealProcess> real, std::shared_ptr<Pr
 void Program::on_process_ended(const RealProcess& real) {
   if (std::erase_if(living_, [&](const auto& other) { return other.get() == &real; }) == 0) return;
   const int status = real.machine.namespaces().reap(real.pid);
-  if (&real.machine.host() != &host_ || real.pid != initial_pid_) return;
+  if (&real.machine.adapter() != &adapter_ || real.pid != initial_pid_) return;
   if (WIFSIGNALED(status)) {
     log(LogLevel::kError, "the program crashed: {}{}", strsignal(WTERMSIG(status)),
         last_error_line(invocation_.errors));
@@ -158,7 +161,7 @@ void Program::on_crash(const RealProcess& real, int tid, const Crash& crash) {
 }
 
 void Program::on_hang(const RealProcess& real, int tid, const std::string& cause) {
-  log(LogLevel::kError, "{}the program {}", place_of(real.machine.host()), cause);
+  log(LogLevel::kError, "{}the program {}", place_of(real.machine.adapter()), cause);
   for (const std::string& line : describe_hang(real, tid)) log(LogLevel::kError, "{}", line);
   end("hung");
 }
@@ -177,20 +180,20 @@ void Program::kill() {
   }
 }
 
-std::string Program::place_of(const sim::Host& host) const {
-  return &host == &host_ ? "" : fmt::format("on {}: ", host.label());
+std::string Program::place_of(const sim::Adapter& adapter) const {
+  return &adapter == &adapter_ ? "" : fmt::format("on {}: ", adapter.name());
 }
 
-void Program::warn_once(const sim::Host& host, const std::string& text) {
+void Program::warn_once(const sim::Adapter& adapter, const std::string& text) {
   if (text.empty() || cpu_.halted() || !warnings_.insert(text).second) return;
-  log(LogLevel::kWarning, "{}{}", place_of(host), text);
+  log(LogLevel::kWarning, "{}{}", place_of(adapter), text);
 }
 
 void Program::list_waits(std::vector<Wait>& waits) const {
   if (ending_) return;
   for (const Thread& thread : threads_) {
     if (thread.waits_in().empty()) continue;
-    waits.push_back({place_of(thread.real().machine.host()) + "waits in " + thread.waits_in()});
+    waits.push_back({place_of(thread.real().machine.adapter()) + "waits in " + thread.waits_in()});
   }
 }
 

@@ -31,7 +31,8 @@ class Program final : public Component, public Waiter {
     Time time{};
   };
 
-  Program(sim::Host& host, const Cluster& cluster, const std::string& name, ProgramOptions options);
+  Program(sim::Adapter& adapter, const Cluster& cluster, const std::string& name,
+          ProgramOptions options);
   ~Program() override;
 
   /// Blocks until the NIC has started, and the host answers address resolution and TCP.
@@ -45,7 +46,7 @@ class Program final : public Component, public Waiter {
   /// Kills the processes at the end of the run. The Thread objects remain, for the stall report.
   void kill();
 
-  [[nodiscard]] sim::Host& host() const { return host_; }
+  [[nodiscard]] sim::Adapter& adapter() const { return adapter_; }
   [[nodiscard]] Time local_time() const override { return cpu_.now(); }
   void list_waits(std::vector<Wait>& waits) const override;
 
@@ -60,18 +61,18 @@ class Program final : public Component, public Waiter {
   void on_crash(const RealProcess& real, int tid, const Crash& crash);
   void on_hang(const RealProcess& real, int tid, const std::string& cause);
   /// Logs each distinct warning once, and ignores an empty text.
-  void warn_once(const sim::Host& host, const std::string& text);
-  /// Names `host` for a message, unless it is the program's own.
-  [[nodiscard]] std::string place_of(const sim::Host& host) const;
+  void warn_once(const sim::Adapter& adapter, const std::string& text);
+  /// Names `adapter` for a message, unless it is the program's own.
+  [[nodiscard]] std::string place_of(const sim::Adapter& adapter) const;
 
   Counter stale_regions{this, "stale_regions",
                         "Regions and queues that the NIC used after their pages were unmapped"};
 
  private:
-  RealProcess start_command(sim::Host& host, const Invocation& invocation);
+  RealProcess start_command(sim::Adapter& adapter, const Invocation& invocation);
   void await_debugger(const RealProcess& real) const;
 
-  sim::Host& host_;
+  sim::Adapter& adapter_;
   platform::Cpu& cpu_;
   ProgramOptions options_;
   std::shared_ptr<World> world_;

@@ -115,7 +115,7 @@ class HostReader {
   /// Makes the last host a user's design.
   void make_design(const Node& mapping, const HostParams& params) {
     if (params.count.has_value()) params.count.refuse("a design is one host, not a group");
-    if (*params.nics != 1) params.nics.refuse("a design has one port");
+    if (*params.nics > 1) params.nics.refuse("a design has one port");
     if (params.socket.has_value()) params.socket.refuse("a host has either a socket or rtl");
     auto [spec, resolved] = read_design(mapping, params.name, folder_);
     list_.hosts.back().design = std::move(spec);
@@ -125,7 +125,7 @@ class HostReader {
   void resolve_socket(HostParams& params) {
     Param<Text>& socket = params.socket;
     if (params.count.has_value()) socket.refuse("belongs to one host, not to a group");
-    if (*params.nics != 1) params.nics.refuse("a live peer has one port");
+    if (*params.nics > 1) params.nics.refuse("a live peer has one port");
     if (socket->empty()) socket.refuse("is empty");
     // A path that was typed on the command line is relative to the working folder.
     const std::filesystem::path base = socket.origin().starts_with("--set") ? "" : folder_;
@@ -162,7 +162,7 @@ class HostReader {
         address_of(*params, list_.hosts.size() + 1, steps("ip"), steps("mac"));
     claim(names_, name, params->name);
     HostSpec host{name, params->count.has_value() ? *params->name : "", address, params};
-    for (u32 nic = 0; nic < *params->nics; ++nic) {
+    for (u32 nic = 0; nic < std::max(*params->nics, 1U); ++nic) {
       if (nic != 0) host.further_addresses.push_back(further_address(address, nic, params->nics));
       claim(addresses_, wire::to_string(host.address_of(nic).mac), params->mac);
       claim(addresses_, wire::to_string(host.address_of(nic).gid), params->ip);

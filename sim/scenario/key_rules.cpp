@@ -211,7 +211,7 @@ void check_fault(const FaultRule& rule, Usage& usage) {
 }  // namespace
 
 Usage usage_of(const Scenario& scenario, u32 priorities) {
-  Usage usage(scenario.hosts, *scenario.fabric.link.mtu);
+  Usage usage(scenario.hosts, scenario.layout, *scenario.fabric.link.mtu);
   for (const auto& workload : scenario.workloads) workload->report_usage(usage);
   std::set<const HostParams*> checked;
   for (const HostSpec& host : scenario.hosts) {

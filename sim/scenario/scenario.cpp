@@ -83,8 +83,10 @@ std::unique_ptr<WorkloadSpec> read_workload(const Node& entry) {
 }
 
 void assign_drivers(std::span<HostSpec> hosts, const Plan& plan) {
-  for (const auto& [index, key] : plan.own_drivers) {
-    if (plan.qps_per_host[index] != 0) {
+  for (const auto& [node, key] : plan.own_drivers) {
+    const u32 index = plan.fabric->nic_at(node).host;
+    for (u32 nic = 0; nic < hosts[index].nics(); ++nic) {
+      if (plan.qps_per_nic[plan.fabric->node_of({index, nic})] == 0) continue;
       key->refuse(
           fmt::format("another workload needs the verbs driver on '{}'", hosts[index].name));
     }
@@ -157,13 +159,13 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
     scenario->workloads.push_back(read_workload(entry));
   }
   check_order(scenario->workloads);
-  for (const auto& workload : scenario->workloads) workload->reserve_hosts(scenario->hosts);
-  Plan plan{scenario->hosts, file.parent_path(), *scenario->seed,
-            std::vector<u64>(scenario->hosts.size())};
+  Plan plan{scenario->hosts, file.parent_path(), *scenario->seed};
   plan.stop = *scenario->stop;
   plan.has_management_network = *scenario->network == ProgramNetwork::kManagement;
   scenario->layout = plan_topology(scenario->fabric, scenario->links, plan);
   plan.fabric = &scenario->layout;
+  plan.qps_per_nic.resize(scenario->layout.hosts());
+  for (const auto& workload : scenario->workloads) workload->reserve_hosts(scenario->hosts);
   gather_designs(*scenario, inline_designs, file.parent_path());
   plan.threads = scenario->workloads.size();
   plan.require_memory(scenario->hosts.back().params->name, "use fewer hosts or workloads");

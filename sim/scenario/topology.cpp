@@ -4,6 +4,7 @@
 
 #include "sim/fabric/balancer.h"
 #include "sim/fabric/topologies.h"
+#include "sim/host/nic_name.h"
 #include "sim/scenario/bind.h"
 
 namespace qedsim::sim {
@@ -20,7 +21,7 @@ void refuse_unused_keys(const FabricParams& params, const std::optional<Node>& l
     }
   };
   allow(is_tiered, {&params.pods, &params.tors_per_pod, &params.aggs_per_pod, &params.cores,
-                    &params.hosts_per_tor});
+                    &params.hosts_per_tor, &params.rails});
   allow(is_tiered || links, {&params.uplink.rate, &params.uplink.delay});
   allow(topology == Topology::kCustom, {&params.file});
   if (links && topology != Topology::kCustom)
@@ -59,10 +60,7 @@ void fit_ports(Param<Rate>& rate, FabricLayout& layout, Plan& plan) {
 class LinkListReader {
  public:
   LinkListReader(const FabricParams& params, FabricLayout& layout)
-      : params_(params), layout_(layout) {
-    for (u32 host = 0; host < layout.hosts(); ++host) nodes_[layout.name(host)] = host;
-    for (u32 host = 0; host < layout.machines(); ++host) nodes_[layout.name(host) + ".nic0"] = host;
-  }
+      : params_(params), layout_(layout), nodes_(layout.host_nodes_by_name()) {}
 
   void read(const Node& links) {
     links.require(Node::Kind::kList, "'links'");
@@ -100,6 +98,11 @@ class LinkListReader {
   u32 node_named(const Node& end) {
     end.require(Node::Kind::kValue, "the end of a link");
     if (const auto known = nodes_.find(end.text); known != nodes_.end()) return known->second;
+    if (const NicName nic(end.text); nic.has_suffix()) {
+      throw InputError(
+          end.origin,
+          fmt::format("unknown NIC '{}'; a host has as many as its key nics says", end.text));
+    }
     ParamGroup group;
     Param<Text> name{&group, "switch", std::nullopt, ""};
     name.read(end.text, end.origin);
@@ -110,16 +113,18 @@ class LinkListReader {
 
   const FabricParams& params_;
   FabricLayout& layout_;
-  std::map<std::string, u32> nodes_;
+  std::map<std::string, u32, std::less<>> nodes_;
   std::map<u32, std::string> first_named_;  ///< Where each switch is first named in the scenario.
 };
 
 /// Where the links form a loop, the paths around a dead link may be equal although no others are.
+/// Counting links finds a loop only in a fabric of one piece, which several NICs need not make.
 bool may_have_equal_paths(const Scenario& scenario) {
-  const bool has_loop = scenario.layout.links().size() >= scenario.layout.nodes();
+  const bool may_have_loop = scenario.layout.links().size() >= scenario.layout.nodes() ||
+                             scenario.layout.hosts() > scenario.layout.machines();
   const auto is_outage = [](const auto& rule) { return *rule->action == "down"; };
   return scenario.layout.path_skew() ||
-         (has_loop && std::ranges::any_of(scenario.faults, is_outage));
+         (may_have_loop && std::ranges::any_of(scenario.faults, is_outage));
 }
 
 }  // namespace
@@ -142,7 +147,7 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
   std::vector<std::string> names;
   std::vector<FabricLayout::Nic> further_nics;
   for (const HostSpec& host : plan.hosts) {
-    for (u32 nic = 1; nic < *host.params->nics; ++nic) {
+    for (u32 nic = 1; nic < host.nics(); ++nic) {
       if (params.file.has_value())
         host.params->nics.refuse("a topology file has one for each host");
       further_nics.push_back({static_cast<u32>(names.size()), nic});

@@ -1,6 +1,7 @@
 #include "sim/workloads/command_spec.h"
 
 #include "hal/base/text.h"
+#include "sim/host/nic_name.h"
 
 namespace qedsim::sim {
 namespace {
@@ -12,31 +13,36 @@ bool could_name_a_host(std::string_view text) {
          });
 }
 
-/// Replaces each `@NAME@` with the address of that host.
-std::string with_addresses(std::string text, std::span<const HostSpec> hosts, const ParamBase& key,
+/// Replaces each `@NAME@` with the address of that host or NIC.
+std::string with_addresses(std::string text, const Plan& plan, const ParamBase& key,
                            bool is_for_linux) {
   for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@', at + 1)) {
     const std::size_t end = text.find('@', at + 1);
     if (end == std::string::npos) break;
     const std::string name = text.substr(at + 1, end - at - 1);
-    if (!could_name_a_host(name)) continue;
-    const auto host = std::ranges::find(hosts, name, &HostSpec::name);
-    if (host == hosts.end()) {
+    const NicName nic(name);
+    const bool is_other_word =
+        nic.has_suffix() && !name.substr(nic.host().size()).starts_with(".nic");
+    if (is_other_word || !could_name_a_host(nic.host())) continue;
+    const auto nodes = plan.fabric->host_nodes_by_name();
+    const auto node = nodes.find(name);
+    if (node == nodes.end()) {
       std::vector<std::string> names;
-      for (const HostSpec& other : hosts) names.push_back(other.name);
+      for (const auto& known : nodes) names.push_back(known.first);
       key.refuse(
           fmt::format("unknown host in '@{}@'; the nearest is '{}'", name, nearest(name, names)));
     }
-    const bool needs_ip = is_for_linux || host->runs_linux;
-    text.replace(at, end - at + 1,
-                 wire::to_string(needs_ip ? host->address.ip() : host->address.gid));
+    const HostSpec& host = plan.host_of(node->second);
+    const verbs::PortAddress& address = host.address_of(plan.fabric->nic_at(node->second).index);
+    const bool needs_ip = is_for_linux || host.runs_linux;
+    text.replace(at, end - at + 1, wire::to_string(needs_ip ? address.ip() : address.gid));
   }
   return text;
 }
 
 }  // namespace
 
-programs::Invocation CommandSpec::invocation(const HostSpec& on,
+programs::Invocation CommandSpec::invocation(const std::string& on,
                                              const std::filesystem::path& output_folder) const {
   programs::Invocation invocation = invocation_;
   invocation.output = output_folder / (file_stem(on) + ".stdout");
@@ -44,14 +50,14 @@ programs::Invocation CommandSpec::invocation(const HostSpec& on,
   return invocation;
 }
 
-std::string CommandSpec::file_stem(const HostSpec& on) const {
-  return on.name == *host ? *name : *name + "." + on.name;
+std::string CommandSpec::file_stem(const std::string& on) const {
+  return on == *host || on + ".nic0" == *host ? *name : *name + "." + on;
 }
 
 void CommandSpec::claim_files(Plan& plan, std::initializer_list<const char*> extensions) const {
   for (const u32 index : hosts_) {
     for (const char* extension : extensions) {
-      const std::string file = file_stem(plan.hosts[index]) + extension;
+      const std::string file = file_stem(plan.fabric->name(index)) + extension;
       if (plan.sinks.insert(file).second) continue;
       name.refuse(fmt::format("'{}' is another workload's file", file));
     }
@@ -73,12 +79,12 @@ void CommandSpec::plan_folder(const Plan& plan) {
 void CommandSpec::plan_command(const Plan& plan, const std::string& usual_path, Finder find) {
   plan_folder(plan);
   if (command->empty()) command.refuse("is required");
-  const bool is_for_linux = plan.hosts[hosts_.front()].runs_linux;
+  const bool is_for_linux = plan.host_of(hosts_.front()).runs_linux;
   for (const std::string& word : *command) {
-    invocation_.words.push_back(with_addresses(word, plan.hosts, command, is_for_linux));
+    invocation_.words.push_back(with_addresses(word, plan, command, is_for_linux));
   }
   for (const auto& [key, value] : *env) {
-    invocation_.variables[key] = with_addresses(value, plan.hosts, env, is_for_linux);
+    invocation_.variables[key] = with_addresses(value, plan, env, is_for_linux);
   }
   const std::string search_path = (*env).contains("PATH") ? (*env).at("PATH") : usual_path;
   const std::string& first = invocation_.words.front();

@@ -9,9 +9,11 @@ namespace qedsim::sim {
 /// A workload that runs a command of the real machine on each of its hosts.
 class CommandSpec : public WorkloadSpec {
  public:
-  Param<Text> host{this, "host", std::nullopt, "Required: the host or group that runs the program"};
-  ListParam<Text> command{this, "command",
-                          "Required: the program and its arguments; @NAME@ is that host's address"};
+  Param<Text> host{this, "host", std::nullopt,
+                   "Required: the host, group or NIC that runs the program"};
+  ListParam<Text> command{
+      this, "command",
+      "Required: the program and its arguments; @NAME@ is that host's or NIC's address"};
   MapParam env{this, "env", "Variables to add to its environment; @NAME@ works here too"};
   Param<Text> cwd{this, "cwd", std::nullopt, "Its working folder; by default the scenario's"};
 
@@ -20,10 +22,11 @@ class CommandSpec : public WorkloadSpec {
   /// The key that makes the command wait for gdb.
   [[nodiscard]] virtual const Param<Flag>& debugger_key() const = 0;
   [[nodiscard]] const std::vector<u32>& hosts() const { return hosts_; }
-  [[nodiscard]] programs::Invocation invocation(const HostSpec& on,
+  /// `on` is the name of one of `hosts()`.
+  [[nodiscard]] programs::Invocation invocation(const std::string& on,
                                                 const std::filesystem::path& output_folder) const;
   /// The name that the host's output files have before their extensions.
-  [[nodiscard]] std::string file_stem(const HostSpec& on) const;
+  [[nodiscard]] std::string file_stem(const std::string& on) const;
 
  protected:
   /// Finds a program, as `programs::find_executable` does.

@@ -9,7 +9,8 @@ namespace {
 
 class DriverSpec final : public WorkloadSpec {
  public:
-  Param<Text> host{this, "host", std::nullopt, "Required: the host or group that runs the driver"};
+  Param<Text> host{this, "host", std::nullopt,
+                   "Required: the host, group or NIC that runs the driver"};
   Param<Text> library{this, "library", std::nullopt,
                       "Required: a shared object that defines qedsim_driver_main"};
   ListParam<Text> args{this, "args", "Its argv, after the workload's name",
@@ -21,10 +22,10 @@ class DriverSpec final : public WorkloadSpec {
                              "Real CPU time that it may use while no simulated time passes"};
 
   void plan(Plan& plan) override {
-    hosts_ = hosts_named(host, plan.hosts);
+    hosts_ = nics_named(host, plan);
     for (const u32 index : hosts_) {
       if (!plan.own_drivers.emplace(index, &host).second) {
-        host.refuse(fmt::format("'{}' has a driver already", plan.hosts[index].name));
+        host.refuse(fmt::format("'{}' has a driver already", plan.fabric->name(index)));
       }
     }
     if (!library.has_value()) library.refuse("is required");
@@ -47,8 +48,8 @@ class DriverWorkload final : public Workload {
   DriverWorkload(const DriverSpec& spec, const Site& site) : cpu_(site.cpu) {
     result_.extras["exit_code"];
     for (const u32 index : spec.hosts()) {
-      Host& host = *site.hosts[index];
-      Instance& instance = instances_.emplace_back(host, site.cpu, *spec.spin_limit);
+      Adapter& adapter = site.adapter(index);
+      Instance& instance = instances_.emplace_back(adapter, site.cpu, *spec.spin_limit);
       try {
         instance.main = harness::load_driver(*spec.library);
       } catch (const InputError& error) {
@@ -58,7 +59,7 @@ class DriverWorkload final : public Workload {
       instance.words.insert(instance.words.begin(), *spec.name);
       for (std::string& word : instance.words) instance.argv.push_back(word.data());
       instance.argv.push_back(nullptr);
-      result_.flows.push_back({.from = host.label(), .to = host.label()});
+      result_.flows.push_back({.from = adapter.name(), .to = adapter.name()});
     }
   }
 
@@ -91,7 +92,8 @@ class DriverWorkload final : public Workload {
 
  private:
   struct Instance {
-    Instance(Host& machine, platform::Cpu& cpu, Time spin_limit) : host(machine, cpu, spin_limit) {}
+    Instance(Adapter& adapter, platform::Cpu& cpu, Time spin_limit)
+        : host(adapter, cpu, spin_limit) {}
 
     int call_main() { return main(&host, static_cast<int>(words.size()), argv.data()); }
 

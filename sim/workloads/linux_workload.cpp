@@ -84,6 +84,7 @@ class LinuxSpec final : public CommandSpec {
     }
     if (*gdb) usage.ignore(spin_limit, "with gdb, which may stop the kernel for any time");
   }
+  [[nodiscard]] bool uses_all_nics() const override { return true; }
   [[nodiscard]] const Param<Flag>& debugger_key() const override { return gdb; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
@@ -95,10 +96,10 @@ class LinuxSpec final : public CommandSpec {
                               .seed = seed_,
                               .spin_limit = *spin_limit,
                               .awaits_debugger = *gdb,
-                              .command = invocation(on, site.output_folder),
-                              .out_folder = site.output_folder / file_stem(on)};
+                              .command = invocation(on.name, site.output_folder),
+                              .out_folder = site.output_folder / file_stem(on.name)};
     options.command.variables.merge(guest_environment());
-    for (u32 nic = 0; nic < *on.params->nics; ++nic) {
+    for (u32 nic = 0; nic < on.nics(); ++nic) {
       options.addresses.push_back(wire::to_string(on.address_of(nic).ip()));
     }
     return options;

@@ -1,5 +1,7 @@
 #include "sim/workloads/payload.h"
 
+#include <fnmatch.h>
+
 #include <cstring>
 #include <numeric>
 
@@ -197,11 +199,12 @@ std::filesystem::path claim_sink(const Param<Text>& sink, const std::string& flo
     sink.refuse(fmt::format("'{}' is not a file inside the output folder", *sink));
   }
   const std::string top = path.begin()->string();
+  const bool is_capture = fnmatch("*.nic[0-9]*.pcap", top.c_str(), 0) == 0;
   for (const std::string_view ours :
        {"results.json", "run.json", "scenario.yaml", "waves.vcd", "waves.fst", ".gtkw",
         "series.csv", "timeline.json", "report.html", "frames.json", "lockstep.vcd", ".qedsim-run",
-        ".flows.csv", ".nic0.pcap", ".nic1.pcap", ".nic2.pcap", ".nic3.pcap"}) {
-    if (ours.starts_with('.') ? top.ends_with(ours) : top == ours) {
+        ".flows.csv"}) {
+    if (is_capture || (ours.starts_with('.') ? top.ends_with(ours) : top == ours)) {
       sink.refuse(fmt::format("'{}' is a name that qedsim uses for its own output", top));
     }
   }

@@ -26,7 +26,7 @@ class ProgramSpec final : public CommandSpec {
 
   void plan(Plan& plan) override {
     if (programs::preload_image().empty()) kind.refuse("programs run only on x86-64");
-    hosts_ = hosts_named(host, plan.hosts);
+    hosts_ = nics_named(host, plan);
     for (const u32 index : hosts_) {
       plan.claim_qps(index, 1, host);
       // The program's own doorbell pages are not known yet, but the CM, which it starts, takes one.
@@ -45,7 +45,8 @@ class ProgramSpec final : public CommandSpec {
       const HostSpec& other = plan.hosts[index];
       if (!other.is_peer() && !other.has_own_driver) reachable_hosts_.push_back(index);
     }
-    plan.hosts_for_programs = reachable_hosts_.size();
+    plan.hosts_for_programs = 0;
+    for (const u32 index : reachable_hosts_) plan.hosts_for_programs += plan.hosts[index].nics();
   }
   void report_usage(Usage& usage) const override {
     using enum HostPart;
@@ -76,10 +77,10 @@ class ProgramWorkload final : public Workload {
       : spec_(spec), cpu_(site.cpu), output_folder_(site.output_folder), threads_(site.cpu) {
     result_.extras["exit_code"];
     for (const u32 index : spec.hosts()) {
-      Host& host = *site.hosts[index];
-      programs_.emplace_back(host, spec.cluster_at(site), *spec.name,
+      Adapter& adapter = site.adapter(index);
+      programs_.emplace_back(adapter, spec.cluster_at(site), *spec.name,
                              programs::ProgramOptions{*spec.spin_limit, *spec.dpm, *spec.debug});
-      result_.flows.push_back({.from = host.label(), .to = host.label()});
+      result_.flows.push_back({.from = adapter.name(), .to = adapter.name()});
     }
   }
 
@@ -110,7 +111,7 @@ class ProgramWorkload final : public Workload {
   /// the failed one for ever.
   void run_one(programs::Program& program, FlowResult& flow) {
     flow.start = cpu_.now();
-    program.run(spec_.invocation(program.host().spec(), output_folder_));
+    program.run(spec_.invocation(flow.from, output_folder_));
     if (cpu_.halted() || !program.ending()) return;
     flow.finish = std::max(*flow.start, program.ending()->time);
     flow.status = program.ending()->status;
@@ -130,7 +131,7 @@ class ProgramWorkload final : public Workload {
     const Time deadline = cpu_.now() + within_run(kLongestWait);
     Time pause{};
     for (programs::Program& program : programs_) {
-      sockets::Stack& stack = program.host().sockets();
+      sockets::Stack& stack = *program.adapter().sockets;
       stack.drain(deadline);
       if (const auto sent = stack.last_sent()) {
         pause = std::max(pause, *sent + kTimeToRead - cpu_.now());

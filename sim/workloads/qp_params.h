@@ -24,7 +24,7 @@ struct QpParams {
 
   /// Raises the default of the Ethernet MTU, so that the host's packets fit.
   void claim_ethernet_mtu(Plan& plan, u32 host) const {
-    const wire::RoceMode mode = plan.hosts[host].address.mode;
+    const wire::RoceMode mode = plan.host_of(host).address.mode;
     plan.ethernet_mtu = std::max(plan.ethernet_mtu, wire::ethernet_mtu_for(mode, *mtu));
   }
 

@@ -4,14 +4,14 @@
 
 namespace qedsim::sim {
 
-void Usage::use(u32 host, HostPart part) {
+void Usage::use(u32 node, HostPart part) {
   // Linux has its own software for every part but the NIC's.
-  if (hosts_[host].runs_linux && part != HostPart::kQueuePairs) return;
-  if (!hosts_[host].is_peer()) used_.emplace(hosts_[host].params.get(), part);
+  if (host(node).runs_linux && part != HostPart::kQueuePairs) return;
+  if (!host(node).is_peer()) used_.emplace(host(node).params.get(), part);
 }
 
-void Usage::use(u32 host, std::initializer_list<HostPart> parts) {
-  for (const HostPart part : parts) use(host, part);
+void Usage::use(u32 node, std::initializer_list<HostPart> parts) {
+  for (const HostPart part : parts) use(node, part);
 }
 
 bool Usage::uses(const HostParams& params, HostPart part) const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "sim/fabric/layout.h"
 #include "sim/host/params.h"
 
 namespace qedsim::sim {
@@ -26,16 +27,16 @@ enum class HostPart : u8 {
 
 class Usage {
  public:
-  Usage(std::span<const HostSpec> hosts, u32 ethernet_mtu)
-      : hosts_(hosts), ethernet_mtu_(ethernet_mtu) {}
+  Usage(std::span<const HostSpec> hosts, const FabricLayout& fabric, u32 ethernet_mtu)
+      : hosts_(hosts), fabric_(fabric), ethernet_mtu_(ethernet_mtu) {}
 
-  [[nodiscard]] const HostSpec& host(u32 index) const { return hosts_[index]; }
+  [[nodiscard]] const HostSpec& host(u32 node) const { return hosts_[fabric_.nic_at(node).host]; }
 
   [[nodiscard]] u32 ethernet_mtu() const { return ethernet_mtu_; }
 
   /// Nothing runs on a peer, so it uses no part.
-  void use(u32 host, HostPart part);
-  void use(u32 host, std::initializer_list<HostPart> parts);
+  void use(u32 node, HostPart part);
+  void use(u32 node, std::initializer_list<HostPart> parts);
   void use_all_parts_of_all_hosts() { uses_all_ = true; }
   /// Whether a workload uses the part on any of the hosts that share these parameters.
   [[nodiscard]] bool uses(const HostParams& params, HostPart part) const;
@@ -61,6 +62,7 @@ class Usage {
 
  private:
   std::span<const HostSpec> hosts_;
+  const FabricLayout& fabric_;
   u32 ethernet_mtu_;
   bool uses_all_ = false;
   std::set<std::pair<const HostParams*, HostPart>> used_;

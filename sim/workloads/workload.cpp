@@ -3,6 +3,7 @@
 #include "hal/base/crc.h"
 #include "hal/base/file.h"
 #include "hal/base/memory_limits.h"
+#include "sim/host/host.h"
 #include "sim/host/stacks.h"
 
 namespace qedsim::sim {
@@ -14,6 +15,16 @@ std::map<std::string, WorkloadKind::Factory>& registry() {
 }
 
 }  // namespace
+
+Adapter& Site::adapter(u32 node) const {
+  const auto [host, index] = fabric.nic_at(node);
+  return hosts[host]->adapters()[index];
+}
+
+const verbs::PortAddress& Site::address_of(u32 node) const {
+  const auto [host, index] = fabric.nic_at(node);
+  return host_specs[host].address_of(index);
+}
 
 InputFile InputFile::of(const std::filesystem::path& path, ByteView contents) {
   return {std::filesystem::absolute(path), contents.size(), crc64_of(contents)};
@@ -42,23 +53,23 @@ void Plan::count_unread_rows(LineReader& file, std::string_view what) {
                                  origin, rows, rows == 1 ? "row is" : "rows are", what));
 }
 
-void Plan::claim_qps(u32 host, u64 count, const ParamBase& key) {
-  qps_per_host[host] += count;
-  if (qps_per_host[host] <= hsi::kMaxQps) return;
-  key.refuse(fmt::format("host '{}' would need more than the device's {} QPs", hosts[host].name,
+void Plan::claim_qps(u32 node, u64 count, const ParamBase& key) {
+  qps_per_nic[node] += count;
+  if (qps_per_nic[node] <= hsi::kMaxQps) return;
+  key.refuse(fmt::format("host '{}' would need more than the device's {} QPs", fabric->name(node),
                          hsi::kMaxQps));
 }
 
-void Plan::claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key) {
-  if (hosts[host].is_foreign()) return;
+void Plan::claim_doorbell_pages(u32 node, u64 count, bool uses_cm, const ParamBase& key) {
+  if (host_of(node).is_foreign()) return;
   // On RoCE, the CM has one for its own QP.
-  if (uses_cm && !hosts[host].address.is_iwarp && hosts_with_cm.insert(host).second) ++count;
-  const u64 needed = doorbell_pages[host] += count;
+  if (uses_cm && !host_of(node).address.is_iwarp && nics_with_cm.insert(node).second) ++count;
+  const u64 needed = doorbell_pages[node] += count;
   if (needed <= hsi::kMaxDpis) return;
   key.refuse(fmt::format(
       "host '{}' would need {} doorbell pages, and the limit is {}; a workload takes one at each "
       "end, and so does each flow of a pingpong",
-      hosts[host].name, needed, hsi::kMaxDpis));
+      fabric->name(node), needed, hsi::kMaxDpis));
 }
 
 /// The figures are a little under those measured, so that nothing is refused that could run.
@@ -70,16 +81,16 @@ void Plan::require_memory(const ParamBase& key, std::string_view advice, double 
   constexpr u64 kPerThread = 8_KiB;
   constexpr u64 kProgram = 16_MiB;
   u64 nics = 0;
-  for (const HostSpec& host : hosts) nics += host.is_peer() ? 0 : *host.params->nics;
+  for (const HostSpec& host : hosts) nics += host.is_peer() ? 0 : host.nics();
   // The driver of each NIC has a thread.
   const u64 all_threads = threads + nics;
   const double touched = memory_bytes + more_bytes +
                          static_cast<double>(kProgram + nics * kPerNic + all_threads * kPerThread +
-                                             hosts_with_cm.size() * kPerCm);
+                                             nics_with_cm.size() * kPerCm);
   const double untouched =
       untouched_bytes +
       static_cast<double>(nics * kUntouchedPerNic + all_threads * kSmallStackBytes +
-                          hosts_with_cm.size() * kUntouchedPerCm);
+                          nics_with_cm.size() * kUntouchedPerCm);
   const auto require = [&](double needed, u64 limit, std::string_view limited_by) {
     if (needed <= static_cast<double>(limit)) return;
     key.refuse(fmt::format("the hosts, threads and buffers need {:.1f} GB and {} {:.1f} GB; {}",

@@ -1,4 +1,7 @@
 // What every kind of workload provides. A kind registers itself with a static WorkloadKind.
+//
+// The end of a workload is a NIC, and is given by its node in the FabricLayout. For nic0, that is
+// also the index of its host.
 #pragma once
 
 #include <filesystem>
@@ -13,11 +16,15 @@
 
 namespace qedsim::sim {
 
+struct Adapter;
 class Host;
 struct Team;
 
 /// What a running workload is given.
 struct Site {
+  [[nodiscard]] Adapter& adapter(u32 node) const;
+  [[nodiscard]] const verbs::PortAddress& address_of(u32 node) const;
+
   platform::Cpu& cpu;
   /// A half may use only its own host.
   std::span<const std::unique_ptr<Host>> hosts;
@@ -59,15 +66,16 @@ struct InputFile {
 /// The scenario as workloads see it before the run, and the resources that they have claimed so
 /// far.
 struct Plan {
+  [[nodiscard]] const HostSpec& host_of(u32 node) const { return hosts[fabric->nic_at(node).host]; }
   /// Reads the file that `source` names, records it as an input, and sets `source` to its absolute
   /// path.
   std::vector<u8> read_input(Param<Text>& source, u64 size_limit);
   /// Adds a warning if the file has more rows than the number of `what` that it has announced.
   void count_unread_rows(LineReader& file, std::string_view what);
-  /// Refuses `key` if the host would then have more QPs than the device supports.
-  void claim_qps(u32 host, u64 count, const ParamBase& key);
+  /// Refuses `key` if the NIC would then have more QPs than the device supports.
+  void claim_qps(u32 node, u64 count, const ParamBase& key);
   /// Does the same for doorbell pages, of which each user of the device takes one.
-  void claim_doorbell_pages(u32 host, u64 count, bool uses_cm, const ParamBase& key);
+  void claim_doorbell_pages(u32 node, u64 count, bool uses_cm, const ParamBase& key);
   /// Refuses `key`, with the `advice`, unless this process may have the memory for the hosts, for
   /// all that has been claimed, and for `more_bytes`.
   void require_memory(const ParamBase& key, std::string_view advice, double more_bytes = 0) const;
@@ -76,10 +84,10 @@ struct Plan {
   std::filesystem::path scenario_folder;
   u64 seed;
 
-  std::vector<u64> qps_per_host;
+  std::vector<u64> qps_per_nic;
   const FabricLayout* fabric = nullptr;
   std::set<u32> priorities;
-  /// The hosts that run a user's driver, each with the key that says so.
+  /// The NICs that have a user's driver, each with the key that says so.
   std::map<u32, const ParamBase*> own_drivers;
   double memory_bytes = 0;
   u32 ethernet_mtu = 0;
@@ -90,8 +98,8 @@ struct Plan {
   double untouched_bytes = 0;
   /// The workloads' threads that may exist at one time.
   u64 threads = 0;
-  std::map<u32, u64> doorbell_pages;  ///< By host.
-  std::set<u32> hosts_with_cm;
+  std::map<u32, u64> doorbell_pages;  ///< By node.
+  std::set<u32> nics_with_cm;
 
   /// The scenario's `stop`, and whether its `network` is `management`.
   Time stop = kForever;
@@ -99,13 +107,13 @@ struct Plan {
   /// On how many hosts programs can run, if the scenario has any.
   u64 hosts_for_programs = 0;
 
-  /// What workloads with a peer have asked of one host.
+  /// What workloads with a peer have asked of one NIC.
   struct ChosenNumbers {
     std::set<u32> qp_indexes;
     std::set<u32> tids;
     std::set<u32> cm_ports;
   };
-  std::map<u32, ChosenNumbers> chosen_numbers;  ///< By host.
+  std::map<u32, ChosenNumbers> chosen_numbers;  ///< By node.
 };
 
 /// One entry of a scenario's `workloads`.
@@ -129,6 +137,8 @@ class WorkloadSpec : public ParamGroup {
   /// Called after `plan`. It says which parts of its hosts the workload uses, and which of its own
   /// keys have no effect. By default it uses everything.
   virtual void report_usage(Usage& usage) const { usage.use_all_parts_of_all_hosts(); }
+  /// Whether it uses every NIC of its hosts, and not only those that its results name.
+  [[nodiscard]] virtual bool uses_all_nics() const { return false; }
   /// How many messages the workload will complete, for the progress bar.
   [[nodiscard]] virtual double planned_messages() const = 0;
   /// Called once for each half, or once in all if `plan` has added none.

@@ -286,7 +286,7 @@ def test_kernel_modes_give_identical_outputs(qedsim):
 
 
 @pytest.mark.parametrize("scenario, cause", [
-    (smc(to="a"), "same host"), (smc(nics=5), "1 to 4"),
+    (smc(to="a"), "same host"), (smc(nics=17), "1 to 16"),
     (smc(bytes=1, source_file="s.yaml"), "beside source_file"),
     (smc(connections=2, sink_file="copy"), "@flow@"),
     (smc(down("a.nic2", "1us")), "the nearest is 'a.nic0'"),

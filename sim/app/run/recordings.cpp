@@ -44,7 +44,7 @@ std::vector<std::string> Recordings::file_names(const Scenario& scenario,
   if (options.digest) names.emplace_back(kDigestFileName);
   if (!options.pcap) return names;
   for (const HostSpec& host : scenario.hosts) {
-    for (u32 nic = 0; nic < *host.params->nics; ++nic) {
+    for (u32 nic = 0; nic < host.nics(); ++nic) {
       names.push_back(fmt::format("{}.nic{}.pcap", host.name, nic));
     }
   }

@@ -19,12 +19,12 @@ u64 count_parts(const Scenario& scenario, bool in_background) {
   return parts;
 }
 
-/// Starts the parts of one host that a peer may ask something of, whatever that host's workloads.
-void open_to_peers(Host& host, u32 index, platform::Cpu& cpu, ResponderGate& responders) {
+/// Starts the parts of one NIC that a peer may ask something of, whatever that NIC's workloads.
+void open_to_peers(Adapter& adapter, u32 index, platform::Cpu& cpu, ResponderGate& responders) {
   try {
-    if (!cpu.halted()) host.cm().resolver().start();
+    if (!cpu.halted()) adapter.cm->resolver().start();
   } catch (const verbs::Error& error) {
-    if (!cpu.halted()) host.log(LogLevel::kWarning, "cannot answer ARP: {}", error.what());
+    if (!cpu.halted()) adapter.host.log(LogLevel::kWarning, "cannot answer ARP: {}", error.what());
   }
   if (!cpu.halted()) responders.wait(index);
 }
@@ -34,8 +34,8 @@ void welcome_peers(const Site& site, ResponderGate& responders) {
   if (std::ranges::none_of(site.host_specs, &HostSpec::is_peer)) return;
   std::vector<PeerPort*> designs;
   std::vector<u32> ours;
-  for (u32 index = 0; index < site.hosts.size(); ++index) {
-    Host& host = *site.hosts[index];
+  for (u32 index = 0; index < site.fabric.hosts(); ++index) {
+    Host& host = *site.hosts[site.fabric.nic_at(index).host];
     if (host.spec().design) designs.push_back(host.peer_port());
     if (!host.spec().is_peer() && !host.spec().has_own_driver) ours.push_back(index);
   }
@@ -43,8 +43,8 @@ void welcome_peers(const Site& site, ResponderGate& responders) {
   for (PeerPort* port : designs) port->hold_requests();
   const auto starting = std::make_shared<std::size_t>(ours.size());
   for (const u32 index : ours) {
-    site.cpu.spawn([=, &cpu = site.cpu, &host = *site.hosts[index], &responders] {
-      open_to_peers(host, index, cpu, responders);
+    site.cpu.spawn([=, &cpu = site.cpu, &adapter = site.adapter(index), &responders] {
+      open_to_peers(adapter, index, cpu, responders);
       if (--*starting != 0 || cpu.halted()) return;
       for (PeerPort* port : designs) port->release_requests();
     });

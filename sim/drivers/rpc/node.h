@@ -7,20 +7,26 @@
 
 namespace qedsim::rpc {
 
-/// The state and counters that all RPC clients and servers of one host share.
+/// The state and counters that all RPC clients and servers of one NIC share.
 class Node : public Component, public std::enable_shared_from_this<Node> {
  public:
-  Node(Component* host, verbs::Device& verbs_device, cm::Manager& connection_manager,
-       const verbs::MessageGate& message_gate)
-      : Component(host, "rpc"), device(verbs_device), cm(connection_manager), gate(message_gate) {}
+  Node(Component* host, std::string name, verbs::Device& verbs_device,
+       cm::Manager& connection_manager, const verbs::MessageGate& message_gate)
+      : Component(host, std::move(name)),
+        device(verbs_device),
+        cm(connection_manager),
+        gate(message_gate) {}
 
-  /// Returns the host's Node, and creates it if necessary. A Node exists only while it is in use,
-  /// so a host without RPC has no RPC counters.
-  static std::shared_ptr<Node> of(auto& host) {
+  /// Returns the Node of the host's NIC, and creates it if necessary. A Node exists only while it
+  /// is in use, so a host without RPC has no RPC counters.
+  static std::shared_ptr<Node> of(auto& host, u32 nic = 0) {
+    auto& adapter = host.adapters()[nic];
     for (Component* part : host.parts()) {
-      if (auto* node = dynamic_cast<Node*>(part)) return node->shared_from_this();
+      if (auto* node = dynamic_cast<Node*>(part); node != nullptr && &node->cm == &*adapter.cm)
+        return node->shared_from_this();
     }
-    return std::make_shared<Node>(&host, host.device(), host.cm(), host.message_gate());
+    return std::make_shared<Node>(&host, adapter.numbered("rpc"), *adapter.device, *adapter.cm,
+                                  host.message_gate());
   }
 
   [[nodiscard]] platform::Cpu& cpu() const { return device.cpu(); }

@@ -6,7 +6,7 @@ namespace qedsim::smc {
 
 /// The SMC-R counters of one host. This component is also the host's SMC-R log scope.
 struct Counters : Component {
-  explicit Counters(Component* host) : Component(host, "smc") {}
+  explicit Counters(Component* host, std::string name = "smc") : Component(host, std::move(name)) {}
 
   Counter connections{this, "connections", "Connections made or accepted that use RDMA"};
   Counter fallbacks{this, "fallbacks", "Connections that fell back to TCP"};

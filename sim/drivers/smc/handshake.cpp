@@ -294,7 +294,7 @@ void Handshake::fall_back(std::string reason) {
 }
 
 wire::smc::Proposal Handshake::proposal() const {
-  const verbs::PortAddress& port = node_.devices.front()->address();
+  const verbs::PortAddress& port = node_.devices[node_.first_nic]->address();
   const bool is_ipv4 = wire::is_ipv4(port.ip());
   const Param<Count>& given = node_.params.prefix_length;
   const u32 length = given.has_value() ? *given : default_prefix_length(is_ipv4);

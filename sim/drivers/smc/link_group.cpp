@@ -46,7 +46,7 @@ LinkGroup::LinkGroup(Node& node, Role role, const wire::smc::PeerId& peer, const
 
 std::optional<LinkId> LinkGroup::open_first_link() {
   const std::scoped_lock lock(mutex_);
-  const std::optional<LinkId> link = tables_.open_link(1, 0);
+  const std::optional<LinkId> link = tables_.open_link(1, node_.first_nic);
   if (!link) control_.abandon();
   wake();
   return link;

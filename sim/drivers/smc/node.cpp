@@ -4,10 +4,12 @@
 
 namespace qedsim::smc {
 
-Node::Node(Component* host, std::vector<verbs::Device*> nics, sockets::Stack& tcp_stack,
-           const verbs::MessageGate& message_gate, const SmcParams& smc_params, u32 page_size)
-    : Counters(host),
+Node::Node(Component* host, std::string name, std::vector<verbs::Device*> nics, u32 tcp_nic,
+           sockets::Stack& tcp_stack, const verbs::MessageGate& message_gate,
+           const SmcParams& smc_params, u32 page_size)
+    : Counters(host, std::move(name)),
       devices(std::move(nics)),
+      first_nic(tcp_nic),
       tcp(tcp_stack),
       params(smc_params),
       page_shift(static_cast<u32>(std::countr_zero(page_size))),
@@ -33,7 +35,7 @@ void Node::leave() {
 wire::smc::PeerId Node::id() const {
   // The instance number lets a peer distinguish a restarted stack from the earlier one, with which
   // it may still have link groups.
-  const verbs::PortAddress& port = devices.front()->address();
+  const verbs::PortAddress& port = devices[first_nic]->address();
   const u32 instance = port.boot_id + 1;
   wire::smc::PeerId id{static_cast<u8>(instance >> 8), static_cast<u8>(instance)};
   std::ranges::copy(port.mac, id.begin() + 2);

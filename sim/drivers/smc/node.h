@@ -15,23 +15,27 @@ namespace qedsim::smc {
 
 class LinkGroup;
 
-/// The state that all SMC-R sockets of one host share. It must outlive them.
+/// The state that all SMC-R sockets on one address of a host share. It must outlive them.
 class Node : public Counters, public std::enable_shared_from_this<Node> {
  public:
-  /// TCP runs over the first of `nics`.
-  Node(Component* host, std::vector<verbs::Device*> nics, sockets::Stack& tcp_stack,
-       const verbs::MessageGate& message_gate, const SmcParams& smc_params, u32 page_size);
+  /// `tcp_stack` and each group's first link run over `nics[tcp_nic]`.
+  Node(Component* host, std::string name, std::vector<verbs::Device*> nics, u32 tcp_nic,
+       sockets::Stack& tcp_stack, const verbs::MessageGate& message_gate,
+       const SmcParams& smc_params, u32 page_size);
 
-  /// Returns the host's Node, and creates it if necessary. A Node exists only while it is in use,
-  /// so a host without SMC-R has no SMC-R counters.
-  static std::shared_ptr<Node> of(auto& host) {
+  /// Returns the Node of the host's NIC, and creates it if necessary. A Node exists only while it
+  /// is in use, so a host without SMC-R has no SMC-R counters.
+  static std::shared_ptr<Node> of(auto& host, u32 nic = 0) {
     for (Component* part : host.parts()) {
-      if (auto* node = dynamic_cast<Node*>(part)) return node->shared_from_this();
+      if (auto* node = dynamic_cast<Node*>(part); node != nullptr && node->first_nic == nic)
+        return node->shared_from_this();
     }
     std::vector<verbs::Device*> nics;
     for (auto& adapter : host.adapters()) nics.push_back(&*adapter.device);
-    auto node = std::make_shared<Node>(&host, nics, host.sockets(), host.message_gate(),
-                                       host.params().smc, *host.params().page_size);
+    auto& own = host.adapters()[nic];
+    auto node =
+        std::make_shared<Node>(&host, own.numbered("smc"), nics, nic, *own.sockets,
+                               host.message_gate(), host.params().smc, *host.params().page_size);
     node->watch_ports();
     return node;
   }
@@ -55,6 +59,7 @@ class Node : public Counters, public std::enable_shared_from_this<Node> {
   }
 
   const std::vector<verbs::Device*> devices;
+  const u32 first_nic;
   sockets::Stack& tcp;
   const SmcParams& params;
   const u32 page_shift;

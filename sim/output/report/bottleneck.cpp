@@ -45,8 +45,7 @@ double backlog_score(const std::string& scope, std::span<const std::string> bloc
 bool is_load(std::string_view metric) { return find_load_metric(metric) != nullptr; }
 
 Bottleneck find_bottleneck(const History::Summary& history, Time start, Time finish,
-                           const std::set<std::string>& hosts,
-                           std::span<const std::string> blocks) {
+                           const std::set<std::string>& nics, std::span<const std::string> blocks) {
   // Use only the bins that lie wholly between `start` and `finish`.
   const i64 first = history.number_at(start) + 1;
   const i64 last = history.number_at(finish);
@@ -59,8 +58,9 @@ Bottleneck find_bottleneck(const History::Summary& history, Time start, Time fin
   std::tuple<bool, u32, double> best{};
   for (const History::Curve& curve : history.curves) {
     const LoadMetric* load_metric = find_load_metric(curve.metric);
-    const bool is_near =
-        curve.metric == kTrunkLoad || hosts.contains(curve.scope.substr(0, curve.scope.find('.')));
+    const std::size_t dot = curve.scope.find('.');
+    const bool is_near = curve.metric == kTrunkLoad || nics.contains(curve.scope.substr(0, dot)) ||
+                         nics.contains(curve.scope.substr(0, curve.scope.find('.', dot + 1)));
     if (load_metric == nullptr || !is_near) continue;
 
     const double mean =

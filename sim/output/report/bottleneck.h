@@ -27,9 +27,9 @@ struct Bottleneck {
 /// Whether `metric` is a utilisation that `find_bottleneck` considers.
 bool is_load(std::string_view metric);
 
-/// Examines the switches and the NICs of `hosts` from `start` to `finish`. `blocks` lists a NIC's
-/// blocks in the order in which a packet passes them.
+/// Examines the switches and `nics`, each a NIC or a whole host, from `start` to `finish`. `blocks`
+/// lists a NIC's blocks in the order in which a packet passes them.
 Bottleneck find_bottleneck(const History::Summary& history, Time start, Time finish,
-                           const std::set<std::string>& hosts, std::span<const std::string> blocks);
+                           const std::set<std::string>& nics, std::span<const std::string> blocks);
 
 }  // namespace qedsim::sim

@@ -1,4 +1,5 @@
 #include "sim/output/report/report.h"
+#include "sim/host/nic_name.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -96,21 +97,31 @@ void mark_trunks(std::vector<Curve>& curves, const FabricLayout& layout) {
   }
 }
 
-Bottleneck bottleneck_of(const Report& report, const WorkloadResult& workload) {
-  std::set<std::string> hosts;
+Bottleneck bottleneck_of(const Report& report, const WorkloadSpec& spec,
+                         const WorkloadResult& workload) {
+  std::set<std::string> ends;
   Time start = workload.flows.empty() ? Time{} : report.end;
   Time finish = workload.flows.empty() || workload.status.empty() ? report.end : Time{};
   for (const FlowResult& flow : workload.flows) {
-    hosts.insert({flow.from, flow.to});
+    ends.insert({flow.from, flow.to});
     start = std::min(start, flow.start.value_or(report.end));
     finish = std::max(finish, flow.finish.value_or(Time{}));
   }
+  std::set<std::string> nics;
+  for (const std::string& end : ends) {
+    const NicName name(end);
+    if (spec.uses_all_nics()) {
+      nics.emplace(name.host());
+    } else {
+      nics.insert(name.has_suffix() ? end : end + ".nic0");
+    }
+  }
   for (const HostSpec& host : report.scenario.hosts) {
-    if (workload.flows.empty()) hosts.insert(host.name);
+    if (workload.flows.empty()) nics.insert(host.name);
   }
   std::vector<std::string> blocks;
   for (const Component* part : report.nic.parts()) blocks.push_back(part->label());
-  return find_bottleneck(report.history, start, std::min(finish, report.end), hosts, blocks);
+  return find_bottleneck(report.history, start, std::min(finish, report.end), nics, blocks);
 }
 
 /// The shares of the stage `wire` that went on cache misses at each end.
@@ -231,7 +242,8 @@ std::string Report::html() && {
       workload["by_size"] = SlowdownBySize::of(*workloads[i]).json();
     }
     workload["wire_misses"] = misses_json(misses.totals_of(*scenario.workloads[i]->name));
-    const auto [suspect, is_saturated, idle] = bottleneck_of(*this, *workloads[i]);
+    const auto [suspect, is_saturated, idle] =
+        bottleneck_of(*this, *scenario.workloads[i], *workloads[i]);
     workload["idle"] = four_figures(idle);
     if (!suspect) continue;
     Json& bottleneck = workload["bottleneck"];

@@ -13,7 +13,7 @@ RequestTracker::RequestTracker(Timeline* timeline, WireMisses* misses, Host& hos
       misses_(misses),
       host_(host),
       address_(adapter.address.mac),
-      is_first_nic_(adapter.index == 0),
+      adapter_(adapter),
       totals_{adapter.nic.path()},
       process_(timeline != nullptr ? timeline->add_process(totals_.nic) : 0) {
   adapter.root_complex.bus().add(*this);
@@ -118,7 +118,7 @@ void RequestTracker::add_wire_span(const SendQueue& queue, const std::string& ow
 }
 
 platform::MilestoneObserver* RequestTracker::workload_observer(u16 icid) const {
-  return is_first_nic_ ? host_.observer_of(icid) : nullptr;
+  return adapter_.observer_of(icid);
 }
 
 void RequestTracker::abandon(u32 qp, Time time) {

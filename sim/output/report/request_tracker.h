@@ -55,7 +55,7 @@ class RequestTracker final : private BusListener, private platform::MilestoneObs
   WireMisses* misses_;
   const Host& host_;
   wire::MacAddress address_;
-  bool is_first_nic_;
+  const Adapter& adapter_;
   bool is_iwarp_ = false;
   Totals totals_;
   u32 process_;

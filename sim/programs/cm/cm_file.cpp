@@ -51,7 +51,7 @@ void require_id_state(bool is_allowed, const CmId& id, std::string_view call) {
 }
 
 CmFile::CmFile(Process& process, CmIds& ids)
-    : DeviceFile(process, FileKind::kCm), device_(process.host().device()), ids_(ids) {}
+    : DeviceFile(process, FileKind::kCm), device_(*process.adapter().device), ids_(ids) {}
 
 void CmFile::execute(Command& command) {
   struct Handler {

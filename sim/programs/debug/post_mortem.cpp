@@ -16,7 +16,7 @@ std::vector<std::string> with_heading(const RealProcess& process, int tid, const
   frames.insert(frames.begin(),
                 fmt::format("{} (pid {}{}) on host {} {}", executable.filename().string(),
                             process.pid, tid == process.pid ? "" : fmt::format(", thread {}", tid),
-                            process.machine.host().label(), event));
+                            process.machine.adapter().name(), event));
   return frames;
 }
 

@@ -12,15 +12,27 @@ namespace {
 
 /// Ids differ between hosts as far as they can, since programs name shared files by them and seed
 /// their PSNs with them. Linux's smallest limit is 32,768.
-u32 first_pid_of(const sim::Host& host, const Cluster& cluster) {
-  const auto found = std::ranges::find(cluster.hosts, &host, &std::unique_ptr<sim::Host>::get);
-  return 1000 + static_cast<u32>(found - cluster.hosts.begin()) * 1001 % 30'000;
+u32 first_pid_of(const sim::Adapter& adapter, const Cluster& cluster) {
+  const auto found =
+      std::ranges::find(cluster.hosts, &adapter.host, &std::unique_ptr<sim::Host>::get);
+  return 1000 + static_cast<u32>(static_cast<u64>(found - cluster.hosts.begin()) +
+                                 adapter.index * cluster.hosts.size()) *
+                    1001 % 30'000;
+}
+
+/// Programs take what follows a dot for the domain, and would then confuse a host's NICs.
+std::string host_name_of(const sim::Host& host, u32 nic) {
+  return nic == 0 ? host.label() : fmt::format("{}-nic{}", host.label(), nic);
 }
 
 std::string hosts_file(const Cluster& cluster) {
   std::string text = "127.0.0.1 localhost\n::1 localhost ip6-localhost";
   for (const auto& host : cluster.hosts) {
-    text += fmt::format("\n{} {}", wire::to_string(host->spec().address.ip()), host->label());
+    for (u32 nic = 0; nic < host->spec().nics(); ++nic) {
+      text += fmt::format("\n{} {}", wire::to_string(host->spec().address_of(nic).ip()),
+                          host_name_of(*host, nic));
+      if (host->spec().nics() > 1) text += fmt::format(" {}.nic{}", host->label(), nic);
+    }
   }
   return text;
 }
@@ -64,29 +76,31 @@ u32 prefix_length(const wire::Gid& ip, const Cluster& cluster) {
   const u32 first_bit = wire::is_ipv4(ip) ? 96 : 0;
   u32 length = wire::is_ipv4(ip) ? 24 : 64;
   for (const auto& host : cluster.hosts) {
-    const wire::Gid other = host->spec().address.ip();
-    const auto [own_byte, other_byte] = std::ranges::mismatch(ip, other);
-    if (own_byte == ip.end() || wire::is_ipv4(other) != wire::is_ipv4(ip)) continue;
-    const auto common = static_cast<u32>(
-        8 * (own_byte - ip.begin()) + std::countl_zero(static_cast<u8>(*own_byte ^ *other_byte)));
-    length = std::min(length, common - first_bit);
+    for (u32 nic = 0; nic < host->spec().nics(); ++nic) {
+      const wire::Gid other = host->spec().address_of(nic).ip();
+      const auto [own_byte, other_byte] = std::ranges::mismatch(ip, other);
+      if (own_byte == ip.end() || wire::is_ipv4(other) != wire::is_ipv4(ip)) continue;
+      const auto common = static_cast<u32>(
+          8 * (own_byte - ip.begin()) + std::countl_zero(static_cast<u8>(*own_byte ^ *other_byte)));
+      length = std::min(length, common - first_bit);
+    }
   }
   return std::max(length, 1U);
 }
 
-Namespaces::Identity identity_of(const sim::Host& host, const Cluster& cluster) {
-  const verbs::PortAddress& address = host.spec().address;
-  return {.host_name = host.label(),
+Namespaces::Identity identity_of(const sim::Adapter& adapter, const Cluster& cluster) {
+  const verbs::PortAddress& address = adapter.address;
+  return {.host_name = host_name_of(adapter.host, adapter.index),
           .address = fmt::format("{}/{}", wire::to_string(address.ip()),
                                  prefix_length(address.ip(), cluster)),
           .mac = wire::to_string(address.mac),
-          .mtu = host.ethernet_mtu(),
-          .first_pid = first_pid_of(host, cluster)};
+          .mtu = adapter.host.ethernet_mtu(),
+          .first_pid = first_pid_of(adapter, cluster)};
 }
 
-void write_system_files(const std::filesystem::path& root, sim::Host& host, const Cluster& cluster,
-                        Random& random) {
-  put_line(root / "etc/hostname", host.label());
+void write_system_files(const std::filesystem::path& root, sim::Adapter& adapter,
+                        const Cluster& cluster, Random& random) {
+  put_line(root / "etc/hostname", host_name_of(adapter.host, adapter.index));
   put_line(root / "etc/hosts", hosts_file(cluster));
   // No query leaves the simulation.
   put_line(root / "etc/nsswitch.conf",
@@ -100,7 +114,7 @@ void write_system_files(const std::filesystem::path& root, sim::Host& host, cons
            fmt::format("{:08x}-{:04x}-4000-8000-{:012x}", boot >> 32, boot >> 16 & 0xffff,
                        random.next() >> 16));
   put_line(root / "proc/cpuinfo", cpuinfo());
-  write_sysfs(root / "sys", host);
+  write_sysfs(root / "sys", adapter);
 
   const std::filesystem::path library = std::filesystem::path(kOwnFolder) / "preload.so";
   const ByteView image = preload_image();

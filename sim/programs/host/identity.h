@@ -7,13 +7,13 @@
 
 namespace qedsim::programs {
 
-/// The fabric has no routers, so the subnet holds every host. It is no smaller than a usual one.
+/// The fabric has no routers, so the subnet holds every NIC. It is no smaller than a usual one.
 u32 prefix_length(const wire::Gid& ip, const Cluster& cluster);
 
-Namespaces::Identity identity_of(const sim::Host& host, const Cluster& cluster);
+Namespaces::Identity identity_of(const sim::Adapter& adapter, const Cluster& cluster);
 
 /// Writes the host's own files in /etc, /proc and /sys, and the library for programs, below `root`.
-void write_system_files(const std::filesystem::path& root, sim::Host& host, const Cluster& cluster,
-                        Random& random);
+void write_system_files(const std::filesystem::path& root, sim::Adapter& adapter,
+                        const Cluster& cluster, Random& random);
 
 }  // namespace qedsim::programs

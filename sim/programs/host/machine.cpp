@@ -6,22 +6,22 @@
 
 namespace qedsim::programs {
 
-Machine::Machine(World& world, sim::Host& host)
+Machine::Machine(World& world, sim::Adapter& adapter)
     : world_(world),
-      host_(host),
-      random_(world.cluster().seed, "programs on " + host.label()),
-      namespaces_(identity_of(host, world.cluster())),
+      adapter_(adapter),
+      random_(world.cluster().seed, "programs on " + adapter.name()),
+      namespaces_(identity_of(adapter, world.cluster())),
       threads_(cpu()),
       futexes_(cpu()),
       network_(*this),
       files_(threads_) {
-  write_system_files(namespaces_.root(), host, world.cluster(), random_);
+  write_system_files(namespaces_.root(), adapter, world.cluster(), random_);
 }
 
 Machine::~Machine() = default;
 
 Settings Machine::next_settings() {
-  const verbs::CpuCosts& costs = host_.params().cpu;
+  const verbs::CpuCosts& costs = host().params().cpu;
   return {.post_cost = *costs.post,
           .batched_post_cost = *costs.batched_post,
           .poll_cost = *costs.poll,

@@ -14,18 +14,20 @@ class Process;
 class World;
 
 /// A simulated host as programs find it: its namespaces on the real machine, and the state that
-/// Linux would share among its processes.
+/// Linux would share among its processes. Each NIC of a host has a Machine of its own, as a
+/// container would that has been given this NIC.
 class Machine {
  public:
-  /// The host's NIC must have started. Throws an InputError if the real machine refuses.
-  Machine(World& world, sim::Host& host);
+  /// The NIC must have started. Throws an InputError if the real machine refuses.
+  Machine(World& world, sim::Adapter& adapter);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
   ~Machine();
 
   [[nodiscard]] World& world() const { return world_; }
-  [[nodiscard]] sim::Host& host() const { return host_; }
-  [[nodiscard]] platform::Cpu& cpu() const { return host_.device().cpu(); }
+  [[nodiscard]] sim::Adapter& adapter() const { return adapter_; }
+  [[nodiscard]] sim::Host& host() const { return adapter_.host; }
+  [[nodiscard]] platform::Cpu& cpu() const { return adapter_.device->cpu(); }
   Namespaces& namespaces() { return namespaces_; }
   /// The host's own /proc, which knows its processes by the ids that they see.
   [[nodiscard]] std::filesystem::path proc() const { return namespaces_.root() / "proc"; }
@@ -46,7 +48,7 @@ class Machine {
 
  private:
   World& world_;
-  sim::Host& host_;
+  sim::Adapter& adapter_;
   Random random_;
   Namespaces namespaces_;
   ThreadGroup threads_;

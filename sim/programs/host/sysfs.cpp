@@ -71,7 +71,7 @@ fs::path add_pci_function(const fs::path& sys, const ecore_rdma_device& device) 
   return function;
 }
 
-void add_interfaces(const fs::path& sys, const fs::path& function, const sim::Host& host,
+void add_interfaces(const fs::path& sys, const fs::path& function, const sim::Adapter& adapter,
                     u64 mbps) {
   put_all(add_device(sys, sys / "devices/virtual", "net", "lo"), {{"address", "00:00:00:00:00:00"},
                                                                   {"ifindex", "1"},
@@ -79,20 +79,21 @@ void add_interfaces(const fs::path& sys, const fs::path& function, const sim::Ho
                                                                   {"operstate", "unknown"},
                                                                   {"type", "772"}});
   put_all(add_device(sys, function, "net", "eth0"),
-          {{"address", wire::to_string(host.spec().address.mac)},
+          {{"address", wire::to_string(adapter.address.mac)},
            {"carrier", "1"},
            {"dev_port", "0"},
            {"duplex", "full"},
            {"ifindex", std::to_string(kEth0Index)},
-           {"mtu", std::to_string(host.ethernet_mtu())},
+           {"mtu", std::to_string(adapter.host.ethernet_mtu())},
            {"operstate", "up"},
            {"speed", std::to_string(mbps)},
            {"type", "1"}});
 }
 
-void add_rdma_device(const fs::path& sys, const fs::path& function, sim::Host& host, u64 mbps) {
-  const verbs::PortAddress& address = host.device().address();
-  const ecore_rdma_device& device = *ecore_rdma_query_device(host.device().hwfn());
+void add_rdma_device(const fs::path& sys, const fs::path& function, sim::Adapter& adapter,
+                     u64 mbps) {
+  const verbs::PortAddress& address = adapter.device->address();
+  const ecore_rdma_device& device = *ecore_rdma_query_device(adapter.device->hwfn());
   put_line(sys / "class/infiniband_verbs/abi_version", std::to_string(kVerbsAbiVersion));
   put_all(add_device(sys, function, "infiniband_verbs", "uverbs0"),
           {{"ibdev", "qedr0"},
@@ -128,11 +129,11 @@ void put_line(const fs::path& path, std::string_view text) {
   if (!(std::ofstream(path) << text << '\n' << std::flush)) throw_file_error("write", path);
 }
 
-void write_sysfs(const fs::path& sys, sim::Host& host) {
-  const u64 mbps = static_cast<u64>(ecore_rdma_query_port(host.device().hwfn())->link_speed);
-  const fs::path function = add_pci_function(sys, *ecore_rdma_query_device(host.device().hwfn()));
-  add_interfaces(sys, function, host, mbps);
-  add_rdma_device(sys, function, host, mbps);
+void write_sysfs(const fs::path& sys, sim::Adapter& adapter) {
+  const u64 mbps = static_cast<u64>(ecore_rdma_query_port(adapter.device->hwfn())->link_speed);
+  const fs::path function = add_pci_function(sys, *ecore_rdma_query_device(adapter.device->hwfn()));
+  add_interfaces(sys, function, adapter, mbps);
+  add_rdma_device(sys, function, adapter, mbps);
 }
 
 }  // namespace qedsim::programs

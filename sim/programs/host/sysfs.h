@@ -10,6 +10,6 @@ namespace qedsim::programs {
 void put_line(const std::filesystem::path& path, std::string_view text);
 
 /// Describes the host's NIC below `sys` as Linux would: its PCI function, eth0 and qedr0.
-void write_sysfs(const std::filesystem::path& sys, sim::Host& host);
+void write_sysfs(const std::filesystem::path& sys, sim::Adapter& adapter);
 
 }  // namespace qedsim::programs

@@ -19,19 +19,28 @@ World::~World() {
 }
 
 sim::Host* World::host_at(const wire::Gid& ip) const {
-  const auto found = std::ranges::find(cluster_.hosts, ip,
-                                       [](const auto& host) { return host->spec().address.ip(); });
-  return found != cluster_.hosts.end() ? found->get() : nullptr;
+  for (const auto& host : cluster_.hosts) {
+    for (u32 nic = 0; nic < host->spec().nics(); ++nic) {
+      if (host->spec().address_of(nic).ip() == ip) return host.get();
+    }
+  }
+  return nullptr;
 }
 
-Machine& World::machine_of(sim::Host& host) {
-  if (Machine* machine = find_machine(host)) return *machine;
-  return *machines_.emplace(host.label(), std::make_unique<Machine>(*this, host)).first->second;
+sim::Adapter* World::adapter_at(const wire::Gid& ip) const {
+  sim::Host* host = host_at(ip);
+  if (host == nullptr) return nullptr;
+  for (sim::Adapter& adapter : host->adapters()) {
+    if (adapter.device && adapter.address.ip() == ip) return &adapter;
+  }
+  return nullptr;
 }
 
-Machine* World::find_machine(const sim::Host& host) const {
-  const auto found = machines_.find(host.label());
-  return found != machines_.end() ? found->second.get() : nullptr;
+Machine& World::machine_of(sim::Adapter& adapter) {
+  if (const auto found = machines_.find(adapter.name()); found != machines_.end())
+    return *found->second;
+  return *machines_.emplace(adapter.name(), std::make_unique<Machine>(*this, adapter))
+              .first->second;
 }
 
 PathOwner World::use_path(const Machine& user, std::pair<u64, u64> device_and_inode, PathUse use) {

@@ -30,10 +30,10 @@ class World {
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   /// The host that has this address, or null.
   [[nodiscard]] sim::Host* host_at(const wire::Gid& ip) const;
-  /// Makes the machine at its first use. The host's NIC must have started.
-  Machine& machine_of(sim::Host& host);
-  /// Null unless a program has run on the host.
-  [[nodiscard]] Machine* find_machine(const sim::Host& host) const;
+  /// The NIC that has this address. Null unless it has qedsim's drivers.
+  [[nodiscard]] sim::Adapter* adapter_at(const wire::Gid& ip) const;
+  /// Makes the machine at its first use. The NIC must have started.
+  Machine& machine_of(sim::Adapter& adapter);
 
   /// All hosts see the machine's folders, but a FIFO or a unix socket there must not join two of
   /// them. It belongs to the host that made it. A FIFO that was there before belongs to the first

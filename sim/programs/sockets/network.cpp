@@ -9,11 +9,6 @@
 #include "sim/programs/sockets/udp_socket.h"
 
 namespace qedsim::programs {
-namespace {
-
-bool has_our_stack(const sim::HostSpec& host) { return !host.is_peer() && !host.has_own_driver; }
-
-}  // namespace
 
 int Network::open_socket(Syscall& call) {
   const int family = call.int_argument(0);
@@ -33,14 +28,14 @@ int Network::open_socket(Syscall& call) {
                   protocol));
 }
 
-sockets::Stack& Network::stack() const { return machine_.host().sockets(); }
+sockets::Stack& Network::stack() const { return *machine_.adapter().sockets; }
 
 bool Network::is_own(const wire::Gid& ip) const {
   return is_loopback(ip) || ip == stack().source_for(ip);
 }
 
 bool Network::is_broadcast(const wire::Gid& ip) const {
-  const wire::Gid own = machine_.host().spec().address.ip();
+  const wire::Gid own = machine_.adapter().address.ip();
   if (ip == sockets::kBroadcast) return true;
   if (!wire::is_ipv4(ip) || !wire::is_ipv4(own) || ip.back() != 0xff) return false;
   if (machine_.world().host_at(ip) != nullptr) return false;
@@ -55,8 +50,8 @@ bool Network::uses_management_network() const {
 }
 
 sockets::Stack* Network::stack_at(const wire::Gid& ip) const {
-  sim::Host* host = machine_.world().host_at(ip);
-  return host != nullptr && has_our_stack(host->spec()) ? &host->sockets() : nullptr;
+  const sim::Adapter* adapter = machine_.world().adapter_at(ip);
+  return adapter != nullptr ? adapter->sockets.get() : nullptr;
 }
 
 void Network::rouse(const wire::Gid& ip) const {
@@ -86,7 +81,9 @@ std::vector<sockets::Route> Network::broadcast_routes(const wire::Gid& bound) co
   if (!uses_management_network()) return {{source, &stack()}, {source}};
   std::vector<sockets::Route> routes;
   for (const auto& host : machine_.world().cluster().hosts) {
-    if (has_our_stack(host->spec())) routes.push_back({source, &host->sockets()});
+    for (const sim::Adapter& adapter : host->adapters()) {
+      if (adapter.sockets) routes.push_back({source, adapter.sockets.get()});
+    }
   }
   return routes;
 }

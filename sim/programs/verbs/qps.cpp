@@ -102,7 +102,7 @@ VerbsFile::Qp VerbsFile::make_qp(Verb& verb, const ib_uverbs_ex_create_qp& reque
   const verbs::UserQueues queues = pin_queues(verb, request);
   return {.qp = failing_with(ENOMEM, [&] {
             return std::make_shared<UserQp>(std::move(parts), granted, queues,
-                                            process_.host().cm().resolver());
+                                            process_.adapter().cm->resolver());
           })};
 }
 
@@ -111,7 +111,7 @@ VerbsFile::Qp VerbsFile::make_xrc_target(u32 xrcd_handle) {
   const std::shared_ptr<SharedXrcDomain>& shared = made.xrcd->shared;
   made.qp = failing_with(ENOMEM, [&] {
     return std::make_shared<UserQp>(std::shared_ptr<verbs::XrcDomain>(shared, &shared->domain),
-                                    process_.host().cm().resolver());
+                                    process_.adapter().cm->resolver());
   });
   shared->targets[made.qp->queue_pair().endpoint().qp_number] = made.qp;
   return made;

@@ -9,7 +9,7 @@ namespace qedsim::programs {
 static_assert(kDoorbellPageBytes == hsi::kDpiBytes);
 
 VerbsFile::VerbsFile(Process& process)
-    : DeviceFile(process, FileKind::kVerbs), device_(process.host().device()) {}
+    : DeviceFile(process, FileKind::kVerbs), device_(*process.adapter().device) {}
 
 VerbsFile::~VerbsFile() = default;
 

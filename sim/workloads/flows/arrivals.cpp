@@ -20,7 +20,7 @@ bool starts_with_letter(std::string_view word) {
   return std::isalpha(static_cast<unsigned char>(word.front())) != 0;
 }
 
-using HostsByName = std::map<std::string_view, u32>;
+using HostsByName = std::map<std::string, u32, std::less<>>;
 
 u32 parse_host(std::string_view word, const Plan& plan, const HostsByName& by_name) {
   if (!starts_with_letter(word)) {
@@ -30,7 +30,7 @@ u32 parse_host(std::string_view word, const Plan& plan, const HostsByName& by_na
   }
   if (const auto host = by_name.find(word); host != by_name.end()) return host->second;
   std::vector<std::string> names;
-  for (const HostSpec& known : plan.hosts) names.push_back(known.name);
+  for (const auto& [name, node] : by_name) names.push_back(name);
   throw InputError(
       fmt::format("unknown host '{}'; the nearest is '{}'", word, nearest(word, names)));
 }
@@ -50,7 +50,7 @@ Arrival read_flow(const LineReader& file, const Plan& plan, const HostsByName& b
   const auto host = [&](std::string_view word) { return parse_host(word, plan, by_name); };
   const HostPair hosts{file.read(0, host), file.read(1, host)};
   if (hosts.from == hosts.to) file.refuse(1, "the flow goes from a host to itself");
-  if (const auto cause = mismatch_of(plan.hosts[hosts.from], plan.hosts[hosts.to])) {
+  if (const auto cause = mismatch_of(hosts, plan)) {
     file.refuse(1, *cause);
   }
   const u64 priority = file.read(2, parse_count);
@@ -98,9 +98,8 @@ class PacketListDetector {
 }  // namespace
 
 std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
-  const auto is_host = [&](std::string_view word) {
-    return std::ranges::find(plan.hosts, word, &HostSpec::name) != plan.hosts.end();
-  };
+  const HostsByName by_name = plan.fabric->host_nodes_by_name();
+  const auto is_host = [&](std::string_view word) { return by_name.contains(word); };
   file.next_below_headings(kFlowColumns, is_host);
   std::optional<u64> count;
   const std::string count_origin = file.origin(0);
@@ -111,8 +110,6 @@ std::vector<Arrival> read_flow_file(LineReader& file, const Plan& plan) {
     }
     file.next_below_headings(kFlowColumns, is_host);
   }
-  HostsByName by_name;
-  for (u32 host = 0; host < plan.hosts.size(); ++host) by_name[plan.hosts[host].name] = host;
   std::vector<Arrival> arrivals;
   PacketListDetector packet_list;
   do {
@@ -141,7 +138,7 @@ std::vector<Arrival> draw_arrivals(const OfferedLoad& offer, const Plan& plan,
   for (const u32 sender : offer.senders) {
     std::vector<u32> receivers = offer.receivers;
     std::erase(receivers, sender);
-    Random random(plan.seed, workload + ".arrivals." + plan.hosts[sender].name);
+    Random random(plan.seed, workload + ".arrivals." + plan.fabric->name(sender));
     const double mean_gap = offer.mean_gap(plan, sender);
     const auto gap = [&] { return -std::log(1 - random.fraction()) * mean_gap; };
     const auto end = static_cast<double>(offer.duration.count());

@@ -43,11 +43,11 @@ void FlowsHalf::set_up() {
 }
 
 void FlowsHalf::open() {
-  endpoint_.emplace(host(), Endpoint::Options{.slots = share_.slots,
-                                              .slot_bytes = spec_.slot_bytes(),
-                                              .region = {.remote_write = true},
-                                              .cq_entries = share_.slots,
-                                              .watches_writes = true});
+  endpoint_.emplace(adapter(), Endpoint::Options{.slots = share_.slots,
+                                                 .slot_bytes = spec_.slot_bytes(),
+                                                 .region = {.remote_write = true},
+                                                 .cq_entries = share_.slots,
+                                                 .watches_writes = true});
   for (u32 position = 0; position < plan_.connections.size(); ++position) {
     const u32 index = plan_.connections[position];
     const FlowsSpec::Pool& pool = spec_.pools()[spec_.connections()[index].pool];

@@ -30,7 +30,7 @@ void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan&
     const double own = static_cast<double>(offer.duration.count()) / offer.mean_gap(plan, sender);
     flows += kMargin * own;
     // A pool opens at least as many QPs as its flows would hit if each chose one at random.
-    const bool may_receive = std::ranges::binary_search(offer.receivers, sender);
+    const bool may_receive = std::ranges::count(offer.receivers, sender) != 0;
     const double reachable = may_receive ? places - *qps : places;
     connections += kMargin * reachable * -std::expm1(-own / reachable);
   }
@@ -43,7 +43,7 @@ void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan&
 }
 
 std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
-  if (name.has_value()) return hosts_named(name, plan.hosts);
+  if (name.has_value()) return nics_named(name, plan);
   std::vector<u32> all(plan.hosts.size());
   std::iota(all.begin(), all.end(), 0);
   std::erase_if(all, [&](u32 host) { return plan.hosts[host].is_foreign(); });
@@ -116,7 +116,7 @@ std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
   }
   for (const std::vector<u32>* hosts : {&offer.senders, &offer.receivers}) {
     for (const u32 host : *hosts) {
-      const auto cause = mismatch_of(plan.hosts[offer.senders.front()], plan.hosts[host]);
+      const auto cause = mismatch_of({offer.senders.front(), host}, plan);
       if (cause) to.refuse(*cause);
       hosts_.insert(host);
     }
@@ -169,7 +169,7 @@ void FlowsSpec::divide_among_halves() {
 }
 
 void FlowsSpec::claim_resources(Plan& plan) const {
-  std::vector<u64> buffer_bytes(plan.hosts.size());
+  std::vector<u64> buffer_bytes(plan.fabric->hosts());
   for (const Pool& pool : pools_) {
     for (const u32 host : {pool.hosts.from, pool.hosts.to}) {
       buffer_bytes[host] += u64{pool.qps} * pool.depth * slot_bytes_;

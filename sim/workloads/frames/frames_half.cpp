@@ -9,7 +9,7 @@ FramesHalf::FramesHalf(const FramesSpec& spec, const Site& site)
 }
 
 void FramesHalf::set_up() {
-  attempt([this] { port_ = &host().device().ethernet_port(); });
+  attempt([this] { port_ = &adapter().device->ethernet_port(); });
   responders().wait(plan_.host);
 }
 

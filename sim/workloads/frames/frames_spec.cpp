@@ -30,12 +30,12 @@ CaptureReader open_frames(const Param<Text>& file) {
 }  // namespace
 
 void FramesSpec::plan(Plan& plan) {
-  const std::vector<u32> senders = hosts_named(host, plan.hosts);
+  const std::vector<u32> senders = nics_named(host, plan);
   if (!file.has_value()) file.refuse("is required");
   plan.memory_bytes +=
       static_cast<double>(plan.read_input(file, physical_memory_bytes() / 4).size());
   read_records();
-  if (std::ranges::any_of(senders, [&](u32 at) { return !plan.hosts[at].address.is_iwarp; })) {
+  if (std::ranges::any_of(senders, [&](u32 at) { return !plan.host_of(at).address.is_iwarp; })) {
     check_icrcs();
   }
   for (const Record& record : records_) {

@@ -9,9 +9,9 @@ namespace qedsim::sim {
 /// The out-of-band channel: the only path between the workloads of two hosts, other than the
 /// fabric. It loses nothing, keeps the order, and costs the hosts no CPU time.
 ///
-/// A message takes `delay` to reach another host, and no time within a host. Since `delay` is at
-/// most that of any cable, a message arrives before anything that its sender puts on the wire
-/// afterwards.
+/// A message takes `delay` to reach another host, and no time between halves on one NIC. Since
+/// `delay` is at most that of any cable, a message arrives before anything that its sender puts on
+/// the wire afterwards.
 class Channel final : private Alarm {
  public:
   /// Mailboxes are numbered in the order of their creation.

@@ -51,7 +51,7 @@ void Connector::announce() {
 }
 
 void Connector::listen() {
-  events_.emplace(half_.host().cm());
+  events_.emplace(*half_.adapter().cm);
   for (u32 position = 0; position < ends_.size(); ++position) {
     if (!ends_[position].is_active) unrequested_[ends_[position].connection] = position;
   }
@@ -90,7 +90,7 @@ void Connector::connect_by_cm(const Observer& observer) {
     end.id = std::make_unique<cm::Id>(*events_, port_space());
     end.id->context = position;
     const verbs::PortAddress& foreign = end.peer_qp.port;
-    if (!end.peer) half_.host().cm().resolver().learn(foreign.gid, foreign.mac);
+    if (!end.peer) half_.adapter().cm->resolver().learn(foreign.gid, foreign.mac);
     end.id->resolve(end.peer ? peer_listeners_.at(end.connection)
                              : cm::SocketAddress{foreign.gid, port_});
     move_to(end, State::kConnecting);
@@ -103,7 +103,7 @@ void Connector::connect_by_cm(const Observer& observer) {
 bool Connector::handle_next_event(const Observer& observer) {
   using enum cm::EventType;
   std::optional<cm::Event> event = events_->wait();
-  if (!event || event->type == kTimewaitExit) return !half_.host().device().cpu().halted();
+  if (!event || event->type == kTimewaitExit) return !half_.adapter().device->cpu().halted();
   if (event->type == kConnectRequest) {
     ends_.front().peer ? answer_request(*event) : answer_foreign_request(*event);
     return true;

@@ -16,26 +16,26 @@ verbs::RegionOptions with_page_list_of(const Host& host, verbs::RegionOptions op
 
 }  // namespace
 
-Endpoint::Endpoint(Host& host, const Options& options)
-    : host_(host),
+Endpoint::Endpoint(Adapter& adapter, const Options& options)
+    : adapter_(adapter),
       options_(options),
-      user_(host.device()),
-      memory_(allocate_slots(host, options)),
-      region_(domain_, *memory_, with_page_list_of(host, options.region)),
+      user_(*adapter.device),
+      memory_(allocate_slots(adapter.host, options)),
+      region_(domain_, *memory_, with_page_list_of(adapter.host, options.region)),
       cq_(user_, options.cq_entries) {
   if (!options.watches_writes) return;
-  watched_ = std::make_unique<SlotMemory>(host.device().cpu(), memory_->bytes(),
+  watched_ = std::make_unique<SlotMemory>(adapter.device->cpu(), memory_->bytes(),
                                           options.region.offset, options.slots, options.slot_bytes);
   HostMemory::redirect(*memory_, *watched_);
 }
 
 Endpoint::~Endpoint() {
-  for (; !qps_.empty(); qps_.pop_back()) host_.observe(qps_.back()->icid(), nullptr);
+  for (; !qps_.empty(); qps_.pop_back()) adapter_.observe(qps_.back()->icid(), nullptr);
 }
 
 verbs::QueuePair& Endpoint::add_qp(const verbs::QpOptions& options, StageClock* clock) {
   auto qp = std::make_unique<verbs::QueuePair>(domain_, cq_, cq_, options);
-  host_.observe(qp->icid(), clock);
+  adapter_.observe(qp->icid(), clock);
   return static_cast<verbs::QueuePair&>(*qps_.emplace_back(std::move(qp)));
 }
 

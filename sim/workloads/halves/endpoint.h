@@ -29,7 +29,7 @@ class Endpoint {
     bool watches_writes = false;
   };
 
-  Endpoint(Host& host, const Options& options);
+  Endpoint(Adapter& adapter, const Options& options);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();
@@ -69,7 +69,7 @@ class Endpoint {
   void release(u64 slot) { watched_->release(slot); }
 
  private:
-  Host& host_;
+  Adapter& adapter_;
   Options options_;
   verbs::UserContext user_;
   verbs::ProtectionDomain domain_{user_};

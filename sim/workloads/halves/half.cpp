@@ -14,7 +14,7 @@ Half::Half(const WorkloadSpec& spec, const Site& site)
       plan_(spec.halves()[site.half]),
       fabric_(site.fabric),
       name_(*spec.name),
-      host_(*site.hosts[plan_.host]),
+      adapter_(site.adapter(plan_.host)),
       team_(*site.team),
       mailbox_(team_.mailboxes[site.half]) {}
 

@@ -17,7 +17,7 @@ struct Team {
   std::vector<Channel::Mailbox> mailboxes;  ///< By half.
 };
 
-/// The part of a workload that runs on one host. It fills and checks only that host's memory, and
+/// The part of a workload that runs on one NIC. It fills and checks only its host's memory, and
 /// learns of the other halves only from the plan and from their messages.
 ///
 /// Its result covers what it has seen itself. Its status is its own first failure, or else `ok`.
@@ -27,7 +27,8 @@ class Half : public Workload {
   void wind_down() override { is_winding_down_ = true; }
   [[nodiscard]] const WorkloadResult& result() const final { return result_; }
 
-  [[nodiscard]] Host& host() const { return host_; }
+  [[nodiscard]] Adapter& adapter() const { return adapter_; }
+  [[nodiscard]] Host& host() const { return adapter_.host; }
 
   void send(u32 half, const Message& message) const {
     team_.channel.send(mailbox_, team_.mailboxes[half], message);
@@ -69,7 +70,7 @@ class Half : public Workload {
 
   template <class... Args>
   void log_error(fmt::format_string<Args...> format, Args&&... args) const {
-    host_.log(LogLevel::kError, "{}: {}", name_, fmt::format(format, std::forward<Args>(args)...));
+    host().log(LogLevel::kError, "{}: {}", name_, fmt::format(format, std::forward<Args>(args)...));
   }
 
   platform::Cpu& cpu_;
@@ -80,7 +81,7 @@ class Half : public Workload {
 
  private:
   const std::string& name_;
-  Host& host_;
+  Adapter& adapter_;
   Team& team_;
   Channel::Mailbox mailbox_;
   u64 barriers_passed_ = 0;

@@ -15,7 +15,7 @@ class HalfPlan {
   enum class Role : u8 { kSource, kTarget, kBoth };
 
   struct Entry {
-    u32 host;
+    u32 host;  ///< The node of its NIC.
     Role role;
     std::vector<u32> connections;
   };

@@ -7,7 +7,7 @@ void TransferSpec::plan_flows(Plan& plan, std::span<const HostPair> pairs, u32 f
   using enum HalfPlan::Role;
   const auto place = [&](u32 host, HalfPlan::Role role,
                          bool is_alone) -> std::optional<HalfPlan::Place> {
-    if (plan.hosts[host].is_foreign()) return std::nullopt;
+    if (plan.host_of(host).is_foreign()) return std::nullopt;
     const u32 half = is_alone ? halves_.add(host, role) : halves_.shared(host, role);
     return halves_.attach(half, static_cast<u32>(flows_.size()));
   };
@@ -18,8 +18,8 @@ void TransferSpec::plan_flows(Plan& plan, std::span<const HostPair> pairs, u32 f
                        .source = place(pair.from, kSource, own_half != OwnHalf::kNeither),
                        .target = place(pair.to, kTarget, own_half == OwnHalf::kBoth)};
       if (sink_file.has_value()) {
-        const std::string name =
-            fmt::format("{}-{}-{}", plan.hosts[pair.from].name, plan.hosts[pair.to].name, number);
+        const std::string name = fmt::format("{}-{}-{}", plan.fabric->name(pair.from),
+                                             plan.fabric->name(pair.to), number);
         flow.sink = claim_sink(sink_file, name, plan);
       }
       flows_.push_back(std::move(flow));

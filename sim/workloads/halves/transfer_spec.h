@@ -38,6 +38,8 @@ class TransferSpec : public PairedSpec {
   Payload payload_;
 
  private:
+  [[nodiscard]] bool supports_any_nic() const override { return true; }
+
   std::vector<PlannedFlow> flows_;
 };
 

@@ -18,9 +18,9 @@ NfsClient::NfsClient(const NfsSpec& spec, const Site& site)
     : TransferHalf(spec, site),
       spec_(spec),
       flow_(flows_.front()),
-      node_(rpc::Node::of(host())),
+      node_(rpc::Node::of(host(), adapter().index)),
       // A live server listens here. A simulated one says where it does.
-      server_{site.host_specs[flow_.plan.hosts.to].address.gid, nfs::kRdmaPort} {
+      server_{site.address_of(flow_.plan.hosts.to).gid, nfs::kRdmaPort} {
   on<Listening>([this](const Listening& server) { server_ = {server.ip, server.port}; });
 }
 
@@ -84,7 +84,7 @@ void NfsClient::unmount() {
 
 rpc::TcpClient NfsClient::mount_client() {
   return {*node_,
-          host().sockets(),
+          *adapter().sockets,
           {server_.ip, static_cast<u16>(*spec_.mount_port)},
           kMountTimeout,
           nfs::User{.machine = host().label()}};

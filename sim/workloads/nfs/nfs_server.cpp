@@ -7,7 +7,7 @@ namespace qedsim::sim {
 NfsServer::NfsServer(const NfsSpec& spec, const Site& site)
     : TransferHalf(spec, site),
       spec_(spec),
-      node_(rpc::Node::of(host())),
+      node_(rpc::Node::of(host(), adapter().index)),
       port_(node_->reserve_port(nfs::kRdmaPort)),
       files_(
           [this] { return cpu_.now(); },
@@ -19,7 +19,7 @@ void NfsServer::set_up() {
   for (Flow& flow : flows_) {
     if (*spec_.op == NfsSpec::Op::kWrite) open_sink(flow);
     spec_.prepare(files_, flow.index);
-    tell_peer(flow, Listening{flow.index, host().spec().address.gid, port_});
+    tell_peer(flow, Listening{flow.index, adapter().address.gid, port_});
   }
   set_up_together([this] {
     server_.emplace(*node_, port_, spec_.settings_for(host().params()));

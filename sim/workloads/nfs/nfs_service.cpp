@@ -9,7 +9,7 @@ NfsService::NfsService(const NfsSpec& spec, const Site& site)
     : TransferHalf(spec, site),
       spec_(spec),
       flow_(flows_.front()),
-      node_(rpc::Node::of(host())),
+      node_(rpc::Node::of(host(), adapter().index)),
       // There is room for one more WRITE, or a file that is too long would be cut to fit.
       files_([this] { return cpu_.now(); },
              {.capacity = spec.payload().total_bytes() + *spec.size, .max_transfer = *spec.size}) {
@@ -49,7 +49,7 @@ void NfsService::serve() {
     client_has_left_ = true;
     cpu_.wake_all(changed_);
   });
-  mount_server_.emplace(cpu_, host().sockets(), static_cast<u16>(*spec_.mount_port));
+  mount_server_.emplace(cpu_, *adapter().sockets, static_cast<u16>(*spec_.mount_port));
   nfs::export_path(*spec_.export_path, nfs::FileSystem::root(), mount_server_->programs());
 }
 

@@ -44,8 +44,8 @@ void NfsSpec::plan(Plan& plan) {
   const std::vector<HostPair> pairs = pair_hosts(plan);
   for (const HostPair pair : pairs) {
     if (pair.from == pair.to) to.refuse("is the same host as 'from', which NFS does not allow");
-    const HostSpec& client = plan.hosts[pair.from];
-    if ((client.runs_linux || plan.hosts[pair.to].runs_linux) &&
+    const HostSpec& client = plan.host_of(pair.from);
+    if ((client.runs_linux || plan.host_of(pair.to).runs_linux) &&
         client.address.mode == wire::RoceMode::kV1)
       to.refuse(
           "on RoCEv1, Linux's CM uses IP addresses and qedsim's link-local GIDs; use roce-v2");
@@ -56,8 +56,8 @@ void NfsSpec::plan(Plan& plan) {
 }
 
 void NfsSpec::check_ends(const Plan& plan) {
-  has_live_client_ = plan.hosts[flows().front().hosts.from].is_foreign();
-  has_live_server_ = plan.hosts[flows().front().hosts.to].is_foreign();
+  has_live_client_ = plan.host_of(flows().front().hosts.from).is_foreign();
+  has_live_server_ = plan.host_of(flows().front().hosts.to).is_foreign();
   const bool may_share_file = has_live_server_ && *op == Op::kRead;
   if (file.has_value() && flows().size() > 1 && !may_share_file) {
     file.refuse("each of several flows needs a file of its own");

@@ -5,8 +5,8 @@ namespace qedsim::sim {
 SmcClient::SmcClient(const SmcSpec& spec, const Site& site) : SmcHalf(spec, site) {
   for (Lane& lane : lanes_) {
     // A live server listens here. A simulated one says where it does.
-    const HostSpec& server = site.host_specs[lane.flows.front()->plan.hosts.to];
-    lane.address = {server.address.ip(), static_cast<u16>(*spec.port)};
+    const verbs::PortAddress& server = site.address_of(lane.flows.front()->plan.hosts.to);
+    lane.address = {server.ip(), static_cast<u16>(*spec.port)};
   }
   on<Listening>([this](const Listening& server) {
     lane_of(flow_of(server.connection)).address = {server.ip, server.port};

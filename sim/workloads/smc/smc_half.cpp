@@ -5,7 +5,7 @@ namespace qedsim::sim {
 SmcHalf::SmcHalf(const SmcSpec& spec, const Site& site)
     : TransferHalf(spec, site),
       spec_(spec),
-      node_(smc::Node::of(host())),
+      node_(smc::Node::of(host(), adapter().index)),
       lanes_(flows_.size() / *spec.connections * spec.lanes_per_pair()),
       histories_(flows_.size()) {
   node_->join();

@@ -11,7 +11,7 @@ SmcServer::SmcServer(const SmcSpec& spec, const Site& site) : SmcHalf(spec, site
       spec.port.refuse(fmt::format("a live client needs port {} of '{}', which is taken already",
                                    first_port, host().label()));
     }
-    lane.address = {host().spec().address.ip(), *port};
+    lane.address = {adapter().address.ip(), *port};
   }
   on<WriteStarted>([this](const WriteStarted& write) {
     lane_of(flow_of(write.flow)).write_times.push(write.time);

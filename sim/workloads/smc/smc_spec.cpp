@@ -28,24 +28,26 @@ void SmcSpec::plan(Plan& plan) {
                                      : Payload(plan.seed, *name, *size,
                                                is_endless() ? std::nullopt : std::optional(*bytes));
   const std::vector<HostPair> pairs = pair_hosts(plan);
-  has_live_client_ = plan.hosts[pairs.front().from].is_foreign();
-  has_live_server_ = plan.hosts[pairs.front().to].is_foreign();
+  has_live_client_ = plan.host_of(pairs.front().from).is_foreign();
+  has_live_server_ = plan.host_of(pairs.front().to).is_foreign();
   claim_resources(plan, pairs);
   for (const HostPair pair : pairs) check_hosts(plan, pair);
   plan_flows(plan, pairs, *connections, sink_file, OwnHalf::kNeither);
 }
 
 void SmcSpec::check_hosts(const Plan& plan, HostPair pair) const {
-  if (pair.from == pair.to) to.refuse("is the same host as 'from', which SMC-R does not allow");
-  if (plan.hosts[pair.to].is_foreign() && sink_file.has_value() && *pattern != Pattern::kPingpong) {
+  if (&plan.host_of(pair.from) == &plan.host_of(pair.to))
+    to.refuse("is the same host as 'from', which SMC-R does not allow");
+  if (plan.host_of(pair.to).is_foreign() && sink_file.has_value() &&
+      *pattern != Pattern::kPingpong) {
     sink_file.refuse("nothing comes back from a live server, unless the pattern is pingpong");
   }
-  const HostSpec& client = plan.hosts[pair.from];
+  const HostSpec& client = plan.host_of(pair.from);
   const Protocol protocol = *client.params->nic.protocol;
   if (protocol != Protocol::kRoceV1 && protocol != Protocol::kRoceV2) {
     from.refuse(fmt::format("SMC-R needs RoCE, and '{}' has {}", client.name, name_of(protocol)));
   }
-  if ((client.runs_linux || plan.hosts[pair.to].runs_linux) && protocol != Protocol::kRoceV1) {
+  if ((client.runs_linux || plan.host_of(pair.to).runs_linux) && protocol != Protocol::kRoceV1) {
     to.refuse("Linux runs SMC-R version 1 only on RoCEv1; set nic.protocol to roce-v1");
   }
 }

@@ -46,6 +46,7 @@ class SmcSpec final : public TransferSpec {
   void validate() const override;
   void plan(Plan& plan) override;
   void report_usage(Usage& usage) const override;
+  [[nodiscard]] bool uses_all_nics() const override { return true; }
   [[nodiscard]] double planned_messages() const override;
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 

@@ -2,10 +2,10 @@
 
 namespace qedsim::sim {
 
-PeerWatch::PeerWatch(const VerbsSpec& spec, Host& host, const Connector& connector,
+PeerWatch::PeerWatch(const VerbsSpec& spec, Adapter& adapter, const Connector& connector,
                      Listener& listener)
-    : spec_(spec), host_(host), connector_(connector), listener_(listener) {
-  host.adapters().front().tap(*this);
+    : spec_(spec), adapter_(adapter), connector_(connector), listener_(listener) {
+  adapter.tap(*this);
 }
 
 void PeerWatch::add(u32 qp_number, RemoteBuffers buffer) {
@@ -23,12 +23,12 @@ void PeerWatch::note(const wire::Frame& frame, bool is_ours) {
   const verbs::PortAddress& peer = spec_.peer_host().address;
   const bool is_between_us =
       is_ours ? network->destination == peer.gid
-              : link->header.destination == host_.spec().address.mac &&
+              : link->header.destination == adapter_.address.mac &&
                     (network->source == peer.gid || link->header.source == peer.mac);
   const auto packet = is_between_us ? wire::parse_roce(*network) : std::nullopt;
   if (!packet || !packet->icrc_ok || packet->headers.bth.service != wire::Service::kRc) return;
 
-  const Time due = host_.nic().local_time() + Time{1};
+  const Time due = adapter_.nic.local_time() + Time{1};
   if (packets_.empty()) ring_at(due);
   packets_.push({due, is_ours, network->source, network->destination,
                  link->vlan ? link->vlan->id : u16{0}, packet->headers,
@@ -37,7 +37,7 @@ void PeerWatch::note(const wire::Frame& frame, bool is_ours) {
 
 Time PeerWatch::ring(Time now) {
   for (; !packets_.empty() && packets_.front().due <= now; packets_.drop_front()) {
-    if (is_stopped_ || host_.device().cpu().halted()) continue;
+    if (is_stopped_ || adapter_.device->cpu().halted()) continue;
     const Packet& packet = packets_.front();
     packet.is_ours ? on_our_packet(packet) : on_peer_packet(packet);
   }
@@ -68,7 +68,7 @@ void PeerWatch::on_our_packet(const Packet& packet) {
 void PeerWatch::on_peer_packet(const Packet& packet) {
   const wire::Bth& bth = packet.headers.bth;
   const auto found = positions_.find(bth.destination_qp);
-  const bool is_known = host_.device().knows_qp(bth.destination_qp);
+  const bool is_known = adapter_.device->knows_qp(bth.destination_qp);
   const bool may_be_for_us = found != positions_.end() || !is_known || checks_.empty();
   if (may_be_for_us && !is_ready_ && !spec_.uses_cm() && spec_.peer_requests()) {
     warn_once("the peer has sent a request before our QP was ready, and must send it again");
@@ -90,7 +90,7 @@ void PeerWatch::on_peer_packet(const Packet& packet) {
 
 /// The NIC drops such a packet in silence.
 std::optional<std::string> PeerWatch::check_path(const Packet& packet) const {
-  const verbs::PortAddress& ours = host_.spec().address;
+  const verbs::PortAddress& ours = adapter_.address;
   const wire::Gid& peer = spec_.peer_host().address.gid;
   if (packet.source != peer) {
     return fmt::format("source address {}, and the peer's is {}", wire::to_string(packet.source),
@@ -122,7 +122,8 @@ void PeerWatch::on_request(u32 position, const Packet& packet) {
 }
 
 void PeerWatch::warn_once(const std::string& text) {
-  if (!std::exchange(has_warned_, true)) host_.log(LogLevel::kWarning, "{}: {}", *spec_.name, text);
+  if (!std::exchange(has_warned_, true))
+    adapter_.host.log(LogLevel::kWarning, "{}: {}", *spec_.name, text);
 }
 
 void PeerWatch::report(u32 position, const Packet& packet, Breach breach) {

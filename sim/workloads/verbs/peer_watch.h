@@ -22,7 +22,8 @@ class PeerWatch final : private platform::FrameTap, private Alarm {
     virtual void on_answered(u32 /*position*/) {}
   };
 
-  PeerWatch(const VerbsSpec& spec, Host& host, const Connector& connector, Listener& listener);
+  PeerWatch(const VerbsSpec& spec, Adapter& adapter, const Connector& connector,
+            Listener& listener);
 
   void add(u32 qp_number, RemoteBuffers buffer);
   /// Our QPs can take requests from this time on.
@@ -56,7 +57,7 @@ class PeerWatch final : private platform::FrameTap, private Alarm {
   void report(u32 position, const Packet& packet, Breach breach);
 
   const VerbsSpec& spec_;
-  Host& host_;
+  Adapter& adapter_;
   const Connector& connector_;
   Listener& listener_;
   Ring<Packet> packets_;

@@ -32,11 +32,11 @@ VerbsHalf::VerbsHalf(const VerbsSpec& spec, const Site& site, u32 slots_per_flow
 }
 
 void VerbsHalf::prepare_for_peer() {
-  watch_.emplace(spec_, host(), connector_, static_cast<PeerWatch::Listener&>(*this));
+  watch_.emplace(spec_, adapter(), connector_, static_cast<PeerWatch::Listener&>(*this));
   if (spec_.peer_requests()) responders().add(plan_.host);
   const EndParams& local = spec_.local;
-  if (local.qp.has_value()) qp_numbers_.emplace(host().device(), *local.qp, *spec_.qps);
-  if (local.rkey.has_value()) key_.emplace(host().device(), *local.rkey);
+  if (local.qp.has_value()) qp_numbers_.emplace(*adapter().device, *local.qp, *spec_.qps);
+  if (local.rkey.has_value()) key_.emplace(*adapter().device, *local.rkey);
   result_.local = {{"qp", {}}, {"psn", {}}, {"rkey", {}}, {"address", {}}};
   if (spec_.is_atomic() && !is_source()) result_.local["word"] = std::nullopt;
   result_.extras["ready_ns"] = std::nullopt;
@@ -91,7 +91,7 @@ void VerbsHalf::open_endpoint(const verbs::QpOptions& options) {
   // A peer finds the word of its atomics at the start of our buffer.
   const bool has_spare = (spec_.is_atomic() && !spec_.has_peer()) || spec_.is_datagram();
   endpoint_.emplace(
-      host(),
+      adapter(),
       Endpoint::Options{
           .slots = flows_.size() * slots_per_flow_ * (*spec_.read_back ? 2 : 1),
           .slot_bytes = spec_.slot_bytes(),

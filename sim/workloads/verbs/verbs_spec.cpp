@@ -71,10 +71,10 @@ void VerbsSpec::validate_for_iwarp(const std::vector<HostPair>& pairs, const Pla
                                    hsi::kMaxIwarpInlineBytes, *size));
   }
   for (const HostPair pair : pairs) {
-    const HostSpec& source = plan.hosts[pair.from];
+    const HostSpec& source = plan.host_of(pair.from);
     if (!source.address.is_iwarp) from.refuse("has hosts with iWARP and hosts with RoCE");
     const bool target_may_begin = source.params->nic.iwarp.either_side_may_send_first() &&
-                                  *plan.hosts[pair.to].params->nic.iwarp.mpa_revision == 2;
+                                  *plan.host_of(pair.to).params->nic.iwarp.mpa_revision == 2;
     if (*op == Op::kSendInv && !target_may_begin) {
       op.refuse(
           "the target of send_inv speaks first, which needs nic.iwarp's mpa_revision 2 and "
@@ -99,7 +99,7 @@ void VerbsSpec::plan(Plan& plan) {
     messages_ = count.has_value() ? *count : ~u64{0};
   }
   is_iwarp_ = std::ranges::any_of(
-      pairs, [&](HostPair pair) { return plan.hosts[pair.from].address.is_iwarp; });
+      pairs, [&](HostPair pair) { return plan.host_of(pair.from).address.is_iwarp; });
   if (peer_) plan_peer(pairs, plan);
   if (is_iwarp_) validate_for_iwarp(pairs, plan);
   validate_operation();
@@ -110,9 +110,9 @@ void VerbsSpec::plan(Plan& plan) {
 
 void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) const {
   constexpr u64 kPerEndpoint = 8_KiB;  // Its CQ and its region.
-  std::vector<u64> qps_here(plan.hosts.size());
+  std::vector<u64> qps_here(plan.fabric->hosts());
   std::array<std::vector<bool>, 2> has_endpoint;  // As a source, and as a target.
-  has_endpoint.fill(std::vector<bool>(plan.hosts.size()));
+  has_endpoint.fill(std::vector<bool>(plan.fabric->hosts()));
   for (const HostPair pair : pairs) {
     for (const std::size_t end : {0U, 1U}) {
       const u32 host = end == 0 ? pair.from : pair.to;

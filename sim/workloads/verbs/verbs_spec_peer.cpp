@@ -26,9 +26,9 @@ void require_room(const EndParams& end, u128 bytes) {
 
 void VerbsSpec::find_peer(const std::vector<HostPair>& pairs, const Plan& plan) {
   for (const HostPair pair : pairs) {
-    const bool is_from = plan.hosts[pair.from].is_peer();
-    if (!is_from && !plan.hosts[pair.to].is_peer()) continue;
-    peer_ = plan.hosts[is_from ? pair.from : pair.to];
+    const bool is_from = plan.host_of(pair.from).is_peer();
+    if (!is_from && !plan.host_of(pair.to).is_peer()) continue;
+    peer_ = plan.host_of(is_from ? pair.from : pair.to);
     peer_requests_ = is_from;
     const auto has_same_peer = [&](HostPair other) {
       return is_from ? other.from == pair.from : other.to == pair.to;
@@ -160,7 +160,7 @@ void VerbsSpec::claim_local_numbers(u32 host, Plan& plan) const {
   }
   if (uses_cm() && peer_requests_ && !taken.cm_ports.insert(cm_port()).second) {
     port.refuse(fmt::format("another workload listens on port {} of '{}'", cm_port(),
-                            plan.hosts[host].name));
+                            plan.fabric->name(host)));
   }
 }
 
