@@ -19,4 +19,7 @@ struct StartExtensions {
 Status start_extended(void* p_hwfn, ecore_rdma_start_in_params* params,
                       const StartExtensions& extensions);
 
+/// Chooses what the QP adds to RoCE from its next move to RTR on. The peer must choose the same.
+Status set_qp_extensions(void* rdma_cxt, ecore_rdma_qp* qp, wire::Extensions extensions);
+
 }  // namespace qedsim::ecore

@@ -2,6 +2,7 @@
 // for the QP's two halves, the responder and the requester.
 #include "firmware/ecore/queue_pairs.h"
 
+#include "firmware/ecore/extensions.h"
 #include "firmware/ecore/gid.h"
 #include "firmware/ecore/hwfn.h"
 #include "hal/hsi/roce_ramrods.h"
@@ -110,6 +111,8 @@ hsi::RoceQpFields fields_of(const Resources& resources, const ecore_rdma_qp& qp,
       .is_xrc = qp.is_xrc(),
       .xrc_domain = in.xrcd_id,
       .x_max_sges = in.max_sq_sges,
+      .x_selective_repeat = qp.extensions.selective_repeat,
+      .x_feedback = qp.extensions.feedback,
       .sets_path = true,
       .traffic_class = static_cast<u8>(a.traffic_class_tos | (adds_ecn ? wire::kEcnCapable : 0)),
       .hop_limit = a.hop_limit_ttl,
@@ -228,6 +231,17 @@ Resources* owner_of(void* rdma_cxt, const ecore_rdma_qp* qp) {
 }
 
 }  // namespace
+
+Status set_qp_extensions(void* rdma_cxt, ecore_rdma_qp* qp, wire::Extensions extensions) {
+  const Resources* resources = owner_of(rdma_cxt, qp);
+  if (resources == nullptr || resources->iwarp || qp->half_exists[kResponder] ||
+      qp->half_exists[kRequester]) {
+    return ECORE_INVAL;
+  }
+  qp->extensions = extensions;
+  return ECORE_SUCCESS;
+}
+
 }  // namespace qedsim::ecore
 
 using namespace qedsim;

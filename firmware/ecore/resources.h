@@ -19,6 +19,7 @@ struct ecore_rdma_qp {  // NOLINT(readability-identifier-naming): the API's name
   /// when the handshake starts, and is 0 while there is no connection.
   std::unique_ptr<qedsim::platform::DmaMemory> page_lists;
   u32 stream;
+  qedsim::wire::Extensions extensions;
 
   [[nodiscard]] bool is_xrc() const { return created_with.qp_type != ECORE_RDMA_QP_TYPE_RC; }
   /// The Ethernet MTU that its packets need with those attributes, or 0 if they have no path MTU.

@@ -1,6 +1,8 @@
 // What a component contributes to the time series.
 #pragma once
 
+#include <string_view>
+
 #include "hal/base/units.h"
 
 namespace qedsim {
@@ -22,7 +24,10 @@ class SeriesSink {
 
   /// Reports a total since the start of the run. The series shows its growth in each interval.
   virtual void total(const Component& source, Metric metric, u128 value) = 0;
-  virtual void limiter(const Component& source, u32 index, BitRate rate, double alpha) = 0;
+  /// Reports the present value of something that `object`, such as a QP or a limiter, has. `name`
+  /// must outlive the run.
+  virtual void reading(const Component& source, std::string_view object, std::string_view name,
+                       double value) = 0;
 };
 
 /// A Component that also derives from this is sampled at the end of each interval.

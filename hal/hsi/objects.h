@@ -100,6 +100,8 @@ struct QpAttributes {
   bool use_credits;
   QpPhase phase;
   bool refuse_flush;  ///< Refuse both FLUSH and ATOMIC WRITE.
+  /// Those that both ends have agreed on. They are set when the half is created, and stay.
+  wire::Extensions extensions;
 };
 
 /// One half of a QP: its requester or its responder.

@@ -64,28 +64,30 @@ std::optional<CreateQpData> roce_half_in(u32 icid, ByteView data) {
           true;
   const bool sends = is_requester(static_cast<u16>(icid));
   const QpPhase phase = sends ? QpPhase::kRunning : QpPhase::kReceiving;
+  const wire::Extensions extensions{in->x_selective_repeat, in->x_feedback};
   const bool is_target = in->is_xrc && !sends;
   // A target's CQEs go to processes that need not know the QP, so they carry its number.
   if (is_target) in->handle = kQpNumberPrefix | icid;
-  const CreateQpData half{.handle = in->handle,
-                          .async_handle = in->async_handle,
-                          .pbl_address = in->pbl_address,
-                          .pages = in->pages,
-                          .pd = in->pd,
-                          .dpi = in->dpi,
-                          .cq = in->cq,
-                          .mtu = in->mtu,
-                          .signal_all = in->signal_all,
-                          .remote_qp = in->remote_qp & 0xffffff,
-                          .first_psn = in->first_psn & 0xffffff,
-                          .attributes = in->applied_to({.phase = phase}, icid),
-                          .privileged = in->privileged,
-                          .uses_srq = in->uses_srq && !in->is_xrc,
-                          .srq = in->srq,
-                          .max_sges = in->x_max_sges != 0 ? in->x_max_sges : u8{kMaxSges},
-                          .statistics_queue = in->statistics_queue,
-                          .is_xrc = in->is_xrc,
-                          .xrc_domain = in->xrc_domain};
+  const CreateQpData half{
+      .handle = in->handle,
+      .async_handle = in->async_handle,
+      .pbl_address = in->pbl_address,
+      .pages = in->pages,
+      .pd = in->pd,
+      .dpi = in->dpi,
+      .cq = in->cq,
+      .mtu = in->mtu,
+      .signal_all = in->signal_all,
+      .remote_qp = in->remote_qp & 0xffffff,
+      .first_psn = in->first_psn & 0xffffff,
+      .attributes = in->applied_to({.phase = phase, .extensions = extensions}, icid),
+      .privileged = in->privileged,
+      .uses_srq = in->uses_srq && !in->is_xrc,
+      .srq = in->srq,
+      .max_sges = in->x_max_sges != 0 ? in->x_max_sges : u8{kMaxSges},
+      .statistics_queue = in->statistics_queue,
+      .is_xrc = in->is_xrc,
+      .xrc_domain = in->xrc_domain};
   const bool is_valid = (half.pages >= 1 || half.uses_srq || is_target) &&
                         std::has_single_bit(half.mtu) && half.mtu >= kMinPathMtu &&
                         half.mtu <= kMaxPathMtu && half.statistics_queue < kStatisticsQueues &&

@@ -36,6 +36,8 @@ struct RoceQpFields {
   bool is_xrc;
   u16 xrc_domain;
   u8 x_max_sges;  ///< 0 for the device's limit.
+  bool x_selective_repeat;
+  bool x_feedback;
 
   // A modification changes a group of attributes only if the flag before the group is set.
   bool sets_path;
@@ -89,20 +91,21 @@ struct CreateResponderData : RoceQpFields {
       field<1>("allow_write", &F::allow_write), field<1>("allow_atomic", &F::allow_atomic),
       field<1>("uses_srq", &F::uses_srq), field<1>("sends_credits", &F::sends_credits),
       field<1>("privileged", &F::privileged), reserved<3>(), field<5>("rnr_timer", &F::rnr_timer),
-      field<1>("is_xrc", &F::is_xrc), reserved<14>(),
-      field<1>("x_refuse_flush", &F::x_refuse_flush), field<16>("xrc_domain", &F::xrc_domain),
-      field<8>("max_reads", &F::max_reads), field<8>("traffic_class", &F::traffic_class),
-      field<8>("hop_limit", &F::hop_limit), reserved<8>(), field<16>("pkey", &F::partition_key),
-      field<32>("flow_label", &F::flow_label), field<32>("remote_qp", &F::remote_qp),
-      field<8>("statistics_queue", &F::statistics_queue), reserved<8>(), field<16>("mtu", &F::mtu),
-      field<32>("first_psn", &F::first_psn), field<16>("pd", &F::pd), field<16>("pages", &F::pages),
-      field<16>("srq", &F::srq), reserved<16>(), field<64>("pbl_address", &F::pbl_address),
-      reserved<64>(), field<48>("source_mac", &F::source_mac),
-      field<48>("destination_mac", &F::destination_mac), field<16>("vlan", &F::vlan),
-      field<16>("udp_source_port", &F::udp_source_port), field<128>("source", &F::source),
-      field<128>("destination", &F::destination), field<64>("handle", &F::handle),
-      field<64>("async_handle", &F::async_handle), reserved<32>(), field<16>("cq", &F::cq),
-      reserved<32>(), field<16>("dpi", &F::dpi), reserved<64>());
+      field<1>("is_xrc", &F::is_xrc), reserved<12>(),
+      field<1>("x_selective_repeat", &F::x_selective_repeat),
+      field<1>("x_feedback", &F::x_feedback), field<1>("x_refuse_flush", &F::x_refuse_flush),
+      field<16>("xrc_domain", &F::xrc_domain), field<8>("max_reads", &F::max_reads),
+      field<8>("traffic_class", &F::traffic_class), field<8>("hop_limit", &F::hop_limit),
+      reserved<8>(), field<16>("pkey", &F::partition_key), field<32>("flow_label", &F::flow_label),
+      field<32>("remote_qp", &F::remote_qp), field<8>("statistics_queue", &F::statistics_queue),
+      reserved<8>(), field<16>("mtu", &F::mtu), field<32>("first_psn", &F::first_psn),
+      field<16>("pd", &F::pd), field<16>("pages", &F::pages), field<16>("srq", &F::srq),
+      reserved<16>(), field<64>("pbl_address", &F::pbl_address), reserved<64>(),
+      field<48>("source_mac", &F::source_mac), field<48>("destination_mac", &F::destination_mac),
+      field<16>("vlan", &F::vlan), field<16>("udp_source_port", &F::udp_source_port),
+      field<128>("source", &F::source), field<128>("destination", &F::destination),
+      field<64>("handle", &F::handle), field<64>("async_handle", &F::async_handle), reserved<32>(),
+      field<16>("cq", &F::cq), reserved<32>(), field<16>("dpi", &F::dpi), reserved<64>());
 };
 
 struct CreateRequesterData : RoceQpFields {
@@ -123,7 +126,8 @@ struct CreateRequesterData : RoceQpFields {
       field<64>("async_handle", &F::async_handle),
       field<8>("statistics_queue", &F::statistics_queue), reserved<32>(),
       field<8>("x_max_sges", &F::x_max_sges), field<1>("x_ignores_credits", &F::x_ignores_credits),
-      reserved<31>(), field<16>("dpi", &F::dpi));
+      field<1>("x_selective_repeat", &F::x_selective_repeat),
+      field<1>("x_feedback", &F::x_feedback), reserved<29>(), field<16>("dpi", &F::dpi));
 };
 
 struct ModifyResponderData : RoceQpFields {

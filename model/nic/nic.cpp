@@ -10,6 +10,7 @@
 #include "model/nic/queues/gather.h"
 #include "model/nic/queues/scatter.h"
 #include "model/nic/roce/icrc.h"
+#include "model/nic/roce/pacer.h"
 #include "model/nic/roce/requester.h"
 #include "model/nic/roce/responder.h"
 
@@ -37,6 +38,7 @@ struct Nic::Blocks {
   virtual ~Blocks() = default;
   virtual void connect_transport() = 0;
   virtual SendQueue& send_queue() = 0;
+  virtual void set_link_rate(BitRate rate) { registers.set_port_rate(rate); }
 
   // These ports also hold the tokens that are still within the sender's latency.
   [[nodiscard]] u32 in_doorbell() const { return *params.doorbell.latency + kShallow; }
@@ -174,8 +176,6 @@ struct Nic::Blocks {
     engine.keys.checks.connect(key_table.clients[side].checks, hsi::kMaxSges);
     engine.keys.changes.connect(key_table.clients[side].changes, 1);
     key_table.clients[side].results.connect(engine.keys.results, hsi::kMaxSges);
-    scheduler.engines[side].turns.connect(engine.turns, kScheduled);
-    engine.reports.connect(scheduler.engines[side].reports, kShallow);
     engine.to_scatter.connect(scatter.engines[side].in,
                               QpEngine::kMaxOperationsPerCycle + kShallow);
     engine.to_gather.connect(gather.lanes[side].in, kAwaitingWrites);
@@ -183,6 +183,11 @@ struct Nic::Blocks {
     slow_path.to_engines[side].connect(engine.controls, kShallow);
     engine.incidents.connect(slow_path.add_incident_source(incident_port),
                              QpEngine::kMaxIncidentsPerCycle + kShallow);
+  }
+
+  void connect_turns(Input<Turn>& turns, Output<TurnReport>& reports, u32 side) {
+    scheduler.engines[side].turns.connect(turns, kScheduled);
+    reports.connect(scheduler.engines[side].reports, kShallow);
   }
 
   void connect(SendQueue& queue) {
@@ -227,7 +232,7 @@ struct Nic::Blocks {
   TxMac tx_mac{"tx_mac", nic, params.tx_mac};
 
   RxMac rx_mac{"rx_mac", nic, params.rx_mac};
-  Parser parser{"parser", nic, params.parser, params.is_iwarp()};
+  Parser parser{"parser", nic, params.parser, params.is_iwarp(), params.extensions()};
   Srq srq{"srq", nic};
   Scatter scatter{"scatter", nic};
   Dif dif{"dif", nic};
@@ -246,7 +251,27 @@ struct Nic::RoceBlocks final : Blocks {
   using Blocks::Blocks;
   SendQueue& send_queue() override { return requester.sq; }
 
+  void set_link_rate(BitRate rate) override {
+    Blocks::set_link_rate(rate);
+    if (pacer) pacer->set_link_rate(rate);
+  }
+
+  void connect_to_scheduler(RcEngine& engine, u32 side) {
+    if (!pacer) return connect_turns(engine.turns, engine.reports, side);
+    Pacer::Lane& lane = pacer->lanes[side];
+    connect_turns(lane.turns, lane.to_scheduler, side);
+    lane.to_engine.connect(engine.turns, kScheduled);
+    engine.reports.connect(lane.reports, kShallow);
+    engine.send_probes(params.congestion.slots());
+  }
+
   void connect_transport() override {
+    if (params.extensions().feedback) {
+      pacer.emplace("pacer", nic, params.congestion);
+      parser.feedback.connect(pacer->feedback, in_parser());
+    }
+    connect_to_scheduler(responder, 0);
+    connect_to_scheduler(requester, 1);
     connect(responder, 0, "in_responder_incident");
     connect(requester, 1, "in_requester_incident");
     connect(requester.sq);
@@ -279,6 +304,7 @@ struct Nic::RoceBlocks final : Blocks {
   Icrc icrc{"icrc", nic};
   Notifier notifier{"notifier", nic};
   Timers timers{"timers", nic};
+  std::optional<Pacer> pacer;
 };
 
 /// Only the counters of a block that is not built.
@@ -293,6 +319,7 @@ struct Nic::IwarpBlocks final : Blocks {
 
   void connect_transport() override {
     connect(rdmap, 0, "in_rdmap_incident");
+    connect_turns(rdmap.turns, rdmap.reports, 0);
     connect(rdmap.sq);
     connect(rdmap.rq);
 
@@ -348,7 +375,7 @@ void Nic::plug(platform::Cable& outgoing) {
   add_inbound_delay(outgoing.delay());
   blocks_->tx_mac.plug(outgoing);
   blocks_->rx_mac.fit_to(outgoing, blocks_->tx_mac.latency());
-  blocks_->registers.set_port_rate(outgoing.rate());
+  blocks_->set_link_rate(outgoing.rate());
 }
 
 void Nic::receive(wire::Frame frame, Time arrival) {

@@ -14,11 +14,13 @@
 #include "model/nic/roce/requester_params.h"
 #include "model/nic/state/key_table.h"
 #include "model/nic/state/qp_context.h"
+#include "model/transport/congestion_params.h"
 #include "model/transport/dcqcn_params.h"
 
 namespace qedsim::nic {
 
 enum class Model : u8 { kQed, k200g, k400g };
+enum class Recovery : u8 { kGoBackN, kSelective };
 
 /// The parameters of each block, under the block's name.
 struct NicParams : ParamGroup {
@@ -37,6 +39,9 @@ struct NicParams : ParamGroup {
                         CoreClock().bytes_per_beat(),
                         {8, 1024, Steps::kPowersOfTwo},
                         "The bytes of a frame that pass a block in one cycle"};
+  Param<Choice<Recovery, '-'>> recovery{
+      this, "recovery", Recovery::kGoBackN,
+      "How RoCE recovers from a lost packet; selective needs both ends, and a qed lacks it"};
   PcieLink pcie{this, "pcie"};
   Doorbell::Params doorbell{this, "doorbell"};
   Dma::Params dma{this, "dma"};
@@ -48,6 +53,7 @@ struct NicParams : ParamGroup {
   RequesterParams requester{this, "requester"};
   RateLimiter::Params rate_limiter{this, "rate_limiter"};
   transport::DcqcnParams dcqcn{this, "dcqcn"};
+  transport::CongestionParams congestion{this, "congestion"};
   TxMac::Params tx_mac{this, "tx_mac"};
   RxMac::Params rx_mac{this, "rx_mac"};
   Parser::Params parser{this, "parser"};
@@ -72,6 +78,11 @@ struct NicParams : ParamGroup {
 
   /// A function has one protocol, for as long as it exists.
   [[nodiscard]] virtual bool is_iwarp() const { return false; }
+  /// What the NIC can add to RoCE, and the most bytes by which that makes a packet longer.
+  [[nodiscard]] wire::Extensions extensions() const {
+    return {*recovery == Recovery::kSelective, congestion.controller() != nullptr};
+  }
+  [[nodiscard]] u32 extension_bytes() const { return congestion.header_bytes(); }
 };
 
 }  // namespace qedsim::nic

@@ -126,6 +126,8 @@ struct SwitchParams : ParamGroup {
       "A flow that has paused for this long may change its path; by default "
       "the slowest uplink's time for 1 MiB, plus the paths' skew"};
   EcnParams ecn{this, "ecn"};
+  /// Switches look for telemetry headers only if a NIC sends them.
+  bool stamps_telemetry = false;
 };
 
 struct FabricParams : ParamGroup {

@@ -2,6 +2,7 @@
 
 #include "hal/wire/net/ecn.h"
 #include "hal/wire/net/traffic.h"
+#include "hal/wire/roce/telemetry.h"
 
 namespace qedsim::sim {
 namespace {
@@ -259,7 +260,18 @@ void Switch::send_next(Port& port, unsigned priority) {
     entry.frame = wire::marked_congested(entry.frame);
     ++port.ecn_marks;
   }
+  if (params_.stamps_telemetry) stamp(port, entry.frame, port.queues.bytes(priority));
   transmit(port, std::move(entry.frame));
+}
+
+void Switch::stamp(Port& port, wire::Frame& frame, u32 left_behind) {
+  const wire::Hop hop(now_, port.wire_bytes, left_behind, port.link.rate);
+  if (wire::stamp_telemetry(frame, hop, node_ << 16 | port.index) != wire::Stamping::kNoSlot)
+    return;
+  if (*unstamped_ == 0) {
+    log(LogLevel::kWarning, "a packet has no slot left; see nic.congestion.telemetry_slots");
+  }
+  ++unstamped_;
 }
 
 void Switch::transmit(Port& port, wire::Frame frame) {

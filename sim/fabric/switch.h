@@ -116,6 +116,7 @@ class Switch final : public Domain {
 
   void service(Port& port);
   void send_next(Port& port, unsigned priority);
+  void stamp(Port& port, wire::Frame& frame, u32 left_behind);
   void transmit(Port& port, wire::Frame frame);
   /// Empties the queues that have been paused for too long. Returns the time of the next check.
   Time run_watchdog(Port& port);
@@ -146,6 +147,7 @@ class Switch final : public Domain {
   Counter dropped_no_route_{this, "dropped_no_route",
                             "Frames for a MAC address that no path leads to"};
   Counter dropped_no_carrier_{this, "dropped_no_carrier", "Frames for a port whose link is down"};
+  Counter unstamped_{this, "unstamped", "Packets that wanted telemetry, but had no slot left"};
   Counter dropped_watchdog_{this, "dropped_watchdog", "Frames that the PFC watchdog dropped"};
   Counter dropped_link_error_{this, "dropped_link_error",
                               "Frames lost to a topology file's error rate"};

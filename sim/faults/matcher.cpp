@@ -7,12 +7,12 @@ constexpr u32 kPsnMask = 0xffffff;
 /// At most this many PSNs are outstanding, so a PSN that seems further back has wrapped and is new.
 constexpr u32 kPsnWindow = 1U << 23;
 
-bool is_cnp(const wire::TransportHeaders& headers) {
-  return headers.bth.service == wire::Service::kCnp;
+bool is_notification(const wire::TransportHeaders& headers) {
+  return wire::is_notification(headers.bth.service);
 }
 
 bool is_response(const wire::TransportHeaders& headers) {
-  return !is_cnp(headers) && headers.traits().is_response();
+  return !is_notification(headers) && headers.traits().is_response();
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ bool Matcher::matches(const DecodedFrame& frame) {
 
   if (params_.qp.has_value() || params_.psn.has_value()) {
     if (!frame.roce || !has_qp_and_psn(*frame.roce)) return false;
-    if (params_.psn.has_value() && is_cnp(frame.roce->headers)) return false;
+    if (params_.psn.has_value() && is_notification(frame.roce->headers)) return false;
   }
   return !params_.attempt.has_value() || is_the_attempt(frame);
 }
@@ -52,7 +52,7 @@ bool Matcher::is_the_attempt(const DecodedFrame& frame) {
   if (frame.transaction) {
     return ++message_attempts_[{frame.types.back(), *frame.transaction}] == *params_.attempt;
   }
-  if (!frame.roce || is_cnp(frame.roce->headers)) return false;
+  if (!frame.roce || is_notification(frame.roce->headers)) return false;
   const wire::Bth& bth = frame.roce->headers.bth;
   const Stream stream{frame.roce->source, frame.roce->destination, bth.destination_qp,
                       is_response(frame.roce->headers)};
@@ -69,8 +69,8 @@ bool Matcher::has_qp_and_psn(const DecodedFrame::Roce& packet) const {
     sender = find(packet.source, receiver->remote_qp);
   }
 
-  // A CNP, like a response, is addressed to the QP whose packets caused it.
-  const bool answers = is_response(packet.headers) || is_cnp(packet.headers);
+  // A notification, like a response, is addressed to the QP whose packets caused it.
+  const bool answers = is_response(packet.headers) || is_notification(packet.headers);
   const QpDirectory::Entry* requester = answers ? receiver : sender;
   const QpDirectory::Entry* owned = owner_ == QpOwner::kSender ? sender : receiver;
   if (owner_ == QpOwner::kRequester) owned = requester;

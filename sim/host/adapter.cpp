@@ -12,6 +12,12 @@ ecore::CongestionSetup congestion_setup_of(const HostSpec& host) {
   return {dcqcn.cnp_interval_us(), dcqcn.limiter_data()};
 }
 
+verbs::ExtensionSetup extension_setup_of(const HostSpec& host) {
+  const NicSettings& nic = host.params->nic;
+  return {nic.extensions(), nic.extension_bytes(), nic.congestion.signals().marks,
+          host.cluster_extensions};
+}
+
 }  // namespace
 
 Adapter::Adapter(Host& owner, u32 number, platform::Cpu& cpu, const KernelOptions& options)
@@ -27,7 +33,8 @@ Adapter::Adapter(Host& owner, u32 number, platform::Cpu& cpu, const KernelOption
   if (spec.has_own_driver) return;
   device.emplace(&nic, platform::Host{cpu, host.memory(), root_complex}, spec.params->cpu, address,
                  host.ethernet_mtu(), congestion_setup_of(spec),
-                 spec.params->nic.iwarp.for_ecore(spec.params->nic.tcp_offload));
+                 spec.params->nic.iwarp.for_ecore(spec.params->nic.tcp_offload),
+                 extension_setup_of(spec));
   cm.emplace(&nic, *device, spec.params->cm, *spec.params->nic.dcqcn.enabled, host.message_gate());
   sockets = std::make_unique<sockets::Stack>(&nic, *device, cm->resolver(), spec.params->tcp);
   // On iWARP, the host's own TCP stack must run to reset connections to ports without a listener.

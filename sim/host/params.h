@@ -11,6 +11,9 @@ namespace qedsim::sim {
 
 enum class Protocol : u8 { kRoceV1, kRoceV2, kIwarp };
 
+/// Whether a key has its value from the command line.
+inline bool is_override(const ParamBase& key) { return key.origin().starts_with("--set"); }
+
 /// The NIC's hardware, and how its driver sets it up.
 struct NicSettings : nic::NicParams {
   using NicParams::NicParams;
@@ -27,11 +30,33 @@ struct NicSettings : nic::NicParams {
     if (*dcqcn.enabled && *protocol == Protocol::kRoceV1) dcqcn.enabled.refuse("RoCEv1 has no ECN");
     if (*dcqcn.enabled && is_iwarp())
       dcqcn.enabled.refuse("iWARP has no DCQCN; it has TCP's NewReno");
+    if (*recovery == nic::Recovery::kSelective && is_iwarp())
+      recovery.refuse("iWARP recovers from loss by TCP; see nic.tcp_offload");
+    validate_congestion();
+  }
+
+  /// Makes `congestion.algorithm: dcqcn` the same as `dcqcn.enabled: true`.
+  void follow_algorithm() {
+    if (congestion.names("dcqcn")) dcqcn.enabled = true;
   }
 
   [[nodiscard]] wire::RoceMode mode() const {
     if (*protocol == Protocol::kRoceV1) return wire::RoceMode::kV1;
     return *ip_version == 4 ? wire::RoceMode::kV2Ipv4 : wire::RoceMode::kV2Ipv6;
+  }
+
+ private:
+  void validate_congestion() const {
+    const bool names_dcqcn = congestion.names("dcqcn");
+    if (is_iwarp() && (names_dcqcn || congestion.controller() != nullptr))
+      congestion.algorithm.refuse("iWARP has only TCP's NewReno");
+    if (*protocol == Protocol::kRoceV1 && (names_dcqcn || congestion.signals().marks))
+      congestion.algorithm.refuse("RoCEv1 has no ECN");
+    // The command line overrides a file.
+    if (names_dcqcn && dcqcn.enabled.is_given() && !*dcqcn.enabled &&
+        (is_override(dcqcn.enabled) || !is_override(congestion.algorithm))) {
+      dcqcn.enabled.refuse("is false, but nic.congestion.algorithm is dcqcn");
+    }
   }
 };
 
@@ -100,6 +125,8 @@ struct HostSpec {
   bool runs_linux = false;
   /// Null unless the host is a user's design in RTL.
   std::shared_ptr<const DesignSpec> design;
+  /// What each NIC of the scenario can add to RoCE, by its address.
+  std::shared_ptr<const std::map<wire::Gid, wire::Extensions>> cluster_extensions;
 
   [[nodiscard]] bool is_live() const { return params->socket.has_value(); }
   /// Whether it is a peer that runs in real time, so that the run cannot repeat.

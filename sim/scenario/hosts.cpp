@@ -105,6 +105,8 @@ class HostReader {
     }
     params->nic.apply_model();
     validate_all(*params);
+    params->nic.follow_algorithm();
+    list_.params.push_back(params);
     if (params->socket.has_value()) resolve_socket(*params);
     if (*params->timed && !params->socket.has_value()) {
       params->timed.refuse("needs the key socket, on which the timed peer listens");

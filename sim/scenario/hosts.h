@@ -9,6 +9,8 @@ namespace qedsim::sim {
 
 struct HostList {
   std::vector<HostSpec> hosts;
+  /// Those of all hosts, for the defaults that depend on the fabric.
+  std::vector<std::shared_ptr<HostParams>> params;
   /// The `hosts` list with defaults and addresses filled in.
   Node resolved;
 };

@@ -54,7 +54,7 @@ class IgnoredKeySearch {
       return;
     }
     found_.push_back({path + "." + entry.key, entry.origin, std::string(*cause),
-                      usage_.last_version_with(*key_of(*reader))});
+                      usage_.last_version_with(*key_of(*reader)), usage_.yields(*key_of(*reader))});
   }
 
   const Usage& usage_;

@@ -10,6 +10,7 @@ struct IgnoredKey {
   std::string origin;    ///< Where its value was written.
   std::string cause;     ///< Completes the sentence "it has no effect".
   u32 last_version = 1;  ///< The last version of the scenario format that accepted it.
+  bool yields = false;   ///< It gives way to a choice on the command line.
 };
 
 class IgnoredKeyError : public InputError {

@@ -50,14 +50,53 @@ bool has_default_of_variant(const ParamBase& key) {
   return settings_of(probe) == usual;
 }
 
+void ignore_unchosen(const ParamBase& key, const transport::CongestionParams& congestion,
+                     Usage& usage) {
+  usage.ignore(key, "since nic.congestion.algorithm chooses another");
+  if (is_override(congestion.algorithm)) usage.let_yield(key);
+}
+
+void check_controllers(const HostParams& host, Usage& usage) {
+  const transport::CongestionParams& congestion = host.nic.congestion;
+  const transport::AnyControllerKind* chosen = congestion.controller();
+  for (const transport::AnyControllerKind* kind : transport::AnyControllerKind::all()) {
+    if (kind == chosen) continue;
+    for (const ParamBase* key : congestion.keys_of(*kind).params()) {
+      if (!congestion.algorithm.has_value()) usage.ignore(*key, "without nic.congestion.algorithm");
+      ignore_unchosen(*key, congestion, usage);
+    }
+  }
+  if (chosen == nullptr) {
+    usage.ignore({&congestion.base_rtt, &congestion.idle_restart},
+                 "unless nic.congestion.algorithm is one that runs for each QP, such as hpcc");
+  }
+  if (!congestion.signals().telemetry) {
+    usage.ignore(congestion.telemetry_slots, "unless the algorithm uses telemetry, as hpcc does");
+  }
+  for (const ParamBase* key : congestion.params()) {
+    if (key != &congestion.algorithm && is_override(congestion.algorithm)) usage.let_yield(*key);
+  }
+
+  if (congestion.names("none")) usage.exempt(congestion.algorithm);
+  if (usage.uses(host, kQueuePairs) && usage.uses(host, kVerbsDriver)) return;
+  const std::string_view cause =
+      usage.uses(host, kQueuePairs) ? kWithOwnDriver : "where no workload has RC QPs";
+  usage.ignore(host.nic.recovery, cause);
+  usage.ignore(congestion, cause);
+  if (chosen != nullptr) usage.ignore(congestion.keys_of(*chosen), cause);
+}
+
 void check_dcqcn(const HostParams& host, Usage& usage) {
   const transport::DcqcnParams& dcqcn = host.nic.dcqcn;
+  const transport::CongestionParams& congestion = host.nic.congestion;
   for (const ParamBase* key : dcqcn.params()) {
     if (key == &dcqcn.limiters || key->is_default()) continue;
     if (dcqcn.variant.is_default() && has_default_of_variant(*key)) continue;
     // An explicit `enabled: false` means that the keys are unused on purpose, as in an A/B
     // comparison.
-    if (!dcqcn.enabled.is_given()) {
+    if (congestion.algorithm.has_value() && !congestion.names("dcqcn")) {
+      ignore_unchosen(*key, congestion, usage);
+    } else if (!dcqcn.enabled.is_given() && !*dcqcn.enabled) {
       usage.ignore(*key, "without `enabled: true`; to keep it unused, write `enabled: false`");
     } else if (*dcqcn.enabled && !usage.uses(host, kQueuePairs)) {
       usage.ignore(*key, "where no workload has RC QPs; UD has no congestion control");
@@ -71,6 +110,7 @@ void check_nic(const HostParams& host, Usage& usage) {
   const NicSettings& nic = host.nic;
   check_protocol(nic, usage);
   check_dcqcn(host, usage);
+  check_controllers(host, usage);
   if (!usage.uses(host, kQueuePairs)) {
     for (const ParamGroup* keys : std::initializer_list<const ParamGroup*>{
              &nic.qp_context, &nic.pbl_walker, &nic.scheduler, &nic.wqe_fetch, &nic.requester,
@@ -179,7 +219,10 @@ void check_links(const FabricParams& fabric, const FabricLayout& layout, Usage& 
 
 /// Whether an ECN-capable frame may reach a switch, or the user has said that DCQCN is off.
 bool has_use_for_marks(const HostSpec& host) {
-  return host.params->nic.dcqcn.enabled.is_given() || host.is_peer() || host.has_own_driver;
+  const NicSettings& nic = host.params->nic;
+  if (host.is_peer() || host.has_own_driver) return true;
+  if (!nic.congestion.algorithm.has_value()) return nic.dcqcn.enabled.is_given();
+  return nic.congestion.names("dcqcn") || nic.congestion.signals().marks;
 }
 
 void check_switches(const Scenario& scenario, u32 priorities, Usage& usage) {
@@ -195,11 +238,14 @@ void check_switches(const Scenario& scenario, u32 priorities, Usage& usage) {
     usage.ignore({&hub.pause_threshold, &hub.headroom, &hub.lossless_priorities, &hub.watchdog},
                  "with `pfc: false`");
   }
-  if (std::ranges::none_of(scenario.hosts, has_use_for_marks)) {
-    usage.ignore(hub.ecn,
-                 "without nic.dcqcn's `enabled: true`, as no frame can be marked; to keep it "
-                 "unused, write `enabled: false` there");
-  }
+  if (std::ranges::any_of(scenario.hosts, has_use_for_marks)) return;
+  const Param<Text>& algorithm = scenario.hosts.front().params->nic.congestion.algorithm;
+  usage.ignore(hub.ecn, algorithm.has_value()
+                            ? "since that nic.congestion.algorithm uses no ECN marks"
+                            : "without nic.dcqcn's `enabled: true`, as no frame can be marked; to "
+                              "keep it unused, write `enabled: false` there");
+  if (!is_override(algorithm)) return;
+  for (const ParamBase* key : hub.ecn.params()) usage.let_yield(*key);
 }
 
 void check_fault(const FaultRule& rule, Usage& usage) {

@@ -5,6 +5,7 @@
 #include "hal/base/file.h"
 #include "sim/scenario/bind.h"
 #include "sim/scenario/built_in.h"
+#include "sim/scenario/extensions.h"
 #include "sim/scenario/faults.h"
 #include "sim/scenario/hosts.h"
 #include "sim/scenario/ignored_keys.h"
@@ -144,6 +145,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   bind(root, *scenario, {"hosts", "workloads", "faults", "rtl", "expect"});
   scenario->nic.apply_model();
   validate_all(*scenario);
+  scenario->nic.follow_algorithm();
 
   HostList hosts = read_hosts(required_list(root, "hosts"), root.find("nic"), file.parent_path());
   scenario->hosts = std::move(hosts.hosts);
@@ -171,6 +173,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   plan.require_memory(scenario->hosts.back().params->name, "use fewer hosts or workloads");
   for (const auto& workload : scenario->workloads) workload->plan(plan);
   assign_drivers(scenario->hosts, plan);
+  fit_extensions(*scenario, hosts.params, plan);
   fit_fabric(scenario->fabric, plan);
   scenario->inputs = std::move(plan.inputs);
   scenario->sinks = std::move(plan.sinks);
@@ -205,9 +208,10 @@ std::vector<const ParamBase*> defaults_that_differ(const Scenario& scenario) {
 
 enum class Author : u8 { kUser, kBuiltIn };
 
-/// A key that has no effect is an error. In two cases the key is dropped with a warning instead: in
-/// a file of version 1, which had no such rule, and in a built-in scenario where `--set` made the
-/// key ineffective, since the user did not write that key.
+/// A key that has no effect is an error. In three cases the key is dropped with a warning
+/// instead: in a file of version 1, which had no such rule; in a built-in scenario where `--set`
+/// made the key ineffective, since the user did not write that key; and where `--set` has chosen
+/// another congestion control, so that one file can hold the keys of all that are compared.
 std::unique_ptr<Scenario> read_text(const std::string& text, const std::filesystem::path& file,
                                     std::vector<std::string> overrides, Author author) {
   std::vector<std::string> dropped;
@@ -219,7 +223,8 @@ std::unique_ptr<Scenario> read_text(const std::string& text, const std::filesyst
       return std::move(scenario);
     }
     for (const IgnoredKey& key : ignored) {
-      const bool may_drop = *scenario->version <= key.last_version || author == Author::kBuiltIn;
+      const bool may_drop =
+          *scenario->version <= key.last_version || author == Author::kBuiltIn || key.yields;
       if (!may_drop || key.origin.starts_with("--set")) throw IgnoredKeyError(key);
       dropped.push_back(fmt::format("{}: {} is dropped, as it has no effect {}", key.origin,
                                     key.path, key.cause));

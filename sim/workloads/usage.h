@@ -52,6 +52,9 @@ class Usage {
   /// Marks a key that did have an effect here up to that version of the scenario format. A file of
   /// such a version still opens, and loses the key with a warning.
   void ignore_after_version(u32 version, const ParamBase& key, std::string_view cause);
+  /// Lets an ignored key be dropped with a warning, because the command line has chosen otherwise.
+  void let_yield(const ParamBase& key) { yielding_.insert(&key); }
+  [[nodiscard]] bool yields(const ParamBase& key) const { return yielding_.contains(&key); }
   /// Keeps a key from being ignored, as when it has a default that depends on other keys.
   void exempt(const ParamBase& key) { exempt_.insert(&key); }
 
@@ -69,6 +72,7 @@ class Usage {
   std::map<const ParamBase*, std::string_view> ignored_;
   std::map<const ParamBase*, u32> last_versions_;
   std::set<const ParamBase*> exempt_;
+  std::set<const ParamBase*> yielding_;
 };
 
 }  // namespace qedsim::sim

@@ -5,12 +5,18 @@
 
 namespace qedsim::wire {
 
-/// The upper three bits of an opcode.
-enum class Service : u8 { kRc = 0, kUc = 1, kRd = 2, kUd = 3, kCnp = 4, kXrc = 5 };
+/// The upper three bits of an opcode. IBTA leaves 6 and 7 to manufacturers, and `kFeedback` is
+/// qedsim's own.
+enum class Service : u8 { kRc = 0, kUc = 1, kRd = 2, kUd = 3, kCnp = 4, kXrc = 5, kFeedback = 6 };
 
 /// XRC has RC's operations, PSNs and acknowledgements.
 constexpr bool is_reliable_connection(Service service) {
   return service == Service::kRc || service == Service::kXrc;
+}
+
+/// Whether a packet only reports congestion, and so has no operation and no PSN.
+constexpr bool is_notification(Service service) {
+  return service == Service::kCnp || service == Service::kFeedback;
 }
 
 /// The lower five bits of an opcode.
@@ -57,7 +63,10 @@ struct Bth {
   bool backward_congestion;
   u32 destination_qp;
   bool ack_request;
+  u8 own_headers;  ///< IBTA reserves these bits. See extensions.h.
   u32 psn;
+
+  [[nodiscard]] constexpr bool has(u8 own_header) const { return (own_headers & own_header) != 0; }
 
   static constexpr auto kLayout = wire_layout(
       field<3>("service", &Bth::service), field<5>("operation", &Bth::operation),
@@ -66,7 +75,7 @@ struct Bth {
       field<16>("pkey", &Bth::partition_key), field<1>("fecn", &Bth::forward_congestion),
       field<1>("becn", &Bth::backward_congestion), reserved<6>(),
       field<24>("qp", &Bth::destination_qp), field<1>("ack_request", &Bth::ack_request),
-      reserved<7>(), field<24>("psn", &Bth::psn));
+      field<7>("own_headers", &Bth::own_headers), field<24>("psn", &Bth::psn));
 };
 
 /// Datagram Extended Transport Header.

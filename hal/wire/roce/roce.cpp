@@ -22,7 +22,7 @@ ByteSpan write_lower_layers(ByteSpan out, const Path& path) {
                                     .length = static_cast<u16>(out.size())});
 }
 
-bool read_roce(const NetworkLayer& network, RocePacket& packet) {
+bool read_roce(const NetworkLayer& network, Dialect dialect, RocePacket& packet) {
   const std::size_t udp_bytes = network.protocol == kProtocolUdp ? kSizeOf<UdpHeader> : 0;
   if (network.payload.size() < udp_bytes + kIcrcBytes) return false;
   const ByteView covered(network.header.data(),
@@ -31,10 +31,18 @@ bool read_roce(const NetworkLayer& network, RocePacket& packet) {
 
   ByteView rest = covered.subspan(bth_offset);
   bool whole = take(rest, packet.headers.bth);
+  // Only a reliable connection can have agreed on headers of our own.
+  Bth& bth = packet.headers.bth;
+  if (bth.own_headers != 0 && (dialect == Dialect::kIbta || (!is_reliable_connection(bth.service) &&
+                                                             bth.service != Service::kFeedback))) {
+    bth.own_headers = 0;
+  }
   for_each_extension(packet.headers, [&](auto& header) { whole = whole && take(rest, header); });
-  if (!whole || rest.size() < packet.headers.bth.pad) return false;
+  const u32 slot_bytes = packet.headers.slot_bytes();
+  if (!whole || rest.size() < slot_bytes + bth.pad) return false;
 
-  packet.payload = rest.first(rest.size() - packet.headers.bth.pad);
+  packet.slots = rest.first(slot_bytes);
+  packet.payload = rest.subspan(slot_bytes, rest.size() - slot_bytes - bth.pad);
   packet.icrc_ok = compute_icrc(covered, bth_offset) ==
                    decode_whole<IcrcField>(network.payload.last(kIcrcBytes)).value;
   return true;
@@ -49,23 +57,31 @@ bool is_roce(const LinkLayer& link, const NetworkLayer& network) {
   return udp && udp->destination_port == kRoceUdpPort;
 }
 
-std::optional<RocePacket> parse_roce(const NetworkLayer& network) {
+std::optional<RocePacket> parse_roce(const NetworkLayer& network, Dialect dialect) {
   std::optional<RocePacket> packet(std::in_place);
-  if (!read_roce(network, *packet)) packet.reset();
+  if (!read_roce(network, dialect, *packet)) packet.reset();
   return packet;
+}
+
+u32 roce_frame_bytes(const Path& path, const TransportHeaders& headers, u32 payload_bytes) {
+  std::size_t size = link_layer_bytes(path.vlan) + base_overhead(path.mode) + headers.slot_bytes() +
+                     round_up(payload_bytes, 4);
+  for_each_extension(headers, [&]<class Header>(const Header&) { size += kSizeOf<Header>; });
+  return static_cast<u32>(size);
 }
 
 UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers, u32 payload_bytes) {
   Bth bth = headers.bth;
   bth.pad = static_cast<u8>(round_up(payload_bytes, 4) - payload_bytes);
-  std::size_t size =
-      link_layer_bytes(path.vlan) + base_overhead(path.mode) + payload_bytes + bth.pad;
-  for_each_extension(headers, [&]<class Header>(const Header&) { size += kSizeOf<Header>; });
+  const u32 slot_bytes = headers.slot_bytes();
+  const u32 size = roce_frame_bytes(path, headers, payload_bytes);
 
   Frame frame(size);
   ByteSpan out = write_lower_layers(frame.bytes(), path);
   out = encode_into(out, bth);
   for_each_extension(headers, [&](const auto& header) { out = encode_into(out, header); });
+  std::ranges::fill(out.first(slot_bytes), 0);
+  out = out.subspan(slot_bytes);
   std::ranges::fill(out.subspan(payload_bytes), 0);
   return {std::move(frame), static_cast<u32>(size - out.size())};
 }
@@ -84,8 +100,11 @@ u32 ethernet_mtu_for(RoceMode mode, u32 path_mtu, Service service) {
 std::string describe_transport(const TransportHeaders& headers, std::size_t payload_bytes) {
   const Bth& bth = headers.bth;
   if (bth.service == Service::kCnp) return fmt::format("cnp qp={:#x}", bth.destination_qp);
-  std::string text = fmt::format("{} {} qp={:#x} psn={}", name_of(bth.service),
-                                 name_of(bth.operation), bth.destination_qp, bth.psn);
+  std::string text = bth.service == Service::kFeedback
+                         ? fmt::format("feedback qp={:#x}{}", bth.destination_qp,
+                                       bth.backward_congestion ? " marked" : "")
+                         : fmt::format("{} {} qp={:#x} psn={}", name_of(bth.service),
+                                       name_of(bth.operation), bth.destination_qp, bth.psn);
   if (bth.ack_request) text += " ack_request";
   if (bth.solicited) text += " solicited";
   for_each_extension(headers, [&](const auto& header) { text += describe(header); });

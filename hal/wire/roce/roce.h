@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/wire/net/ip.h"
+#include "hal/wire/roce/extensions.h"
 #include "hal/wire/roce/operation.h"
 
 namespace qedsim::wire {
@@ -36,11 +37,24 @@ struct TransportHeaders {
   ImmDt immediate;
   Ieth invalidate;
   Xrceth xrc;
+  Probe probe;
+  Telemetry telemetry;
 
   [[nodiscard]] OperationTraits traits() const { return traits_of(bth.operation); }
+  /// The bytes of the slots that follow the last header.
+  [[nodiscard]] u32 slot_bytes() const {
+    return bth.has(own_header::kTelemetry) ? telemetry.slots * u32{kSizeOf<HopRecord>} : 0;
+  }
 };
 
-/// Calls `visit` on each extension header that the opcode calls for, in wire order.
+/// Calls `visit` on each of qedsim's own headers that the BTH announces, in wire order.
+template <class Headers, class Visitor>
+void for_each_own_header(Headers& headers, const Visitor& visit) {
+  if (headers.bth.has(own_header::kProbe)) visit(headers.probe);
+  if (headers.bth.has(own_header::kTelemetry)) visit(headers.telemetry);
+}
+
+/// Calls `visit` on each header after the BTH, in wire order.
 template <class Headers, class Visitor>
 void for_each_extension(Headers& headers, const Visitor& visit) {
   if (headers.bth.service == Service::kCnp) return;
@@ -54,25 +68,34 @@ void for_each_extension(Headers& headers, const Visitor& visit) {
   if (traits.message == Message::kAtomicAck) visit(headers.atomic_ack);
   if (traits.rider == Rider::kImmediate) visit(headers.immediate);
   if (traits.rider == Rider::kInvalidate) visit(headers.invalidate);
+  if (headers.bth.own_headers != 0) for_each_own_header(headers, visit);
 }
 
 struct RocePacket {
   TransportHeaders headers;
   ByteView payload;  ///< Without the pad. Points into the frame.
+  ByteView slots;    ///< Those of `headers.telemetry`.
   bool icrc_ok;
 };
+
+/// To a reader of `kIbta`, such as a qed, `Bth::own_headers` is reserved and means nothing.
+enum class Dialect : u8 { kIbta, kExtended };
 
 bool is_roce(const LinkLayer& link, const NetworkLayer& network);
 
 /// Parses a packet for which `is_roce` is true. Returns nothing if it is too short for its headers.
-std::optional<RocePacket> parse_roce(const NetworkLayer& network);
+std::optional<RocePacket> parse_roce(const NetworkLayer& network,
+                                     Dialect dialect = Dialect::kExtended);
 
 struct UnsealedFrame {
   Frame frame;
   u32 payload_offset;
 };
 
-/// Writes the headers and the pad. The payload and the ICRC are left for the caller.
+/// The size of the frame that `build_roce` would return.
+u32 roce_frame_bytes(const Path& path, const TransportHeaders& headers, u32 payload_bytes);
+
+/// Writes the headers, empty slots and the pad. The payload and the ICRC are left for the caller.
 UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers, u32 payload_bytes);
 
 /// Returns the overhead of every packet: the headers from IP or GRH through the BTH, and the ICRC.

@@ -21,6 +21,7 @@ enum class OtherFrame : u8 {
   kMpaRequest,
   kMpaReply,
   kMpaReject,
+  kFeedback,
 };
 
 /// The names are those of `qedsim decode`. An opcode of UC, UD or XRC has its service in front.
@@ -38,6 +39,7 @@ class OpcodeNames {
   }
   [[nodiscard]] u8 of(const wire::Bth& bth) const {
     if (bth.service == wire::Service::kCnp) return of(OtherFrame::kCnp);
+    if (bth.service == wire::Service::kFeedback) return of(OtherFrame::kFeedback);
     if (!is_named(bth.operation)) return of(OtherFrame::kUnknownOpcode);
     if (bth.service == wire::Service::kRc) return of(bth.operation);
     if (bth.service == wire::Service::kUc) return uc_.index_of(bth.operation);

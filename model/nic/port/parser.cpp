@@ -6,8 +6,12 @@
 namespace qedsim::nic {
 
 Parser::Parser(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
-               bool is_iwarp)
-    : Block(name, domain), params_(params), is_iwarp_(is_iwarp) {}
+               bool is_iwarp, wire::Extensions extensions)
+    : Block(name, domain),
+      params_(params),
+      is_iwarp_(is_iwarp),
+      dialect_(extensions.any() ? wire::Dialect::kExtended : wire::Dialect::kIbta),
+      takes_feedback_(extensions.feedback) {}
 
 void Parser::step(Cycle now) {
   if (!controls.empty() && replies.has_credit()) handle_order(controls.pop());
@@ -26,7 +30,7 @@ void Parser::step(Cycle now) {
 bool Parser::can_steer() {
   if (is_iwarp_) return to_ll2.has_credit() && segments.has_credit();
   return to_ll2.has_credit() && requests.has_credit() && responses.has_credit() &&
-         cnps.has_credit();
+         cnps.has_credit() && (!takes_feedback_ || feedback.has_credit());
 }
 
 void Parser::handle_order(const platform::Control& control) {
@@ -59,7 +63,7 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
   if (is_iwarp_ || !wire::is_roce(*link, *network)) return to_ll2.push({std::move(frame)}, due);
   if (!is_ours) return drop(dropped_address_);  // There are no multicast groups.
 
-  const auto packet = wire::parse_roce(*network);
+  const auto packet = wire::parse_roce(*network, dialect_);
   if (!packet) return drop(dropped_malformed_);
   if (!packet->icrc_ok) {
     ++totals_.icrc_errors;
@@ -86,7 +90,10 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
 void Parser::steer(Arrival&& arrival, Cycle due) {
   const wire::Bth& bth = arrival.headers.bth;
   if (bth.service == wire::Service::kUd) return steer_datagram(std::move(arrival), due);
-  if (!wire::is_reliable_connection(bth.service) && bth.service != wire::Service::kCnp) {
+  const bool is_feedback = takes_feedback_ && bth.service == wire::Service::kFeedback &&
+                           bth.has(wire::own_header::kProbe);
+  if (!wire::is_reliable_connection(bth.service) && bth.service != wire::Service::kCnp &&
+      !is_feedback) {
     return drop(dropped_service_);
   }
   const auto icid = static_cast<u16>(bth.destination_qp);
@@ -107,6 +114,7 @@ void Parser::steer(Arrival&& arrival, Cycle due) {
   if (bth.service == wire::Service::kCnp) return cnps.push(hsi::limiter_of(icid), due);
   const bool is_response = arrival.headers.traits().is_response();
   arrival.icid = is_response ? hsi::requester_of(icid) : icid;
+  if (is_feedback) return feedback.push(std::move(arrival), due);
   (is_response ? responses : requests).push(std::move(arrival), due);
 }
 

@@ -20,6 +20,11 @@ struct Arrival {
   /// A switch has set its ECN mark.
   bool met_congestion;
 
+  /// The slots of `headers.telemetry`.
+  [[nodiscard]] ByteView slots() const {
+    return frame.bytes().first(payload_offset).last(headers.slot_bytes());
+  }
+
   static void fields(auto& arrival, auto&& field) {
     show_frame(field, arrival.frame);
     field("payload_bytes", arrival.payload_bytes);
@@ -45,7 +50,7 @@ class Parser : public Block {
   };
 
   Parser(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params,
-         bool is_iwarp = false);
+         bool is_iwarp = false, wire::Extensions extensions = {});
 
   Input<wire::Frame> in{this, "in_frame", show_frame};
   /// Frames from this same NIC, which have no ICRC yet.
@@ -59,6 +64,8 @@ class Parser : public Block {
   Output<Arrival> requests{this};
   Output<Arrival> responses{this};
   Output<u8> cnps{this};  ///< The limiter that a CNP is for.
+  /// Only in a NIC with a congestion controller.
+  Output<Arrival> feedback{this};
 
  private:
   void step(Cycle now) override;
@@ -71,6 +78,8 @@ class Parser : public Block {
 
   const Params& params_;
   bool is_iwarp_;
+  wire::Dialect dialect_;
+  bool takes_feedback_;
   std::optional<platform::control::OpenPort> port_;
   Cycle busy_until_ = 0;
   bool favours_loopback_ = false;

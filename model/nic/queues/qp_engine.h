@@ -126,6 +126,8 @@ class QpEngine : public Block, public Waiter {
   [[nodiscard]] u16 icid() const { return *icid_; }
   [[nodiscard]] ObjectId object() const { return {ObjectKind::kQp, hsi::qp_index_of(icid())}; }
 
+  /// What the scheduler will be told of this event.
+  TurnReport& turn_report() { return report_; }
   /// Counts a packet against the turn. Returns what it holds of the transmit window.
   u32 charge_turn(u32 payload_bytes, u32 wire_bytes);
   [[nodiscard]] bool has_room(const Turn& turn, u32 payload_bytes) const {

@@ -122,7 +122,9 @@ void RateLimiter::sample(SeriesSink& sink, Time /*now*/) {
   for (u32 index = 0; shown_since_sample_.any(); shown_since_sample_[index++] = false) {
     if (!shown_since_sample_[index]) continue;
     const auto [rate, alpha] = readings_[index];
-    sink.limiter(*this, index, {u64{rate} * 1000},
+    const std::string object = fmt::format("limiter{}", index);
+    sink.reading(*this, object, "rate_gbps", static_cast<double>(u64{rate} * 1000) / 1e9);
+    sink.reading(*this, object, "alpha",
                  static_cast<double>(alpha) / transport::ReactionPoint::kAlphaOne);
   }
 }

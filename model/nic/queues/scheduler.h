@@ -2,6 +2,7 @@
 
 #include "hal/base/param.h"
 #include "hal/hsi/limits.h"
+#include "hal/platform/identities.h"
 #include "model/nic/queues/rate_limiter.h"
 #include "model/nic/waits_for.h"
 #include "model/transport/pause.h"
@@ -31,6 +32,9 @@ struct TurnReport {
   transport::Priorities priority = 0;
   u32 window_bytes = 0;
   u32 wire_bytes = 0;
+  /// For the pacer: which half has the icid now, and the sequence of its latest probe.
+  platform::Generation generation{};
+  u32 probe_sequence = 0;
 
   static void fields(auto& report, auto&& field) {
     show_qp(field, report.icid);

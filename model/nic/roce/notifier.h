@@ -9,12 +9,21 @@
 
 namespace qedsim::nic {
 
-/// A packet with an ECN mark has reached this QP.
+/// A packet with an ECN mark or a probe has reached this QP.
 struct CongestionMark {
+  /// What a feedback packet returns.
+  struct Echo {
+    bool marked;
+    wire::Probe probe;
+    wire::Telemetry telemetry;
+    Buffer slots;
+  };
+
   u16 qp_index;
   u16 partition_key;
   u32 remote_qp;
   wire::Path path;
+  std::optional<Echo> echo;
 
   static void fields(auto& mark, auto&& field) {
     show_qp(field, static_cast<u16>(2 * mark.qp_index));
@@ -22,19 +31,24 @@ struct CongestionMark {
   }
 };
 
-/// DCQCN's notification point. A mark is answered with a CNP at once, unless the QP has sent one
-/// within the interval; all marks in that time then make one CNP, at its end. It never holds up an
-/// engine, and sends at most one CNP a cycle.
+/// The notification point. A probe is answered with a feedback packet. For DCQCN, a mark is
+/// answered with a CNP at once, unless the QP has sent one within the interval; all marks in that
+/// time then make one CNP, at its end. It never holds up an engine, and sends at most one packet a
+/// cycle.
 class Notifier : public Block {
  public:
   /// DSCP 48, and so priority 6, as on other vendors' NICs.
   static constexpr u8 kCnpTrafficClass = 0xc2;
+  /// Beyond this many, the oldest feedback that waits for the wire is dropped.
+  static constexpr u32 kWaitingFeedback = 256;
 
   struct Counters {
     Component* owner;
     Counter marked_packets{owner, "marked_packets",
                            "Packets that came with an ECN mark, other than ACKs"};
     Counter cnps{owner, "cnps", "CNPs sent"};
+    Counter feedback{owner, "feedback", "Feedback packets sent"};
+    Counter dropped_feedback{owner, "dropped_feedback", "Feedback that found the port too busy"};
   };
 
   using Block::Block;
@@ -60,6 +74,7 @@ class Notifier : public Block {
   std::optional<u32> interval_us_;
   std::unordered_map<u16, Flow> flows_;  ///< By QP.
   std::priority_queue<Due, std::vector<Due>, std::greater<>> owed_;
+  Ring<wire::Frame> feedback_;
   Counters counters_{this};
 };
 

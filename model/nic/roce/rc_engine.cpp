@@ -23,6 +23,8 @@ void RcEngine::list_waits(std::vector<Wait>& waits) const {
 
 void RcEngine::open_context() {
   half_ = &context<Half>();
+  turn_report().generation = half_->generation;
+  turn_report().probe_sequence = half_->probe_sequence;
   if (object().index >= trails_.size()) trails_.resize(object().index + 1);
 }
 
@@ -63,8 +65,13 @@ bool RcEngine::accepts(const Arrival& packet) {
   }
   ++traffic().received_packets;
   traffic().received_bytes += packet.payload_bytes;
-  // ACKs are not paced, so a CNP for one would only slow the peer's other traffic.
-  if (packet.met_congestion && packet.headers.bth.operation != wire::Operation::kAcknowledge) {
+  const wire::Bth& bth = packet.headers.bth;
+  if (bth.has(wire::own_header::kProbe) && uses_feedback()) {
+    marks.push({hsi::qp_index_of(icid()), ours, half_->config.remote_qp, path,
+                CongestionMark::Echo{packet.met_congestion, packet.headers.probe,
+                                     packet.headers.telemetry, Buffer::copy_of(packet.slots())}});
+  } else if (packet.met_congestion && bth.operation != wire::Operation::kAcknowledge) {
+    // ACKs are not paced, so a CNP for one would only slow the peer's other traffic.
     marks.push({hsi::qp_index_of(icid()), ours, half_->config.remote_qp, path});
   }
   return true;
@@ -75,6 +82,9 @@ PacketPtr RcEngine::build_packet(wire::TransportHeaders&& headers, u32 payload_b
   headers.bth.destination_qp = half_->config.remote_qp;
   headers.bth.partition_key = attributes().partition_key;
   headers.bth.migrated = true;  // There is no alternate path to migrate to.
+  if (uses_feedback() && headers.bth.operation != wire::Operation::kAcknowledge) {
+    add_probe(headers, payload_bytes);
+  }
   if (may_log(LogLevel::kTrace)) {
     log(LogLevel::kTrace, object(), "sends {}", wire::describe_transport(headers, payload_bytes));
   }
@@ -87,6 +97,18 @@ PacketPtr RcEngine::build_packet(wire::TransportHeaders&& headers, u32 payload_b
   traffic().sent_bytes += payload_bytes;
   trail().sent = {headers, now()};
   return packet;
+}
+
+void RcEngine::add_probe(wire::TransportHeaders& headers, u32 payload_bytes) {
+  headers.bth.own_headers |= wire::own_header::kProbe;
+  if (*probe_slots_ != 0) headers.bth.own_headers |= wire::own_header::kTelemetry;
+  headers.telemetry.slots = *probe_slots_;
+  const u32 bytes =
+      wire::bytes_on_wire(wire::roce_frame_bytes(attributes().path, headers, payload_bytes));
+  half_->probe_sequence = (half_->probe_sequence + bytes) & wire::Probe::kSequenceMask;
+  turn_report().probe_sequence = half_->probe_sequence;
+  headers.probe = {static_cast<u32>(local_time() / 1ns), !hsi::is_requester(icid()),
+                   half_->probe_sequence};
 }
 
 PacketPtr RcEngine::charged_to_turn(PacketPtr packet, u32 payload_bytes) {

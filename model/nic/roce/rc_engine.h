@@ -21,6 +21,8 @@ class RcEngine : public QpEngine {
   };
 
   void list_waits(std::vector<Wait>& waits) const override;
+  /// Makes the QPs that have agreed on feedback send probes, with that many slots for telemetry.
+  void send_probes(u8 slots) { probe_slots_ = slots; }
 
   Input<Arrival> packets{this, "in_packet"};
   Output<CongestionMark> marks{this};
@@ -32,6 +34,7 @@ class RcEngine : public QpEngine {
     bool in_error;
     Generation generation;
     hsi::CreateQpData config;
+    u32 probe_sequence;
 
     static Half created_by(const platform::control::Half& order, ContextHeader header);
   };
@@ -65,6 +68,13 @@ class RcEngine : public QpEngine {
   QpTrail& trail() { return trails_[hsi::qp_index_of(icid())]; }
 
  private:
+  /// A QP that talks to its own port needs no congestion control.
+  [[nodiscard]] bool uses_feedback() const {
+    return probe_slots_ && attributes().extensions.feedback && !peer_is_this_port();
+  }
+  void add_probe(wire::TransportHeaders& headers, u32 payload_bytes);
+
+  std::optional<u8> probe_slots_;
   Half* half_ = nullptr;
   std::vector<QpTrail> trails_;  ///< By QP.
   Counters rc_counters_{this};

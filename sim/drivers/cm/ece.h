@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/wire/roce/cm.h"
+#include "hal/wire/roce/extensions.h"
 
 namespace qedsim::cm {
 
@@ -13,9 +14,15 @@ struct EceOptions {
   bool dcqcn = false;
   /// The FLUSH and ATOMIC WRITE operations.
   bool flush = false;
+  wire::Extensions extensions;
 
-  static constexpr EceOptions of(u32 bits) { return {(bits & 1) != 0, (bits & 2) != 0}; }
-  [[nodiscard]] constexpr u32 bits() const { return (dcqcn ? 1U : 0U) | (flush ? 2U : 0U); }
+  static constexpr EceOptions of(u32 bits) {
+    return {(bits & 1) != 0, (bits & 2) != 0, {(bits & 4) != 0, (bits & 8) != 0}};
+  }
+  [[nodiscard]] constexpr u32 bits() const {
+    return (dcqcn ? 1U : 0U) | (flush ? 2U : 0U) | (extensions.selective_repeat ? 4U : 0U) |
+           (extensions.feedback ? 8U : 0U);
+  }
   bool operator==(const EceOptions&) const = default;
 };
 

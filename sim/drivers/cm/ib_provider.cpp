@@ -57,8 +57,16 @@ wire::CmReq addressed(wire::CmReq req, const Connection& connection, ByteView pr
 
 /// Removes the ECE options that the host supports but the user has turned off.
 wire::Ece narrowed(wire::Ece ece, const verbs::ConnectOptions& options) {
-  ece.options &= EceOptions{options.ecn_capable, options.allow_flush}.bits();
+  const wire::Extensions extensions = EceOptions::of(ece.options).extensions;
+  ece.options &= EceOptions{options.ecn_capable, options.allow_flush, extensions}.bits();
   return ece;
+}
+
+/// A program knows nothing of qedsim's extensions, so those that are in `host` go into its ECE.
+wire::Ece with_extensions(wire::Ece program, wire::Ece host) {
+  const u32 bits = EceOptions{.extensions = EceOptions::of(host.options).extensions}.bits();
+  if (bits == 0 || (program.vendor_id != 0 && program.vendor_id != host.vendor_id)) return program;
+  return {host.vendor_id, program.options | bits};
 }
 
 }  // namespace
@@ -72,7 +80,8 @@ IbProvider::IbProvider(Component& owner, verbs::Device& device, const CmParams& 
       gate_(gate),
       protocol_(owner, settings_for(device, params)) {
   if (const EceParams& ece = params.ece; *ece.vendor_id != 0) {
-    own_ece_ = {*ece.vendor_id, EceOptions{has_dcqcn && *ece.dcqcn, *ece.flush}.bits()};
+    const EceOptions options{has_dcqcn && *ece.dcqcn, *ece.flush, device.extensions().setup().own};
+    own_ece_ = {*ece.vendor_id, options.bits()};
   }
   // When a run is halted, threads end in the order in which they were created. This thread may be
   // using a user's QP, so it is created before any user's thread.
@@ -132,7 +141,8 @@ void IbProvider::accept(Connection& connection, verbs::QueuePair& qp, const Conn
 
 void IbProvider::send_req(const std::shared_ptr<Connection>& connection, wire::CmReq req,
                           ByteView private_data) {
-  const wire::Ece offer = if_supported(connection->ece.value_or(wire::Ece{}));
+  const wire::Ece offer =
+      with_extensions(if_supported(connection->ece.value_or(wire::Ece{})), own_ece_);
   begin(connection, mad_with(addressed(req, *connection, private_data), offer), {connection, offer},
         req.primary.traffic_class);
 }
@@ -141,7 +151,8 @@ void IbProvider::send_rep(Connection& connection, wire::CmRep rep, ByteView priv
   put_private_data(rep.private_data, private_data);
   connection.has_used_qp = true;
   connection.state = Connection::State::kAccepted;
-  reply(connection, mad_with(rep, if_supported(connection.ece.value_or(wire::Ece{}))));
+  const wire::Ece answer = if_supported(connection.ece.value_or(wire::Ece{}));
+  reply(connection, mad_with(rep, with_extensions(answer, sessions_.at(*connection.handle).ece)));
 }
 
 void IbProvider::establish(Connection& connection) {

@@ -43,6 +43,7 @@ class IbProvider final : public Provider {
     wire::Ece ece;
     std::optional<verbs::ConnectOptions> options;  ///< Set by `connect`.
     std::optional<wire::CmReq> request;            ///< Set on the side that accepts.
+    verbs::ExtensionTerms::Agreement extensions;
   };
 
   struct Arrival {

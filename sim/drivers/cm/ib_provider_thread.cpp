@@ -145,6 +145,8 @@ void IbProvider::on_request(const IbCm::Notice& notice) {
   event.message = mad;
   event.ece = if_supported(mad.ece());
   if (req != nullptr) {
+    sessions_[notice.id].extensions = device_.extensions().agree(
+        notice.peer.gid, req->local_qp, EceOptions::of(ece->options).extensions);
     event.peer_outbound_reads = req->initiator_depth;
     event.peer_inbound_reads = req->responder_resources;
     connection->terms = {{connection->peer_port, req->local_qp, req->starting_psn},
@@ -162,10 +164,13 @@ Connection* IbProvider::listener_for(u64 service_id) const {
 }
 
 void IbProvider::on_reply(Connection& connection, const wire::CmMad& mad) {
-  const Session& session = sessions_.at(*connection.handle);
+  Session& session = sessions_.at(*connection.handle);
   const auto& rep = std::get<wire::CmRep>(mad.message);
+  const std::optional<EceOptions> agreed = conclude_ece(session.ece, mad.ece());
+  const bool is_ours = agreed && session.ece.vendor_id == own_ece_.vendor_id;
+  session.extensions = device_.extensions().agree(
+      connection.peer_port.gid, rep.local_qp, is_ours ? agreed->extensions : wire::Extensions{});
   if (session.options) {
-    const std::optional<EceOptions> agreed = conclude_ece(session.ece, mad.ece());
     const std::optional<verbs::ConnectOptions> options = settle(*session.options, rep);
     if (!agreed) return reject_and_fail(connection, wire::RejectReason::kVendorOptionNotSupported);
     if (!options) {
@@ -183,7 +188,9 @@ void IbProvider::on_reply(Connection& connection, const wire::CmMad& mad) {
   event.peer_outbound_reads = rep.initiator_depth;
   event.peer_inbound_reads = rep.responder_resources;
   event.message = mad;
-  event.ece = if_supported(mad.ece());
+  // librdmacm refuses an answer to an offer that it has not made itself.
+  const bool host_offered = connection.ece && connection.ece->vendor_id != session.ece.vendor_id;
+  event.ece = host_offered ? wire::Ece{} : if_supported(mad.ece());
   connection.report(std::move(event));
 }
 

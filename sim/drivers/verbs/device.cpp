@@ -24,14 +24,15 @@ void require(ecore::Status status, std::string_view call) {
 
 Device::Device(Component* nic, const platform::Host& host, const CpuCosts& costs,
                PortAddress address, u16 ethernet_mtu, ecore::CongestionSetup congestion,
-               const ecore_iwarp_params& iwarp)
+               const ecore_iwarp_params& iwarp, ExtensionSetup extensions)
     : Component(nic, "driver"),
       hwfn_{host, nullptr, this},
       costs_(costs),
       address_(address),
       ethernet_mtu_(ethernet_mtu),
       congestion_(congestion),
-      iwarp_(iwarp) {
+      iwarp_(iwarp),
+      extensions_(*this, std::move(extensions)) {
   cpu().spawn([this] { run(); });
 }
 
@@ -147,9 +148,10 @@ void Device::on_async_event(hsi::AsyncEvent event, u64 handle) {
 }
 
 u32 Device::path_mtu(wire::Service service) const {
+  const u32 added = wire::is_reliable_connection(service) ? extensions_.setup().header_bytes : 0;
   u32 mtu = hsi::kMaxPathMtu;
   while (mtu >= hsi::kMinPathMtu &&
-         wire::ethernet_mtu_for(address_.mode, mtu, service) > ethernet_mtu_)
+         wire::ethernet_mtu_for(address_.mode, mtu, service) + added > ethernet_mtu_)
     mtu /= 2;
   return mtu >= hsi::kMinPathMtu ? mtu : 0;
 }

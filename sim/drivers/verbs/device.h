@@ -10,6 +10,7 @@
 #include "firmware/ecore/hwfn.h"
 #include "hal/base/component.h"
 #include "hal/base/param.h"
+#include "sim/drivers/verbs/extension_terms.h"
 #include "sim/drivers/verbs/frame_port.h"
 #include "sim/drivers/verbs/page_list.h"
 
@@ -80,13 +81,14 @@ class Device : public Component {
   /// Does not block. A new thread starts the NIC, and then handles its interrupts.
   Device(Component* nic, const platform::Host& host, const CpuCosts& costs, PortAddress address,
          u16 ethernet_mtu, ecore::CongestionSetup congestion = {},
-         const ecore_iwarp_params& iwarp = {});
+         const ecore_iwarp_params& iwarp = {}, ExtensionSetup extensions = {});
 
   [[nodiscard]] Time local_time() const override { return cpu().now(); }
   [[nodiscard]] const PortAddress& address() const { return address_; }
   [[nodiscard]] platform::Cpu& cpu() const { return hwfn_.host.cpu; }
   [[nodiscard]] platform::Memory& memory() const { return hwfn_.host.memory; }
   ecore_hwfn* hwfn() { return &hwfn_; }
+  ExtensionTerms& extensions() { return extensions_; }
   /// Blocks until the NIC has started. Throws an Error if the start failed.
   void await_start();
   /// Adds a step that runs once the NIC has started, and before `await_start` returns to anybody.
@@ -177,6 +179,7 @@ class Device : public Component {
                                 "UD packets with the wrong Q_Key or P_Key"};
   Counter dropped_no_receive_{this, "dropped_no_receive",
                               "UD packets that found no receive posted"};
+  ExtensionTerms extensions_;
 };
 
 /// One user of a device, with its own doorbell page. The constructor waits for the device to start.

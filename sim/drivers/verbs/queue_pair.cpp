@@ -112,6 +112,10 @@ void QueuePair::connect(const Endpoint& peer, const ConnectOptions& options) {
 
 void QueuePair::ready_to_receive(const Endpoint& peer, const ConnectOptions& options) {
   if (is_iwarp()) throw Error("an iWARP QP is connected by the connection manager");
+  if (ExtensionTerms& terms = device_.extensions(); terms.setup().own.any()) {
+    extensions_ = terms.settle(peer.port.gid, peer.qp_number);
+    require(ecore::set_qp_extensions(device_.hwfn(), qp_, extensions_), "the choice of extensions");
+  }
   ecore_rdma_modify_qp_in_params params{
       .modify_flags = flags_of(
           {ECORE_RDMA_MODIFY_QP_VALID_NEW_STATE_SHIFT, ECORE_RDMA_MODIFY_QP_VALID_RDMA_OPS_EN_SHIFT,
@@ -161,9 +165,10 @@ void QueuePair::add_path(ecore_rdma_modify_qp_in_params& params, const PortAddre
                          const ConnectOptions& options) const {
   const PortAddress& port = device_.address();
   const bool ipv4 = port.mode == wire::RoceMode::kV2Ipv4;
+  const bool uses_marks = (options.ecn_capable && device_.congestion_.limiters) ||
+                          (extensions_.feedback && device_.extensions().setup().wants_marks);
   // Adding ECT(0) to a class that has ECT(1) would mark every packet as congested.
-  const bool adds_ecn = options.ecn_capable && device_.congestion_.limiters &&
-                        !wire::is_ecn_capable(options.traffic_class);
+  const bool adds_ecn = uses_marks && !wire::is_ecn_capable(options.traffic_class);
   params.modify_flags |= flags_of({ECORE_ROCE_MODIFY_QP_VALID_ADDRESS_VECTOR_SHIFT});
   params.mtu = options.mtu;
   params.traffic_class_tos = options.traffic_class | (adds_ecn ? wire::kEcnCapable : 0);

@@ -160,6 +160,7 @@ class QueuePair final : public AnyQp {
   ecore_rdma_create_qp_out_params created_{};
   bool is_disconnected_ = false;
   bool allows_flush_ = true;
+  wire::Extensions extensions_;
   std::vector<hsi::AsyncEvent> events_;
   /// The number of requests in the current batch. It is empty outside a batch.
   std::optional<u32> batched_;

@@ -5,6 +5,7 @@
 #include "hal/wire/net/pfc.h"
 #include "hal/wire/net/tcp.h"
 #include "hal/wire/roce/cm.h"
+#include "hal/wire/roce/telemetry.h"
 #include "hal/wire/ulp/rpc_summary.h"
 #include "hal/wire/ulp/smc_summary.h"
 #include "sim/output/decode/decode_iwarp.h"
@@ -89,13 +90,16 @@ void decode_roce(const wire::NetworkLayer& network, DecodedFrame& frame) {
   const auto packet = wire::parse_roce(network);
   if (!packet) return mark_undecoded(frame, "transport");
   frame.text += " " + wire::describe_transport(packet->headers, packet->payload.size());
+  for (const wire::Hop& hop : wire::hops_in(packet->headers.telemetry, packet->slots)) {
+    frame.text += " hop" + describe(hop.record());
+  }
   check(frame, packet->icrc_ok, "icrc");
   const wire::Bth& bth = packet->headers.bth;
   if (!is_named(bth.service) || !is_named(bth.operation)) mark_undecoded(frame, "transport");
 
   frame.roce = {network.source, network.destination, packet->headers};
   frame.types.push_back(name_of(bth.service));
-  if (bth.service == wire::Service::kCnp) return;
+  if (wire::is_notification(bth.service)) return;
   frame.types.push_back(name_of(bth.operation));
   const wire::OperationTraits traits = packet->headers.traits();
   frame.is_reply = traits.is_response();

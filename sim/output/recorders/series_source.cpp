@@ -51,10 +51,9 @@ void SeriesSource::total(const Component& source, Metric metric, u128 value) {
                    value_of(metric, static_cast<double>(growth), interval_)});
 }
 
-void SeriesSource::limiter(const Component& source, u32 index, BitRate rate, double alpha) {
-  const std::string scope = fmt::format("{}.limiter{}", scope_of(source), index);
-  rows_.push_back({scope, SeriesRow::kRate, static_cast<double>(rate.bits_per_second) / 1e9});
-  rows_.push_back({scope, SeriesRow::kAlpha, alpha});
+void SeriesSource::reading(const Component& source, std::string_view object, std::string_view name,
+                           double value) {
+  rows_.push_back({fmt::format("{}.{}", scope_of(source), object), name, value, true});
 }
 
 std::string SeriesSource::scope_of(const Component& part) const {

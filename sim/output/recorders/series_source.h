@@ -9,11 +9,12 @@ namespace qedsim::sim {
 
 struct SeriesRow {
   static constexpr std::string_view kRate = "rate_gbps";
-  static constexpr std::string_view kAlpha = "alpha";
 
   std::string scope;
   std::string_view metric;
   double value;
+  /// Whether it is the value at the interval's end, and not a mean or a sum over the interval.
+  bool is_reading = false;
 };
 
 /// Samples the time series of one NIC or switch. After a metric's first zero, further zeros are
@@ -32,7 +33,8 @@ class SeriesSource final : private SeriesSink {
   };
 
   void total(const Component& source, Metric metric, u128 value) override;
-  void limiter(const Component& source, u32 index, BitRate rate, double alpha) override;
+  void reading(const Component& source, std::string_view object, std::string_view name,
+               double value) override;
   /// A NIC is one scope; a switch has one for each port.
   [[nodiscard]] std::string scope_of(const Component& part) const;
 

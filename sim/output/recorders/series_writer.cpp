@@ -9,7 +9,7 @@ SeriesWriter::SeriesWriter(const std::filesystem::path& folder) : file_(folder /
 void SeriesWriter::add(Time time, std::size_t source, std::span<const SeriesRow> rows) {
   if (rows.empty()) return;
   std::string& text = pending_.emplace_back(Rows{time, source}).text;
-  for (const auto& [scope, metric, value] : rows) {
+  for (const auto& [scope, metric, value, is_reading] : rows) {
     text += fmt::format("{},{},{},{:.8g}\n", time / 1ns, scope, metric, value);
   }
 }

@@ -38,8 +38,8 @@ void History::Track::add(Time time, std::span<const SeriesRow> rows) {
   const i64 bin = (time - Time{1} - origin_) / width_;
   if (bins_.empty() || bins_.back() != bin) bins_.push_back(bin);
   const double share = to_nanoseconds(interval()) / to_nanoseconds(width_);
-  for (const auto& [scope, metric, value] : rows) {
-    if (metric == SeriesRow::kAlpha) continue;
+  for (const auto& [scope, metric, value, is_snapshot] : rows) {
+    if (is_snapshot && !is_reading(metric)) continue;
     std::vector<float>& values = series_[{scope, metric}];
     values.resize(bins_.size(), blank(metric));
     values.back() = static_cast<float>(is_reading(metric) ? value : values.back() + value * share);

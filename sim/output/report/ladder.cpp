@@ -27,7 +27,7 @@ bool may_be_message(const wire::Frame& frame) {
   const auto network = wire::parse_network_layer(*link);
   if (!network || !wire::is_roce(*link, *network)) return true;
   const auto packet = wire::parse_roce(*network);
-  if (!packet || packet->headers.bth.service == wire::Service::kCnp) return false;
+  if (!packet || wire::is_notification(packet->headers.bth.service)) return false;
   const wire::OperationTraits traits = packet->headers.traits();
   return (traits.message == wire::Message::kSend && traits.first) || is_nak(packet->headers);
 }

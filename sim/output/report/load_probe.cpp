@@ -39,6 +39,7 @@ LoadProbe::LoadProbe(const Host& host, const Adapter& adapter, BitRate link)
   for (const Component* part : nic_.parts()) {
     if (const auto* scheduler = dynamic_cast<const nic::Scheduler*>(part)) scheduler_ = scheduler;
     if (const auto* limiters = dynamic_cast<const nic::RateLimiter*>(part)) limiters_ = limiters;
+    if (const auto* pacer = dynamic_cast<const nic::Pacer*>(part)) pacer_ = pacer;
     if (const auto* block = dynamic_cast<const Block*>(part)) {
       blocks_.emplace_back(block, dynamic_cast<const nic::Cache*>(part));
     }
@@ -60,6 +61,7 @@ void LoadProbe::sample(Time now, Time interval, std::vector<SeriesRow>& rows) {
 
 /// A limiter at the link's rate, which firmware rounds, only does what the link would do.
 bool LoadProbe::is_throttled() const {
+  if (pacer_ != nullptr && pacer_->holds_a_qp_back()) return true;
   return std::ranges::any_of(scheduler_->awaited_limiters(), [&](u8 index) {
     return gbps_of(limiters_->rate_of(index)) < 0.99 * link_gbps_;
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/nic/queues/scheduler.h"
+#include "model/nic/roce/pacer.h"
 #include "model/nic/state/cache.h"
 #include "sim/host/host.h"
 #include "sim/output/recorders/series_source.h"
@@ -16,7 +17,7 @@ inline constexpr std::string_view kLinkIn = "link_in";
 inline constexpr std::string_view kPcieUp = "pcie_up";
 inline constexpr std::string_view kPcieDown = "pcie_down";
 inline constexpr std::string_view kPosting = "posting";
-/// It is set while any QP of the NIC waits for its rate limiter.
+/// It is set while any QP of the NIC waits for its rate limiter or its congestion controller.
 inline constexpr std::string_view kPacing = "pacing";
 /// These metrics apply to one block. The first is set while the block's oldest request waits for a
 /// cache miss, and the second while a token waits at one of its inputs.
@@ -51,6 +52,7 @@ class LoadProbe {
   std::string path_;
   const nic::Scheduler* scheduler_ = nullptr;
   const nic::RateLimiter* limiters_ = nullptr;
+  const nic::Pacer* pacer_ = nullptr;
   double link_gbps_;
   std::vector<Meter> meters_;
   std::vector<std::pair<const Block*, const nic::Cache*>> blocks_;

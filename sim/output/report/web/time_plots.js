@@ -85,7 +85,7 @@ function zoomByDragging(chart) {
 const PLOTS = [
   {metric: "goodput_gbps", title: "Goodput", remark: "payload that each NIC writes to memory", format: asRate},
   {metric: "queue_bytes", title: "Queues", remark: "bytes that wait at each switch port", format: asSize, least: 5000},
-  {metric: "rate_gbps", title: "DCQCN rate", remark: "of each limiter that was cut", format: asRate},
+  {metric: "rate_gbps", title: "Sending rate", remark: "of each limiter or QP that was cut", format: asRate},
   {metric: "paused_fraction", title: "Paused", remark: "share of the time, by PFC", format: asShare},
 ];
 
