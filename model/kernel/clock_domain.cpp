@@ -14,19 +14,22 @@ ClockDomain::ClockDomain(const sc_core::sc_module_name& name, Component* parent,
 
 Time ClockDomain::run_until(Time horizon) {
   const Cycle end = horizon == kForever ? kNever : clock_.cycle_at(horizon);
-  const bool is_plain = !options().step_every_cycle && !options().shuffle_seed && waves_ == nullptr;
-  Block* const* const blocks = blocks_.data();
-
-  Cycle next = calendar_.next();
-  for (; next < end; next = calendar_.next()) {
-    now_ = next;
-    Calendar::Blocks due = calendar_.take(next);
-    if (is_plain) [[likely]] {
-      for (; due != 0; due &= due - 1) blocks[std::countr_zero(due)]->run(next);
-    } else {
-      step_with_options(due);
+  const auto each_due_cycle = [&](auto step) {
+    Cycle next = calendar_.next();
+    for (; next < end; next = calendar_.next()) {
+      now_ = next;
+      step(calendar_.take(next), next);
     }
-  }
+    return next;
+  };
+  const auto plainly = [blocks = blocks_.data()](Calendar::Blocks due, Cycle now) {
+    for (; due != 0; due &= due - 1) blocks[std::countr_zero(due)]->run(now);
+  };
+  const auto with_options = [this](Calendar::Blocks due, Cycle /*now*/) { step_with_options(due); };
+
+  // Two loops, so that a plain run does not test for the options on every cycle.
+  const bool is_plain = !options().step_every_cycle && !options().shuffle_seed && waves_ == nullptr;
+  const Cycle next = is_plain ? each_due_cycle(plainly) : each_due_cycle(with_options);
   return next == kNever ? kForever : clock_.time_of(next);
 }
 

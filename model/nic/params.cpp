@@ -22,6 +22,8 @@ void list_model_defaults(auto& nic, auto&& row) {
   row(nic.pbl_walker.queue, 128U, 256U);
   // PFC's headroom grows with the rate.
   row(nic.rx_mac.buffer, u32{1_MiB}, u32{2_MiB});
+  // iWARP's window covers the same round trip.
+  row(nic.tcp_offload.receive_window, u32{400_KiB}, u32{800_KiB});
 }
 
 }  // namespace

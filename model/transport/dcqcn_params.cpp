@@ -11,6 +11,26 @@ namespace {
 
 using hsi::LimiterData;
 
+/// The defaults in which the variants differ. Rates are in thousandths of the link's.
+struct Defaults {
+  u64 rate_ai;
+  u64 rate_hai;
+  u64 min_rate;
+  Time byte_counter;  ///< The time that the link takes for those bytes.
+  Time increase_period;
+  Time cnp_interval;
+};
+
+/// Each CNP lowers the target to the current rate. An increase must therefore fit between two CNPs, or a queue that drains for a few intervals leaves every target far too low.
+constexpr Defaults kEcoreDefaults{.rate_ai = 20, .rate_hai = 50, .min_rate = 1, .byte_counter = 2ms, .increase_period = 45us, .cnp_interval = 50us};
+
+/// The floors of 70 senders fit into the link. They are no lower because a sender whose packets are further apart than `increase_period` hears of no congestion, and leaps towards its old target.
+constexpr Defaults kConnectxDefaults{.rate_ai = 1, .rate_hai = 10, .min_rate = 14, .byte_counter = 0ms, .increase_period = 55us, .cnp_interval = 0us};
+
+const Defaults& defaults_of(u8 algorithm) {
+  return algorithm == LimiterData::kConnectx ? kConnectxDefaults : kEcoreDefaults;
+}
+
 template <class Kind>
 typename Kind::Value given_or(const Param<Kind>& param, typename Kind::Value fallback) {
   return param.has_value() ? *param : fallback;
@@ -48,29 +68,29 @@ u8 DcqcnParams::algorithm() const {
 bool DcqcnParams::is_built_in() const { return algorithm() <= LimiterData::kConnectx; }
 
 u32 DcqcnParams::cnp_interval_us() const {
-  return whole_microseconds(
-      given_or(cnp_interval, algorithm() == LimiterData::kConnectx ? 0us : 50us));
+  return whole_microseconds(given_or(cnp_interval, defaults_of(algorithm()).cnp_interval));
 }
 
-LimiterData DcqcnParams::limiter_data() const {
+LimiterData DcqcnParams::limiter_data(BitRate link) const {
+  const Defaults& usual = defaults_of(algorithm());
   const bool is_ecore = algorithm() == LimiterData::kEcore;
-  const bool is_connectx = algorithm() == LimiterData::kConnectx;
+  const auto kbps = [&](const Param<Rate>& rate, u64 per_mille) {
+    return given_or(rate, {link.bits_per_second / 1000 * per_mille}).bits_per_second / 1000;
+  };
   const u64 unit = is_ecore ? hsi::kKbpsPerRateUnit : 1;
-  const auto step = [&](BitRate rate) {
-    return static_cast<u32>((rate.bits_per_second / 1000 + unit / 2) / unit * unit);
+  const auto step = [&](u64 rate) {
+    return static_cast<u32>(std::max(unit, (rate + unit / 2) / unit * unit));
   };
   return {.react_to_cnps = true,
-          .max_rate = step(100_gbps),
-          .min_rate = static_cast<u32>(
-              given_or(min_rate, is_connectx ? 1_gbps : 100_mbps).bits_per_second / 1000),
-          .additive_step = step(given_or(rate_ai, is_connectx ? 20_mbps : 40_mbps)),
-          .hyper_step = step(given_or(rate_hai, is_connectx ? 200_mbps : 400_mbps)),
-          .byte_counter = given_or(byte_counter, is_connectx ? 0 : 10'000'000),
-          .alpha_period_us = whole_microseconds(given_or(alpha_period, is_connectx ? 1us : 55us)),
-          .increase_period_us =
-              whole_microseconds(given_or(increase_period, is_connectx ? 300us : 55us)),
+          .max_rate = step(link.bits_per_second / 1000),
+          .min_rate = static_cast<u32>(kbps(min_rate, usual.min_rate)),
+          .additive_step = step(kbps(rate_ai, usual.rate_ai)),
+          .hyper_step = step(kbps(rate_hai, usual.rate_hai)),
+          .byte_counter = given_or(byte_counter, static_cast<u32>(link.bytes_in(usual.byte_counter))),
+          .alpha_period_us = whole_microseconds(given_or(alpha_period, 55us)),
+          .increase_period_us = whole_microseconds(given_or(increase_period, usual.increase_period)),
           .gain = static_cast<u16>(std::lround(*g * 0x10000)),
-          .fast_steps = static_cast<u8>(given_or(fast_steps, is_connectx ? 1 : 5)),
+          .fast_steps = static_cast<u8>(given_or(fast_steps, 1)),
           .algorithm = algorithm(),
           .decrease_period_us = is_ecore ? 0 : whole_microseconds(given_or(decrease_period, 4us))};
 }

@@ -7,8 +7,8 @@
 
 namespace qedsim::transport {
 
-/// `limiters` is part of the hardware; the rest is what the verbs driver starts the NIC with. The
-/// defaults of `ecore` are the DCQCN paper's, and those of `connectx` the HPCC ns-3 model's.
+/// `limiters` is part of the hardware; the rest is what the verbs driver starts the NIC with. Steps,
+/// floors and the byte counter have defaults in proportion to the link's rate.
 struct DcqcnParams : ParamGroup {
   using ParamGroup::ParamGroup;
 
@@ -21,12 +21,12 @@ struct DcqcnParams : ParamGroup {
                                "alpha_period",
                                std::nullopt,
                                {1us, 1s},
-                               "Between updates of alpha; by default 55us, or 1us for connectx"};
+                               "Between updates of alpha; by default 55us"};
   Param<Duration> increase_period{this,
                                   "increase_period",
                                   std::nullopt,
                                   {1us, 1s},
-                                  "Between increases; by default 55us, or 300us for connectx"};
+                                  "Between increases; by default 45us, or 55us for connectx"};
   Param<Duration> decrease_period{this,
                                   "decrease_period",
                                   std::nullopt,
@@ -37,27 +37,27 @@ struct DcqcnParams : ParamGroup {
       "byte_counter",
       std::nullopt,
       {0, 0xffffffff},
-      "Bytes sent between the increases of ecore; by default 10MB; 0 is never"};
+      "Bytes sent between the increases of ecore; by default 2ms of the link; 0 is never"};
   Param<Count> fast_steps{this,
                           "fast_steps",
                           std::nullopt,
                           {0, 255},
-                          "Steps of fast recovery; by default 5, or 1 for connectx"};
+                          "Steps of fast recovery; by default 1"};
   Param<Rate> rate_ai{this,
                       "rate_ai",
                       std::nullopt,
                       {1_mbps, kFastestPort},
-                      "The additive step; by default 40Mbps, or 20Mbps for connectx"};
+                      "The additive step; by default 2% of the link, or 0.1% for connectx"};
   Param<Rate> rate_hai{this,
                        "rate_hai",
                        std::nullopt,
                        {1_mbps, kFastestPort},
-                       "The hyper step; by default 400Mbps, or 200Mbps for connectx"};
+                       "The hyper step; by default 5% of the link, or 1% for connectx"};
   Param<Rate> min_rate{this,
                        "min_rate",
                        std::nullopt,
                        {{1000}, kFastestPort},
-                       "No cut goes below it; by default 100Mbps, or 1Gbps for connectx"};
+                       "No cut goes below it; by default 0.1% of the link, or 1.4% for connectx"};
   Param<Duration> cnp_interval{
       this,
       "cnp_interval",
@@ -75,9 +75,8 @@ struct DcqcnParams : ParamGroup {
   /// Whether the variant is one of the two that the host interface names.
   [[nodiscard]] bool is_built_in() const;
   [[nodiscard]] u32 cnp_interval_us() const;
-  /// For `ecore`, rates are rounded to the unit of its API. The driver lowers the ceiling to its
-  /// link's rate.
-  [[nodiscard]] hsi::LimiterData limiter_data() const;
+  /// The settings for a NIC on a link of that rate. For `ecore`, steps are rounded to the unit of its API.
+  [[nodiscard]] hsi::LimiterData limiter_data(BitRate link = kQedPort) const;
 
  private:
   [[nodiscard]] u8 algorithm() const;

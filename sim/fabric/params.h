@@ -46,22 +46,24 @@ struct UplinkParams : ParamGroup {
                         "The delay of links between switches; by default link.delay"};
 };
 
-/// The defaults are the DCQCN paper's.
+/// `marking_thresholds` derives the thresholds that are not given.
 struct EcnParams : ParamGroup {
   using ParamGroup::ParamGroup;
   Param<Size> kmin{this,
                    "kmin",
-                   5'000,
+                   std::nullopt,
                    {0, 2_GiB},
-                   "A frame is never marked if at most this much is queued behind it"};
-  Param<Size> kmax{this,
-                   "kmax",
-                   200'000,
-                   {0, 2_GiB},
-                   "A frame is always marked if more than this is queued behind it"};
+                   "A frame is never marked if at most this much is queued behind it; by default "
+                   "kmax / 4, or 400KB for each 100Gbps of the port, and less in a small buffer"};
+  Param<Size> kmax{
+      this,
+      "kmax",
+      std::nullopt,
+      {0, 2_GiB},
+      "A frame is always marked if more than this is queued behind it; by default 4 x kmin"};
   Param<Fraction> pmax{this,
                        "pmax",
-                       0.01,
+                       0.2,
                        {0, 1},
                        "From kmin to kmax, the marking probability rises linearly to this"};
   Param<Rate> reference_rate{
@@ -72,9 +74,8 @@ struct EcnParams : ParamGroup {
       "If given, kmin and kmax apply at this rate, and scale with each port's rate"};
 
   void validate() const override {
-    if (*kmin <= *kmax) return;
-    (kmax.is_given() ? kmax : kmin)
-        .refuse("kmin, " + *kmin.text() + ", is above kmax, " + *kmax.text());
+    if (!kmin.has_value() || !kmax.has_value() || *kmin <= *kmax) return;
+    kmax.refuse("kmin, " + *kmin.text() + ", is above kmax, " + *kmax.text());
   }
 };
 

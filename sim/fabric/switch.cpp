@@ -25,14 +25,8 @@ Switch::Port::Port(Switch& parent, u32 number)
       owner(parent),
       index(number),
       link_index(parent.fabric_.layout.links_at(parent.node_)[number]),
-      link(parent.fabric_.layout.links()[link_index]) {
-  const EcnParams& ecn = parent.params_.ecn;
-  const BitRate reference = ecn.reference_rate.has_value() ? *ecn.reference_rate : link.rate;
-  const double scale = static_cast<double>(link.rate.bits_per_second) /
-                       static_cast<double>(reference.bits_per_second);
-  kmin = *ecn.kmin * scale;
-  kmax = *ecn.kmax * scale;
-}
+      link(parent.fabric_.layout.links()[link_index]),
+      marking(marking_thresholds(parent.params_, link.rate)) {}
 
 void Switch::Port::plug(platform::Cable& outgoing) {
   cable = &outgoing;
@@ -328,9 +322,10 @@ void Switch::update_pause(Port& port, unsigned priority) {
 }
 
 bool Switch::should_mark(const Port& port, u32 left_behind) {
-  if (left_behind <= port.kmin) return false;
-  return left_behind > port.kmax ||
-         random_event(*params_.ecn.pmax * (left_behind - port.kmin) / (port.kmax - port.kmin));
+  if (left_behind <= port.marking.kmin) return false;
+  return left_behind > port.marking.kmax ||
+         random_event(*params_.ecn.pmax * (left_behind - port.marking.kmin) /
+                      (port.marking.kmax - port.marking.kmin));
 }
 
 bool Switch::random_event(double chance) { return chance > 0 && random_.fraction() < chance; }

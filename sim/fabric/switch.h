@@ -10,6 +10,7 @@
 #include "model/kernel/domain.h"
 #include "sim/fabric/balancer.h"
 #include "sim/fabric/egress_queues.h"
+#include "sim/fabric/marking.h"
 #include "sim/fabric/routing.h"
 #include "sim/fabric/shared_buffer.h"
 
@@ -69,8 +70,7 @@ class Switch final : public Domain {
     const FabricLayout::Link& link;
     platform::Cable* cable = nullptr;
     bool has_carrier = true;
-    double kmin = 0;
-    double kmax = 0;
+    MarkingThresholds marking;
 
     Ring<Incoming> incoming;
     std::array<SharedBuffer::Account, wire::kPriorities> accounts;

@@ -6,10 +6,10 @@
 namespace qedsim::sim {
 namespace {
 
-ecore::CongestionSetup congestion_setup_of(const HostSpec& host) {
+ecore::CongestionSetup congestion_setup_of(const HostSpec& host, u32 nic) {
   const transport::DcqcnParams& dcqcn = host.params->nic.dcqcn;
   if (!*dcqcn.enabled) return {};
-  return {dcqcn.cnp_interval_us(), dcqcn.limiter_data()};
+  return {dcqcn.cnp_interval_us(), dcqcn.limiter_data(host.link_rate_of(nic))};
 }
 
 verbs::ExtensionSetup extension_setup_of(const HostSpec& host) {
@@ -32,7 +32,7 @@ Adapter::Adapter(Host& owner, u32 number, platform::Cpu& cpu, const KernelOption
   const HostSpec& spec = host.spec();
   if (spec.has_own_driver) return;
   device.emplace(&nic, platform::Host{cpu, host.memory(), root_complex}, spec.params->cpu, address,
-                 host.ethernet_mtu(), congestion_setup_of(spec),
+                 host.ethernet_mtu(), congestion_setup_of(spec, number),
                  spec.params->nic.iwarp.for_ecore(spec.params->nic.tcp_offload),
                  extension_setup_of(spec));
   cm.emplace(&nic, *device, spec.params->cm, *spec.params->nic.dcqcn.enabled, host.message_gate());

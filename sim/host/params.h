@@ -121,6 +121,8 @@ struct HostSpec {
   bool has_own_driver = false;
   /// The addresses of nic1 and up. `address` is nic0's.
   std::vector<verbs::PortAddress> further_addresses;
+  /// The rate of each NIC's link. Empty until the fabric is laid out.
+  std::vector<BitRate> link_rates;
   /// A `linux` workload has the host to itself. It then also has its own driver.
   bool runs_linux = false;
   /// Null unless the host is a user's design in RTL.
@@ -143,6 +145,9 @@ struct HostSpec {
   [[nodiscard]] u32 nics() const { return static_cast<u32>(further_addresses.size()) + 1; }
   [[nodiscard]] const verbs::PortAddress& address_of(u32 nic) const {
     return nic == 0 ? address : further_addresses[nic - 1];
+  }
+  [[nodiscard]] BitRate link_rate_of(u32 nic) const {
+    return link_rates.empty() ? params->nic.nominal_rate() : link_rates[nic];
   }
 };
 

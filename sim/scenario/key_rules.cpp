@@ -106,8 +106,21 @@ void check_dcqcn(const HostParams& host, Usage& usage) {
   }
 }
 
+/// A run's `scenario.yaml` gives every key, so another model on top of it would still be a qed.
+void check_model(const nic::NicParams& nic, Usage& usage) {
+  if (nic.model.is_default()) return;
+  const nic::NicParams qed;
+  const auto is_pinned = [](const ParamBase* key, const ParamBase* of_qed) {
+    return key->is_given() && key->text() == of_qed->text();
+  };
+  if (std::ranges::equal(nic.keys_of_models(), qed.keys_of_models(), is_pinned)) {
+    usage.ignore(nic.model, "since each key that it would set is given, with a qed's value");
+  }
+}
+
 void check_nic(const HostParams& host, Usage& usage) {
   const NicSettings& nic = host.nic;
+  check_model(nic, usage);
   check_protocol(nic, usage);
   check_dcqcn(host, usage);
   check_controllers(host, usage);
@@ -228,6 +241,12 @@ bool has_use_for_marks(const HostSpec& host) {
 void check_switches(const Scenario& scenario, u32 priorities, Usage& usage) {
   const SwitchParams& hub = scenario.fabric.switches;
   if (*hub.lossless_priorities == priorities) usage.exempt(hub.lossless_priorities);
+  // Stored scenarios have the DCQCN paper's marking, whether or not they mark.
+  if (*hub.ecn.kmin == 5'000 && *hub.ecn.kmax == 200'000 && *hub.ecn.pmax == 0.01) {
+    for (const ParamBase* key : hub.ecn.params()) {
+      if (key != &hub.ecn.reference_rate) usage.exempt(*key);
+    }
+  }
   if (scenario.layout.nodes() == scenario.layout.hosts()) {
     usage.ignore(hub, "in a fabric without a switch");
     usage.ignore(scenario.fabric.reroute_after, "in a fabric without a switch");

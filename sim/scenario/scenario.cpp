@@ -95,6 +95,13 @@ void assign_drivers(std::span<HostSpec> hosts, const Plan& plan) {
   }
 }
 
+void note_link_rates(std::span<HostSpec> hosts, const FabricLayout& layout) {
+  // A host's NICs come in the order of their numbers.
+  for (u32 node = 0; node < layout.hosts(); ++node) {
+    hosts[layout.nic_at(node).host].link_rates.push_back(layout.link_of(node).rate);
+  }
+}
+
 u32 priorities_of(const Plan& plan) {
   return std::max(1U, static_cast<u32>(plan.priorities.size()));
 }
@@ -166,6 +173,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   plan.has_management_network = *scenario->network == ProgramNetwork::kManagement;
   scenario->layout = plan_topology(scenario->fabric, scenario->links, plan);
   plan.fabric = &scenario->layout;
+  note_link_rates(scenario->hosts, scenario->layout);
   plan.qps_per_nic.resize(scenario->layout.hosts());
   for (const auto& workload : scenario->workloads) workload->reserve_hosts(scenario->hosts);
   gather_designs(*scenario, inline_designs, file.parent_path());

@@ -25,6 +25,28 @@ class Surrender final : public transport::ReactionPoint {
 const transport::CongestionAlgorithm kSurrender(
     "surrender", transport::CongestionAlgorithm::factory_of<Surrender>);
 
+/// Asks for its period before anything could have been handed to it.
+class Periodic final : public transport::ReactionPoint {
+ public:
+  explicit Periodic(const Settings& settings) : period_(cycles_in(settings.increase_period_us)) {}
+
+  [[nodiscard]] u32 rate() const override { return 1; }
+  [[nodiscard]] Cycle timer_due() const override { return period_; }
+  void on_cnp(Cycle /*now*/) override {}
+  void on_timer(Cycle /*now*/) override {}
+
+ private:
+  Cycle period_;
+};
+
+const transport::CongestionAlgorithm kPeriodic("periodic", transport::CongestionAlgorithm::factory_of<Periodic>);
+
+TEST(Congestion, AnAddedAlgorithmCountsInItsOwnNicsCycles) {
+  const hsi::LimiterData settings{.increase_period_us = 10};
+  EXPECT_EQ(kPeriodic.make(settings, {750_mhz, 64})->timer_due(), 7500);
+  EXPECT_EQ(kPeriodic.make(settings, {375_mhz, 64})->timer_due(), 3750);
+}
+
 TEST(Congestion, AnAddedAlgorithmIsSelectedByName) {
   const auto scenario = parse_scenario(R"(
 nic: {dcqcn: {enabled: true, variant: surrender, min_rate: 10Gbps}}
@@ -48,6 +70,8 @@ std::optional<ecore_roce_dcqcn_params> api_params_of(const transport::DcqcnParam
 
 TEST(Congestion, TheVendorsDefaultsGoThroughTheApiInItsUnits) {
   transport::DcqcnParams params;
+  params.increase_period = 55us;
+  params.fast_steps = 5;
   params.rate_ai = 5_mbps;
   params.rate_hai = 50_mbps;
   const auto api = api_params_of(params);
@@ -58,6 +82,21 @@ TEST(Congestion, TheVendorsDefaultsGoThroughTheApiInItsUnits) {
             std::tuple(50U, 55U, 55U));
   params.fast_steps = 1;
   EXPECT_FALSE(api_params_of(params).has_value());
+}
+
+TEST(Congestion, DefaultsAreSharesOfTheLinkAndGivenValuesAreNot) {
+  transport::DcqcnParams params;
+  const auto rates_at = [&](BitRate link) {
+    const hsi::LimiterData data = params.limiter_data(link);
+    return std::array{data.additive_step, data.hyper_step, data.min_rate, data.byte_counter};
+  };
+  using Four = std::array<u32, 4>;
+  EXPECT_EQ(rates_at(400_gbps), (Four{8'000'000, 20'000'000, 400'000, 100'000'000}));
+  // A step of less than ecore's unit of 1.6 Mb/s must not vanish.
+  EXPECT_EQ(rates_at(10_mbps), (Four{1600, 1600, 10, 2500}));
+  params.variant = "connectx";
+  params.rate_hai = 200_mbps;
+  EXPECT_EQ(rates_at(25_gbps), (Four{25'000, 200'000, 350'000, 0}));
 }
 
 TEST(Congestion, TheApiRefusesACnpIntervalOutsideItsRange) {

@@ -98,6 +98,9 @@ class Draw {
       if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
       if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
       nic[Json::json_pointer(key)] = values[index];
+      // Only the fastest port has limiters that fast.
+      if (index != 0 && key == "/rate_limiter/max_rate")
+        nic.update({{"model", "400g"}, {"data_path", "256"}});
       if (index == 0 && has_any(key, {"timeout", "retries", "_rto", "keep_alive_"}))
         trial_.is_impatient = true;
       if (index != 0 && has_any(key, {"_rto"})) trial_.is_slow_to_resend = true;

@@ -40,6 +40,7 @@ void set_least(nic::NicParams& params) {
   params.pbl_walker.misses = 1;
   params.pbl_walker.queue = 1;
   params.qp_context.entries = 1;
+  params.clock = 50_mhz;
   params.rate_limiter.catch_up = 0;
   params.rate_limiter.max_rate = 12_gbps;
 }

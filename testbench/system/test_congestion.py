@@ -138,7 +138,8 @@ def test_marks_within_the_interval_make_one_cnp_at_its_end(qedsim):
 @pytest.mark.parametrize("ip_version, op", [(4, "write"), (6, "send"), (4, "read")])
 def test_with_no_interval_each_mark_of_a_switch_makes_a_cnp(qedsim, ip_version, op):
     ends = ("dst", "src") if op == "read" else ("src", "dst")
-    scenario = incast(2, {"nic": {**dcqcn(variant="connectx"), "ip_version": ip_version}})
+    scenario = incast(2, {"nic": {**dcqcn(variant="connectx"), "ip_version": ip_version},
+                          "fabric": {"switch": {"ecn": {"kmax": "200KB"}}}})
     scenario["workloads"] = [verbs("load", *ends, op=op, size="500KB"),
                              verbs("later", *ends, size=0, start="1ms")]
     totals = qedsim.run(scenario).results["totals"]
@@ -164,8 +165,26 @@ def test_red_marks_its_share_of_a_growing_queue(qedsim):
     assert marks(kmin="375KB", kmax="375KB", reference_rate="25G") == pytest.approx(above, abs=0.01)
 
 
+@pytest.mark.parametrize("fabric, kmin, kmax", [
+    ({"link": {"rate": "25G"}}, 100e3, 400e3),
+    ({}, 400e3, 1600e3),
+    ({"switch": {"ecn": {"kmax": "1MB"}}}, 250e3, 1e6),
+    ({"switch": {"ecn": {"reference_rate": "200G"}}}, 200e3, 800e3),
+    # One sender would be paused at a ninth of the buffer, and marking starts at half of that.
+    ({"switch": {"buffer": "5400KB"}}, 300e3, 1200e3)])
+def test_marking_follows_the_port_and_the_buffer(qedsim, fabric, kmin, kmax):
+    def results(**ecn):
+        switch = {**fabric.get("switch", {}), **ecn}
+        top = {"nic": dcqcn(min_rate="100G"), "fabric": {**fabric, "switch": switch}}
+        return qedsim.run(incast(2, top, size="2MB")).results
+
+    usual = results()
+    assert usual["totals"]["ecn_marks"] > 100
+    assert usual == results(ecn={"kmin": int(kmin), "kmax": int(kmax)})
+
+
 def test_one_cnp_halves_the_rate_and_five_steps_recover_it(qedsim):
-    scenario = marking(dcqcn(), size="3MB", start="1ms")
+    scenario = marking(dcqcn(increase_period="55us", fast_steps=5), size="3MB", start="1ms")
     scenario["fabric"] = {"link": {"rate": "40G"}}
     scenario["faults"][0]["nth"] = 1
     found = series(qedsim.run(scenario, "--series", "55us"))
@@ -225,6 +244,6 @@ def test_the_hpcc_papers_fabric_runs_to_the_end(qedsim):
 
 
 def test_figures_agree_with_the_references():
-    cases = [] if SLOW else ["late-joiner-slow"]
+    cases = [] if SLOW else ["late-joiner-slow", "ecore-25g-3", "connectx-25g-12"]
     lines = tool(sys.executable, ROOT / "testbench/validation/validate.py", *cases).splitlines()
-    assert len(lines) == (32 if SLOW else 5) and all(line.endswith("ok") for line in lines)
+    assert len(lines) == (68 if SLOW else 9) and all(line.endswith("ok") for line in lines)

@@ -81,7 +81,7 @@ LINKS = [{"ends": [host, "s"], "rate": "10Gbps"} for host in ("h0", "h1")]
 IGNORED = [
     (scene(SMALL), "nic.dcqcn.variant", "connectx", "ecore", "write `enabled: false`"),
     (scene(SMALL), "nic.dcqcn.min_rate", "1Gbps", "100Mbps", "without `enabled: true`"),
-    (scene(SMALL), "fabric.switch.ecn.pmax", 0.5, 0.01, "no frame can be marked"),
+    (scene(SMALL), "fabric.switch.ecn.pmax", 0.5, 0.2, "no frame can be marked"),
     (scene(SMALL), "nic.mpa.timeout", "1s", "10s", "on RoCE"),
     (scene(SMALL), "nic.cnq.coalescing", "1us", "48us", "every workload polls"),
     (scene(SMALL), "hosts.h.cm.retries", 1, 15, "connects through the CM"),

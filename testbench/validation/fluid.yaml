@@ -2,7 +2,8 @@ version: 2
 description: The DCQCN paper's defaults at 40 Gb/s, for 400 ms. Set hosts.src.count to the number of flows.
 nic:
   dcqcn: {enabled: true, variant: ecore, g: 1/256, alpha_period: 55us, increase_period: 55us,
-          byte_counter: 10MB, fast_steps: 5, rate_ai: 40Mbps, cnp_interval: 50us}
+          byte_counter: 10MB, fast_steps: 5, rate_ai: 40Mbps, rate_hai: 400Mbps,
+          min_rate: 100Mbps, cnp_interval: 50us}
 hosts:
   - {name: dst}
   - {name: src, count: 2}

@@ -102,6 +102,21 @@ def ns3(scenario: str, settings: Sequence[str], mean_ms: Range, last_ms: Range, 
             Figure("drops", run.totals["drops"], "0", (0, 0))]
 
 
+def defaults(variant: str, gbps: int, senders: int, seed: int) -> list[Figure]:
+    """The senders together have 16 ms of traffic, and start at 1 ms."""
+    size = gbps * 16 * MS // 8 // 1106 // senders // 16 * 1024
+    run = Run("defaults.yaml", [f"nic.dcqcn.variant={variant}", f"hosts.src.count={senders}",
+                                f"nic.model={'400g' if gbps == 400 else 'qed'}",
+                                f"fabric.link.rate={gbps}G", f"workloads.load.size={size}"], seed)
+    busy = senders * 16 * size // 1024 * 1106 * 8 / gbps
+    end = max(finish for _, finish in run.flows)
+    late_pauses = sum(count for (scope, metric), counts in run.series.items()
+                      if scope.startswith("sw0.") and metric == "pauses"
+                      for time, count in counts.items() if time > 2 * MS)
+    return [Figure("link busy, %", 100 * busy / (end - MS), "100", (85, 100)),
+            Figure("switch pauses after 1 ms", late_pauses, "0", (0, 0))]
+
+
 CASES: dict[str, Callable[[int], list[Figure]]] = {
     "fluid-2": partial(fluid, 2, 20),
     "fluid-4": partial(fluid, 4, 42),
@@ -114,6 +129,8 @@ CASES: dict[str, Callable[[int], list[Figure]]] = {
                                   (23.6, 24.05), (29.9, 30.4), "0.999", (172, 188)),
     "late-joiner-slow": partial(ns3, "late-joiner.yaml", [SLOW_TIMERS],
                                 (21.85, 22.35), (27.3, 27.6), "0.997", (249, 261)),
+    **{f"{variant}-{gbps}g-{senders}": partial(defaults, variant, gbps, senders)
+       for variant in ("ecore", "connectx") for gbps in (25, 100, 400) for senders in (3, 12, 64)},
 }
 
 
@@ -129,7 +146,7 @@ def main() -> int:
     for case in arguments.cases or CASES:
         for figure in CASES[case](arguments.seed):
             all_hold &= figure.holds
-            print(f"{case:20}{figure.name:24}{figure.ours:9.4g}  {figure.reference:14}"
+            print(f"{case:20}{figure.name:26}{figure.ours:9.4g}  {figure.reference:14}"
                   + ("ok" if figure.holds else "OFF"), flush=True)
     return 0 if all_hold else 1
 

@@ -130,7 +130,8 @@ def test_the_part_that_is_made_slow_is_named_as_the_bottleneck(qedsim, scenario,
 
 def test_qps_that_dcqcn_throttles_unevenly_are_blamed_on_their_limiters(qedsim):
     """The limiters of the QPs that have finished allow more and more, which none of them uses."""
-    top = {"nic": {"dcqcn": {"enabled": True}},
+    slow_recovery = {"increase_period": "55us", "fast_steps": 5, "rate_ai": "40M"}
+    top = {"nic": {"dcqcn": {"enabled": True, **slow_recovery}},
            "faults": [{"link": "a", "direction": "tx", "action": "mark", "every": 50}]}
     data = report(qedsim, pair(top=top, size="64KiB", count=40, qps=4))
     found = data["workloads"][0]["bottleneck"]

@@ -119,7 +119,7 @@ def test_links_in_the_scenario_make_switches_and_repeat(qedsim):
     ({"links": [["h0", "h1"], ["h2", "s"], ["s", "t"], ["s", "t"]]}, "no path from 'h0' to 'h2'"),
     ({"links": [["h0"]]}, "a link is [A, B]"),
     ({"links": [{"ends": ["h0", "s"], "rate": "400G"}]}, "a NIC's port runs at"),
-    ({"switch": {"ecn": {"kmin": "1MB"}}}, "is above kmax"),
+    ({"switch": {"ecn": {"kmin": "1MB", "kmax": "200KB"}}}, "is above kmax"),
     ({"switch": {"ecn": {"pmax": "20"}}}, "the range is 0 to 1"),
 ])
 def test_impossible_fabrics_are_refused(qedsim, fabric, message):

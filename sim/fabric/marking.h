@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sim/fabric/params.h"
+
+namespace qedsim::sim {
+
+/// RED's thresholds at one port, in bytes.
+struct MarkingThresholds {
+  double kmin = 0;
+  double kmax = 0;
+};
+
+/// Applies `reference_rate` to the thresholds that are given, and derives the others.
+MarkingThresholds marking_thresholds(const SwitchParams& params, BitRate port_rate);
+
+}  // namespace qedsim::sim
