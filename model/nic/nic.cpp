@@ -270,6 +270,11 @@ struct Nic::RoceBlocks final : Blocks {
       pacer.emplace("pacer", nic, params.congestion);
       parser.feedback.connect(pacer->feedback, in_parser());
     }
+    if (params.extensions().selective_repeat) {
+      requester.equip_for_selective_repeat(params.selective);
+      responder.equip_for_selective_repeat(params.selective);
+      wqe_fetch.send.keep(*params.selective.wqes);
+    }
     connect_to_scheduler(responder, 0);
     connect_to_scheduler(requester, 1);
     connect(responder, 0, "in_responder_incident");

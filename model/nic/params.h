@@ -12,6 +12,7 @@
 #include "model/nic/queues/scheduler.h"
 #include "model/nic/queues/wqe_fetch.h"
 #include "model/nic/roce/requester_params.h"
+#include "model/nic/roce/selective_params.h"
 #include "model/nic/state/key_table.h"
 #include "model/nic/state/qp_context.h"
 #include "model/transport/congestion_params.h"
@@ -51,6 +52,7 @@ struct NicParams : ParamGroup {
   Scheduler::Params scheduler{this, "scheduler"};
   WqeFetch::Params wqe_fetch{this, "wqe_fetch"};
   RequesterParams requester{this, "requester"};
+  SelectiveParams selective{this, "selective"};
   RateLimiter::Params rate_limiter{this, "rate_limiter"};
   transport::DcqcnParams dcqcn{this, "dcqcn"};
   transport::CongestionParams congestion{this, "congestion"};
@@ -82,7 +84,11 @@ struct NicParams : ParamGroup {
   [[nodiscard]] wire::Extensions extensions() const {
     return {*recovery == Recovery::kSelective, congestion.controller() != nullptr};
   }
-  [[nodiscard]] u32 extension_bytes() const { return congestion.header_bytes(); }
+  [[nodiscard]] u32 extension_bytes() const {
+    // No packet has both a repeated RETH and one of IBTA's.
+    return congestion.header_bytes() +
+           (extensions().selective_repeat ? u32{kSizeOf<wire::Peth>} : 0);
+  }
 };
 
 }  // namespace qedsim::nic

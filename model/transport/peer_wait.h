@@ -22,6 +22,7 @@ class PeerWait {
   /// Called when a packet that requests an ACK or response for all PSNs before `end` leaves the
   /// port.
   void on_departure(Psn end, Cycle built, Cycle now) {
+    latest_ = {built, now};
     if (built < restarted_) return;
     if (!since()) since_ = now;
     departed_ = end;
@@ -34,7 +35,16 @@ class PeerWait {
     return unacknowledged_.precedes(departed_) ? std::optional(since_) : std::nullopt;
   }
 
+  /// When the packet that was built in that cycle left. Empty unless it is the latest to have left.
+  [[nodiscard]] std::optional<Cycle> departure_of(Cycle built) const {
+    return latest_.built == built ? std::optional(latest_.left) : std::nullopt;
+  }
+
  private:
+  struct {
+    Cycle built = 0;
+    Cycle left = 0;
+  } latest_;
   Psn unacknowledged_{};
   Psn departed_{};
   Cycle restarted_ = 0;

@@ -35,7 +35,7 @@ RcResponder::CheckResult error_unless(bool passes, ResponderState error) {
 }  // namespace
 
 std::optional<hsi::Sge> Request::range() const {
-  if (traits().has_reth())
+  if (traits().has_reth() || headers.repeats_reth())
     return hsi::Sge{headers.reth.address, headers.reth.length, headers.reth.key};
   if (traits().message != Message::kAtomic) return std::nullopt;
   return hsi::Sge{headers.atomic.address, wire::kAtomicBytes, headers.atomic.key};
@@ -117,6 +117,14 @@ void RcResponder::execute(const Request& request, u32 mtu) {
   open_ = packet.last ? Message::kNone : packet.message;
   received_ = packet.last ? 0 : received_ + request.payload_bytes;
   if (packet.last) msn_ = (msn_ + 1) & Psn::kMask;
+}
+
+/// A SEND's first packet claims a receive WQE, so it is never passed. Only a WRITE can start here.
+void RcResponder::pass_placed(u32 packets, u32 mtu) {
+  if (packets == 0) return;
+  expected_ = expected_ + packets;
+  if (open_ == Message::kNone) open_ = Message::kWrite;
+  received_ += packets * mtu;
 }
 
 bool RcResponder::may_replay(const Request& request, const ResponderResources& resources,

@@ -6,7 +6,7 @@
 #include "hal/hsi/slow_path.h"
 #include "hal/hsi/wqe.h"
 #include "hal/wire/roce/roce.h"
-#include "model/transport/loss_recovery.h"
+#include "model/transport/go_back_n.h"
 #include "model/transport/psn.h"
 
 namespace qedsim::transport {
@@ -130,6 +130,8 @@ class RcResponder {
 
   /// Advances the expected PSN and the MSN past a request that has passed every check.
   void execute(const Request& request, u32 mtu);
+  /// Advances past `packets` full packets that were placed early, and that end no message.
+  void pass_placed(u32 packets, u32 mtu);
   /// Whether a duplicate request may be executed again: its operation must be allowed, and all its
   /// PSNs must have been executed before.
   [[nodiscard]] bool may_replay(const Request& request, const ResponderResources& resources,
@@ -144,7 +146,7 @@ class RcResponder {
   u32 msn_;
   u32 received_;
   wire::Message open_;
-  LossRecovery::Responder recovery_;
+  GoBackN::Responder recovery_;
 };
 
 }  // namespace qedsim::transport

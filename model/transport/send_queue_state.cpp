@@ -30,6 +30,13 @@ bool SendQueueState::rewind() {
   return std::exchange(cursor_, completed_) != completed_;
 }
 
+bool SendQueueState::seek(u32 requests) {
+  const u16 before = cursor_;
+  rewind();
+  for (u32 i = 0; i < requests; ++i) advance(in_flight_[i]);
+  return cursor_ != before;
+}
+
 RequestShape SendQueueState::complete_oldest() {
   const RequestShape shape = in_flight_.pop();
   ++completed_;

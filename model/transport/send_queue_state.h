@@ -43,13 +43,19 @@ class SendQueueState {
   [[nodiscard]] bool is_drained() const { return completed_ == begun_; }
   /// The oldest request that has been begun and is not complete.
   [[nodiscard]] RequestShape oldest() const { return in_flight_.front(); }
+  /// The request at the cursor, which must not be new.
+  [[nodiscard]] RequestShape at_cursor() const {
+    return in_flight_[static_cast<u16>(cursor_ - completed_)];
+  }
+  /// The requests that have been begun and are not complete, from the oldest on.
+  [[nodiscard]] const Ring<RequestShape>& in_flight() const { return in_flight_; }
 
   /// Whether the request at the cursor must wait for earlier ones, because of a fence or the ORD.
   /// `reads` is the number of requests that still await their responses.
   [[nodiscard]] bool must_wait(const hsi::WqeControl& request, u32 reads, u32 max_reads) const;
   /// Returns false if a WQE that is fetched again differs in shape from what was first sent.
   [[nodiscard]] bool is_unchanged(RequestShape shape) const {
-    return cursor_is_new() || shape == in_flight_[static_cast<u16>(cursor_ - completed_)];
+    return cursor_is_new() || shape == at_cursor();
   }
 
   void post(u16 posted) { posted_ = posted; }
@@ -59,6 +65,9 @@ class SendQueueState {
   void advance(RequestShape shape);
   /// Moves the cursor to the oldest request that is not complete. Returns whether it has moved.
   bool rewind();
+  /// Moves the cursor so many requests past the oldest, at most to the first new one. Returns
+  /// whether it has moved.
+  bool seek(u32 requests);
   RequestShape complete_oldest();
   /// Whether a signalled request has completed since the last call.
   bool take_signalled() { return std::exchange(has_signalled_, false); }

@@ -86,6 +86,17 @@ void check_controllers(const HostParams& host, Usage& usage) {
   if (chosen != nullptr) usage.ignore(congestion.keys_of(*chosen), cause);
 }
 
+void check_selective_repeat(const HostParams& host, Usage& usage) {
+  const NicSettings& nic = host.nic;
+  if (!nic.extensions().selective_repeat) {
+    usage.ignore(nic.selective, "without `nic.recovery: selective`");
+    if (!is_override(nic.recovery)) return;
+    for (const ParamBase* key : nic.selective.params()) usage.let_yield(*key);
+  } else if (!usage.uses(host, kQueuePairs) || !usage.uses(host, kVerbsDriver)) {
+    usage.ignore(nic.selective, "where no workload has RC QPs of qedsim's driver");
+  }
+}
+
 void check_dcqcn(const HostParams& host, Usage& usage) {
   const transport::DcqcnParams& dcqcn = host.nic.dcqcn;
   const transport::CongestionParams& congestion = host.nic.congestion;
@@ -124,6 +135,7 @@ void check_nic(const HostParams& host, Usage& usage) {
   check_protocol(nic, usage);
   check_dcqcn(host, usage);
   check_controllers(host, usage);
+  check_selective_repeat(host, usage);
   if (!usage.uses(host, kQueuePairs)) {
     for (const ParamGroup* keys : std::initializer_list<const ParamGroup*>{
              &nic.qp_context, &nic.pbl_walker, &nic.scheduler, &nic.wqe_fetch, &nic.requester,

@@ -85,6 +85,8 @@ class Rig : public testing::Test {
     for (u8 i = 0; i < 2; ++i) {
       HostSpec spec{i == 0 ? "a" : "b", "", address_of(i), params};
       spec.address.is_iwarp = params->nic.is_iwarp();
+      spec.cluster_extensions = std::make_shared<std::map<wire::Gid, wire::Extensions>>(
+          std::map<wire::Gid, wire::Extensions>{{address_of(1 - i).gid, params->nic.extensions()}});
       hosts[i].emplace(spec.name.c_str(), spec, cpu, 4200, KernelOptions{});
       hosts[i]->nic().plug(cables[i]);
       cables[1 - i].far_end = &hosts[i]->nic();

@@ -40,10 +40,11 @@ bool has_any(std::string_view key, std::initializer_list<std::string_view> words
 
 class Draw {
  public:
-  explicit Draw(u64 seed) : seed_(seed), random_(seed, "scenario") {}
+  Draw(u64 seed, Focus focus) : seed_(seed), focus_(focus), random_(seed, "scenario") {}
 
   Trial trial() {
     protocol_ = pick({"roce-v1", "roce-v2", "roce-v2", "iwarp", "iwarp"});
+    if (focus_ == Focus::kSelectiveRepeat && is_iwarp()) protocol_ = "roce-v2";
     hosts_ = one_in(3) ? 3 : 2;
     trial_ = {{{"seed", seed_}, {"stop", "86400s"}}};
     Json& scenario = trial_.scenario;
@@ -60,6 +61,7 @@ class Draw {
     if (is_iwarp() && one_in(8)) corrupt_twice();
     for (u32 left = pick({0U, 0U, 0U, 1U, 3U}); left > 0; --left)
       add("faults", "f", ramrod_fault());
+    if (focus_ == Focus::kSelectiveRepeat) disorder_the_fabric();
     trial_.is_cut_short = one_in(25);
     if (trial_.is_cut_short) scenario["stop"] = fmt::format("{}us", up_to(400));
     return trial_;
@@ -83,6 +85,7 @@ class Draw {
   [[nodiscard]] bool suits_protocol(std::string_view key) const {
     if (has_any(key, {"/protocol", "/ip_version"})) return false;  // They are drawn first.
     if (has_any(key, {"/tcp_offload/", "/mpa/", "/iwarp/"})) return is_iwarp();
+    if (has_any(key, {"/recovery", "/selective/"})) return !is_iwarp();
     return !has_any(key, {"/dcqcn/"}) || protocol_ == "roce-v2";
   }
 
@@ -96,6 +99,7 @@ class Draw {
       // The low ends make queues and caches overflow, so they come more often.
       const u64 index = one_in(3) ? 0 : random_.below(values.size());
       if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
+      if (has_any(key, {"/selective/"})) nic["recovery"] = "selective";
       if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
       nic[Json::json_pointer(key)] = values[index];
       // Only the fastest port has limiters that fast.
@@ -241,6 +245,29 @@ class Draw {
     return rule;
   }
 
+  /// Loses, delays and duplicates many of the packets of selective repeat, and may spray all
+  /// frames.
+  void disorder_the_fabric() {
+    Json& scenario = trial_.scenario;
+    scenario["nic"]["recovery"] = "selective";
+    if (one_in(3)) {
+      scenario["fabric"].update({{"topology", "leaf-spine"}, {"aggs_per_pod", 3}});
+      scenario["fabric"]["switch"]["balancing"] = pick({"spray", "adaptive"});
+    }
+    for (u32 host = 0; host < hosts_; ++host) {
+      for (const std::string action : {"drop", "delay", "duplicate"}) {
+        if (one_in(3)) continue;
+        Json rule{{"action", action},
+                  {"link", host_name(host)},
+                  {"match", {{"type", "selective"}}},
+                  {"probability", pick({0.01, 0.1})},
+                  {"optional", true}};
+        if (action == "delay") rule["by"] = pick({"300ns", "3us", "100us"});
+        add("faults", "f", rule);
+      }
+    }
+  }
+
   /// Two flipped bits in one segment can pass TCP's checksum, and then only MPA's CRC is left.
   void corrupt_twice() {
     if (has_any(trial_.scenario.dump(), {"crc"})) return;
@@ -272,6 +299,7 @@ class Draw {
   }
 
   u64 seed_;
+  Focus focus_;
   Random random_;
   std::string protocol_;
   u32 hosts_ = 0;
@@ -316,9 +344,9 @@ const std::vector<Extremes>& nic_extremes() {
 }
 
 /// The scenario's own checks say which keys contradict one another.
-Trial draw_trial(u64 seed) {
+Trial draw_trial(u64 seed, Focus focus) {
   constexpr int kMostAttempts = 100;
-  Draw draw(seed);
+  Draw draw(seed, focus);
   for (int attempt = 1;; ++attempt) {
     Trial trial = draw.trial();
     try {

@@ -14,8 +14,10 @@ struct Extremes {
 /// From the declarations. Throws if a parameter has values that nothing here knows.
 const std::vector<Extremes>& nic_extremes();
 
+enum class Focus { kNone, kSelectiveRepeat };
+
 /// Two or three hosts of up to four NICs, with several kinds of workload at once, NIC parameters at
 /// their extremes, and faults on links and in firmware. The scenario is never refused.
-Trial draw_trial(u64 seed);
+Trial draw_trial(u64 seed, Focus focus = Focus::kNone);
 
 }  // namespace qedsim::sim

@@ -11,11 +11,11 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-TEST(RandomSeeds, MixedScenariosEndWithNothingWrong) {
-  const auto [first, last] = chosen_seeds(is_slow() ? 50'000 : 200);
+void try_scenarios(Focus focus, u64 default_last) {
+  const auto [first, last] = chosen_seeds(default_last);
   u64 ended_well = 0;
   for (u64 seed = first; seed <= last; ++seed) {
-    const Trial trial = draw_trial(seed);
+    const Trial trial = draw_trial(seed, focus);
     const Verdict verdict = run_trial(trial);
     ended_well += verdict.all_ended_well ? 1 : 0;
     EXPECT_TRUE(verdict.complaints.empty()) << "seed " << seed << ": " << describe(trial, verdict);
@@ -24,6 +24,14 @@ TEST(RandomSeeds, MixedScenariosEndWithNothingWrong) {
   fmt::print("In {} of {} scenarios every workload has ended well.\n", ended_well, seeds);
   // Faults that excused nearly every run would leave little tested.
   EXPECT_TRUE(seeds < 100 || ended_well > seeds / 2);
+}
+
+TEST(RandomSeeds, MixedScenariosEndWithNothingWrong) {
+  try_scenarios(Focus::kNone, is_slow() ? 50'000 : 200);
+}
+
+TEST(RandomSeeds, SelectiveRepeatBearsLossReorderingAndDuplicates) {
+  try_scenarios(Focus::kSelectiveRepeat, is_slow() ? 10'000 : 100);
 }
 
 TEST(RareSeeds, EndWithNothingWrong) {

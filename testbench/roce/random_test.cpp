@@ -20,19 +20,23 @@ constexpr u32 kLongest = 5000;
 
 class RandomTraffic : public Lab {
  public:
-  RandomTraffic(u64 seed, Protocol protocol) : random_(seed, "traffic"), faults_(seed, "faults") {
+  RandomTraffic(u64 seed, Protocol protocol, nic::Recovery recovery)
+      : random_(seed, "traffic"), faults_(seed, "faults") {
     params->nic.protocol = protocol;
+    params->nic.recovery = recovery;
   }
 
   void TestBody() override {
     configure();
     on_hosts([&] {
+      if (is_selective()) cpu.spawn([this] { deliver_frames(); });
       Player a(*hosts[0]);
       Player b(*hosts[1]);
       std::deque<CmLink> links;
       connect_qps(a, b, links);
       for (int round = 0; round < 3 && !HasFailure(); ++round) play_round(a, b);
       EXPECT_EQ(count(0, "root_complex.dma_faults") + count(1, "root_complex.dma_faults"), 0);
+      EXPECT_EQ(count(0, "nic0.driver.selective_qps") != 0, is_selective());
     });
   }
 
@@ -75,6 +79,7 @@ class RandomTraffic : public Lab {
   }
   bool one_in(u64 n) { return random_.below(n) == 0; }
   [[nodiscard]] bool is_iwarp() const { return params->nic.is_iwarp(); }
+  [[nodiscard]] bool is_selective() const { return params->nic.extensions().selective_repeat; }
 
   void configure() {
     nic::NicParams& nic = params->nic;
@@ -92,11 +97,44 @@ class RandomTraffic : public Lab {
     nic.requester.ack_interval = pick({1U, 3U, 16U});
     params->cpu.post = pick<Time>({0ns, 64ns, 500ns});
     if (is_iwarp()) configure_iwarp();
+    if (is_selective()) return configure_selective();
     const u64 percent = pick({0U, 1U, 3U});
     for (u8 host = 0; host < 2; ++host) {
       cables[host].tamper = [this, percent, late = wire::Frame()](wire::Frame& frame) mutable {
         return faults_.below(100) < 2 * percent ? strike(frame, late) : 1;
       };
+    }
+  }
+
+  /// Each frame has a delay of its own, as when it is sprayed, and a copy may come much later.
+  void configure_selective() {
+    nic::SelectiveParams& selective = params->nic.selective;
+    selective.window = pick({1U, 7U, 2048U, 2048U});
+    selective.reorder_buffer = pick({0U, 1000U, 1U << 20, 1U << 20});
+    selective.wqes = pick({0U, 2U, 2048U});
+    const u64 percent = pick({0U, 2U, 15U});
+    const u64 skew_ns = pick({1U, 500U, 20'000U});
+    for (u8 host = 0; host < 2; ++host) {
+      cables[host].tamper = [this, host, percent, skew_ns](wire::Frame& frame) {
+        const auto deliver_within = [&](u64 nanoseconds) {
+          const Time due = cpu.now() + Time{1ns} * static_cast<i64>(faults_.below(nanoseconds));
+          under_way_.emplace(due, std::pair(static_cast<u8>(1 - host), frame));
+          cpu.wake_all(courier_);
+        };
+        if (faults_.below(100) >= percent) deliver_within(skew_ns);
+        if (faults_.below(100) < percent) deliver_within(faults_.below(2) == 0 ? 1000 : 200'000);
+        return 0;
+      };
+    }
+  }
+
+  [[noreturn]] void deliver_frames() {
+    while (true) {
+      std::ignore = cpu.wait(courier_, under_way_.empty() ? kForever : under_way_.begin()->first);
+      while (!under_way_.empty() && under_way_.begin()->first <= cpu.now()) {
+        const auto [host, frame] = under_way_.extract(under_way_.begin()).mapped();
+        inject(host, frame);
+      }
     }
   }
 
@@ -309,15 +347,17 @@ class RandomTraffic : public Lab {
 
   Random random_;
   Random faults_;
+  std::multimap<Time, std::pair<u8, wire::Frame>> under_way_;  ///< With the host that it is for.
+  platform::WaitQueue courier_;
 };
 
 /// SystemC elaborates once, and each seed has a NIC of its own shape, so each runs in a process of
 /// its own.
-bool passes(u64 seed, Protocol protocol) {
+bool passes(u64 seed, Protocol protocol, nic::Recovery recovery) {
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
-    RandomTraffic(seed, protocol).TestBody();
+    RandomTraffic(seed, protocol, recovery).TestBody();
     std::fflush(nullptr);
     _exit(testing::Test::HasFailure() ? 1 : 0);
   }
@@ -327,17 +367,21 @@ bool passes(u64 seed, Protocol protocol) {
 
 bool is_slow() { return std::getenv("QEDSIM_SLOW") != nullptr; }
 
-void try_seeds(Protocol protocol, u64 default_last) {
+void try_seeds(Protocol protocol, u64 default_last,
+               nic::Recovery recovery = nic::Recovery::kGoBackN) {
   const auto [first, last] = chosen_seeds(default_last);
   for (u64 seed = first; seed <= last; ++seed) {
     // Stopping at the first keeps later processes from inheriting the failure.
-    ASSERT_TRUE(passes(seed, protocol))
+    ASSERT_TRUE(passes(seed, protocol, recovery))
         << fmt::format("to repeat it: QEDSIM_SEEDS={0}..{0} ./dev test -R RandomSeeds", seed);
   }
 }
 
 TEST(RandomSeeds, AgreeWithTheModelOfMemory) {
   try_seeds(Protocol::kRoceV2, is_slow() ? 10'000 : 150);
+}
+TEST(RandomSeeds, AgreeWithTheModelOfMemoryWithSelectiveRepeat) {
+  try_seeds(Protocol::kRoceV2, is_slow() ? 10'000 : 150, nic::Recovery::kSelective);
 }
 TEST(RandomSeeds, AgreeWithTheModelOfMemoryOnIwarp) {
   try_seeds(Protocol::kIwarp, is_slow() ? 3000 : 100);

@@ -49,6 +49,7 @@ SCENES = {
     "slow_pcie": scene({"size": "200KB", "qps": 4}) | {
         "hosts": [{"name": "h", "count": 2, "members": {"h1": {"nic": {"pcie": {"lanes": 1}}}}}]},
     "lossy": scene(BULK, faults=LOSS),
+    "selective": scene({"size": "2KB", "count": 40}, faults=LOSS, nic={"recovery": "selective"}),
     "dead": scene({"size": 64, **LATE}, faults=outage("1ms")),
     "unreachable": scene({"size": 64, "connect": "cm"}, faults=fault(link="h1", at="10us")),
     "no_syn": scene({"size": 64, "connect": "cm"}, faults=NO_SYN),
@@ -131,6 +132,9 @@ TRIALS = {
     "nic.scheduler.window": ("4KiB", "mixed"),
     "nic.wqe_fetch.queues": (1, "mixed"),
     "nic.wqe_fetch.elements": (18, "mixed"),
+    "nic.selective.window": (8, "selective"),
+    "nic.selective.reorder_buffer": (0, "selective"),
+    "nic.selective.wqes": (0, "selective"),
     "nic.requester.ack_interval": (1, "mixed"),
     "nic.rate_limiter.max_rate": ("10Gbps", "bulk"),
     "nic.rate_limiter.catch_up": (0, "limited"),

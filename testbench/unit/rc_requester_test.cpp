@@ -1,4 +1,4 @@
-#include "model/transport/rc_requester.h"
+#include "model/transport/go_back_n_requester.h"
 
 #include "hal/hsi/limits.h"
 #include "model/transport/peer_wait.h"
@@ -25,12 +25,12 @@ constexpr RequestShape send_of(u32 packets) {
 }
 
 struct Sender {
-  RcRequester rc;
+  GoBackNRequester rc;
   SendQueueState requests;
 };
 
 Sender having_sent(const std::vector<RequestShape>& shapes, Psn first = {0}) {
-  Sender sender{RcRequester::starting_at(first)};
+  Sender sender{GoBackNRequester::starting_at(first)};
   sender.requests.post(static_cast<u16>(shapes.size()));
   for (const RequestShape shape : shapes) {
     while (!sender.rc.send(sender.requests, shape, 16).last) {

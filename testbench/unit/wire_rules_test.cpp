@@ -37,6 +37,17 @@ struct Step {
       s.headers.xrc = {srq};
     });
   }
+  Step placed(u32 index, u16 receive = 0, u32 length = 0) const {
+    return with([&](Step& s) {
+      s.headers.bth.mark_selective(0, false);
+      s.headers.placement = {index, receive};
+      if (length != 0) s.headers.reth = {0, 1, length};
+    });
+  }
+  /// The bitmap has `bits` in each of its bytes.
+  Step sacking(u8 bits, u32 length = 4) const {
+    return placed(0).with([&](Step& s) { std::tie(s.fill, s.bytes) = std::pair(bits, length); });
+  }
   Step altered() const {
     return with([](Step& s) { s.fill = 1; });
   }
@@ -132,6 +143,18 @@ struct Script {
 // clang-format off
 std::vector<Script> responder_scripts() {
   return {
+    {"SackOfWhatHasArrived", kResponder, {send(1).placed(0, 1), send(9).placed(0, 9), send(17).placed(0, 17), send(25).placed(0, 25), ack(~0U, 0).sacking(2)}},
+    {"SackOfWhatHasNot", kResponder, {send(1).placed(0, 1), ack(~0U, 0).sacking(2)}, "2 sack"},
+    {"SackLongerThanTheWindow", kResponder, {send(0).placed(0), ack(0, 1).sacking(0, 260)}, "2 payload_length"},
+    {"SelectiveDuplicateReadNeedsOnlyAnAck", kResponder, {ask(0, 4).placed(0), reply(kWhole, 0, 4), ask(0, 4).placed(0), ack(0, 1), ask(0, 4).placed(0), ack(0, 1), ask(0, 4).placed(0), ack(0, 1)}},
+    {"SelectiveResendWithAnotherReach", kAnywhere, {send(0).placed(0), send(0).placed(0).with([](Step& s) { s.headers.placement.reach = 1; })}},
+    {"SelectiveWriteOutOfOrder", kAnywhere, {begin_write(0, 600).placed(0), last(2, 88).placed(2, 0, 600), middle(1).placed(1, 0, 600)}},
+    {"FirstPacketWithAnIndex", kAnywhere, {send(0).placed(1)}, "1 placement"},
+    {"IndexBeyondTheReth", kAnywhere, {middle(2).placed(2, 0, 600)}, "1 placement"},
+    {"IndexSkipped", kAnywhere, {begin_write(0, 999).placed(0), middle(1).placed(2, 0, 999)}, "2 placement"},
+    {"RethChanged", kAnywhere, {begin_write(0, 999).placed(0), middle(1).placed(1, 0, 998)}, "2 placement"},
+    {"ReceiveNumberStands", kAnywhere, {send(0).placed(0, 4), send(1).placed(0, 4)}, "2 placement"},
+    {"BeyondTheWindow", kRequester, {send(0).placed(0), send(2047).placed(0), send(2048).placed(0, 1)}, "3 window"},
     {"CoalescedAck", kResponder, {send(0), send(1), send(2), ack(2, 3)}},
     {"CreditsBeforeAnyRequest", kResponder, {ack(~0U, 0), send(0), ack(0, 1)}},
     {"AckOfUnsent", kResponder, {send(0), ack(1, 1)}, "2 ack_unsent"},

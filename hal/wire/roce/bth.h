@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/base/layout.h"
+#include "hal/wire/roce/extensions.h"
 
 namespace qedsim::wire {
 
@@ -63,10 +64,19 @@ struct Bth {
   bool backward_congestion;
   u32 destination_qp;
   bool ack_request;
-  u8 own_headers;  ///< IBTA reserves these bits. See extensions.h.
+  // IBTA reserves the bits of these three. See extensions.h and selective.h.
+  bool repair;
+  u8 round;
+  u8 own_headers;
   u32 psn;
 
   [[nodiscard]] constexpr bool has(u8 own_header) const { return (own_headers & own_header) != 0; }
+  [[nodiscard]] constexpr bool is_selective() const { return has(own_header::kSelective); }
+  constexpr void mark_selective(u8 in_round, bool is_repair) {
+    own_headers |= own_header::kSelective;
+    round = in_round;
+    repair = is_repair;
+  }
 
   static constexpr auto kLayout = wire_layout(
       field<3>("service", &Bth::service), field<5>("operation", &Bth::operation),
@@ -75,7 +85,8 @@ struct Bth {
       field<16>("pkey", &Bth::partition_key), field<1>("fecn", &Bth::forward_congestion),
       field<1>("becn", &Bth::backward_congestion), reserved<6>(),
       field<24>("qp", &Bth::destination_qp), field<1>("ack_request", &Bth::ack_request),
-      field<7>("own_headers", &Bth::own_headers), field<24>("psn", &Bth::psn));
+      field<1>("repair", &Bth::repair), field<3>("round", &Bth::round),
+      field<3>("own_headers", &Bth::own_headers), field<24>("psn", &Bth::psn));
 };
 
 /// Datagram Extended Transport Header.

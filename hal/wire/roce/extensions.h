@@ -18,10 +18,12 @@ struct Extensions {
   bool operator==(const Extensions&) const = default;
 };
 
-/// The bits of `Bth::own_headers`. Each announces a header that follows IBTA's extension headers.
+/// The bits of `Bth::own_headers`. The headers that they announce follow IBTA's extension headers.
 namespace own_header {
 inline constexpr u8 kProbe = 1 << 0;
 inline constexpr u8 kTelemetry = 1 << 1;
+/// Set on every packet of selective repeat. Only a SEND or a WRITE has a header for it.
+inline constexpr u8 kSelective = 1 << 2;
 }  // namespace own_header
 
 /// Tells a sender, when it comes back, how long the round trip took and what has left the network.

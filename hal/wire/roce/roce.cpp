@@ -107,6 +107,8 @@ std::string describe_transport(const TransportHeaders& headers, std::size_t payl
                                        name_of(bth.operation), bth.destination_qp, bth.psn);
   if (bth.ack_request) text += " ack_request";
   if (bth.solicited) text += " solicited";
+  if (bth.is_selective())
+    text += fmt::format(" selective round={}{}", bth.round, bth.repair ? " repair" : "");
   for_each_extension(headers, [&](const auto& header) { text += describe(header); });
   if (payload_bytes != 0) text += fmt::format(" payload={}", payload_bytes);
   return text;

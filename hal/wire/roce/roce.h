@@ -4,6 +4,7 @@
 #include "hal/wire/net/ip.h"
 #include "hal/wire/roce/extensions.h"
 #include "hal/wire/roce/operation.h"
+#include "hal/wire/roce/selective.h"
 
 namespace qedsim::wire {
 
@@ -37,10 +38,24 @@ struct TransportHeaders {
   ImmDt immediate;
   Ieth invalidate;
   Xrceth xrc;
+  Peth placement;
   Probe probe;
   Telemetry telemetry;
 
   [[nodiscard]] OperationTraits traits() const { return traits_of(bth.operation); }
+  [[nodiscard]] bool has_placement() const {
+    return bth.is_selective() && is_reliable_connection(bth.service) &&
+           (traits().message == Message::kSend || traits().message == Message::kWrite);
+  }
+  /// Whether the PETH is followed by the RETH of the message's first packet.
+  [[nodiscard]] bool repeats_reth() const {
+    return has_placement() && traits().message == Message::kWrite && !traits().first;
+  }
+  /// Whether this is an ACK whose payload, if any, is a bitmap.
+  [[nodiscard]] bool has_sack() const {
+    return bth.is_selective() && bth.operation == Operation::kAcknowledge &&
+           aeth.kind == AckKind::kAck;
+  }
   /// The bytes of the slots that follow the last header.
   [[nodiscard]] u32 slot_bytes() const {
     return bth.has(own_header::kTelemetry) ? telemetry.slots * u32{kSizeOf<HopRecord>} : 0;
@@ -50,6 +65,8 @@ struct TransportHeaders {
 /// Calls `visit` on each of qedsim's own headers that the BTH announces, in wire order.
 template <class Headers, class Visitor>
 void for_each_own_header(Headers& headers, const Visitor& visit) {
+  if (headers.has_placement()) visit(headers.placement);
+  if (headers.repeats_reth()) visit(headers.reth);
   if (headers.bth.has(own_header::kProbe)) visit(headers.probe);
   if (headers.bth.has(own_header::kTelemetry)) visit(headers.telemetry);
 }

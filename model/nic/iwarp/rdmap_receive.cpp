@@ -80,7 +80,7 @@ Progress Rdmap::receive_send(const wire::DdpSegment& segment, const Buffer& ulpd
     return refuse({Error::kMessageTooLong, Cause::kRemoteOperation, ulpdu, kLocalLengthError});
   }
 
-  KeyState state = rq.check_keys();
+  KeyState state = rq.check_keys(rq.claimed());
   if (state == KeyState::kFailed)
     return refuse({Error::kLocalCatastrophic, Cause::kLocalAccess, ulpdu, kLocalProtectionError});
   const bool invalidates = segment.header.control.last && wire::invalidates(segment.opcode());

@@ -72,7 +72,9 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
   const wire::Bth& bth = packet->headers.bth;
   const bool is_ack =
       wire::is_reliable_connection(bth.service) && bth.operation == wire::Operation::kAcknowledge;
-  if (bth.version != 0 || (is_ack && !packet->payload.empty())) return drop(dropped_malformed_);
+  if (bth.version != 0 ||
+      (is_ack && packet->payload.size() > (packet->headers.has_sack() ? wire::kMaxSackBytes : 0)))
+    return drop(dropped_malformed_);
 
   const auto payload_offset = static_cast<u32>(packet->payload.data() - frame.bytes().data());
   steer({.frame = std::move(frame),

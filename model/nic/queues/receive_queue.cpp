@@ -43,7 +43,8 @@ Progress ReceiveQueue::on(const QueueDoorbell& doorbell) {
 }
 
 void ReceiveQueue::prefetch() {
-  if (!is_shared() && !has_claim() && queue_->ring.pbl_address != 0 && wqe_requests.has_credit())
+  if (!is_shared() && !has_claim() && !context_->has_looked_ahead &&
+      queue_->ring.pbl_address != 0 && wqe_requests.has_credit())
     request_wqe(true);
 }
 
@@ -80,6 +81,10 @@ ReceiveQueue::Outcome ReceiveQueue::claim() {
 }
 
 ReceiveQueue::Outcome ReceiveQueue::claim_from_ring() {
+  if (context_->has_looked_ahead) {
+    claim_looked_ahead();
+    return Outcome::kClaimed;
+  }
   if (!has_asked_ && wqe_requests.has_credit()) {
     request_wqe(false);
     has_asked_ = true;
@@ -105,10 +110,10 @@ ReceiveQueue::Outcome ReceiveQueue::claim_from_srq() {
   return Outcome::kClaimed;
 }
 
-KeyChecker::State ReceiveQueue::check_keys() {
+KeyChecker::State ReceiveQueue::check_keys(const Claim& wqe) {
   KeyUser user = key_user();
-  user.pd = context_->claim->pd;  // An SRQ has a protection domain of its own.
-  return engine_.keys.check(context_->claim->sges, KeyAccess::kLocalWrite, user);
+  user.pd = wqe.pd;  // An SRQ has a protection domain of its own.
+  return engine_.keys.check(wqe.sges, KeyAccess::kLocalWrite, user);
 }
 
 void ReceiveQueue::complete(hsi::ResponderCqe cqe, bool solicited) {
@@ -129,6 +134,7 @@ void ReceiveQueue::complete(hsi::ResponderCqe cqe, bool solicited) {
 /// One CQE flushes a whole ring. Of an SRQ, only the WQE that this QP holds is given back.
 void ReceiveQueue::flush() {
   queue_->is_flushing = true;
+  forget_look_ahead();
   if (is_shared() ? !has_claim() : outstanding() == 0) return;
   if (!is_shared()) context_->completed = static_cast<u16>(context_->posted - 1);
   fail(hsi::ResponderStatus::kFlushed);

@@ -42,8 +42,15 @@ void WqeFetch::Lane::step() {
   // Oldest first, so that a window serves the request it was fetched for before another takes it.
   for (auto request = waiting_.begin(); request != waiting_.end(); ++request) {
     Window& window = window_of(*request);
-    if (window.reads_left != 0) continue;
-    if (holds(window, *request)) {
+    if (most_kept_ != 0 && is_kept(*request)) {
+      if (!wqes.has_credit()) return;
+      wqes.push(
+          {request->icid, request->ring.generation, request->index, place_to_keep(*request).bytes});
+      ++owner_.wqes_;
+      waiting_.erase(request);
+    } else if (window.reads_left != 0) {
+      continue;
+    } else if (holds(window, *request)) {
       if (!wqes.has_credit()) return;
       const WqeRequest served = *request;
       waiting_.erase(request);
@@ -54,6 +61,18 @@ void WqeFetch::Lane::step() {
     if (!waiting_.empty()) owner_.wake_next();
     return;
   }
+}
+
+/// A queue's WQEs take consecutive lines, and the queues start far apart.
+WqeFetch::Lane::Kept& WqeFetch::Lane::place_to_keep(const WqeRequest& request) {
+  constexpr u32 kStride = 1265;
+  return kept_[(hsi::qp_index_of(request.icid) * kStride + request.index) % most_kept_];
+}
+
+bool WqeFetch::Lane::is_kept(const WqeRequest& request) {
+  const Kept& kept = place_to_keep(request);
+  return kept.bytes && kept.generation == request.ring.generation &&
+         kept.position == request.position;
 }
 
 /// Requests for the ring are answered as unreadable, without DMA, since the host may free it next.
@@ -83,6 +102,7 @@ void WqeFetch::Lane::answer(const WqeRequest& request, Window& window) {
     return wqes.push(std::move(wqe));
   }
   wqe.bytes = Buffer::copy_of(window.elements.bytes().subspan(window.offset, size));
+  if (most_kept_ != 0) place_to_keep(request) = {wqe.generation, request.position, wqe.bytes};
   wqes.push(std::move(wqe));
   ++owner_.wqes_;
   window.offset += size;

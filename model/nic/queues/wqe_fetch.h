@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "hal/base/param.h"
 #include "model/nic/host_if/transfer.h"
 #include "model/nic/waits_for.h"
@@ -72,6 +74,9 @@ class WqeFetch : public Block {
     Input<ClosedRing> closings;
     Output<u16> closed;
 
+    /// Keeps so many of the WQEs that it has served, so that a resend need not read the ring again.
+    void keep(u32 count) { most_kept_ = count; }
+
    private:
     friend class WqeFetch;
 
@@ -85,7 +90,15 @@ class WqeFetch : public Block {
       bool failed = false;
     };
 
+    struct Kept {
+      Generation generation{};
+      u64 position = 0;
+      Buffer bytes;
+    };
+
     void step();
+    Kept& place_to_keep(const WqeRequest& request);
+    [[nodiscard]] bool is_kept(const WqeRequest& request);
     void show_oldest(Fields& field) const;
     void close_ring();
     void answer(const WqeRequest& request, Window& window);
@@ -100,6 +113,8 @@ class WqeFetch : public Block {
     u32 max_wqe_elements_;
     std::vector<Window> windows_;
     std::vector<WqeRequest> waiting_;
+    std::unordered_map<u32, Kept> kept_;  ///< A direct-mapped cache, by line.
+    u32 most_kept_ = 0;
   };
 
   WqeFetch(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params);

@@ -9,7 +9,7 @@ using hsi::RequesterStatus;
 
 Requester::Requester(const sc_core::sc_module_name& name, ClockDomain& domain,
                      const RequesterParams& params, ContextMemory& memory)
-    : RcEngine(name, domain, memory), params_(params) {}
+    : RcEngine(name, domain, memory), params_(params), context_memory_(memory) {}
 
 void Requester::step(Cycle now) {
   if (!departures.empty()) {
@@ -32,8 +32,8 @@ void Requester::open_context() {
 QpTrail::Status Requester::status() const {
   using enum QpTrail::State;
   QpTrail::Status status{.wqes_outstanding = sq.state().outstanding(),
-                         .next_psn = qp_->rc.next_new_psn().value,
-                         .unacknowledged_psn = qp_->rc.unacknowledged_psn().value};
+                         .next_psn = qp_->rc->next_new_psn().value,
+                         .unacknowledged_psn = qp_->rc->unacknowledged_psn().value};
   if (status.wqes_outstanding == 0) return status;
   if (qp_->in_rnr_delay) {
     status.state = kInRnrDelay;
@@ -51,7 +51,8 @@ QpTrail::Status Requester::status() const {
 
 Progress Requester::on(const Arrival& packet) {
   if (!std::exchange(has_accepted_packet_, true) && !accepts(packet)) return Progress::kDone;
-  if (packet.headers.traits().message != wire::Message::kAck) return take_response(packet);
+  if (packet.headers.traits().message != wire::Message::kAck)
+    return is_selective() ? take_selective_response(packet) : take_response(packet);
   take_ack(packet);
   return Progress::kDone;
 }
@@ -62,8 +63,14 @@ void Requester::take_ack(const Arrival& packet) {
   ++counters_.acks;
   // Nothing has been sent since the last RNR NAK, so this can only be a copy of it.
   if (qp_->in_rnr_delay && aeth.kind == wire::AckKind::kRnrNak) return;
-  react(qp_->rc.on_ack(sq.state(), psn, aeth, retry_limits()));
-  if (is_ready() && attributes().use_credits) qp_->rc.take_credits(sq.state(), psn, aeth);
+  if (is_selective()) {
+    const ByteView sack = packet.frame.bytes().subspan(packet.payload_offset, packet.payload_bytes);
+    react(
+        qp_->rc.selective().on_ack(sq.state(), packet.headers, sack, retry_limits(), local_time()));
+  } else {
+    react(qp_->rc.go_back_n().on_ack(sq.state(), psn, aeth, retry_limits()));
+  }
+  if (is_ready() && attributes().use_credits) qp_->rc->take_credits(sq.state(), psn, aeth);
 }
 
 Progress Requester::take_response(const Arrival& packet) {
@@ -71,15 +78,14 @@ Progress Requester::take_response(const Arrival& packet) {
   std::optional status = RequesterStatus::kOk;
   if (const Ring<Read>& reads = on_chip().reads; !reads.empty()) {
     const Read& read = reads.front();
-    const u32 count =
-        transport::packets_for(static_cast<u32>(read.sink.sges.total_length()), mtu());
-    status = sq.check_sink(
-        read.sink, psn == read.first_psn + (count - 1) && qp_->rc.is_due(psn, read.first_psn));
+    status = sq.check_sink(read.sink, psn == read.first_psn + (responses_of(read) - 1) &&
+                                          qp_->rc.go_back_n().is_due(psn, read.first_psn));
     if (!status) return Progress::kBlocked;
   }
 
   std::optional<u32> index;
-  transport::Reaction reaction = qp_->rc.on_read_response(sq.state(), psn, retry_limits(), index);
+  transport::Reaction reaction =
+      qp_->rc.go_back_n().on_read_response(sq.state(), psn, retry_limits(), index);
   if (!index) {
     ++counters_.stale_responses;
     ++totals().silent_drops;
@@ -94,28 +100,34 @@ Progress Requester::take_response(const Arrival& packet) {
 
 void Requester::place(const Arrival& packet, u32 index, transport::Reaction& reaction) {
   const Read& read = on_chip().reads.front();
-  const u64 offset = u64{index} * mtu();
-  const u64 remaining = read.sink.sges.total_length() - offset;
-  const bool last = remaining <= mtu();
-  const auto length = static_cast<u32>(std::min<u64>(remaining, mtu()));
+  const bool last = index + 1 == responses_of(read);
   // A retry's responses begin with a FIRST or an ONLY of their own, so that may come anywhere.
   const wire::OperationTraits traits = packet.headers.traits();
-  const u32 payload = read.is_atomic ? 0 : length;
-  if (read.is_atomic != (traits.message == wire::Message::kAtomicAck) || traits.last != last ||
-      (index == 0 && !traits.first) || packet.payload_bytes != payload ||
-      packet.headers.bth.pad != round_up(payload, 4) - payload) {
+  if (!has_right_payload(read, packet, index) || traits.last != last ||
+      (index == 0 && !traits.first)) {
     reaction.failure = RequesterStatus::kBadResponse;
     return;
   }
+  write_response(read, packet, index);
+  qp_->rc.go_back_n().accept_read_response(sq.state(), reaction);
+}
+
+bool Requester::has_right_payload(const Read& read, const Arrival& packet, u32 index) const {
+  const u64 remaining = read.sink.sges.total_length() - u64{index} * mtu();
+  const u32 payload = read.is_atomic ? 0 : static_cast<u32>(std::min<u64>(remaining, mtu()));
+  return read.is_atomic == (packet.headers.traits().message == wire::Message::kAtomicAck) &&
+         packet.payload_bytes == payload &&
+         packet.headers.bth.pad == round_up(payload, 4) - payload;
+}
+
+void Requester::write_response(const Read& read, const Arrival& packet, u32 index) {
   if (read.is_atomic) {
     const Buffer word = Buffer::copy_of(encode(hsi::Word{packet.headers.atomic_ack.original}));
     sq.place(read.sink.request, 0, word, word.bytes());
   } else {
-    sq.place(read.sink.request, offset, packet.frame,
-             packet.frame.bytes().subspan(packet.payload_offset, length));
+    sq.place(read.sink.request, u64{index} * mtu(), packet.frame,
+             packet.frame.bytes().subspan(packet.payload_offset, packet.payload_bytes));
   }
-  qp_->rc.accept_read_response(sq.state(), reaction);
-  if (last) on_chip().reads.drop_front();
 }
 
 Progress Requester::on(const Timers::Expiry& /*expiry*/) {
@@ -124,13 +136,17 @@ Progress Requester::on(const Timers::Expiry& /*expiry*/) {
   if (!is_ready() || qp.deadline == 0 || now() < qp.deadline) return Progress::kDone;
   qp.deadline = 0;
   if (std::exchange(qp.in_rnr_delay, false)) return Progress::kDone;
+  if (is_selective()) {
+    on_selective_alarm();
+    return Progress::kDone;
+  }
   if (const Cycle due = timeout_due(); due > now()) {
     qp.deadline = due;
     return Progress::kDone;
   }
   ++counters_.timeouts;
   log(LogLevel::kInfo, object(), "no answer within {} ms", attributes().ack_timeout_ms);
-  react(qp.rc.on_timeout(sq.state(), retry_limits()));
+  react(qp.rc.go_back_n().on_timeout(sq.state(), retry_limits()));
   return Progress::kDone;
 }
 
@@ -142,7 +158,8 @@ Cycle Requester::timeout_due() {
   if (!since) return now() + ack_timeout();
   // The draw depends on the wait alone, so it is the same whenever the timer runs out early.
   Random backoff(*since ^ u64{icid()} << 48, path());
-  return *since + ack_timeout() + backoff.below(qp_->rc.recovery().longest_backoff(ack_timeout()));
+  return *since + ack_timeout() +
+         backoff.below(qp_->rc.go_back_n().recovery().longest_backoff(ack_timeout()));
 }
 
 Progress Requester::on(const platform::control::Half& order) {
@@ -152,12 +169,19 @@ Progress Requester::on(const platform::control::Half& order) {
     clear_context<Context>();
     sq.reset();
     on_chip() = {};
+    context_memory_.set_extended(icid(), false);
   }
   if (order.verb == Verb::kCreate) {
     qp.half = Half::created_by(order, qp.half.header);
     sq.create(order);
-    qp.rc = transport::RcRequester::starting_at({order.data.first_psn});
-    on_chip().wait.restart(qp.rc.unacknowledged_psn(), now());
+    static_assert(sizeof(Context) - sizeof(Context::rc) +
+                      transport::RecoveringRequester::kGoBackNBytes <=
+                  hsi::kCachedContextBytes);
+    const bool is_selective = attributes().extensions.selective_repeat;
+    qp.rc = transport::RecoveringRequester::starting_at(
+        {order.data.first_psn}, is_selective ? std::optional(selective_window_) : std::nullopt);
+    context_memory_.set_extended(icid(), is_selective);
+    on_chip().wait.restart(qp.rc->unacknowledged_psn(), now());
   } else if (order.verb == Verb::kModify) {
     if (order.data.attributes.phase != attributes().phase) qp.has_announced_drained = false;
     qp.half.config.attributes = order.data.attributes;
@@ -171,7 +195,7 @@ Progress Requester::on(const platform::control::Half& order) {
   }
   const bool is_draining =
       attributes().phase >= hsi::QpPhase::kDraining && is_ready() && !sq.state().is_drained();
-  reply({qp.rc.next_new_psn().value, qp.half.in_error, is_draining});
+  reply({qp.rc->next_new_psn().value, qp.half.in_error, is_draining});
   return Progress::kDone;
 }
 
@@ -182,17 +206,24 @@ void Requester::abort(const platform::Incident& cause) {
   qp_->payload_failure = cause.kind == Kind::kDifFailed ? RequesterStatus::kSignatureError
                                                         : RequesterStatus::kLocalQpOperationError;
   qp_->failed_request = cause.request;
+  if (is_selective() && !qp_->in_rnr_delay) qp_->deadline = 0;
 }
 
 void Requester::react(const transport::Reaction& reaction) {
   Context& qp = *qp_;
-  if (reaction.progressed) on_chip().wait.on_progress(qp.rc.unacknowledged_psn());
+  if (reaction.progressed) {
+    OnChip& state = on_chip();
+    state.wait.on_progress(qp.rc->unacknowledged_psn());
+    for (; state.reads.size() > qp.rc->reads(); state.reads.drop_front()) {
+      if (is_selective()) count_responses(state.reads.front(), 0);
+    }
+  }
   sq.report_completions();
   if (reaction.failure != RequesterStatus::kOk) return fail(reaction.failure);
 
   if (reaction.cursor_moved) sq.forget_request();
   if (reaction.retried) {
-    on_chip().wait.restart(qp.rc.unacknowledged_psn(), now());
+    on_chip().wait.restart(qp.rc->unacknowledged_psn(), now());
     ++counters_.retries;
     ++totals().retransmit_events;
     log(LogLevel::kInfo, object(), "goes back to WQE {}{}", sq.state().cursor(),
@@ -216,7 +247,7 @@ void Requester::settle() {
     // Nothing is sent again, so earlier requests get only the answers that are already due.
     const bool is_due =
         static_cast<u16>(sq.state().completed() - qp.failed_request) <= hsi::kMaxWqes;
-    if (is_due || !qp.rc.awaits_answer()) return fail(qp.payload_failure);
+    if (is_due || !qp.rc->awaits_answer()) return fail(qp.payload_failure);
   }
   if (attributes().phase == hsi::QpPhase::kDrainingAndNotify && sq.state().is_drained() &&
       !qp.sq.awaits_dma_drain && !std::exchange(qp.has_announced_drained, true)) {
@@ -228,7 +259,9 @@ void Requester::settle() {
 void Requester::settle_timer() {
   Context& qp = *qp_;
   if (!qp.in_rnr_delay) {
-    if (ack_timeout() == 0 || !qp.rc.awaits_answer()) {
+    if (is_selective() && qp.payload_failure == RequesterStatus::kOk) {
+      qp.deadline = selective_deadline();
+    } else if (ack_timeout() == 0 || !qp.rc->awaits_answer()) {
       qp.deadline = 0;
     } else if (qp.deadline == 0) {
       qp.deadline = now() + ack_timeout();

@@ -10,8 +10,8 @@ std::optional<transport::Psn> Requester::foreign_psn_of_peer() {
   if (answer.cycle == kNever || answer.operation != wire::Operation::kAcknowledge) return {};
   const transport::Psn expected =
       transport::Psn{answer.psn} + (answer.aeth.kind == wire::AckKind::kAck ? 1 : 0);
-  const transport::Psn oldest = qp_->rc.unacknowledged_psn();
-  if (expected - oldest <= qp_->rc.next_new_psn() - oldest) return {};
+  const transport::Psn oldest = qp_->rc->unacknowledged_psn();
+  if (expected - oldest <= qp_->rc->next_new_psn() - oldest) return {};
   return expected;
 }
 
@@ -24,7 +24,7 @@ void Requester::explain(hsi::RequesterStatus failure) {
         attributes().rnr_retry_count);
   }
   if (failure != hsi::RequesterStatus::kRetryExceeded) return;
-  const u32 psn = qp_->rc.unacknowledged_psn().value;
+  const u32 psn = qp_->rc->unacknowledged_psn().value;
   if (const auto expected = foreign_psn_of_peer()) {
     log(LogLevel::kWarning, object(), "sends PSN {}, but by its last answer {} expects PSN {}", psn,
         peer, expected->value);

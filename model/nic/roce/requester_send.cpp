@@ -3,11 +3,10 @@
 #include "model/nic/roce/requester.h"
 
 namespace qedsim::nic {
-namespace {
 
-/// The headers of the packet that starts `offset` bytes into the request.
-wire::TransportHeaders headers_for(const hsi::SendRequest& request,
-                                   const transport::PacketPlan& plan, u32 offset) {
+wire::TransportHeaders Requester::headers_for(const transport::PacketPlan& plan) const {
+  const hsi::SendRequest& request = sq.request();
+  const u32 offset = plan.index * mtu();
   wire::OperationTraits traits = hsi::traits_of(request.type());
   const bool solicited = plan.last && traits.needs_receive() && request.head.control.solicited;
   traits.first = traits.draws_response() || plan.index == 0;
@@ -29,14 +28,13 @@ wire::TransportHeaders headers_for(const hsi::SendRequest& request,
       .xrc = {request.head.xrc_srq}};
 }
 
-}  // namespace
-
 bool Requester::wants_turn() {
   if (!is_ready() || qp_->in_rnr_delay || qp_->payload_failure != hsi::RequesterStatus::kOk)
     return false;
   if (sq.state().cursor_is_new() && attributes().phase >= hsi::QpPhase::kDraining) return false;
-  return sq.needs_fetch() || (sq.may_serve(qp_->rc.reads(), attributes().max_reads) &&
-                              qp_->rc.may_send(sq.state(), qp_->shape));
+  if (sq.needs_fetch()) return true;
+  const u32 max_reads = is_selective() ? selective_max_reads() : attributes().max_reads;
+  return sq.may_serve(qp_->rc->reads(), max_reads) && qp_->rc.may_send(sq.state(), qp_->shape);
 }
 
 bool Requester::accept_request() {
@@ -54,20 +52,29 @@ bool Requester::accept_request() {
 }
 
 Progress Requester::send_request(const Turn& turn) {
-  transport::RcRequester& rc = qp_->rc;
-  const hsi::SendRequest& request = sq.request();
   const transport::RequestShape whole = qp_->shape;
-  const u16 number = sq.state().cursor();
   if (whole.draws_response() && sq.state().cursor_is_new()) {
-    const bool is_atomic = hsi::traits_of(request.type()).message == wire::Message::kAtomic;
-    on_chip().reads.push({sq.sink(), rc.next_new_psn(), is_atomic});
+    const bool is_atomic = hsi::traits_of(sq.request().type()).message == wire::Message::kAtomic;
+    on_chip().reads.push({sq.sink(), qp_->rc->next_new_psn(), is_atomic});
   }
+  if (is_selective()) return send_selectively(turn);
 
+  transport::GoBackNRequester& rc = qp_->rc.go_back_n();
+  const u16 number = sq.state().cursor();
   const transport::PacketPlan plan = rc.send(sq.state(), whole, *params_.ack_interval);
+  send_packet(headers_for(plan), plan, number);
+  if (plan.last) sq.forget_request();
+  const bool goes_on = !plan.last && has_room(turn, mtu()) && rc.may_send(sq.state(), whole);
+  return goes_on ? continue_next_cycle() : Progress::kDone;
+}
+
+void Requester::send_packet(wire::TransportHeaders&& headers, const transport::PacketPlan& plan,
+                            u16 number) {
+  const hsi::SendRequest& request = sq.request();
   const u32 offset = plan.index * mtu();
   const bool has_payload = hsi::carries_payload(request.type());
   const u32 payload_bytes = has_payload ? std::min(request.head.length - offset, mtu()) : 0;
-  PacketPtr packet = build_packet(headers_for(request, plan, offset), payload_bytes);
+  PacketPtr packet = build_packet(std::move(headers), payload_bytes);
   if (request.head.control.is_inline) {
     std::copy_n(request.inline_data.begin(), payload_bytes,
                 packet->bytes.bytes().begin() + packet->payload_offset);
@@ -84,9 +91,6 @@ Progress Requester::send_request(const Turn& turn) {
   ++(has_payload ? counters_.data_packets : counters_.read_requests);
   if (plan.is_resend) ++counters_.retransmits;
   psn_ = plan.psn.value;
-  if (plan.last) sq.forget_request();
-  const bool goes_on = !plan.last && has_room(turn, mtu()) && rc.may_send(sq.state(), whole);
-  return goes_on ? continue_next_cycle() : Progress::kDone;
 }
 
 }  // namespace qedsim::nic

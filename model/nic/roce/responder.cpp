@@ -14,7 +14,10 @@ Responder::Counters::Counters(Component* block) : owner(block), visits(enum_name
 
 Responder::Responder(const sc_core::sc_module_name& name, ClockDomain& domain,
                      ContextMemory& memory)
-    : RcEngine(name, domain, memory) {}
+    : RcEngine(name, domain, memory) {
+  // A QP has at most one on its way, and one more from before it was last reset.
+  to_self_.connect(catch_ups_, 2 * hsi::kMaxQps);
+}
 
 void Responder::step(Cycle /*now*/) {
   if (!acks_sent.empty()) {
@@ -23,7 +26,7 @@ void Responder::step(Cycle /*now*/) {
   }
   run_pipeline(
       events_, [this](const auto& token) { return on(token); }, drain_requests, turns, rq.doorbells,
-      packets);
+      catch_ups_, packets);
 }
 
 void Responder::open_context() {
@@ -51,7 +54,9 @@ Progress Responder::on(const DmaDrainRequest& request) {
 
 void Responder::owe_response(const Request& request, bool is_replay, u16 pd,
                              std::optional<u64> original) {
-  if (!is_replay) qp_->deferred.reset();  // The first response acknowledges all before it.
+  // The first response acknowledges all before it, but does not tell of early packets.
+  if (!is_replay && std::exchange(qp_->deferred, std::nullopt) && is_selective())
+    qp_->selective.ask_for_ack();
   const bool is_read = request.traits().message == wire::Message::kRead;
   transport::ReadQueue& queue = reads_[icid()];
   queue.add({request.psn(), is_read ? request.headers.reth : wire::Reth{}, request.psns(mtu()),
@@ -96,11 +101,12 @@ Progress Responder::send_response(const Turn& turn) {
 
   const transport::ReadQueue::Response response = queue.take_response(mtu());
   qp_->owes_responses = !queue.empty();
-  PacketPtr packet =
-      build_packet({.bth = {.operation = response.operation, .psn = response.psn.value},
-                    .aeth = {wire::AckKind::kAck, credit_code(), response.msn},
-                    .atomic_ack = {read.original.value_or(0)}},
-                   response.length);
+  wire::TransportHeaders headers{
+      .bth = {.operation = response.operation, .psn = response.psn.value},
+      .aeth = {wire::AckKind::kAck, credit_code(), response.msn},
+      .atomic_ack = {read.original.value_or(0)}};
+  if (is_selective()) headers.bth.mark_selective(qp_->selective.round(), read.is_replay);
+  PacketPtr packet = build_packet(std::move(headers), response.length);
   keys.slice(response.offset, response.length, packet->segments);
   // The first response acknowledges all earlier requests, and the others follow it.
   send(rq.origin(static_cast<u16>(response.psn.value)),
@@ -136,6 +142,7 @@ PacketPtr Responder::build_answer(transport::Answer answer) {
     ++totals().rnr_naks_sent;
   }
   const wire::Bth bth{.operation = wire::Operation::kAcknowledge, .psn = answer.psn.value};
+  if (is_selective()) return build_selective_answer({.bth = bth, .aeth = answer.aeth});
   return build_packet({.bth = bth, .aeth = answer.aeth}, 0);
 }
 
@@ -153,6 +160,8 @@ Progress Responder::on(const platform::control::Half& order) {
   Context& qp = *qp_;
   if (order.verb == Verb::kCreate || order.verb == Verb::kDestroy) {
     forget_responses();
+    early_.drop_all(icid());
+    rq.forget_look_ahead();
     clear_context<Context>();
   }
   if (order.verb == Verb::kCreate) {
@@ -160,6 +169,7 @@ Progress Responder::on(const platform::control::Half& order) {
     rq.create(order);
     deafness_.erase(icid());
     qp.rc = transport::RcResponder::expecting({order.data.first_psn});
+    qp.selective = transport::SelectiveResponder::expecting({order.data.first_psn});
   } else if (order.verb == Verb::kDestroy) {
     enter(State::kReset);
     deafness_[icid()] = {.destroyed_at = local_time()};
@@ -175,6 +185,7 @@ Progress Responder::on(const platform::control::Half& order) {
     forget_responses();
     fail(aborts ? ResponderStatus::kLocalQpOperationError : ResponderStatus::kFlushed,
          hsi::AsyncEvent::kNone);
+    early_.drop_all(icid());
   }
   reply({qp.rc.expected().value, qp.half.in_error});
   return Progress::kDone;
@@ -186,7 +197,11 @@ void Responder::refuse_failed_transfer(u16 low_psn_bits) {
   if (unscheduled_acks_ == kUnscheduledAcks) return;
   const transport::ReadQueue::Read* read = qp_->owes_responses ? &reads_[icid()].front() : nullptr;
   const transport::Psn next = read != nullptr ? read->psn + read->packets_sent : qp_->rc.expected();
-  const transport::Psn failed = next - static_cast<u16>(next.value - low_psn_bits);
+  // A NAK acknowledges all before it, so that of an early packet cannot have its own PSN.
+  const bool was_early =
+      is_selective() && static_cast<u16>(low_psn_bits - next.value) < wire::kSelectiveWindow;
+  const transport::Psn failed =
+      was_early ? next : next - static_cast<u16>(next.value - low_psn_bits);
   // It has no origin, because every further packet of this queue is withheld.
   send(kNoOrigin, build_answer(nak(failed, wire::NakCode::kRemoteOperation)),
        Barrier::kWritesLanded);

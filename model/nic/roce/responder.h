@@ -2,16 +2,19 @@
 
 #include "model/nic/queues/receive_queue.h"
 #include "model/nic/roce/rc_engine.h"
+#include "model/nic/roce/reorder_buffer.h"
+#include "model/nic/roce/selective_params.h"
 #include "model/nic/waits_for.h"
 #include "model/transport/rc_responder.h"
 #include "model/transport/read_queue.h"
+#include "model/transport/selective/selective_responder.h"
 
 namespace qedsim::nic {
 
 /// RoCE's transport for the receive queue: checks and executes incoming requests, acknowledges
 /// them, and answers READs a packet a cycle. responder_states.cpp takes a request through its
-/// states, responder.cpp has the answers and the firmware's orders, and responder_causes.cpp
-/// explains refusals.
+/// states, responder.cpp has the answers and the firmware's orders, responder_selective.cpp
+/// takes packets that come out of order, and responder_causes.cpp explains refusals.
 class Responder final : public RcEngine {
  public:
   struct Counters {
@@ -25,6 +28,17 @@ class Responder final : public RcEngine {
     Counter acks{owner, "acks", "ACKs sent"};
     Counter naks{owner, "naks", "NAKs sent, other than for RNR"};
     Counter rnr_naks{owner, "rnr_naks", "NAKs sent for want of a receive WQE"};
+    Counter early_packets{owner, "early_packets",
+                          "Selective repeat: request packets accepted ahead of a missing one"};
+    Counter placed_early{owner, "placed_early",
+                         "Selective repeat: early packets whose payload was placed at once"};
+    Counter duplicates{owner, "duplicates",
+                       "Selective repeat: request packets that had arrived before"};
+    Counter dropped_reorder_buffer{
+        owner, "dropped_reorder_buffer",
+        "Selective repeat: early packets for which the reorder buffer had no room"};
+    Counter peak_reorder_bytes{owner, "peak_reorder_bytes",
+                               "Selective repeat: the most that the reorder buffer has held"};
     /// Most states take no time, so each has a counter, which waveforms show.
     Component states{owner, "states"};
     std::vector<std::optional<Counter>> visits;  ///< By state.
@@ -36,6 +50,8 @@ class Responder final : public RcEngine {
   static constexpr u32 kUnscheduledAcks = 64;
 
   Responder(const sc_core::sc_module_name& name, ClockDomain& domain, ContextMemory& memory);
+
+  void equip_for_selective_repeat(const SelectiveParams& params);
 
   ReceiveQueue rq{*this, "in_doorbell", "in_wqe"};
   Input<std::monostate> acks_sent{this, "in_ack_sent"};
@@ -57,6 +73,16 @@ class Responder final : public RcEngine {
     bool has_had_request;
     /// An answer that must wait for a turn.
     std::optional<transport::Answer> deferred;
+    bool is_catching_up;  ///< A `CatchUp` is on its way.
+    transport::SelectiveResponder selective;
+  };
+  static_assert(sizeof(Context) <= hsi::kCachedContextBytes);
+
+  /// The responder tells itself that an early packet's turn has come.
+  struct CatchUp {
+    u16 icid;
+
+    static void fields(auto& event, auto&& field) { show_qp(field, event.icid); }
   };
 
   /// What the log needs of a QP that may ignore requests. This is not part of the hardware.
@@ -72,6 +98,7 @@ class Responder final : public RcEngine {
   void open_context() override;
   bool wants_turn() override { return qp_->owes_responses || qp_->deferred; }
   QpTrail::Status status() const override;
+  [[nodiscard]] bool is_selective() const { return attributes().extensions.selective_repeat; }
 
   Progress on(const QueueDoorbell& doorbell) { return rq.on(doorbell); }
   Progress on(const Turn& turn);
@@ -92,6 +119,8 @@ class Responder final : public RcEngine {
 
   // responder_states.cpp
   Progress on(const Arrival& packet);
+  bool admits(const Arrival& packet);
+  Progress pass_through_states(const Arrival& packet);
   /// Does the work of one state, and returns the next: the same one while it has to wait, and
   /// `kNone` at the end. The functions below that return a state do likewise.
   State advance(State state, const Arrival& packet);
@@ -113,6 +142,15 @@ class Responder final : public RcEngine {
   [[gnu::cold]] void log_state();
   [[gnu::always_inline]] inline transport::ResponderResources resources();
 
+  // responder_selective.cpp
+  Progress take_selectively(const Arrival& packet);
+  Progress take_in_turn(const Arrival& packet);
+  Progress take_early(const Arrival& packet);
+  std::optional<u32> bytes_to_place_early(const Request& request);
+  Progress on(const CatchUp& event);
+  void catch_up();
+  PacketPtr build_selective_answer(wire::TransportHeaders&& headers);
+
   // responder_causes.cpp
   /// Returns an empty text if there is nothing to add to the error's name.
   [[nodiscard]] std::string cause_of(State error, const Request& request) const;
@@ -121,10 +159,13 @@ class Responder final : public RcEngine {
   [[nodiscard]] std::string cause_of_deafness(const Arrival& packet,
                                               const Deafness& deafness) const;
 
-  Ring<Event<QueueDoorbell, DmaDrainRequest, Arrival>> events_;
+  Output<CatchUp> to_self_{this};
+  Input<CatchUp> catch_ups_{this, "in_catch_up"};
+  Ring<Event<QueueDoorbell, DmaDrainRequest, Arrival, CatchUp>> events_;
   Context* qp_ = nullptr;
   /// The responses that each QP owes, and the results of its last atomics, stay on chip.
   std::unordered_map<u16, transport::ReadQueue> reads_;
+  ReorderBuffer early_;
   u32 unscheduled_acks_ = 0;
   std::unordered_map<u16, Deafness> deafness_;
 
@@ -132,6 +173,8 @@ class Responder final : public RcEngine {
   State waits_in_ = State::kNone;
   bool has_started_atomic_ = false;
   u32 message_bytes_ = 0;
+  u32 placed_bytes_ = 0;  ///< The start of its payload, if that was placed when it came early.
+  std::optional<transport::SelectiveResponder::Timing> timing_;
 
   Counters counters_{this};
   Traced<State> state_{this, "state", "The state that a request waits in, or the last one entered"};

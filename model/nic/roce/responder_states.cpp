@@ -5,14 +5,20 @@
 namespace qedsim::nic {
 
 Progress Responder::on(const Arrival& packet) {
+  if (is_selective()) return take_selectively(packet);
+  if (waits_in_ == State::kNone && !admits(packet)) return Progress::kDone;
+  return pass_through_states(packet);
+}
+
+bool Responder::admits(const Arrival& packet) {
+  if (accepts(packet)) return true;
+  note_ignored(packet);
+  return false;
+}
+
+Progress Responder::pass_through_states(const Arrival& packet) {
   State state = std::exchange(waits_in_, State::kNone);
-  if (state == State::kNone) {
-    if (!accepts(packet)) {
-      note_ignored(packet);
-      return Progress::kDone;
-    }
-    enter(state = State::kGetReq);
-  }
+  if (state == State::kNone) enter(state = State::kGetReq);
   while (true) {
     const State next = advance(state, packet);
     if (next == State::kNone) return Progress::kDone;
@@ -60,7 +66,7 @@ Responder::State Responder::advance(State state, const Arrival& packet) {
     case kAtomicWriteReply:
     case kReadReply: owe_response(request, false, rq.key_user().pd); break;
     case kComplete: return complete(request);
-    case kAcknowledge: answer(qp.rc.ack()); break;
+    case kAcknowledge: is_selective() ? qp.selective.ask_for_ack() : answer(qp.rc.ack()); break;
     case kDuplicateRequest: return on_duplicate(request);
     default: refuse(state, request.psn(), &request);
   }
@@ -116,7 +122,7 @@ Responder::State Responder::check_key(const Request& request) {
     access = KeyAccess::kRegionFlush;
   }
   const KeyChecker::State outcome =
-      message == kSend ? rq.check_keys()
+      message == kSend ? rq.check_keys(rq.claimed())
                        : keys.check(hsi::SgeList::of(range), access, rq.key_user());
   if (outcome == KeyChecker::State::kPending) return State::kChkRkey;
   if (outcome == KeyChecker::State::kPassed) return State::kExecute;
@@ -144,8 +150,9 @@ Responder::State Responder::execute(const Arrival& packet) {
   if (traits.message == wire::Message::kAtomic) return State::kAtomicReply;
   if (traits.message == wire::Message::kFlush) return State::kProcessFlush;
 
-  rq.place(static_cast<u16>(request.psn().value), offset, packet.frame,
-           packet.frame.bytes().subspan(packet.payload_offset, packet.payload_bytes));
+  rq.place(static_cast<u16>(request.psn().value), offset + placed_bytes_, packet.frame,
+           packet.frame.bytes().subspan(packet.payload_offset + placed_bytes_,
+                                        packet.payload_bytes - placed_bytes_));
   return traits.message == wire::Message::kAtomicWrite ? State::kAtomicWriteReply
                                                        : State::kComplete;
 }

@@ -3,6 +3,12 @@
 #include <cstring>
 
 namespace qedsim::nic {
+namespace {
+
+/// Without the usual inversions, so that it is 0 for a page that the host has just zeroed.
+u32 checksum_of_context(ByteView bytes) { return ~crc32_of(bytes, ~u32{0}); }
+
+}  // namespace
 
 ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& domain, u32 slots,
                              bool is_iwarp)
@@ -10,7 +16,9 @@ ContextMemory::ContextMemory(const sc_core::sc_module_name& name, ClockDomain& d
 
 void ContextMemory::step(Cycle /*now*/) {
   if (!page_writes.empty()) {
-    if (page_writes.front().index == ContextPages::kAll) std::ranges::fill(checksums_, 0);
+    if (page_writes.front().index == ContextPages::kAll) {
+      for (Swapped& context : swapped_) context.checksum = 0;
+    }
     pages_.set(page_writes.pop());
   }
   if (!dma.done.empty() && filled.has_credit()) {
@@ -22,11 +30,12 @@ void ContextMemory::step(Cycle /*now*/) {
 
 void ContextMemory::finish_fetch(const TransferDone& fetch) {
   const auto slot = static_cast<u16>(fetch.tag);
-  Image& image = *sram_[slot];
-  if (fetch.ok) std::memcpy(&image, fetch.data.bytes().data(), sizeof image);
-  const u32 checksum = image.checksum();
-  const bool is_intact = fetch.ok && checksum == checksums_[fetch.tag >> 16];
-  if (!is_intact) image = {};
+  const auto icid = static_cast<u16>(fetch.tag >> 16);
+  const ByteSpan bytes = bytes_of(icid, slot);
+  if (fetch.ok) std::memcpy(bytes.data(), fetch.data.bytes().data(), bytes.size());
+  const u32 checksum = checksum_of_context(bytes);
+  const bool is_intact = fetch.ok && checksum == swapped_[icid].checksum;
+  if (!is_intact) *sram_[slot] = {};
   // Zeros are what the host's new pages hold after the function has been started again.
   if (!is_intact && (!fetch.ok || checksum != 0)) {
     ++lost_;
@@ -37,22 +46,22 @@ void ContextMemory::finish_fetch(const TransferDone& fetch) {
 
 void ContextMemory::start_swap(const QpContext::Swap& swap) {
   if (!sram_[swap.slot]) sram_[swap.slot] = std::make_unique<Image>();
-  Image& image = *sram_[swap.slot];
-  if (swap.icid >= checksums_.size()) checksums_.resize(swap.icid + 1U);
+  if (swap.icid >= swapped_.size()) swapped_.resize(swap.icid + 1U);
 
   if (swap.write_back) {
-    checksums_[swap.evicted] = image.checksum();
+    const ByteView bytes = bytes_of(swap.evicted, swap.slot);
+    const u32 checksum = swapped_[swap.evicted].checksum = checksum_of_context(bytes);
     if (const auto address = address_of(swap.evicted)) {
-      dma.start.push(
-          Transfer::write({}, *address, {reinterpret_cast<const u8*>(&image), sizeof image}));
-    } else if (checksums_[swap.evicted] != 0) {
+      dma.start.push(Transfer::write({}, *address, bytes));
+    } else if (checksum != 0) {
       ++lost_;
     }
   }
   if (const auto address = address_of(swap.icid)) {
-    dma.start.push(Transfer::read(*address, sizeof image, u32{swap.icid} << 16 | swap.slot));
+    const auto size = static_cast<u32>(bytes_of(swap.icid, swap.slot).size());
+    dma.start.push(Transfer::read(*address, size, u32{swap.icid} << 16 | swap.slot));
   } else {
-    image = {};
+    *sram_[swap.slot] = {};
     filled.push(swap.slot);
   }
 }

@@ -23,6 +23,10 @@ class ContextMemory : public Block {
     return *std::launder(reinterpret_cast<Context*>(sram_[slot]->body.data()));
   }
 
+  /// For the engine that holds the context. An extended one takes all of its place in host memory,
+  /// and any other only `hsi::kCachedContextBytes`.
+  void set_extended(u16 icid, bool is_extended) { swapped_[icid].is_extended = is_extended; }
+
   Input<QpContext::Swap> swaps{this, "in_swap"};
   Output<u16> filled{this};
   Input<RegisterWrite> page_writes{this, "in_page"};
@@ -30,12 +34,22 @@ class ContextMemory : public Block {
 
  private:
   struct Image {
-    alignas(u64) Bytes<hsi::kCachedContextBytes> body;
-
-    /// Without the usual inversions, so that it is 0 for a page that the host has just zeroed.
-    [[nodiscard]] u32 checksum() const { return ~crc32_of(body, ~u32{0}); }
+    alignas(u64) Bytes<hsi::kConnectionContexts.context_bytes> body;
   };
 
+  /// What stays on chip of a context that is in host memory.
+  struct Swapped {
+    /// Of what was last written back. A context that comes back otherwise, because the host has
+    /// changed it or put back an older copy, would break the engines' invariants.
+    u32 checksum;
+    bool is_extended;
+  };
+
+  /// The part of the slot that this context uses.
+  ByteSpan bytes_of(u16 icid, u16 slot) {
+    const ByteSpan all = sram_[slot]->body;
+    return swapped_[icid].is_extended ? all : all.first(hsi::kCachedContextBytes);
+  }
   void step(Cycle now) override;
   void finish_fetch(const TransferDone& fetch);
   void start_swap(const QpContext::Swap& swap);
@@ -48,10 +62,7 @@ class ContextMemory : public Block {
   bool is_iwarp_;
   ContextPages pages_{hsi::kConnectionContexts};
   std::vector<std::unique_ptr<Image>> sram_;
-  /// By icid: the checksum of what was last written back. A context that comes back otherwise,
-  /// because the host has changed it or put back an older copy, would break the engines'
-  /// invariants.
-  std::vector<u32> checksums_;
+  std::vector<Swapped> swapped_;  ///< By icid.
 
   Counter lost_{this, "lost", "Contexts that had no host page, or came back unreadable or changed"};
 };

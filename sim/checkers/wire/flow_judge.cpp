@@ -1,5 +1,7 @@
 #include "sim/checkers/wire/flow_judge.h"
 
+#include "sim/checkers/wire/selective_rules.h"
+
 namespace qedsim::wire_rules {
 namespace {
 
@@ -51,7 +53,11 @@ void FlowJudge::on_request(const Packet& request, Findings& found) {
           {request.stamp, Rule::kResendDiffers, std::move(difference->text)});
     }
   }
-  if (is_at_port) recovery_.on_request(request, found.of_requester);
+  if (request.headers.bth.is_selective()) {
+    check_window(flow_, request, found.of_requester);
+  } else if (is_at_port) {
+    recovery_.on_request(request, found.of_requester);
+  }
   log.add(request, found.of_requester);
   responder_.on_request(request);
   log.forget_before(flow_.acknowledged, found.of_requester);
@@ -73,7 +79,11 @@ bool FlowJudge::on_answer(const Packet& packet, Findings& found) {
   if (answer.kind == Answer::Kind::kFatalNak) end();
   if (!fits) return is_judged;
   flow_.acknowledged = std::max(flow_.acknowledged, answer.acknowledges());
-  if (flow_.requester_port != nullptr) recovery_.on_answer(answer);
+  if (packet.headers.bth.is_selective()) {
+    check_sack(flow_, answer, found.of_responder);
+  } else if (flow_.requester_port != nullptr) {
+    recovery_.on_answer(answer);
+  }
   return true;
 }
 

@@ -97,11 +97,30 @@ Finding check_payload_length(const Packet& packet) {
     case Message::kWrite:
     case Message::kReadResponse: break;
     case Message::kAtomicWrite: return unless(bytes == wire::kAtomicBytes, "8");
+    case Message::kAck:
+      if (!packet.headers.has_sack()) return unless(bytes == 0, "none");
+      return unless(bytes <= wire::kMaxSackBytes, "a bitmap of at most 256");
     default: return unless(bytes == 0, "none");
   }
   if (!traits.last) return unless(is_path_mtu(bytes), "a whole path MTU");
   if (!traits.first && bytes == 0) return unless(false, "at least 1");
   return unless(bytes <= kGreatestMtu, "at most a path MTU");
+}
+
+/// A SEND's header can be compared only with those of its neighbours.
+Finding check_placement(const Packet& packet) {
+  const wire::OperationTraits traits = packet.headers.traits();
+  const u32 index = packet.headers.placement.index;
+  if (traits.first != (index == 0)) {
+    return violation(packet.stamp, Rule::kPlacement, "{} has the index {}", packet.name(), index);
+  }
+  const u64 mtu = traits.last ? kLeastMtu : packet.payload_bytes();
+  const u32 length = packet.headers.reth.length;
+  if (!packet.headers.repeats_reth() || index * mtu + packet.payload_bytes() <= length)
+    return std::nullopt;
+  return violation(packet.stamp, Rule::kPlacement,
+                   "{} with the index {} lies beyond the {} bytes of its RETH", packet.name(),
+                   index, length);
 }
 
 /// `syndrome` is the AETH's first byte.
@@ -136,7 +155,8 @@ Finding check_transport(const Packet& packet, ByteView transport) {
                      "{} bytes of payload and a pad count of {} are no multiple of 4",
                      packet.payload_bytes(), bth.pad);
   }
-  return check_payload_length(packet);
+  if (Finding found = check_payload_length(packet)) return found;
+  return packet.headers.has_placement() ? check_placement(packet) : std::nullopt;
 }
 
 Finding check_icrc(Stamp stamp, const wire::NetworkLayer& network, std::size_t udp_bytes) {

@@ -32,7 +32,10 @@ bool RequestLog::is_sized(const Request& request) const {
 }
 
 RequestLog::Request RequestLog::request_of(const Packet& packet, LongPsn psn) const {
-  const wire::TransportHeaders& headers = packet.headers;
+  // A resend has a probe and a reach of its own.
+  wire::TransportHeaders headers = packet.headers;
+  headers.bth.own_headers &= wire::own_header::kSelective;
+  headers.placement.reach = 0;
   u32 crc = 0;
   wire::for_each_extension(headers, [&](const auto& one) { crc = crc32_of(encode(one), crc); });
   return {
@@ -43,7 +46,8 @@ RequestLog::Request RequestLog::request_of(const Packet& packet, LongPsn psn) co
       packet.payload_bytes(),
       crc,
       packet.is_cut ? std::nullopt : std::optional(crc32_of(packet.payload)),
-      headers.bth.service == wire::Service::kXrc ? std::optional(headers.xrc.srq) : std::nullopt};
+      headers.bth.service == wire::Service::kXrc ? std::optional(headers.xrc.srq) : std::nullopt,
+      headers.has_placement() ? std::optional(headers.placement) : std::nullopt};
 }
 
 const RequestLog::Entry* RequestLog::at(LongPsn psn) const {
@@ -211,6 +215,7 @@ void RequestLog::follow(const Entry& entry, Violations& found) {
                               "{} with PSN {} does not name XRC SRQ {}, as its message has", name,
                               on_wire(psn), *open_srq_));
   }
+  follow_placement(entry, found);
   open_srq_ = traits.last ? std::nullopt : request.xrc_srq;
   if (traits.message == wire::Message::kWrite && traits.first) {
     write_bytes_left_ = request.reth.length;
@@ -229,6 +234,31 @@ void RequestLog::follow(const Entry& entry, Violations& found) {
   open_ = traits.last ? wire::Message::kNone : traits.message;
   if (traits.last) ++messages_;
   frontier_ = request.end;
+}
+
+void RequestLog::follow_placement(const Entry& entry, Violations& found) {
+  const auto& [psn, request] = entry;
+  const std::optional<Request> previous =
+      std::exchange(previous_, request.placement ? std::optional(request) : std::nullopt);
+  if (!request.placement || !previous || previous->end != psn) return;
+  const wire::OperationTraits before = previous->traits();
+  const auto receive = static_cast<u16>(previous->placement->receive +
+                                        (before.last && before.needs_receive() ? 1 : 0));
+  std::string_view what;
+  if (request.placement->receive != receive) {
+    what = "receive number";
+  } else if (request.traits().first) {
+    return;
+  } else if (request.placement->index != previous->placement->index + 1) {
+    what = "index";
+  } else if (encode(request.reth) != encode(previous->reth)) {
+    what = "RETH";
+  } else {
+    return;
+  }
+  found.push_back(violation(request.stamp, Rule::kPlacement,
+                            "the {} of {} with PSN {} does not follow from that of frame {}", what,
+                            name_of(request.operation), on_wire(psn), previous->stamp.number));
 }
 
 /// A WRITE's length tells what the packets in a hole must have been.

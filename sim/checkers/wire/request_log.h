@@ -29,7 +29,8 @@ class RequestLog {
     u32 payload_bytes;
     u32 headers_crc;
     std::optional<u32> payload_crc;
-    std::optional<u32> xrc_srq;  ///< Only an XRC request has one.
+    std::optional<u32> xrc_srq;           ///< Only an XRC request has one.
+    std::optional<wire::Peth> placement;  ///< Only with selective repeat.
     u32 copies = 1;
     bool is_reissued = false;  ///< A part of this READ was asked for again.
     u64 messages_before = 0;
@@ -93,6 +94,7 @@ class RequestLog {
   void resize_reads();
   void advance(Violations& found);
   void follow(const Entry& entry, Violations& found);
+  void follow_placement(const Entry& entry, Violations& found);
   void pass_hole(LongPsn next);
 
   std::map<LongPsn, Request> requests_;
@@ -108,7 +110,8 @@ class RequestLog {
   u64 messages_ = 0;
   std::optional<wire::Message> open_;  ///< `kNone` between messages.
   std::optional<i64> write_bytes_left_;
-  std::optional<u32> open_srq_;  ///< The XRC SRQ that the open message has named.
+  std::optional<Request> previous_;  ///< The request before, if it has a PETH.
+  std::optional<u32> open_srq_;      ///< The XRC SRQ that the open message has named.
 };
 
 }  // namespace qedsim::wire_rules

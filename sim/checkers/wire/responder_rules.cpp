@@ -26,9 +26,12 @@ ResponderRules::ResponderRules(Flow& flow, bool is_new_qp) : flow_(flow) {
 
 void ResponderRules::on_request(const Packet& request) {
   const LongPsn psn = flow_.log.place(request.headers.bth.psn);
-  const bool needs_response = request.headers.traits().draws_response();
-  if (!wire::is_reliable_connection(request.headers.bth.service) || psn >= flow_.log.frontier() ||
-      !(needs_response || request.headers.bth.ack_request)) {
+  const wire::Bth& bth = request.headers.bth;
+  // With selective repeat, an ACK answers a duplicate that does not ask for its responses again.
+  const bool needs_response =
+      request.headers.traits().draws_response() && (!bth.is_selective() || bth.repair);
+  if (!wire::is_reliable_connection(bth.service) || psn >= flow_.log.frontier() ||
+      !(needs_response || bth.ack_request)) {
     return;
   }
   if (!owed_) owed_ = {psn, needs_response, 0};

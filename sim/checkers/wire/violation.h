@@ -37,6 +37,9 @@ enum class Rule : u8 {
   kResponseOpcode,
   kReadLength,
   kUnanswered,
+  kPlacement,
+  kWindow,
+  kSack,
 };
 
 /// A frame's place in a capture.

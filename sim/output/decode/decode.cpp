@@ -15,6 +15,8 @@ namespace {
 
 /// The kinds of frame that have no enumeration of their own.
 enum class PlainFrame : u8 { kPfc, kMacControl, kTcp, kUdp, kIp, kMad };
+/// What a packet of selective repeat can be, besides its operation.
+enum class SelectiveFrame : u8 { kSelective, kRepair, kSack };
 
 void name_type(DecodedFrame& frame, NamedEnum auto type) {
   frame.text += fmt::format(" {}", frame.types.emplace_back(name_of(type)));
@@ -86,6 +88,26 @@ void decode_send(ByteView payload, DecodedFrame& frame) {
   frame.is_reply = summary->is_reply;
 }
 
+void decode_selective(const wire::RocePacket& packet, DecodedFrame& frame) {
+  const wire::Bth& bth = packet.headers.bth;
+  // The operation stays last, since the last type labels the frame.
+  const auto add = [&](SelectiveFrame type) {
+    frame.types.insert(frame.types.end() - 1, name_of(type));
+  };
+  add(SelectiveFrame::kSelective);
+  if (bth.repair) add(SelectiveFrame::kRepair);
+  if (!packet.headers.has_sack() || packet.payload.empty()) return;
+  add(SelectiveFrame::kSack);
+  frame.text += " sack";
+  if (frame.context.is_cut) return;
+  const auto psn_at = [&](u32 distance) { return (bth.psn + distance) & 0xffffff; };
+  char separator = '=';
+  for (const auto [first, last] : wire::runs_in_sack(packet.payload)) {
+    frame.text += fmt::format("{}{}", std::exchange(separator, ','), psn_at(first));
+    if (last != first) frame.text += fmt::format("-{}", psn_at(last));
+  }
+}
+
 void decode_roce(const wire::NetworkLayer& network, DecodedFrame& frame) {
   const auto packet = wire::parse_roce(network);
   if (!packet) return mark_undecoded(frame, "transport");
@@ -101,6 +123,7 @@ void decode_roce(const wire::NetworkLayer& network, DecodedFrame& frame) {
   frame.types.push_back(name_of(bth.service));
   if (wire::is_notification(bth.service)) return;
   frame.types.push_back(name_of(bth.operation));
+  if (bth.is_selective()) decode_selective(*packet, frame);
   const wire::OperationTraits traits = packet->headers.traits();
   frame.is_reply = traits.is_response();
   if (bth.service == wire::Service::kUd && bth.destination_qp == wire::kMadQp) {
@@ -210,6 +233,7 @@ std::vector<std::string> frame_types() {
   append_names<wire::Service>(types);
   append_names<wire::TcpType>(types);
   append_names<PlainFrame>(types);
+  append_names<SelectiveFrame>(types);
   std::ranges::move(iwarp_types(), std::back_inserter(types));
   return types;
 }

@@ -9,11 +9,11 @@
 namespace qedsim::sim {
 namespace {
 
-/// The frame types that the ladder shows besides driver messages: those that set up, refuse or
-/// break a connection.
-constexpr std::array<std::string_view, 10> kStepPrefixes{
-    "arp_",   "neighbour_", "tcp_syn", "tcp_fin",         "tcp_rst",
-    "mpa_re", "clc_",       "llc_",    "rdmap_terminate", "nak"};
+/// The frame types that the ladder shows besides driver messages: those that set up, refuse, repair
+/// or break a connection.
+constexpr std::array<std::string_view, 12> kStepPrefixes{
+    "arp_", "neighbour_", "tcp_syn",         "tcp_fin", "tcp_rst", "mpa_re",
+    "clc_", "llc_",       "rdmap_terminate", "nak",     "repair",  "sack"};
 
 bool is_nak(const wire::TransportHeaders& headers) {
   return headers.bth.operation == wire::Operation::kAcknowledge &&
@@ -28,6 +28,8 @@ bool may_be_message(const wire::Frame& frame) {
   if (!network || !wire::is_roce(*link, *network)) return true;
   const auto packet = wire::parse_roce(*network);
   if (!packet || wire::is_notification(packet->headers.bth.service)) return false;
+  if (packet->headers.bth.repair || (packet->headers.has_sack() && !packet->payload.empty()))
+    return true;
   const wire::OperationTraits traits = packet->headers.traits();
   return (traits.message == wire::Message::kSend && traits.first) || is_nak(packet->headers);
 }

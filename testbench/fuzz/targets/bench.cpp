@@ -6,18 +6,23 @@ namespace {
 constexpr u32 kQueueDepth = 64;
 constexpr verbs::RegionOptions kOpen{.remote_read = true, .remote_write = true, .length = 8_KiB};
 
-sim::HostSpec host_spec(u8 number, sim::Protocol protocol) {
+sim::HostSpec host_spec(u8 number, sim::Protocol protocol, nic::Recovery recovery) {
   auto params = std::make_shared<sim::HostParams>();
   params->nic.qp_context.entries = 2;
   params->nic.protocol = protocol;
-  return {fmt::format("host{}", number),
-          "",
-          {wire::RoceMode::kV2Ipv4,
-           {2, 0, 0, 0, 0, number},
-           wire::gid_of({10, 0, 0, number}),
-           0,
-           params->nic.is_iwarp()},
-          params};
+  params->nic.recovery = recovery;
+  sim::HostSpec spec{fmt::format("host{}", number),
+                     "",
+                     {wire::RoceMode::kV2Ipv4,
+                      {2, 0, 0, 0, 0, number},
+                      wire::gid_of({10, 0, 0, number}),
+                      0,
+                      params->nic.is_iwarp()},
+                     params};
+  const wire::Gid peer = wire::gid_of({10, 0, 0, static_cast<u8>(3 - number)});
+  spec.cluster_extensions = std::make_shared<std::map<wire::Gid, wire::Extensions>>(
+      std::map<wire::Gid, wire::Extensions>{{peer, params->nic.extensions()}});
+  return spec;
 }
 
 }  // namespace
@@ -117,9 +122,9 @@ Connection::Connection(sim::Host& one, sim::Host& other, bool privileged, bool s
   b.qp.connect(a.qp.endpoint(), options);
 }
 
-Bench::Bench(sim::Protocol protocol) {
+Bench::Bench(sim::Protocol protocol, nic::Recovery recovery) {
   for (const u8 number : {1, 2}) {
-    const sim::HostSpec spec = host_spec(number, protocol);
+    const sim::HostSpec spec = host_spec(number, protocol, recovery);
     checkers_.emplace_back(
         hosts_.emplace_back(spec.name.c_str(), spec, cpu_, 1500, KernelOptions{}));
   }
@@ -129,9 +134,10 @@ Bench::Bench(sim::Protocol protocol) {
   hosts_[0].bus().add(*this);
 }
 
-void Bench::run(const std::function<void(Bench&)>& body, sim::Protocol protocol) {
+void Bench::run(const std::function<void(Bench&)>& body, sim::Protocol protocol,
+                nic::Recovery recovery) {
   // SystemC cannot take a running simulation apart.
-  static auto* const bench = new Bench(protocol);
+  static auto* const bench = new Bench(protocol, recovery);
   bool finished = false;
   bench->cpu_.spawn([&] {
     if (!bench->bystander_)
@@ -146,7 +152,7 @@ void Bench::run(const std::function<void(Bench&)>& body, sim::Protocol protocol)
 }
 
 void Bench::survive(Dice& dice, const std::function<void(Bench&, Connection&)>& abuse,
-                    sim::Protocol protocol) {
+                    sim::Protocol protocol, nic::Recovery recovery) {
   const auto body = [&](Bench& bench) {
     const bool privileged = dice.one_in(4);
     {
@@ -158,7 +164,7 @@ void Bench::survive(Dice& dice, const std::function<void(Bench&, Connection&)>& 
     bench.check_bystander();
     bench.check_checkers(!privileged);
   };
-  run(body, protocol);
+  run(body, protocol, recovery);
 }
 
 void Bench::inject(sim::Host& host, wire::Frame frame) {

@@ -60,14 +60,16 @@ class Bench final : private sim::BusListener {
   };
 
   /// Runs `body` on a thread of the hosts. Throws if it is stuck. The first call decides the
-  /// protocol.
+  /// protocol and the recovery.
   static void run(const std::function<void(Bench&)>& body,
-                  sim::Protocol protocol = sim::Protocol::kRoceV2);
+                  sim::Protocol protocol = sim::Protocol::kRoceV2,
+                  nic::Recovery recovery = nic::Recovery::kGoBackN);
 
   /// Lets `abuse` loose on a new connection, and then throws unless the NICs have kept their rules
   /// and still serve another connection.
   static void survive(Dice& dice, const std::function<void(Bench&, Connection&)>& abuse,
-                      sim::Protocol protocol = sim::Protocol::kRoceV2);
+                      sim::Protocol protocol = sim::Protocol::kRoceV2,
+                      nic::Recovery recovery = nic::Recovery::kGoBackN);
 
   void pass_time(Dice& dice) { cpu_.spend(dice.below(64) * Time(100ns)); }
   /// Gives a frame to a NIC as if it had come down the cable.
@@ -78,7 +80,7 @@ class Bench final : private sim::BusListener {
   [[nodiscard]] const std::vector<Ramrod>& valid_ramrods() const { return valid_ramrods_; }
 
  private:
-  explicit Bench(sim::Protocol protocol);
+  Bench(sim::Protocol protocol, nic::Recovery recovery);
 
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void check_bystander();

@@ -49,6 +49,7 @@ void fuzz_wqes(Dice& dice);
 void fuzz_doorbells(Dice& dice);
 void fuzz_ramrods(Dice& dice);
 void fuzz_frames(Dice& dice);
+void fuzz_selective(Dice& dice);
 void fuzz_decode(Dice& dice);
 void fuzz_wire_rules(Dice& dice);
 void fuzz_rpc(Dice& dice);
@@ -75,6 +76,7 @@ inline constexpr auto kTargets = std::to_array<Target>({{"scenario", &fuzz_scena
                                                         {"doorbells", &fuzz_doorbells, 500},
                                                         {"ramrods", &fuzz_ramrods, 1000},
                                                         {"frames", &fuzz_frames, 500},
+                                                        {"selective", &fuzz_selective, 1000},
                                                         {"mads", &fuzz_mads, 3000},
                                                         {"neighbours", &fuzz_neighbours, 3000},
                                                         {"decode", &fuzz_decode, 20'000},

@@ -16,7 +16,7 @@ wire::Frame draw_frame(Dice& dice, wire::Path path, u32 qp_number, const hsi::Sg
   if (dice.one_in(16)) return Buffer::copy_of(dice.take(dice.below(256)));
   if (dice.one_in(16)) path.mode = static_cast<wire::RoceMode>(dice.below(3));
   if (dice.one_in(16)) path.vlan = 1;
-  const wire::TransportHeaders headers{
+  wire::TransportHeaders headers{
       .bth = {.service = static_cast<wire::Service>(dice.one_in(8) ? dice.below(8) : 0),
               .operation = static_cast<wire::Operation>(dice.below(32)),
               .destination_qp = qp_number,
@@ -26,9 +26,16 @@ wire::Frame draw_frame(Dice& dice, wire::Path path, u32 qp_number, const hsi::Sg
       .atomic = {target.address, target.key, 1, 0},
       .aeth = {static_cast<wire::AckKind>(dice.below(4)), static_cast<u8>(dice.below(32))},
       .invalidate = {target.key}};
+  if (dice.one_in(2)) {
+    headers.bth.mark_selective(static_cast<u8>(dice.below(wire::kRounds)), dice.one_in(4));
+    if (dice.one_in(8)) headers.bth.psn += wire::kSelectiveWindow - 4;
+    headers.placement = {dice.below(4), static_cast<u16>(dice.below(4)),
+                         static_cast<u16>(dice.below(8))};
+  }
   const std::array<u32, 4> lengths{0, 256, target.length, target.length % 256};
   auto [frame, payload_offset] = wire::build_roce(path, headers, lengths[dice.below(4)]);
   std::ranges::fill(frame.bytes().subspan(payload_offset), 0);
+  if (headers.has_sack()) dice.damage(frame.bytes().subspan(payload_offset));
 
   const std::size_t extensions =
       wire::base_overhead(path.mode) + kSizeOf<wire::EthernetHeader> - wire::kIcrcBytes;
@@ -38,9 +45,9 @@ wire::Frame draw_frame(Dice& dice, wire::Path path, u32 qp_number, const hsi::Sg
   return dice.one_in(16) ? Buffer::copy_of(frame.bytes().first(dice.below(frame.size()))) : frame;
 }
 
-void fuzz_frames(Dice& dice) {
+static void inject_frames(Dice& dice, nic::Recovery recovery) {
   constexpr u32 kMostFrames = 24;
-  Bench::survive(dice, [&](Bench& bench, Connection& victim) {
+  const auto abuse = [&](Bench& bench, Connection& victim) {
     auto& [a, b] = victim;
     a.post_receives(dice.below(4));
     // With no peer to answer its requests, only the forged responses do.
@@ -53,8 +60,12 @@ void fuzz_frames(Dice& dice) {
       const hsi::Sge target = a.draw_slice(dice);
       bench.inject(a.host, draw_frame(dice, path_to(a, b), a.qp.endpoint().qp_number, target));
     }
-  });
+  };
+  Bench::survive(dice, abuse, sim::Protocol::kRoceV2, recovery);
 }
+
+void fuzz_frames(Dice& dice) { inject_frames(dice, nic::Recovery::kGoBackN); }
+void fuzz_selective(Dice& dice) { inject_frames(dice, nic::Recovery::kSelective); }
 
 void fuzz_decode(Dice& dice) {
   const wire::Frame drawn = dice.one_in(2)
