@@ -110,7 +110,7 @@ void fit_extensions(Scenario& scenario, std::span<const std::shared_ptr<HostPara
     const NicSettings& nic = host.params->nic;
     if (host.is_peer() || host.has_own_driver || !nic.extensions().any()) continue;
     host.cluster_extensions = cluster;
-    for (u32 index = 0; index < *host.params->nics; ++index) {
+    for (u32 index = 0; index < host.nics(); ++index) {
       cluster->emplace(host.address_of(index).gid, nic.extensions());
     }
     added = std::max(added, nic.extension_bytes());
