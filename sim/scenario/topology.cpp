@@ -204,7 +204,8 @@ std::vector<std::string> reordering_warnings(const Scenario& scenario, const Usa
   };
   warn(
       [&](const auto& host) {
-        return usage.uses(*host, HostPart::kQueuePairs) && !host->nic.is_iwarp();
+        return usage.uses(*host, HostPart::kQueuePairs) && !host->nic.is_iwarp() &&
+               !host->nic.extensions().selective_repeat;
       },
       "go-back-N, which resends all that follows a late packet; expect low goodput, or set "
       "`nic.recovery: selective`");

@@ -20,6 +20,7 @@ std::vector<std::string> extremes_of(const ParamBase& param) {
     const auto names = transport::CongestionAlgorithm::names();
     return {names.begin(), names.end()};
   }
+  if (param.name() == "algorithm") return {"none", "dcqcn", "timely", "hpcc", "dctcp"};
   throw std::logic_error(fmt::format("the extremes of {} are not known", param.name()));
 }
 
@@ -86,7 +87,8 @@ class Draw {
     if (has_any(key, {"/protocol", "/ip_version"})) return false;  // They are drawn first.
     if (has_any(key, {"/tcp_offload/", "/mpa/", "/iwarp/"})) return is_iwarp();
     if (has_any(key, {"/recovery", "/selective/"})) return !is_iwarp();
-    return !has_any(key, {"/dcqcn/"}) || protocol_ == "roce-v2";
+    return !has_any(key, {"/dcqcn/", "/congestion/", "/timely/", "/hpcc/", "/dctcp/"}) ||
+           protocol_ == "roce-v2";
   }
 
   void set_extremes(Json& nic, u32 count, bool is_for_all_hosts) {
@@ -99,6 +101,13 @@ class Draw {
       // The low ends make queues and caches overflow, so they come more often.
       const u64 index = one_in(3) ? 0 : random_.below(values.size());
       if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
+      if (has_any(key, {"/congestion/"})) nic["congestion"]["algorithm"] = "hpcc";
+      for (const std::string name : {"timely", "hpcc", "dctcp"}) {
+        if (key.starts_with("/" + name)) nic["congestion"]["algorithm"] = name;
+      }
+      // TIMELY's thresholds must not cross.
+      if (has_any(key, {"/timely/low", "/timely/high"}))
+        nic["timely"].update({{"low", "0s"}, {"high", "1s"}});
       if (has_any(key, {"/selective/"})) nic["recovery"] = "selective";
       if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
       nic[Json::json_pointer(key)] = values[index];
@@ -250,6 +259,8 @@ class Draw {
   void disorder_the_fabric() {
     Json& scenario = trial_.scenario;
     scenario["nic"]["recovery"] = "selective";
+    if (protocol_ == "roce-v2" && one_in(4))
+      scenario["nic"]["congestion"]["algorithm"] = pick({"dcqcn", "timely", "hpcc", "dctcp"});
     if (one_in(3)) {
       scenario["fabric"].update({{"topology", "leaf-spine"}, {"aggs_per_pod", 3}});
       scenario["fabric"]["switch"]["balancing"] = pick({"spray", "adaptive"});

@@ -112,6 +112,20 @@ def test_paths_of_unequal_length_cause_no_resend(qedsim, op):
     assert op == "read" or run.nic("h1")["responder"]["placed_early"] > 1000
 
 
+@pytest.mark.parametrize("op", OPS if SLOW else ["write"])
+def test_a_sprayed_permutation_gets_85_percent_of_every_link(qedsim, op):
+    run = qedsim.run("permutation", "--set", "fabric.switch.balancing=spray",
+                     "--set", "nic.recovery=selective", "--set", f"workloads.load.op={op}")
+    assert run.load["goodput_gbps"] > 16 * 85 and totals(run)["retransmits"] == 0
+
+
+def test_drops_hardly_stretch_an_all_to_all(qedsim):
+    """Each host's 15 x 500 KB take 662 us on its link. Go-back-N needs a timeout of 64 ms."""
+    run = qedsim.run(cluster(16, {"switch": {"pfc": False, "buffer": "768KiB"}},
+                             verbs("load", "h", "h", pairing="all", size="500KB"), nic=SELECTIVE))
+    assert totals(run)["drops"] > 175 and elapsed_ns(run) < 1.15 * 662_000
+
+
 def test_only_a_selective_requester_moves_a_larger_context(qedsim):
     def read_by(host, nic):
         scenario = pair(top={"nic": {**nic, "qp_context": {"entries": 1}}}, size=8, qps=2, count=20,
