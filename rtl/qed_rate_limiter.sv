@@ -10,7 +10,7 @@ module qed_rate_limiter #(
   parameter int unsigned Limiters             = 64,  // a power of two, at most 256
   parameter int unsigned MaxRateKbps          = 100_000_000,
   parameter int unsigned CatchUpCycles        = 375,  // idle time that a limiter may make up for
-  parameter int unsigned PortRateKbps         = 100_000_000,  // a limiter at this rate does not pace
+  parameter int unsigned PortRateKbps         = 100_000_000,  // at this rate, nothing is paced
   parameter int unsigned CyclesPerMicrosecond = 375
 ) (
   input  logic        clk_i,
