@@ -10,6 +10,31 @@
 
 namespace qedsim::sim {
 
+FabricLayout::Route FabricLayout::Route::followed_by(const Route& rest) const {
+  const auto whole = [](const Route& route) {
+    return route.before_bottleneck + route.bottleneck.time_for(1_KiB) + route.after_bottleneck;
+  };
+  if (rest.bottleneck <= bottleneck) {
+    return {rest.bottleneck, delay + rest.delay, whole(*this) + rest.before_bottleneck,
+            rest.after_bottleneck};
+  }
+  return {bottleneck, delay + rest.delay, before_bottleneck, after_bottleneck + whole(rest)};
+}
+
+/// Switches store and forward. So the first packet crosses the links before the bottleneck, then
+/// all packets cross that, the last crosses the other links, and the shortest frame comes back.
+Time FabricLayout::Route::ideal_time(const Packets& packets) const {
+  constexpr u32 kShortestFrame = 84;
+  const auto scaled = [](Time per_kib, u32 bytes) { return per_kib * bytes / i64{1_KiB}; };
+  // A short last packet catches up with the full one before it.
+  const Time last_hops =
+      std::max(scaled(after_bottleneck, packets.last),
+               scaled(after_bottleneck, packets.first) - bottleneck.time_for(packets.last));
+  return 2 * delay + scaled(before_bottleneck, packets.first) +
+         bottleneck.time_for(packets.total + kShortestFrame) + last_hops +
+         scaled(before_bottleneck + after_bottleneck, kShortestFrame);
+}
+
 FabricLayout::FabricLayout(std::vector<std::string> hosts, std::vector<Nic> further_nics)
     : hosts_(static_cast<u32>(hosts.size() + further_nics.size())),
       names_(std::move(hosts)),
@@ -63,22 +88,25 @@ std::optional<FabricLayout::Route> FabricLayout::route(u32 from, u32 to) const {
   if (is_new) known->second = routes_from(known->first);
   const std::optional<Route>& rest = known->second[to];
   if (!rest) return std::nullopt;
-  return Route{std::min(first.rate, rest->bottleneck), first.delay + rest->delay};
+  return Route{first.rate, first.delay}.followed_by(*rest);
 }
 
 std::vector<std::optional<FabricLayout::Route>> FabricLayout::routes_from(u32 node) const {
   std::vector<std::optional<Route>> routes(nodes());
-  routes[node] = Route{{~u64{0}}, {}};
+  std::vector<u32> hops(nodes());
+  routes[node] = Route{{u64{1} << 62}, {}};
   Ring<u32> pending;
   for (pending.push(node); !pending.empty();) {
     const u32 near = pending.pop();
     for (const u32 index : links_at_[near]) {
       const Link& link = links_[index];
       const u32 far = link.across_from(near);
-      if (routes[far]) continue;
-      routes[far] = {std::min(routes[near]->bottleneck, link.rate),
-                     routes[near]->delay + link.delay};
-      pending.push(far);
+      if (routes[far] && hops[far] <= hops[near]) continue;
+      const Route route = routes[near]->followed_by({link.rate, link.delay});
+      if (!routes[far]) pending.push(far);
+      hops[far] = hops[near] + 1;
+      const auto merit = [](const Route& one) { return std::pair(one.bottleneck, -one.delay); };
+      if (!routes[far] || merit(route) > merit(*routes[far])) routes[far] = route;
     }
   }
   return routes;

@@ -24,15 +24,32 @@ class FabricLayout {
     [[nodiscard]] u32 across_from(u32 node) const { return node == one ? other : one; }
   };
 
-  /// A path with the fewest links.
+  /// The bytes that a flow puts on a cable, with headers and framing.
+  struct Packets {
+    /// Appends `later` packets.
+    Packets& operator+=(const Packets& later) {
+      *this = {total + later.total, total != 0 ? first : later.first, later.last};
+      return *this;
+    }
+
+    u64 total = 0;
+    u32 first = 0;
+    u32 last = 0;
+  };
+
+  /// A path with the fewest links. Of several, it is the fastest, and then the shortest.
   struct Route {
+    /// The path that goes on with `rest`.
+    [[nodiscard]] Route followed_by(const Route& rest) const;
+    /// The completion time of a flow that has the path to itself, if hosts and NICs took no time.
+    [[nodiscard]] Time ideal_time(const Packets& packets) const;
+
     BitRate bottleneck;
     Time delay;
-
-    /// The completion time of a flow that has the path to itself, if hosts and NICs took no time.
-    [[nodiscard]] Time ideal_time(u64 wire_bytes) const {
-      return 2 * delay + bottleneck.time_for(wire_bytes);
-    }
+    /// The time to send a KiB once on each link before the last of the slowest, and on each after
+    /// it.
+    Time before_bottleneck{};
+    Time after_bottleneck{};
   };
 
   struct Nic {

@@ -12,9 +12,14 @@ struct End {
   bool has_linux = false;  ///< It is a group, and a member runs Linux.
 };
 
-std::vector<u32> find_hosts(const Param<Text>& key, std::span<const HostSpec> hosts) {
+const std::string& required(const Param<Text>& key) {
   if (!key.has_value()) key.refuse("is required");
-  const NicName name(*key);
+  return *key;
+}
+
+std::vector<u32> find_hosts(const ParamBase& key, std::string_view text,
+                            std::span<const HostSpec> hosts) {
+  const NicName name(text);
   std::vector<u32> found;
   for (u32 i = 0; i < hosts.size(); ++i) {
     if (name.covers(hosts[i])) found.push_back(i);
@@ -29,25 +34,25 @@ std::vector<u32> find_hosts(const Param<Text>& key, std::span<const HostSpec> ho
                          nearest(name.host(), known)));
 }
 
-std::vector<u32> find_nics(const Param<Text>& key, const HostSpec& host) {
-  const NicName name(*key);
+std::vector<u32> find_nics(const ParamBase& key, std::string_view text, const HostSpec& host) {
+  const NicName name(text);
   std::vector<u32> found;
   for (u32 nic = 0; nic < (name.has_suffix() ? host.nics() : 1); ++nic) {
     if (name.covers(host, nic)) found.push_back(nic);
   }
   if (!found.empty()) return found;
   key.refuse(
-      fmt::format("unknown NIC '{}'; '{}' has {}, by its key nics", *key, host.name,
+      fmt::format("unknown NIC '{}'; '{}' has {}, by its key nics", text, host.name,
                   host.nics() == 1 ? "only nic0" : fmt::format("nic0 to nic{}", host.nics() - 1)));
 }
 
-End find_end(const Param<Text>& key, const Plan& plan) {
+End find_end(const ParamBase& key, std::string_view text, const Plan& plan) {
   End end;
-  for (const u32 index : find_hosts(key, plan.hosts)) {
+  for (const u32 index : find_hosts(key, text, plan.hosts)) {
     const HostSpec& host = plan.hosts[index];
-    for (const u32 nic : find_nics(key, host))
+    for (const u32 nic : find_nics(key, text, host))
       end.nics.push_back(plan.fabric->node_of({index, nic}));
-    end.is_group = NicName(*key).is_group_of(host) || end.nics.size() > 1;
+    end.is_group = NicName(text).is_group_of(host) || end.nics.size() > 1;
     end.has_linux = end.has_linux || (end.is_group && host.runs_linux);
   }
   return end;
@@ -90,19 +95,32 @@ std::optional<std::string> obstacle_between(HostPair pair, const Plan& plan) {
 
 }  // namespace
 
-std::vector<u32> nics_named(const Param<Text>& name, const Plan& plan) {
-  std::vector<u32> named = find_end(name, plan).nics;
+std::vector<u32> nics_named(const ParamBase& key, std::string_view name, const Plan& plan) {
+  std::vector<u32> named = find_end(key, name, plan).nics;
   for (const u32 node : named) {
-    if (plan.host_of(node).is_foreign()) name.refuse(nothing_runs_on(plan.host_of(node)));
+    if (plan.host_of(node).is_foreign()) key.refuse(nothing_runs_on(plan.host_of(node)));
   }
   return named;
 }
 
+std::vector<u32> nics_named(const Param<Text>& name, const Plan& plan) {
+  return nics_named(name, required(name), plan);
+}
+
+std::vector<u32> own_hosts(const Plan& plan) {
+  std::vector<u32> own;
+  for (u32 host = 0; host < plan.hosts.size(); ++host) {
+    if (!plan.hosts[host].is_foreign()) own.push_back(host);
+  }
+  return own;
+}
+
 std::vector<u32> hosts_named(const Param<Text>& name, std::span<const HostSpec> hosts) {
-  std::vector<u32> named = find_hosts(name, hosts);
+  std::vector<u32> named = find_hosts(name, required(name), hosts);
   for (const u32 index : named) {
     if (hosts[index].is_foreign()) name.refuse(nothing_runs_on(hosts[index]));
-    if (!NicName(*name).has_suffix() || find_nics(name, hosts[index]).size() == hosts[index].nics())
+    if (!NicName(*name).has_suffix() ||
+        find_nics(name, *name, hosts[index]).size() == hosts[index].nics())
       continue;
     name.refuse(
         fmt::format("this kind of workload takes a whole host and not one of its NICs; write '{}'",
@@ -119,8 +137,8 @@ std::optional<std::string> mismatch_of(HostPair pair, const Plan& plan) {
 }
 
 std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
-  const End sources = find_end(from, plan);
-  End targets = find_end(to, plan);
+  const End sources = find_end(from, required(from), plan);
+  End targets = find_end(to, required(to), plan);
   if (sources.has_linux || targets.has_linux) {
     (sources.has_linux ? from : to)
         .refuse("is a group with a Linux host, which must be named alone");

@@ -15,6 +15,10 @@ struct HostPair {
 /// The nodes of the NICs that a NicName covers. Without a suffix, it means each host's nic0. A live
 /// peer is refused.
 std::vector<u32> nics_named(const Param<Text>& name, const Plan& plan);
+/// The same for one item of a list.
+std::vector<u32> nics_named(const ParamBase& key, std::string_view name, const Plan& plan);
+/// The nodes of nic0 of all hosts on which a half can run.
+std::vector<u32> own_hosts(const Plan& plan);
 
 /// For a workload that cannot be given a NIC: the host of that name, or the members of that group.
 /// A live peer is refused.

@@ -4,7 +4,7 @@
 
 namespace qedsim::sim {
 
-u64 wire_bytes_for(const Host& host, u32 path_mtu, u64 length) {
+FabricLayout::Packets wire_bytes_for(const Host& host, u32 path_mtu, u64 length) {
   const verbs::PortAddress& address = host.spec().address;
   u32 payload = path_mtu;
   u32 headers = wire::base_overhead(address.mode);
@@ -16,8 +16,11 @@ u64 wire_bytes_for(const Host& host, u32 path_mtu, u64 length) {
     payload = framing.max_ulpdu(segment) - wire::DdpHeader{{.tagged = true}}.size();
     headers = host.ethernet_mtu() - announced + options + segment - payload;
   }
-  return length + std::max<u64>(1, divide_up(length, payload)) *
-                      (headers + kSizeOf<wire::EthernetHeader> + wire::kFramingBytes);
+  const u32 overhead = headers + u32{kSizeOf<wire::EthernetHeader>} + wire::kFramingBytes;
+  const u64 packets = std::max<u64>(1, divide_up(length, payload));
+  return {.total = length + packets * overhead,
+          .first = static_cast<u32>(std::min<u64>(length, payload)) + overhead,
+          .last = static_cast<u32>(length - (packets - 1) * payload) + overhead};
 }
 
 }  // namespace qedsim::sim

@@ -30,10 +30,14 @@ InputFile InputFile::of(const std::filesystem::path& path, ByteView contents) {
   return {std::filesystem::absolute(path), contents.size(), crc64_of(contents)};
 }
 
-std::vector<u8> Plan::read_input(Param<Text>& source, u64 size_limit) {
+std::filesystem::path Plan::path_of(const Param<Text>& source) const {
   // A path that was typed on the command line is relative to the working folder.
   const bool typed = source.origin().starts_with("--set");
-  const std::filesystem::path path = (typed ? "" : scenario_folder) / *source;
+  return (typed ? "" : scenario_folder) / *source;
+}
+
+std::vector<u8> Plan::read_input(Param<Text>& source, u64 size_limit) {
+  const std::filesystem::path path = path_of(source);
   std::vector<u8> bytes;
   try {
     bytes = read_file(path, size_limit);

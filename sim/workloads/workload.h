@@ -67,6 +67,8 @@ struct InputFile {
 /// far.
 struct Plan {
   [[nodiscard]] const HostSpec& host_of(u32 node) const { return hosts[fabric->nic_at(node).host]; }
+  /// The file that `source` names.
+  [[nodiscard]] std::filesystem::path path_of(const Param<Text>& source) const;
   /// Reads the file that `source` names, records it as an input, and sets `source` to its absolute
   /// path.
   std::vector<u8> read_input(Param<Text>& source, u64 size_limit);

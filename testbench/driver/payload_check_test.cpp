@@ -133,6 +133,41 @@ TEST_P(WriteCheck, AcceptsBytesThatLandBeforeTheCompletion) {
 INSTANTIATE_TEST_SUITE_P(Halves, WriteCheck, testing::Values(kVerbsWrite, kFlowsWrite),
                          kTrafficName);
 
+/// Damages the first packet of a ring all-reduce that lands at one of three hosts.
+using Change = void (*)(std::vector<u8>&);
+class CollectiveCheck : public testing::TestWithParam<Change>, protected BusListener {
+ protected:
+  void dma(const HostMemory::Place& place, u64 /*address*/, ByteView bytes,
+           bool is_write) override {
+    if (!is_write || !place.is_application_buffer || memory_ == nullptr) return;
+    std::vector<u8> damaged(bytes.begin(), bytes.end());
+    GetParam()(damaged);
+    std::exchange(memory_, nullptr)->write(place, damaged);
+  }
+
+  HostMemory* memory_ = nullptr;
+};
+
+TEST_P(CollectiveCheck, EveryHostFindsThatTheSumIsWrong) {
+  const auto scenario = parse_scenario(
+      "hosts: [{name: h, count: 3}]\nworkloads: [{kind: collective, size: 12KiB}]", "test");
+  Simulation simulation(*scenario, {});
+  memory_ = &simulation.hosts()[1]->memory();
+  simulation.hosts()[1]->bus().add(*this);
+  simulation.run();
+  for (const Task::Part& rank : simulation.tasks().front().parts) {
+    EXPECT_EQ(rank.workload->result().status, "data_mismatch");
+  }
+  Json results = collect_results(simulation);
+  judge(simulation, results);
+  EXPECT_EQ(results["passed"], false);
+}
+
+void flip_a_bit(std::vector<u8>& bytes) { bytes[77] ^= 1; }
+void misplace(std::vector<u8>& bytes) { std::ranges::rotate(bytes, bytes.begin() + 64); }
+
+INSTANTIATE_TEST_SUITE_P(Halves, CollectiveCheck, testing::Values(flip_a_bit, misplace));
+
 TEST(NfsCheck, TheServerFindsAWrongByteInAWrite) {
   struct Corrupter : BusListener {
     void dma(const HostMemory::Place& place, u64 /*address*/, ByteView bytes,

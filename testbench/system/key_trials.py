@@ -27,6 +27,7 @@ INCAST = {"from": "h", "to": "h0", "size": "400KB"}
 NFS = {"kind": "nfs", "bytes": "300KB", "size": "100KB"}
 FLOWS = {"kind": "flows", "from": None, "to": None, "sizes": "sizes.txt", "load": 0.9,
          "duration": "20us"}
+COLLECTIVE = {"kind": "collective", "from": None, "to": None, "size": "40KB"}
 SMC = {"kind": "smc", "bytes": "100KB", "connections": 2}
 SOCKETS = {"kind": "smc", "bytes": "100KB", "fallback": "allow"}
 NO_SMC = {"smc": {"support": "none"}}
@@ -77,6 +78,9 @@ SCENES = {
     "nfs_lost": scene(NFS | LATE, faults=outage("1ms")),
     "flows": scene(FLOWS),
     "flows_lost": scene(FLOWS | LATE, faults=outage("1ms")),
+    "collective": scene(COLLECTIVE, hosts=3),
+    "collective_roce": scene(COLLECTIVE | {"ack_timeout": "1ms"}),
+    "collective_lost": scene(COLLECTIVE | LATE, faults=outage("1ms")),
     "smc": scene(SMC),
     "smc_lost": scene(SMC | {"bytes": "1MB"}, faults=outage("200us")),
     "smc_spares": scene(SMC, SMC | {"start": "10ms", "port": 99}),
@@ -99,8 +103,9 @@ ELSEWHERE = re.compile(
     r"version|description|expect|hosts|lockstep|rtl(\..*)?|fabric\.(file|links|inline)"
     r"|(driver|linux)\..*"
     r"|hosts\.NAME\.(name|socket|timed|members|nic|rtl)|faults\.NAME\.(name|action|optional)"
-    r"|\w+\.(name|kind|source_file|sink_file)|(verbs|nfs|smc)\.(from|to)|flows\.(file|sizes)"
-    r"|(flows|nfs|smc|program)\.(after|background|pairing)|nfs\.(export|mount_port)"
+    r"|\w+\.(name|kind|source_file|sink_file)|(verbs|nfs|smc)\.(from|to)"
+    r"|flows\.(file|sizes|format|start_unit)"
+    r"|(flows|collective|nfs|smc|program)\.(after|background|pairing)|nfs\.(export|mount_port)"
     r"|frames\..*|verbs\.((peer|local)\..*|payload|read_back|immediate|linger|port)"
     r"|program\.(host|command|env|cwd|spin_limit|debug)")
 
@@ -294,6 +299,19 @@ TRIALS = {
     "flows.ack_timeout": ("1ms", "flows_lost"),
     "flows.retry_count": (0, "flows_lost"),
     "flows.from": ("h1", "flows"),
+    "flows.connect": ("cm", "flows"),
+    "collective.start": ("1ms", "collective"),
+    "collective.hosts": (["h2", "h0"], "collective"),
+    "collective.op": ("broadcast", "collective"),
+    "collective.size": (1000, "collective"),
+    "collective.algorithm": ("direct", "collective"),
+    "collective.count": (2, "collective"),
+    "collective.chunk": ("1KiB", "collective"),
+    "collective.priority": (3, "collective"),
+    "collective.connect": ("cm", "collective_roce"),
+    "collective.mtu": (4096, "collective"),
+    "collective.ack_timeout": ("1ms", "collective_lost"),
+    "collective.retry_count": (0, "collective_lost"),
     "smc.start": ("1ms", "smc"),
     "smc.bytes": (1000, "smc"),
     "smc.size": (1000, "smc"),

@@ -49,7 +49,7 @@ def outcome(qedsim, scenario, protocol, *options):
 
 def path_of(key):
     first, _, rest = key.partition(".")
-    if first in ("verbs", "flows", "nfs", "smc", "program"):
+    if first in ("verbs", "flows", "collective", "nfs", "smc", "program"):
         return "workloads.w." + rest
     return key.replace("hosts.NAME", "hosts.h").replace("faults.NAME", "faults.f")
 

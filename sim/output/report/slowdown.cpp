@@ -16,7 +16,7 @@ double percentile_of(std::span<const double> sorted, u32 percent) {
 }
 
 SlowdownBySize::SlowdownBySize(std::vector<Sample> flows) {
-  constexpr std::size_t kFlowsForATail = 50;
+  constexpr std::size_t kFlowsForATail = 100;
   const std::size_t groups = std::clamp<std::size_t>(flows.size() / kFlowsForATail, 10, 20);
   std::ranges::sort(flows, {}, &Sample::bytes);
   std::size_t taken = 0;

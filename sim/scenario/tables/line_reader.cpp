@@ -72,6 +72,18 @@ LineReader::LineReader(std::string file, ByteView bytes)
   rest_ = text_;
 }
 
+void LineReader::rewind() {
+  rest_ = text_;
+  number_ = 0;
+  words_.clear();
+  heading_.reset();
+  order_.clear();
+}
+
+std::size_t LineReader::filled_words() const {
+  return words() - static_cast<std::size_t>(std::ranges::count(words_, ""));
+}
+
 bool LineReader::read_line() {
   words_.clear();
   while (words_.empty() && !rest_.empty()) {

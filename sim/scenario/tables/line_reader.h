@@ -31,12 +31,17 @@ class LineReader {
   bool next_below_headings(std::span<const std::string_view> columns, const IsValue& is_value = {});
   /// Moves to the next line that is not a title or a heading, without checking its cells.
   bool next_row_of_any_form();
+  /// Goes back to before the first line.
+  void rewind();
   /// Skips headings, and then checks the next line with `require_form`.
   void expect(std::string_view form);
   /// Throws unless the current line has as many words as `form`, such as `SIZE PERCENT`.
   void require_form(std::string_view form) const;
 
   [[nodiscard]] std::size_t words() const { return words_.size(); }
+  /// After `next_row_of_any_form`, some of the words may be empty cells. This leaves them out.
+  [[nodiscard]] std::size_t filled_words() const;
+  [[nodiscard]] std::string_view word(std::size_t index) const { return words_[index]; }
 
   /// Returns `parse` of the word at `index`. An InputError from `parse` gets the word's location.
   template <class Parse>

@@ -10,10 +10,15 @@ FlowsHalf::FlowsHalf(const FlowsSpec& spec, const Site& site)
     : Half(spec, site),
       spec_(spec),
       share_(spec.share_of(site.half)),
-      connector_(*this, host().spec().address.is_iwarp ? Connector::Method::kCm
-                                                       : Connector::Method::kStatic) {
+      connector_(*this, spec.uses_cm(host().spec()) ? Connector::Method::kCm
+                                                    : Connector::Method::kStatic) {
   result_.flows.reserve(share_.flows.size());
-  for (const u32 flow : share_.flows) add_flow(flow, spec.arrivals()[flow].hosts, 0);
+  for (const u32 flow : share_.flows) {
+    const Arrival& arrival = spec.arrivals()[flow];
+    add_flow(flow, arrival.hosts, 0);
+    if (!arrival.triggers.waits()) continue;
+    board_.add(flow, arrival.triggers, spec.triggers().at(arrival.triggers.start).activators);
+  }
   for (const u32 index : plan_.connections) {
     const FlowsSpec::Connection& connection = spec.connections()[index];
     const FlowsSpec::Pool& planned = spec.pools()[connection.pool];
@@ -25,9 +30,10 @@ FlowsHalf::FlowsHalf(const FlowsSpec& spec, const Site& site)
   for (Sender& sender : senders_) sender.pool->idle.push(&sender);
 
   on<WriteCompleted>([this](const WriteCompleted& write) { check_piece(write); });
-  on<FlowFailed>([this](FlowFailed failed) {
-    fail(*std::ranges::lower_bound(result_.flows, failed.flow, {}, &FlowResult::index),
-         "data_mismatch");
+  on<FlowFailed>([this](FlowFailed failed) { fail(row_of(failed.flow), "data_mismatch"); });
+  on<TriggerActivated>([this](TriggerActivated activation) {
+    board_.activate(activation.trigger, activation.ok);
+    if (endpoint_) endpoint_->cq().cancel_wait();
   });
 }
 
@@ -48,6 +54,9 @@ void FlowsHalf::open() {
                                                  .region = {.remote_write = true},
                                                  .cq_entries = share_.slots,
                                                  .watches_writes = true});
+  if (!spec_.triggers().empty()) {
+    endpoint_->on_write([this](u64 slot, u64 bytes) { relay_.landed(slot, bytes); });
+  }
   for (u32 position = 0; position < plan_.connections.size(); ++position) {
     const u32 index = plan_.connections[position];
     const FlowsSpec::Pool& pool = spec_.pools()[spec_.connections()[index].pool];
@@ -68,6 +77,10 @@ void FlowsHalf::open() {
 }
 
 void FlowsHalf::tear_down() {
+  if (*spec_.connect == Connect::kCm) {
+    attempt([this] { connector_.disconnect(); });
+    barrier();
+  }
   connector_.close();
   endpoint_.reset();
 }
@@ -87,6 +100,18 @@ void FlowsHalf::transfer() {
   if (is_connected_) attempt([this] { send_flows(); });
   // Behind the barrier, every piece that the other hosts have sent here has been checked.
   barrier();
+  drop_flows_not_started();
+}
+
+/// After winding down, the last flows are left out. Among flows with triggers they may be anywhere,
+/// and so keep their rows.
+void FlowsHalf::drop_flows_not_started() {
+  if (!spec_.triggers().empty()) {
+    for (FlowResult& flow : result_.flows) {
+      if (is_winding_down_ && !flow.start) flow.status = "skipped";
+    }
+    return;
+  }
   std::erase_if(result_.flows,
                 [this](const FlowResult& flow) { return arrival_of(flow) >= wound_down_at_; });
 }
@@ -95,7 +120,8 @@ void FlowsHalf::send_flows() {
   std::vector<Sender*> progressed;
   while (!cpu_.halted()) {
     const std::optional<Time> next_arrival = admit_arrivals();
-    if (!next_arrival && ended_ == arrived_) return;
+    admit_triggered_flows();
+    if (!next_arrival && open_flows_ == 0 && (is_winding_down_ || !board_.has_flows())) return;
 
     const std::span<const verbs::Completion> completions =
         endpoint_->cq().wait(verbs::WaitMode::kPoll, next_arrival.value_or(kForever));
@@ -115,18 +141,35 @@ void FlowsHalf::send_flows() {
 }
 
 std::optional<Time> FlowsHalf::admit_arrivals() {
-  while (arrived_ < result_.flows.size()) {
-    FlowResult& flow = result_.flows[arrived_];
+  for (; next_row_ < result_.flows.size(); ++next_row_) {
+    FlowResult& flow = result_.flows[next_row_];
+    if (spec_.arrivals()[flow.index].triggers.waits()) continue;
     const Time arrival = arrival_of(flow);
     if (arrival >= wound_down_at_) break;
     if (arrival > cpu_.now()) return arrival;
-    ++arrived_;
-    flow.start = arrival;
-    Pool& pool = pools_.at(spec_.pool_of(flow.index));
-    pool.waiting.push(&flow);
-    start_waiting_flows(pool);
+    admit(flow, arrival);
   }
   return std::nullopt;
+}
+
+void FlowsHalf::admit_triggered_flows() {
+  while (const auto released = board_.take_released()) {
+    FlowResult& flow = row_of(released->flow);
+    if (released->may_start && !is_winding_down_) {
+      admit(flow, cpu_.now());
+    } else {
+      flow.status = "skipped";
+      relay_.ended(flow.index, false);
+    }
+  }
+}
+
+void FlowsHalf::admit(FlowResult& flow, Time arrival) {
+  ++open_flows_;
+  flow.start = arrival;
+  Pool& pool = pools_.at(spec_.pool_of(flow.index));
+  pool.waiting.push(&flow);
+  start_waiting_flows(pool);
 }
 
 void FlowsHalf::start_waiting_flows(Pool& pool) {
@@ -135,6 +178,7 @@ void FlowsHalf::start_waiting_flows(Pool& pool) {
     sender.flow = pool.waiting.pop();
     sender.flow->qp = sender.number;
     sender.pieces_posted = 0;
+    sender.wire_bytes = {};
     if (!sender.failure.empty()) fail(*sender.flow, sender.failure);
     advance(sender);
   }
@@ -150,7 +194,8 @@ void FlowsHalf::advance(Sender& sender) {
   }
   if (!sender.in_flight.empty() || cpu_.halted()) return;
   if (flow.status.empty()) flow.status = "ok";
-  ++ended_;
+  --open_flows_;
+  relay_.ended(flow.index, flow.status == "ok");
   sender.pool->idle.push(&sender);
 }
 
@@ -166,6 +211,7 @@ void FlowsHalf::post_piece(Sender& sender) {
   const hsi::Sge local = endpoint_->sge(piece.source_slot, piece.length);
   const hsi::Sge remote = connector_.peer_buffers(sender.position)
                               .at(u64{piece.target_slot} * spec_.slot_bytes(), piece.length);
+  relay_.posting(flow, piece.target_slot);
   sender.clock.posted(cpu_.now());
   sender.qp->post_send({.id = sender.position,
                         .opcode = verbs::Opcode::kWrite,
@@ -187,17 +233,16 @@ void FlowsHalf::on_completion(Sender& sender, const verbs::Completion& completio
   send(sender.pool->plan->target_half,
        WriteCompleted{flow.index, piece.target_slot, piece.number, cpu_.now()});
   sender.pool->target_slots.give_back(piece.target_slot);
-  count_piece(flow, piece, stages);
+  count_piece(sender, piece, stages);
 }
 
-void FlowsHalf::count_piece(FlowResult& flow, const Piece& piece, StageTimes stages) {
+void FlowsHalf::count_piece(Sender& sender, const Piece& piece, StageTimes stages) {
+  FlowResult& flow = *sender.flow;
   result_.bytes += piece.length;
   flow.bytes += piece.length;
-  const u32 mtu = *spec_.qp.mtu;
-  const u64 wire_bytes = piece.number * wire_bytes_for(host(), mtu, FlowsSpec::kPieceBytes) +
-                         wire_bytes_for(host(), mtu, piece.length);
+  sender.wire_bytes += wire_bytes_for(host(), *spec_.qp.mtu, piece.length);
   const HostPair hosts = spec_.arrivals()[flow.index].hosts;
-  flow.ideal = fabric_.route(hosts.from, hosts.to)->ideal_time(wire_bytes);
+  flow.ideal = fabric_.route(hosts.from, hosts.to)->ideal_time(sender.wire_bytes);
   if (piece.number + 1 != spec_.pieces_of(flow.index)) return;
 
   // A flow counts as one message. All the time before its last piece was posted goes to the wire.
@@ -215,6 +260,7 @@ void FlowsHalf::check_piece(const WriteCompleted& write) {
                                                         endpoint_->bytes(slot, length));
   const Time late_by = endpoint_->landed_after(slot, write.time);
   endpoint_->release(slot);
+  relay_.checked(slot);
   if (wrong == 0 && late_by <= Time{}) return;
 
   if (wrong != 0) {

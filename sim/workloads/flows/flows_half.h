@@ -1,6 +1,8 @@
 #pragma once
 
 #include "sim/workloads/flows/flows_spec.h"
+#include "sim/workloads/flows/trigger_board.h"
+#include "sim/workloads/flows/trigger_relay.h"
 #include "sim/workloads/halves/connector.h"
 #include "sim/workloads/halves/endpoint.h"
 
@@ -44,6 +46,7 @@ class FlowsHalf final : public Half {
     FlowResult* flow = nullptr;
     u64 pieces_posted = 0;
     Ring<Piece> in_flight;
+    FabricLayout::Packets wire_bytes;  ///< Of the pieces that have completed.
   };
 
   struct Pool {
@@ -57,16 +60,22 @@ class FlowsHalf final : public Half {
   void transfer() override;
 
   void send_flows();
+  void drop_flows_not_started();
+  [[nodiscard]] FlowResult& row_of(u32 flow) {
+    return *std::ranges::lower_bound(result_.flows, flow, {}, &FlowResult::index);
+  }
   [[nodiscard]] Time arrival_of(const FlowResult& flow) const {
     return origin_ + spec_.arrivals()[flow.index].time;
   }
   /// Starts or queues the flows that have arrived. Returns when the next one does, if any will.
   std::optional<Time> admit_arrivals();
+  void admit_triggered_flows();
+  void admit(FlowResult& flow, Time arrival);
   void start_waiting_flows(Pool& pool);
   void advance(Sender& sender);
   void post_piece(Sender& sender);
   void on_completion(Sender& sender, const verbs::Completion& completion);
-  void count_piece(FlowResult& flow, const Piece& piece, StageTimes stages);
+  void count_piece(Sender& sender, const Piece& piece, StageTimes stages);
 
   void check_piece(const WriteCompleted& write);
 
@@ -76,6 +85,8 @@ class FlowsHalf final : public Half {
   std::vector<Sender> senders_;
   std::map<u32, Pool> pools_;
   FreeList source_slots_;
+  TriggerBoard board_;
+  TriggerRelay relay_{spec_, *this};
 
   std::optional<Endpoint> endpoint_;
   Connector connector_;
@@ -85,9 +96,11 @@ class FlowsHalf final : public Half {
   Time origin_{};
   /// Flows that would arrive from then on are left out of the result.
   Time wound_down_at_ = kForever;
-  // The result has a row for each flow that this host sends, in the order of arrival.
-  std::size_t arrived_ = 0;
-  std::size_t ended_ = 0;
+  /// The result has a row for each flow that this host sends, in the order of arrival. This is the
+  /// first whose time has not come.
+  std::size_t next_row_ = 0;
+  /// The flows that have arrived and have not ended.
+  std::size_t open_flows_ = 0;
 };
 
 }  // namespace qedsim::sim

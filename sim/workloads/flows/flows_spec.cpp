@@ -1,8 +1,9 @@
 #include "sim/workloads/flows/flows_spec.h"
 
 #include <cmath>
-#include <numeric>
 
+#include "sim/workloads/flows/connection_matrix.h"
+#include "sim/workloads/flows/flow_list.h"
 #include "sim/workloads/flows/flows_half.h"
 
 namespace qedsim::sim {
@@ -44,9 +45,7 @@ void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan&
 
 std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
   if (name.has_value()) return nics_named(name, plan);
-  std::vector<u32> all(plan.hosts.size());
-  std::iota(all.begin(), all.end(), 0);
-  std::erase_if(all, [&](u32 host) { return plan.hosts[host].is_foreign(); });
+  std::vector<u32> all = own_hosts(plan);
   if (all.empty()) name.refuse("is required, since every host is a live peer or runs Linux");
   return all;
 }
@@ -68,38 +67,59 @@ void FlowsSpec::validate() const {
   qp.validate();
   if (file.has_value()) {
     for (const ParamBase* key :
-         std::initializer_list<const ParamBase*>{&sizes, &load, &duration, &from, &to, &priority}) {
-      if (key == &priority && *priority == 0) continue;
+         std::initializer_list<const ParamBase*>{&sizes, &load, &duration, &from, &to}) {
       if (key->is_given()) key->refuse("cannot stand beside file, which lists each flow");
     }
     return;
   }
   if (!sizes.has_value()) file.refuse("is required, or else sizes with load and duration");
+  for (const ParamBase* key : std::initializer_list<const ParamBase*>{&format, &start_unit}) {
+    if (key->is_given()) key->refuse("is for file, and cannot stand beside sizes");
+  }
   if (!load.has_value()) load.refuse("is required beside sizes");
   if (!duration.has_value()) duration.refuse("is required beside sizes");
 }
 
 void FlowsSpec::plan(Plan& plan) {
   seed_ = plan.seed;
-  if (file.has_value()) {
-    const std::vector<u8> bytes = plan.read_input(file, 1_GiB);
-    LineReader reader(*file, bytes);
-    arrivals_ = read_flow_file(reader, plan);
-    plan.count_unread_rows(reader, "flows");
-    for (const Arrival& arrival : arrivals_) hosts_.insert({arrival.hosts.from, arrival.hosts.to});
-  } else {
-    arrivals_ = draw(plan);
-  }
+  arrivals_ = file.has_value() ? read(plan) : draw(plan);
   std::ranges::stable_sort(arrivals_, {}, &Arrival::time);
   form_pools(*plan.fabric);
   claim_resources(plan);
   divide_among_halves();
+  gather_triggers();
+}
+
+std::vector<Arrival> FlowsSpec::read(Plan& plan) {
+  const std::vector<u8> bytes = plan.read_input(file, 1_GiB);
+  LineReader reader(*file, bytes);
+  const FileFormat found = format.has_value() ? *format : guess_flow_format(reader);
+  std::vector<Arrival> arrivals;
+  if (found == FileFormat::kHtsim) {
+    const auto unit = start_unit.has_value() ? std::optional(*start_unit) : std::nullopt;
+    arrivals = read_connection_matrix(reader, {unit, *priority, *background}, plan);
+  } else {
+    if (*priority != 0) priority.refuse("cannot stand beside file, which lists each flow");
+    if (start_unit.has_value()) start_unit.refuse("is for a connection matrix of htsim");
+    arrivals = read_flow_list(reader, found, !format.has_value(), plan);
+  }
+  for (const Arrival& arrival : arrivals) hosts_.insert({arrival.hosts.from, arrival.hosts.to});
+  return arrivals;
+}
+
+/// A file of the user's comes before the built-in distribution of the same name.
+SizeDistribution FlowsSpec::read_sizes(Plan& plan) {
+  std::error_code absent;
+  if (*sizes == "web-search" && !is_regular_file(plan.path_of(sizes), absent)) {
+    return SizeDistribution::web_search();
+  }
+  const std::vector<u8> bytes = plan.read_input(sizes, 64_MiB);
+  LineReader reader(*sizes, bytes);
+  return SizeDistribution(reader);
 }
 
 std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
-  const std::vector<u8> bytes = plan.read_input(sizes, 64_MiB);
-  LineReader reader(*sizes, bytes);
-  const SizeDistribution distribution(reader);
+  const SizeDistribution distribution = read_sizes(plan);
   if (!priority.has_value()) priority = 0;
   OfferedLoad offer{
       named_or_all(from, plan), named_or_all(to, plan), distribution, *load, *duration, *priority};
@@ -126,15 +146,17 @@ std::vector<Arrival> FlowsSpec::draw(Plan& plan) {
 }
 
 void FlowsSpec::form_pools(const FabricLayout& fabric) {
-  std::map<std::tuple<u32, u32, u32>, u32> known;
+  std::map<std::tuple<u32, u32, u32, u32>, u32> known;
   for (const Arrival& arrival : arrivals_) {
-    const auto [found, is_new] =
-        known.try_emplace({arrival.hosts.from, arrival.hosts.to, arrival.priority}, pools_.size());
+    const auto [found, is_new] = known.try_emplace(
+        {arrival.hosts.from, arrival.hosts.to, arrival.priority, arrival.connection},
+        pools_.size());
     if (is_new) pools_.push_back({arrival.hosts, arrival.priority});
     pool_of_.push_back(found->second);
 
     Pool& pool = pools_[found->second];
-    if (pool.qps < *qps) connections_.push_back({found->second, pool.qps++});
+    if (pool.qps < (arrival.connection != 0 ? 1 : *qps))
+      connections_.push_back({found->second, pool.qps++});
     pool.depth = std::max(pool.depth, window_for(arrival, fabric));
     slot_bytes_ =
         static_cast<u32>(std::clamp<u64>(round_up(arrival.bytes, 64), slot_bytes_, kPieceBytes));
@@ -168,6 +190,16 @@ void FlowsSpec::divide_among_halves() {
   }
 }
 
+void FlowsSpec::gather_triggers() {
+  for (u32 flow = 0; flow < arrivals_.size(); ++flow) {
+    const FlowTriggers& own = arrivals_[flow].triggers;
+    if (own.waits()) triggers_[own.start].waiting_halves.insert(pools_[pool_of_[flow]].source_half);
+    for (const u32 id : {own.send_done, own.recv_done}) {
+      if (id != FlowTriggers::kNone) ++triggers_[id].activators;
+    }
+  }
+}
+
 void FlowsSpec::claim_resources(Plan& plan) const {
   std::vector<u64> buffer_bytes(plan.fabric->hosts());
   for (const Pool& pool : pools_) {
@@ -183,7 +215,7 @@ void FlowsSpec::claim_resources(Plan& plan) const {
   for (u32 host = 0; host < buffer_bytes.size(); ++host) {
     if (buffer_bytes[host] == 0) continue;
     ++plan.threads;
-    plan.claim_doorbell_pages(host, 1, false, kind);
+    plan.claim_doorbell_pages(host, 1, uses_cm(plan.host_of(host)), kind);
     // Buffers are used again at once, so few of their pages are ever touched.
     plan.untouched_bytes += static_cast<double>(buffer_bytes[host]);
   }
@@ -198,7 +230,7 @@ void FlowsSpec::report_usage(Usage& usage) const {
   const auto is_iwarp = [&](u32 host) { return usage.host(host).address.is_iwarp; };
   for (const u32 host : hosts_) {
     usage.use(host, {kVerbsDriver, kQueuePairs, kPageSize, kPlainRegions});
-    if (is_iwarp(host)) usage.use(host, {kNeighbours, kCm});
+    if (uses_cm(usage.host(host))) usage.use(host, {kNeighbours, kCm, kEceOptions});
   }
   if (std::ranges::all_of(hosts_, is_iwarp)) {
     qp.ignore_on_iwarp(usage, *hosts_.begin());

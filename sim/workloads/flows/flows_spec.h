@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hal/base/fraction.h"
+#include "sim/scenario/tables/file_format.h"
 #include "sim/workloads/flows/arrivals.h"
 #include "sim/workloads/payload.h"
 #include "sim/workloads/qp_params.h"
@@ -39,9 +40,24 @@ class FlowsSpec final : public WorkloadSpec {
     u32 slots = 0;
   };
 
-  Param<Text> file{this, "file", std::nullopt, "A list of flows, in the HPCC ns-3 model's format"};
+  struct Trigger {
+    /// How often it is activated if no flow fails.
+    u32 activators = 0;
+    std::set<u32> waiting_halves;
+  };
+
+  Param<Text> file{this, "file", std::nullopt,
+                   "A flow list of ns-3, or a connection matrix of htsim"};
+  Param<Choice<FileFormat>> format{this, "format", std::nullopt,
+                                   "Of file; by default its first rows tell"};
+  Param<Duration> start_unit{
+      this,
+      "start_unit",
+      std::nullopt,
+      {Time{1}, 1s},
+      "Of a connection matrix's starts; by default 1ps, or 1us if all are below 100000"};
   Param<Text> sizes{this, "sizes", std::nullopt,
-                    "In place of file: a distribution of flow sizes, in that model's format"};
+                    "In place of file: a file with a distribution of flow sizes, or web-search"};
   Param<Fraction> load{this,
                        "load",
                        std::nullopt,
@@ -53,13 +69,19 @@ class FlowsSpec final : public WorkloadSpec {
                    "With sizes: the host or group that sends; by default all"};
   Param<Text> to{this, "to", std::nullopt,
                  "With sizes: the host or group that receives; by default all"};
-  Param<Count> priority{
-      this, "priority", std::nullopt, {0, 7}, "With sizes: of all flows; by default 0"};
+  Param<Count> priority{this,
+                        "priority",
+                        std::nullopt,
+                        {0, 7},
+                        "With sizes or a connection matrix: of all flows; by default 0"};
   Param<Count> qps{this,
                    "qps",
                    64,
                    {1, hsi::kMaxQps},
                    "The most QPs from one host to another; a flow waits while all are in use"};
+  Param<Choice<Connect>> connect{
+      this, "connect", Connect::kStatic,
+      "QP numbers and keys are traded out of band, or by the CM; on iWARP always by MPA"};
   QpParams qp{this};
 
   void validate() const override;
@@ -77,6 +99,11 @@ class FlowsSpec final : public WorkloadSpec {
   [[nodiscard]] u32 pool_of(std::size_t arrival) const { return pool_of_[arrival]; }
   [[nodiscard]] const std::vector<Connection>& connections() const { return connections_; }
   [[nodiscard]] const HostShare& share_of(u32 half) const { return shares_[half]; }
+  /// By their ids.
+  [[nodiscard]] const std::map<u32, Trigger>& triggers() const { return triggers_; }
+  [[nodiscard]] bool uses_cm(const HostSpec& host) const {
+    return *connect == Connect::kCm || host.address.is_iwarp;
+  }
   /// The room that a piece takes in memory.
   [[nodiscard]] u32 slot_bytes() const { return slot_bytes_; }
 
@@ -91,10 +118,13 @@ class FlowsSpec final : public WorkloadSpec {
   [[nodiscard]] Payload payload_of(u32 length) const { return {seed_, *name, length}; }
 
  private:
+  std::vector<Arrival> read(Plan& plan);
+  SizeDistribution read_sizes(Plan& plan);
   std::vector<Arrival> draw(Plan& plan);
   void form_pools(const FabricLayout& fabric);
   void claim_resources(Plan& plan) const;
   void divide_among_halves();
+  void gather_triggers();
 
   /// The hosts that a flow could use, with any seed.
   std::set<u32> hosts_;
@@ -103,6 +133,7 @@ class FlowsSpec final : public WorkloadSpec {
   std::vector<u32> pool_of_;
   std::vector<Connection> connections_;
   std::vector<HostShare> shares_;  ///< By half.
+  std::map<u32, Trigger> triggers_;
   u32 slot_bytes_ = 64;
   u64 seed_ = 0;
 };

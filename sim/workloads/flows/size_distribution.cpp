@@ -23,7 +23,7 @@ SizeDistribution::SizeDistribution(LineReader& file) {
       file.refuse(1, "the percentages are cumulative, and must not fall");
     }
     points_.push_back(point);
-    has_percent_sign |= file.read(1, [](std::string_view word) { return word.ends_with('%'); });
+    has_percent_sign |= file.word(1).ends_with('%');
     last_origin = file.origin(1);
   } while (file.next());
 
@@ -36,6 +36,21 @@ SizeDistribution::SizeDistribution(LineReader& file) {
     throw InputError(last_origin, "write % after all of the percentages, or after none");
   }
   for (Point& point : points_) point.fraction /= whole;
+}
+
+SizeDistribution SizeDistribution::web_search() {
+  return SizeDistribution({{0, 0},
+                           {10e3, 0.15},
+                           {20e3, 0.2},
+                           {30e3, 0.3},
+                           {50e3, 0.4},
+                           {80e3, 0.53},
+                           {200e3, 0.6},
+                           {1e6, 0.7},
+                           {2e6, 0.8},
+                           {5e6, 0.9},
+                           {10e6, 0.97},
+                           {30e6, 1}});
 }
 
 double SizeDistribution::mean() const {

@@ -12,6 +12,9 @@ class SizeDistribution {
   /// Reads lines of `SIZE PERCENT`, as the HPCC ns-3 model does. A file that ends at 1 and not at
   /// 100 holds fractions.
   explicit SizeDistribution(LineReader& file);
+  /// The web-search traffic of Alizadeh et al., "Data Center TCP (DCTCP)", SIGCOMM 2010, at the
+  /// points that the HPCC paper's simulations use.
+  static SizeDistribution web_search();
 
   [[nodiscard]] double mean() const;
   /// The quantile for `fraction`, which is in [0, 1). It is at least one byte.
@@ -22,6 +25,8 @@ class SizeDistribution {
     double size;
     double fraction;
   };
+
+  explicit SizeDistribution(std::vector<Point> points) : points_(std::move(points)) {}
 
   std::vector<Point> points_;
 };

@@ -141,7 +141,7 @@ void NfsClient::count(const nfs::Piece& piece) {
                        u32{kSizeOf<wire::EthernetHeader>} + wire::kFramingBytes;
   packets_ += transport::packets_for(piece.length, *spec_.qp.mtu);
   record.ideal = fabric_.route(flow_.plan.hosts.from, flow_.plan.hosts.to)
-                     ->ideal_time(record.bytes + packets_ * overhead);
+                     ->ideal_time({record.bytes + packets_ * overhead});
 }
 
 void NfsClient::check_piece(const nfs::Piece& piece) {

@@ -49,7 +49,7 @@ void SmcHalf::deliver(Flow& flow, u64 message, ByteView bytes) {
                        u32{kSizeOf<wire::EthernetHeader>} + wire::kFramingBytes;
   const u64 packets = divide_up<u64>(record.bytes, *spec_.qp.mtu);
   record.ideal = fabric_.route(flow.plan.hosts.from, flow.plan.hosts.to)
-                     ->ideal_time(record.bytes + packets * overhead);
+                     ->ideal_time({record.bytes + packets * overhead});
   store(flow, message, bytes);
 }
 

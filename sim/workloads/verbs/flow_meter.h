@@ -46,7 +46,7 @@ class FlowMeter {
   FlowResult& record_;
   StageClock clock_;
   u64 messages_ = 0;
-  u64 wire_bytes_ = 0;
+  FabricLayout::Packets wire_bytes_;
 };
 
 }  // namespace qedsim::sim

@@ -81,7 +81,9 @@ def test_a_topology_file_gives_rates_delays_and_node_numbers(qedsim):
     assert list(run.results["switches"]) == ["tor0", "agg0", "tor1"]
     [flow] = rows(run.folder / "load.flows.csv")
     assert (flow["from"], flow["to"]) == ("h1", "h2")
-    ideal_ns = 2 * 5000 + (2_000_000 + 1954 * 82) * 8 / 10
+    # A full packet crosses the three faster links first, and a frame of 84 bytes comes back.
+    ideal_ns = (2 * 5000 + (2_000_000 + 1954 * 82 + 84) * 8 / 10
+                + (1106 + 84) * 8 * (1 / 25 + 2 / 400))
     taken_ns = int(flow["finish_ns"]) - int(flow["start_ns"])
     assert float(flow["slowdown"]) == pytest.approx(taken_ns / ideal_ns, abs=1e-4)
     assert 1 < taken_ns / ideal_ns < 1.01
