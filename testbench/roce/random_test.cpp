@@ -128,8 +128,8 @@ class RandomTraffic : public Lab {
     }
   }
 
-  [[noreturn]] void deliver_frames() {
-    while (true) {
+  void deliver_frames() {
+    while (!cpu.halted()) {
       std::ignore = cpu.wait(courier_, under_way_.empty() ? kForever : under_way_.begin()->first);
       while (!under_way_.empty() && under_way_.begin()->first <= cpu.now()) {
         const auto [host, frame] = under_way_.extract(under_way_.begin()).mapped();

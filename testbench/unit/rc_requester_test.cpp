@@ -150,7 +150,7 @@ TEST(RcRequester, BacksOffOnlyWhileAGapIsOpen) {
 
 TEST(RcRequester, RetriesAreShortOnceItHasTimedOut) {
   auto [rc, requests] = having_sent({write_of(1000)});
-  const auto burst = [](RcRequester& sender, SendQueueState& sent) {
+  const auto burst = [](GoBackNRequester& sender, SendQueueState& sent) {
     u32 packets = 0;
     for (; sent.cursor() == 0 && sender.may_send(sent, write_of(1000)); ++packets)
       sender.send(sent, write_of(1000), 16);

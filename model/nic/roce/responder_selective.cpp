@@ -97,8 +97,9 @@ std::optional<u32> Responder::bytes_to_place_early(const Request& request) {
 /// Each early packet has its turn in an event of its own, so that new packets are taken meanwhile.
 Progress Responder::on(const CatchUp& /*event*/) {
   if (!is_selective()) return Progress::kDone;
-  const ReorderBuffer::Entry* next = early_.first_from(icid(), qp_->rc.expected());
-  if (next != nullptr && next->psn() == qp_->rc.expected() && is_ready()) {
+  const transport::Psn psn = qp_->selective.in_turn();
+  const ReorderBuffer::Entry* next = early_.first_from(icid(), psn);
+  if (next != nullptr && next->psn() == psn && is_ready()) {
     placed_bytes_ = next->placed_bytes;
     const Progress progress = take_in_turn(next->packet);
     placed_bytes_ = 0;

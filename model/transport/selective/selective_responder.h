@@ -26,6 +26,8 @@ class SelectiveResponder {
 
   static SelectiveResponder expecting(Psn first);
 
+  /// The PSN whose turn it is. Unlike `RcResponder::expected`, it stays until that turn is over.
+  [[nodiscard]] Psn in_turn() const { return expected_; }
   /// The packets that have arrived and are not yet executed, from the expected one on.
   [[nodiscard]] const PsnBitmap& arrived() const { return arrived_; }
   /// The round of the latest packet, which every answer echoes.
