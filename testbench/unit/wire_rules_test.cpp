@@ -147,6 +147,7 @@ std::vector<Script> responder_scripts() {
     {"SackOfWhatHasNot", kResponder, {send(1).placed(0, 1), ack(~0U, 0).sacking(2)}, "2 sack"},
     {"SackLongerThanTheWindow", kResponder, {send(0).placed(0), ack(0, 1).sacking(0, 260)}, "2 payload_length"},
     {"SelectiveDuplicateReadNeedsOnlyAnAck", kResponder, {ask(0, 4).placed(0), reply(kWhole, 0, 4), ask(0, 4).placed(0), ack(0, 1), ask(0, 4).placed(0), ack(0, 1), ask(0, 4).placed(0), ack(0, 1)}},
+    {"RepairOfAReadBeforeTheCapture", kAnywhere, {ask(3, 256, 768).placed(0).with([](Step& s) { s.headers.bth.repair = true; }), reply(kBody, 3, 256).placed(0)}},
     {"SelectiveResendWithAnotherReach", kAnywhere, {send(0).placed(0), send(0).placed(0).with([](Step& s) { s.headers.placement.reach = 1; })}},
     {"SelectiveWriteOutOfOrder", kAnywhere, {begin_write(0, 600).placed(0), last(2, 88).placed(2, 0, 600), middle(1).placed(1, 0, 600)}},
     {"FirstPacketWithAnIndex", kAnywhere, {send(0).placed(1)}, "1 placement"},

@@ -8,6 +8,10 @@ namespace {
 /// A PSN that is this far from all others of its flow belongs to another connection.
 constexpr i64 kFarPsns = 1 << 16;
 
+bool is_repair(const Packet& request) {
+  return request.headers.bth.is_selective() && request.headers.bth.repair;
+}
+
 }  // namespace
 
 FlowJudge::FlowJudge(Flow flow, bool is_announced, bool is_new_qp)
@@ -19,6 +23,7 @@ bool FlowJudge::is_from_new_connection(const Packet& request) const {
   if (is_announced_ && !flow_.has_ended) {
     return is_far && flow_.requester_port == nullptr && flow_.responder_port == nullptr;
   }
+  if (is_repair(request)) return is_far;
   // Programs often start each connection at the same PSN.
   const LongPsn psn = log.place(request.headers.bth.psn);
   if (is_far || (psn == log.first() && !log.empty() && log.at(psn) == nullptr)) return true;
@@ -36,6 +41,9 @@ bool FlowJudge::is_from_new_connection(const Packet& request) const {
 void FlowJudge::on_request(const Packet& request, Findings& found) {
   RequestLog& log = flow_.log;
   const LongPsn psn = log.place(request.headers.bth.psn);
+  // It asks for a part of a request that the capture has missed, and does not tell which part.
+  if (is_repair(request) && request.headers.traits().draws_response() && log.at(psn) == nullptr)
+    return;
   const bool is_at_port = flow_.requester_port != nullptr;
   if (psn <= log.first() && !log.empty()) is_from_start_ = true;
   if (psn >= log.end()) is_from_start_ = false;
@@ -47,7 +55,8 @@ void FlowJudge::on_request(const Packet& request, Findings& found) {
     return;
   }
   // Once the ACK has arrived, the program may change the buffer under a resend that is under way.
-  if (!is_at_port || psn >= flow_.acknowledged) {
+  // Selective repeat often has one under way, since it resends what may only be late.
+  if (psn >= flow_.acknowledged || !(is_at_port || request.headers.bth.is_selective())) {
     if (auto difference = log.difference(request)) {
       found.of_requester.push_back(
           {request.stamp, Rule::kResendDiffers, std::move(difference->text)});
@@ -59,7 +68,8 @@ void FlowJudge::on_request(const Packet& request, Findings& found) {
     recovery_.on_request(request, found.of_requester);
   }
   log.add(request, found.of_requester);
-  responder_.on_request(request);
+  // Selective repeat tries again within microseconds, so its duplicates show no neglect.
+  if (!request.headers.bth.is_selective()) responder_.on_request(request);
   log.forget_before(flow_.acknowledged, found.of_requester);
 }
 

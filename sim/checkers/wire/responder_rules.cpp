@@ -26,12 +26,9 @@ ResponderRules::ResponderRules(Flow& flow, bool is_new_qp) : flow_(flow) {
 
 void ResponderRules::on_request(const Packet& request) {
   const LongPsn psn = flow_.log.place(request.headers.bth.psn);
-  const wire::Bth& bth = request.headers.bth;
-  // With selective repeat, an ACK answers a duplicate that does not ask for its responses again.
-  const bool needs_response =
-      request.headers.traits().draws_response() && (!bth.is_selective() || bth.repair);
-  if (!wire::is_reliable_connection(bth.service) || psn >= flow_.log.frontier() ||
-      !(needs_response || bth.ack_request)) {
+  const bool needs_response = request.headers.traits().draws_response();
+  if (!wire::is_reliable_connection(request.headers.bth.service) || psn >= flow_.log.frontier() ||
+      !(needs_response || request.headers.bth.ack_request)) {
     return;
   }
   if (!owed_) owed_ = {psn, needs_response, 0};
@@ -189,6 +186,8 @@ void ResponderRules::check_read_response(const Answer& answer, const RequestLog:
                                          Violations& found) const {
   const auto& [start, request] = read;
   const wire::OperationTraits traits = answer.packet.headers.traits();
+  // The answer to a part of the READ can be an Only packet, which does not tell the MTU.
+  if (!flow_.log.mtu() && answer.packet.headers.bth.repair) return;
   const i64 index = answer.psn - start;
   const i64 packets = request.end - start;
   const i64 mtu = flow_.log.mtu().value_or(kGreatestMtu);
