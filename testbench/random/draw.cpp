@@ -134,7 +134,8 @@ class Draw {
   Json workload() {
     const u64 kind = random_.below(is_iwarp() ? 5 : 7);
     Json entry = kind < 3 ? verbs() : kind == 3 ? flows() : kind == 4 ? nfs() : smc();
-    if (entry["kind"] != "flows") {
+    if (focus_ == Focus::kCollectives && !one_in(3)) entry = collective();
+    if (entry["kind"] != "flows" && entry["kind"] != "collective") {
       const u64 from = random_.below(hosts_);
       entry["from"] = host_name(from);
       entry["to"] = host_name(from + up_to(hosts_ - 1));
@@ -194,6 +195,20 @@ class Draw {
             {"load", pick({0.3, 1.0})},
             {"duration", pick({"2us", "6us"})},
             {"qps", pick({1, 4, 64})}};
+  }
+
+  Json collective() {
+    Json entry{
+        {"kind", "collective"},
+        {"op", pick({"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"})},
+        {"algorithm", pick({"ring", "halving-doubling", "direct"})},
+        {"size", up_to(pick({30U, 20'000U}))},
+        {"count", up_to(3)}};
+    if (one_in(2)) entry["chunk"] = pick({256, 4096});
+    // Large chunks leave a QP few slots, so that these messages need credits.
+    if (one_in(4)) entry.update({{"size", up_to(100)}, {"count", 40}, {"chunk", "64KiB"}});
+    if (!is_iwarp() && one_in(3)) entry["connect"] = "cm";
+    return entry;
   }
 
   Json nfs() {

@@ -14,7 +14,7 @@ struct Extremes {
 /// From the declarations. Throws if a parameter has values that nothing here knows.
 const std::vector<Extremes>& nic_extremes();
 
-enum class Focus { kNone, kSelectiveRepeat };
+enum class Focus { kNone, kSelectiveRepeat, kCollectives };
 
 /// Two or three hosts of up to four NICs, with several kinds of workload at once, NIC parameters at
 /// their extremes, and faults on links and in firmware. The scenario is never refused.

@@ -34,6 +34,10 @@ TEST(RandomSeeds, SelectiveRepeatBearsLossReorderingAndDuplicates) {
   try_scenarios(Focus::kSelectiveRepeat, is_slow() ? 10'000 : 100);
 }
 
+TEST(RandomSeeds, CollectivesEndWithNothingWrong) {
+  try_scenarios(Focus::kCollectives, is_slow() ? 5'000 : 40);
+}
+
 TEST(RareSeeds, EndWithNothingWrong) {
   // In the first, a corrupted TCP sequence number passes the checksum. In the others, the carrier
   // changes in the cycle of a register write.

@@ -29,6 +29,7 @@ constexpr auto kSubjects = std::to_array<Subject>({
     {"Pingpong", kRoce, kPingpong},
     {"Invalidate", kRoce, kInvalidate},
     {"Flows", kRoce, kFlows},
+    {"Collective", kRoce, R"({"kind": "collective", "size": 100, "connect": "cm"})"},
     {"Nfs", kRoce, kNfs},
     {"Smc", kRoce, R"({"kind": "smc", "bytes": 20000, "buffer": "16KiB"})"},
     {"IwarpSrq", kIwarp, kSrq},
@@ -40,7 +41,8 @@ constexpr auto kSubjects = std::to_array<Subject>({
 
 Trial trial_of(const Subject& subject, Json faults) {
   Json workload = Json::parse(subject.workload);
-  workload.update({{"name", "w"}, {"from", "a"}, {"to", "b"}});
+  workload["name"] = "w";
+  if (workload["kind"] != "collective") workload.update({{"from", "a"}, {"to", "b"}});
   return {{{"stop", "3600s"},
            {"nic", Json::parse(subject.nic)},
            {"hosts", {{{"name", "a"}}, {{"name", "b"}}}},
