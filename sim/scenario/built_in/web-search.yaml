@@ -1,5 +1,6 @@
 version: 2
-description: Web-search flows at half load on a leaf-spine, with PFC alone until you choose an algorithm.
+description: Web-search flows at half load on a leaf-spine, for comparing congestion control.
+# As it stands, it has only PFC.
 # This draws slowdown by flow size for four algorithms, and --seeds 5 smooths the tails:
 #   qedsim sweep web-search --vary nic.congestion.algorithm=dcqcn,timely,hpcc,dctcp
 # The sizes are those that Alizadeh et al. measured for "Data Center TCP (DCTCP)", SIGCOMM 2010.

@@ -173,3 +173,14 @@ def test_a_sweep_is_plotted_along_the_axis_that_is_chosen(qedsim, browser):
     Select(browser.find("select")).select_by_index(1)
     assert browser.charts(lines) == [[[100, 300], [1000, 3000], [None, None]]]
     assert f"3 : {markup}" in browser.texts("td") and browser.texts("img") == []
+
+
+def test_a_sweep_draws_slowdown_with_a_line_for_each_point(qedsim, browser):
+    qedsim("sweep", "web-search", "--set", "expect=", "--set", "workloads.web.duration=300us",
+           "--vary", "nic.congestion.algorithm=dcqcn,hpcc", "--vary", "seed=1,2", "--out", "out")
+    browser.open(qedsim.folder / "out/sweep.html")
+    Select(browser.find("#plots select")).select_by_index(1)
+    assert browser.texts("#slowdown h3") == ["Median web", "95th percentile web",
+                                             "99th percentile web"]
+    assert browser.charts("chart.data.datasets.map(({label}) => label)")[:3] \
+        == [[f"algorithm {name}, seed {seed}" for name in ("dcqcn", "hpcc") for seed in (1, 2)]] * 3
