@@ -2,6 +2,7 @@
 
 #include "hal/base/fraction.h"
 #include "hal/base/param.h"
+#include "sim/scenario/tables/file_format.h"
 
 namespace qedsim::sim {
 
@@ -166,7 +167,9 @@ struct FabricParams : ParamGroup {
       "Hosts fill the tors in order, this many to each; by default they are spread evenly"};
   Param<Flag> rails{this, "rails", std::nullopt,
                     "Rail-optimised: each hosts_per_tor hosts have a tor for each of their NICs"};
-  Param<Text> file{this, "file", std::nullopt, "A topology file of the HPCC ns-3 model"};
+  Param<Text> file{this, "file", std::nullopt, "A topology file of HPCC, ConWeave, htsim or SimAI"};
+  Param<Choice<FileFormat>> format{this, "format", std::nullopt,
+                                   "The format of file; by default its first line tells"};
   Param<Duration> reroute_after{
       this,
       "reroute_after",

@@ -5,8 +5,6 @@
 namespace qedsim::sim {
 namespace {
 
-constexpr u64 kMaxLinks = 1U << 17;
-
 u32 given_or(Param<Count>& param, u32 fallback) {
   if (!param.has_value()) param = fallback;
   return *param;

@@ -4,15 +4,13 @@
 
 #include "sim/fabric/layout.h"
 #include "sim/fabric/params.h"
-#include "sim/scenario/tables/line_reader.h"
 
 namespace qedsim::sim {
 
+inline constexpr u64 kMaxLinks = 1U << 17;
+
 /// Builds any topology but `custom`, and fills in the defaults of the keys that set its shape.
 void lay_out_regular(FabricParams& params, FabricLayout& layout);
-
-/// Reads a topology file of the HPCC ns-3 model. The file's hosts become the scenario's, in order.
-void read_topology_file(LineReader& file, FabricLayout& layout);
 
 /// A link that has the rate and delay of `fabric.link`, or between switches of `fabric.uplink`.
 FabricLayout::Link usual_link(const FabricParams& params, const FabricLayout& layout, u32 one,

@@ -1,9 +1,9 @@
-// A topology file has a line of counts, the numbers of the nodes that are switches, and a line for
-// each link. As in ns-3, whatever follows the counted links is ignored, because the HPCC model's
-// own files keep notes there.
-#include <fmt/core.h>
+// A topology file of the ns-3 models has a line of counts, the numbers of the nodes that are
+// switches, and a line for each link. As in ns-3, whatever follows the counted links is ignored,
+// because the HPCC model's own files keep notes there.
+#include "sim/fabric/topology_file.h"
 
-#include <set>
+#include <fmt/core.h>
 
 #include "sim/fabric/topologies.h"
 
@@ -18,82 +18,85 @@ u64 read_node(const LineReader& file, std::size_t word, u64 nodes) {
   return number;
 }
 
-std::set<u64> read_switch_numbers(LineReader& file, u64 count, u64 nodes) {
-  std::set<u64> numbers;
-  while (numbers.size() < count) {
+/// The NVSwitches are listed first.
+void read_switch_numbers(LineReader& file, u64 nv_switches, u64 switches, Wiring& wiring) {
+  const u64 count = nv_switches + switches;
+  for (u64 listed = 0; listed < count;) {
     if (!file.next()) file.refuse(0, fmt::format("the file ends before its {} switches", count));
-    for (std::size_t word = 0; word < file.words(); ++word) {
-      if (numbers.size() == count) {
+    for (std::size_t word = 0; word < file.words(); ++word, ++listed) {
+      if (listed == count) {
         file.refuse(word, fmt::format("the first line announces only {} switches", count));
       }
-      if (!numbers.insert(read_node(file, word, nodes)).second) {
+      const u64 number = read_node(file, word, wiring.nodes);
+      if (wiring.switches.contains(number) || wiring.nv_switches.contains(number)) {
         file.refuse(word, "this switch is listed twice");
       }
+      (listed < nv_switches ? wiring.nv_switches : wiring.switches).insert(number);
     }
   }
-  return numbers;
 }
 
-/// A switch with hosts is a tor, a neighbour of a tor is an agg, and the rest are cores.
-void name_by_tier(FabricLayout& layout) {
-  if (layout.nodes() == layout.hosts() + 1) return layout.rename(layout.hosts(), "sw0");
-  constexpr std::array<std::string_view, 3> kTiers{"tor", "agg", "core"};
-  std::vector<u8> depth(layout.nodes(), kTiers.size());
-  std::fill_n(depth.begin(), layout.hosts(), 0);
-  for (u8 below = 0; below < 2; ++below) {
-    for (const FabricLayout::Link& link : layout.links()) {
-      for (const u32 node : {link.one, link.other}) {
-        if (depth[link.across_from(node)] == below)
-          depth[node] = std::min<u8>(depth[node], below + 1);
-      }
+Wiring::Link read_link(LineReader& file, const Wiring& wiring) {
+  file.expect("NODE NODE RATE DELAY ERROR_RATE");
+  Wiring::Link link{read_node(file, 0, wiring.nodes), read_node(file, 1, wiring.nodes),
+                    file.read(2, parse_rate),         file.read(3, parse_time),
+                    file.read(4, Fraction::parse),    file.origin(0)};
+  if (link.one == link.other) file.refuse(0, "the link joins a node to itself");
+  if (link.loss > 1) file.refuse(4, "an error rate is at most 1");
+  return link;
+}
+
+void read_links(LineReader& file, u64 count, Wiring& wiring) {
+  for (u64 i = 0; i < count; ++i) {
+    Wiring::Link link = read_link(file, wiring);
+    const auto touches = [&](const std::set<u64>& nodes) {
+      return nodes.contains(link.one) || nodes.contains(link.other);
+    };
+    if (touches(wiring.nv_switches)) continue;
+    if (link.loss > 0 && !touches(wiring.switches)) {
+      file.refuse(4, "an error rate needs a switch at one end; use a drop fault here");
     }
+    wiring.links.push_back(std::move(link));
   }
-  std::array<u32, kTiers.size()> counts{};
-  for (u32 node = layout.hosts(); node < layout.nodes(); ++node) {
-    const u32 tier = depth[node] - 1U;
-    layout.rename(node, fmt::format("{}{}", kTiers[tier], counts[tier]++));
-  }
+  if (wiring.nv_switches.empty()) return;
+  wiring.warnings.push_back(fmt::format(
+      "{}: the {} NVSwitches and their {} links are left out, as qedsim has no NVLink; traffic "
+      "between the GPUs of one server goes through their NICs and the fabric",
+      wiring.origin, wiring.nv_switches.size(), count - wiring.links.size()));
 }
 
 }  // namespace
 
-void read_topology_file(LineReader& file, FabricLayout& layout) {
-  file.expect("NODES SWITCHES LINKS");
-  const std::string origin = file.origin(0);
-  const u64 nodes = file.read(0, parse_count);
-  const u64 switches = file.read(1, parse_count);
-  const u64 links = file.read(2, parse_count);
-  if (switches > std::min<u64>(nodes, kMaxSwitches)) {
-    file.refuse(1, fmt::format("more switches than nodes, or than the limit of {}", kMaxSwitches));
-  }
-  if (nodes - switches != layout.hosts()) {
-    file.refuse(0, fmt::format("the file has {} hosts, and the scenario has {}", nodes - switches,
-                               layout.hosts()));
-  }
+FileFormat topology_format_of(LineReader& file) {
+  file.next_row_of_any_form();
+  Cells cells;
+  for (std::size_t word = 0; word < file.words(); ++word)
+    cells.push_back(file.read(word, std::identity()));
+  std::erase(cells, "");
+  if (!cells.empty() && is_among(cells.front(), "nodes tiers podsize")) return FileFormat::kHtsim;
+  return cells.size() >= 5 ? FileFormat::kSimai : FileFormat::kHpcc;
+}
 
-  const std::set<u64> switch_numbers = read_switch_numbers(file, switches, nodes);
-  std::vector<u32> node_of;
-  std::map<u64, u32> hosts;
-  for (u64 number = 0; number < nodes; ++number) {
-    node_of.push_back(switch_numbers.contains(number)
-                          ? layout.add_switch({})
-                          : hosts.emplace(number, hosts.size()).first->second);
+Wiring read_topology_file(LineReader& file, FileFormat format) {
+  if (format == FileFormat::kHtsim) return read_htsim_topology(file);
+  const bool is_simai = format == FileFormat::kSimai;
+  file.expect(is_simai ? "NODES GPUS_PER_SERVER NVSWITCHES SWITCHES LINKS GPU_TYPE"
+                       : "NODES SWITCHES LINKS");
+  Wiring wiring{.origin = file.origin(0), .nodes = file.read(0, parse_count)};
+  if (is_simai) wiring.per_server = file.read(1, parse_count);
+  if (wiring.per_server == 0 || wiring.per_server > 1024)
+    file.refuse(1, "a server has 1 to 1024 GPUs");
+  const u64 nv_switches = is_simai ? file.read(2, parse_count) : 0;
+  if (nv_switches > wiring.nodes) file.refuse(2, "more NVSwitches than nodes");
+  const std::size_t at = is_simai ? 3 : 1;
+  const u64 switches = file.read(at, parse_count);
+  const u64 links = file.read(at + 1, parse_count);
+  if (switches > std::min<u64>(wiring.nodes - nv_switches, kMaxSwitches)) {
+    file.refuse(at, fmt::format("more switches than nodes, or than the limit of {}", kMaxSwitches));
   }
-  layout.number_hosts(std::move(hosts));
-
-  for (u64 i = 0; i < links; ++i) {
-    file.expect("NODE NODE RATE DELAY ERROR_RATE");
-    const FabricLayout::Link link{node_of[read_node(file, 0, nodes)],
-                                  node_of[read_node(file, 1, nodes)], file.read(2, parse_rate),
-                                  file.read(3, parse_time), file.read(4, Fraction::parse)};
-    if (link.loss > 1) file.refuse(4, "an error rate is at most 1");
-    if (link.loss > 0 && layout.is_host(link.one) && layout.is_host(link.other)) {
-      file.refuse(4, "an error rate needs a switch at one end; use a drop fault here");
-    }
-    add_checked_link(layout, link, file.origin(0));
-  }
-  require_connected(layout, origin);
-  name_by_tier(layout);
+  read_switch_numbers(file, nv_switches, switches, wiring);
+  read_links(file, links, wiring);
+  return wiring;
 }
 
 }  // namespace qedsim::sim

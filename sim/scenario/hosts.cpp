@@ -53,6 +53,17 @@ verbs::PortAddress further_address(const verbs::PortAddress& first, u32 nic, con
   return address;
 }
 
+void claim(std::set<std::string>& taken, const std::string& value, const ParamBase& param) {
+  if (!taken.insert(value).second) param.refuse(fmt::format("'{}' is used twice", value));
+}
+
+void claim_addresses(std::set<std::string>& taken, const HostSpec& host) {
+  for (u32 nic = 0; nic < host.nics(); ++nic) {
+    claim(taken, wire::to_string(host.address_of(nic).mac), host.params->mac);
+    claim(taken, wire::to_string(host.address_of(nic).gid), host.params->ip);
+  }
+}
+
 class HostReader {
  public:
   HostReader(const Node* nic, std::filesystem::path folder)
@@ -164,17 +175,11 @@ class HostReader {
         address_of(*params, list_.hosts.size() + 1, steps("ip"), steps("mac"));
     claim(names_, name, params->name);
     HostSpec host{name, params->count.has_value() ? *params->name : "", address, params};
-    for (u32 nic = 0; nic < std::max(*params->nics, 1U); ++nic) {
-      if (nic != 0) host.further_addresses.push_back(further_address(address, nic, params->nics));
-      claim(addresses_, wire::to_string(host.address_of(nic).mac), params->mac);
-      claim(addresses_, wire::to_string(host.address_of(nic).gid), params->ip);
+    for (u32 nic = 1; nic < *params->nics; ++nic) {
+      host.further_addresses.push_back(further_address(address, nic, params->nics));
     }
+    claim_addresses(addresses_, host);
     list_.hosts.push_back(std::move(host));
-  }
-
-  static void claim(std::set<std::string>& taken, const std::string& value,
-                    const ParamBase& param) {
-    if (!taken.insert(value).second) param.refuse(fmt::format("'{}' is used twice", value));
   }
 
   static void check_members(const Node& members, std::span<const HostSpec> group) {
@@ -217,6 +222,28 @@ HostList read_hosts(const Node& hosts, const Node* nic, const std::filesystem::p
   HostReader reader(nic, folder);
   for (const Node& entry : hosts.children) reader.read(entry);
   return reader.take();
+}
+
+void give_nics(std::span<HostSpec> hosts, std::span<const u32> counts, const ParamBase& file) {
+  std::set<std::string> addresses;
+  for (std::size_t index = 0; index < hosts.size(); ++index) {
+    HostSpec& host = hosts[index];
+    const HostParams& params = *host.params;
+    const u32 count = counts[index];
+    const std::string links =
+        fmt::format("gives '{}' {} link{}", host.name, count, count == 1 ? "" : "s");
+    if (params.nics.has_value() && *params.nics != count) {
+      params.nics.refuse(fmt::format("is {}, but the topology file {}", *params.nics, links));
+    }
+    if (count > 1 && host.is_peer())
+      file.refuse(fmt::format("{}, but {} has one port", links, host.kind_of_peer()));
+    if (count > HostParams::kMaxNics) {
+      file.refuse(fmt::format("{}, and a host has at most {} NICs", links, HostParams::kMaxNics));
+    }
+    while (host.nics() < count)
+      host.further_addresses.push_back(further_address(host.address, host.nics(), file));
+    claim_addresses(addresses, host);
+  }
 }
 
 }  // namespace qedsim::sim

@@ -20,4 +20,7 @@ struct HostList {
 /// Socket paths are relative to `folder`.
 HostList read_hosts(const Node& hosts, const Node* nic, const std::filesystem::path& folder);
 
+/// Gives each host the number of NICs that the topology file, which `file` names, has links for.
+void give_nics(std::span<HostSpec> hosts, std::span<const u32> counts, const ParamBase& file);
+
 }  // namespace qedsim::sim

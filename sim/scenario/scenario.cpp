@@ -171,7 +171,7 @@ Reading read_tree(Node root, const std::filesystem::path& file) {
   Plan plan{scenario->hosts, file.parent_path(), *scenario->seed};
   plan.stop = *scenario->stop;
   plan.has_management_network = *scenario->network == ProgramNetwork::kManagement;
-  scenario->layout = plan_topology(scenario->fabric, scenario->links, plan);
+  scenario->layout = plan_topology(scenario->fabric, scenario->links, scenario->hosts, plan);
   plan.fabric = &scenario->layout;
   note_link_rates(scenario->hosts, scenario->layout);
   plan.qps_per_nic.resize(scenario->layout.hosts());

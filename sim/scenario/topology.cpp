@@ -4,8 +4,10 @@
 
 #include "sim/fabric/balancer.h"
 #include "sim/fabric/topologies.h"
+#include "sim/fabric/topology_file.h"
 #include "sim/host/nic_name.h"
 #include "sim/scenario/bind.h"
+#include "sim/scenario/hosts.h"
 
 namespace qedsim::sim {
 namespace {
@@ -24,6 +26,8 @@ void refuse_unused_keys(const FabricParams& params, const std::optional<Node>& l
                     &params.hosts_per_tor, &params.rails});
   allow(is_tiered || links, {&params.uplink.rate, &params.uplink.delay});
   allow(topology == Topology::kCustom, {&params.file});
+  if (params.format.has_value() && !params.file.has_value())
+    params.format.refuse("needs the key file");
   if (links && topology != Topology::kCustom)
     throw InputError(links->key_origin, "links: " + cause);
   if (topology == Topology::kCustom && params.file.has_value() == links.has_value()) {
@@ -55,6 +59,17 @@ void fit_ports(Param<Rate>& rate, FabricLayout& layout, Plan& plan) {
                     layout.name(static_cast<u32>(slowest - ports.begin())), format_rate(*slowest)));
   }
   layout.limit_ports(std::move(ports));
+}
+
+Wiring read_wiring(FabricParams& params, Plan& plan) {
+  const std::vector<u8> bytes = plan.read_input(params.file, 64_MiB);
+  LineReader first_row(*params.file, bytes);
+  LineReader file(*params.file, bytes);
+  Wiring wiring = read_topology_file(
+      file, params.format.has_value() ? *params.format : topology_format_of(first_row));
+  std::ranges::copy(wiring.warnings, std::back_inserter(plan.warnings));
+  plan.count_unread_rows(file, "links");
+  return wiring;
 }
 
 class LinkListReader {
@@ -138,18 +153,22 @@ std::optional<Node> take_fabric_list(Node& root, std::string_view key) {
   return list;
 }
 
-FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links, Plan& plan) {
+FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links,
+                           std::span<HostSpec> hosts, Plan& plan) {
   if (!params.topology.is_given() && (links || params.file.has_value())) {
     params.topology = Topology::kCustom;
   }
   refuse_unused_keys(params, links);
+  std::optional<Wiring> wiring;
+  if (params.file.has_value()) {
+    wiring = read_wiring(params, plan);
+    give_nics(hosts, wiring->nics_of(static_cast<u32>(hosts.size())), params.file);
+  }
 
   std::vector<std::string> names;
   std::vector<FabricLayout::Nic> further_nics;
   for (const HostSpec& host : plan.hosts) {
     for (u32 nic = 1; nic < host.nics(); ++nic) {
-      if (params.file.has_value())
-        host.params->nics.refuse("a topology file has one for each host");
       further_nics.push_back({static_cast<u32>(names.size()), nic});
     }
     names.push_back(host.name);
@@ -158,11 +177,8 @@ FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& link
   fit_ports(params.link.rate, layout, plan);
   if (links) {
     LinkListReader(params, layout).read(*links);
-  } else if (params.file.has_value()) {
-    const std::vector<u8> bytes = plan.read_input(params.file, 64_MiB);
-    LineReader file(*params.file, bytes);
-    read_topology_file(file, layout);
-    plan.count_unread_rows(file, "links");
+  } else if (wiring) {
+    wiring->lay_out(layout);
   } else {
     lay_out_regular(params, layout);
   }

@@ -8,8 +8,10 @@ namespace qedsim::sim {
 /// Takes a list such as `fabric.links` out of the tree, since `bind` cannot read it.
 std::optional<Node> take_fabric_list(Node& root, std::string_view key);
 
-/// Lays out the fabric for the plan's hosts, and fills in the topology keys that were left out.
-FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links, Plan& plan);
+/// Lays out the fabric for the plan's `hosts`, and fills in the topology keys that were left out.
+/// A topology file may give the hosts further NICs.
+FabricLayout plan_topology(FabricParams& params, const std::optional<Node>& links,
+                           std::span<HostSpec> hosts, Plan& plan);
 
 /// Marks the keys of load balancing that can have no effect.
 void report_balancing(const Scenario& scenario, Usage& usage);

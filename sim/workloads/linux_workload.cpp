@@ -12,6 +12,8 @@
 namespace qedsim::sim {
 namespace {
 
+constexpr u32 kMaxGuestNics = 4;
+
 /// Each port gets the address that RoCEv2 would give it by default.
 void give_ipv4_to_roce_v1(std::span<HostSpec> hosts) {
   u32 number = 0;
@@ -65,6 +67,11 @@ class LinuxSpec final : public CommandSpec {
   }
   void plan(Plan& plan) override {
     if (uml::guest_image().empty()) kind.refuse("Linux hosts run only on x86-64");
+    for (const u32 index : hosts_) {
+      if (plan.hosts[index].nics() <= kMaxGuestNics) continue;
+      host.refuse(fmt::format("'{}' has {} NICs, and a Linux guest takes at most {}",
+                              plan.hosts[index].name, plan.hosts[index].nics(), kMaxGuestNics));
+    }
     seed_ = plan.seed;
     claim_files(plan, {".stdout", ".stderr", ".console"});
     plan.threads += hosts_.size();

@@ -100,7 +100,7 @@ SCENES = {
 # Keys that name things or files, or that need a live peer, RTL, a driver or a kernel, have
 # their own tests.
 ELSEWHERE = re.compile(
-    r"version|description|expect|hosts|lockstep|rtl(\..*)?|fabric\.(file|links|inline)"
+    r"version|description|expect|hosts|lockstep|rtl(\..*)?|fabric\.(file|format|links|inline)"
     r"|(driver|linux)\..*"
     r"|hosts\.NAME\.(name|socket|timed|members|nic|rtl)|faults\.NAME\.(name|action|optional)"
     r"|\w+\.(name|kind|source_file|sink_file)|(verbs|nfs|smc)\.(from|to)"

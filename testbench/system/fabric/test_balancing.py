@@ -132,13 +132,24 @@ def test_equal_paths_may_appear_only_when_a_link_fails(qedsim):
     assert uplink_frames(run, "left") == [4, 4, 0]
 
 
+def flow_rates(run):
+    return [8 * int(flow["bytes"]) / (int(flow["finish_ns"]) - int(flow["start_ns"]))
+            for flow in rows(run.folder / "load.flows.csv")]
+
+
+@pytest.mark.parametrize("balancing", ["spray", "adaptive"])
+def test_balancing_by_packet_gives_even_the_slowest_flow_85_percent(qedsim, balancing):
+    run = qedsim.run("permutation", "--set", f"fabric.switch.balancing={balancing}",
+                     "--set", "nic.recovery=selective")
+    assert min(flow_rates(run)) > 85 and "warning" not in run.stderr
+
+
 def test_ecmp_slows_a_permutation_by_its_collisions(qedsim):
     run = qedsim.run("permutation")
     # A flow has 4 x 977 packets, so a port's count of frames says how many flows it has carried.
     sharing = Counter(count // 3908 for name in run.results["switches"]
                       for count in frames_out(run, name))
     assert max(sharing) >= 2
-    rates = [8 * int(flow["bytes"]) / (int(flow["finish_ns"]) - int(flow["start_ns"]))
-             for flow in rows(run.folder / "load.flows.csv")]
+    rates = flow_rates(run)
     assert min(rates) == pytest.approx(LINE_GBPS / max(sharing), rel=0.1)
     assert max(rates) > 0.9 * LINE_GBPS

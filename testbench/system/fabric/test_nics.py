@@ -157,6 +157,7 @@ def test_rails_need_not_be_joined(qedsim):
     (two(verbs("load", "a", "b"), fabric={"links": [["a.nic2", "s"]]}), "unknown NIC 'a.nic2'"),
     (two(verbs("load", "a", "a.nic1") | {"kind": "smc"}), "same host"),
     (two({"kind": "linux", "host": "a.nic1", "command": ["true"]}), "takes a whole host"),
+    (two({"kind": "linux", "host": "a", "command": ["true"]}, nics=5), "takes at most 4"),
     (two({"kind": "program", "host": "a", "command": ["echo", "@b.nic2@"]}), "'@b.nic2@'"),
     (two(verbs("load", "a", "b"), faults=[{"host": "a.nic2", "ramrod": "create_qp",
                                            "action": "fail"}]), "unknown NIC 'a.nic2'"),
