@@ -12,7 +12,7 @@ endif()
 
 # The tests build the examples against an installed qedsim. This is for clang-tidy.
 add_library(examples OBJECT EXCLUDE_FROM_ALL ../docs/examples/workload/lookup.cpp
-            ../docs/examples/platform/platform.cpp)
+            ../docs/examples/platform/platform.cpp ../docs/examples/algorithm/delay.cpp)
 target_link_libraries(examples PRIVATE qedsim::run)
 
 find_package(GTest REQUIRED)

@@ -21,11 +21,23 @@ struct Defaults {
   Time cnp_interval;
 };
 
-/// Each CNP lowers the target to the current rate. An increase must therefore fit between two CNPs, or a queue that drains for a few intervals leaves every target far too low.
-constexpr Defaults kEcoreDefaults{.rate_ai = 20, .rate_hai = 50, .min_rate = 1, .byte_counter = 2ms, .increase_period = 45us, .cnp_interval = 50us};
+/// Each CNP lowers the target to the current rate. An increase must therefore fit between two CNPs,
+/// or a queue that drains for a few intervals leaves every target far too low.
+constexpr Defaults kEcoreDefaults{.rate_ai = 20,
+                                  .rate_hai = 50,
+                                  .min_rate = 1,
+                                  .byte_counter = 2ms,
+                                  .increase_period = 45us,
+                                  .cnp_interval = 50us};
 
-/// The floors of 70 senders fit into the link. They are no lower because a sender whose packets are further apart than `increase_period` hears of no congestion, and leaps towards its old target.
-constexpr Defaults kConnectxDefaults{.rate_ai = 1, .rate_hai = 10, .min_rate = 14, .byte_counter = 0ms, .increase_period = 55us, .cnp_interval = 0us};
+/// The floors of 70 senders fit into the link. They are no lower because a sender whose packets are
+/// further apart than `increase_period` hears of no congestion, and leaps towards its old target.
+constexpr Defaults kConnectxDefaults{.rate_ai = 1,
+                                     .rate_hai = 10,
+                                     .min_rate = 14,
+                                     .byte_counter = 0ms,
+                                     .increase_period = 55us,
+                                     .cnp_interval = 0us};
 
 const Defaults& defaults_of(u8 algorithm) {
   return algorithm == LimiterData::kConnectx ? kConnectxDefaults : kEcoreDefaults;
@@ -81,18 +93,19 @@ LimiterData DcqcnParams::limiter_data(BitRate link) const {
   const auto step = [&](u64 rate) {
     return static_cast<u32>(std::max(unit, (rate + unit / 2) / unit * unit));
   };
-  return {.react_to_cnps = true,
-          .max_rate = step(link.bits_per_second / 1000),
-          .min_rate = static_cast<u32>(kbps(min_rate, usual.min_rate)),
-          .additive_step = step(kbps(rate_ai, usual.rate_ai)),
-          .hyper_step = step(kbps(rate_hai, usual.rate_hai)),
-          .byte_counter = given_or(byte_counter, static_cast<u32>(link.bytes_in(usual.byte_counter))),
-          .alpha_period_us = whole_microseconds(given_or(alpha_period, 55us)),
-          .increase_period_us = whole_microseconds(given_or(increase_period, usual.increase_period)),
-          .gain = static_cast<u16>(std::lround(*g * 0x10000)),
-          .fast_steps = static_cast<u8>(given_or(fast_steps, 1)),
-          .algorithm = algorithm(),
-          .decrease_period_us = is_ecore ? 0 : whole_microseconds(given_or(decrease_period, 4us))};
+  return {
+      .react_to_cnps = true,
+      .max_rate = step(link.bits_per_second / 1000),
+      .min_rate = static_cast<u32>(kbps(min_rate, usual.min_rate)),
+      .additive_step = step(kbps(rate_ai, usual.rate_ai)),
+      .hyper_step = step(kbps(rate_hai, usual.rate_hai)),
+      .byte_counter = given_or(byte_counter, static_cast<u32>(link.bytes_in(usual.byte_counter))),
+      .alpha_period_us = whole_microseconds(given_or(alpha_period, 55us)),
+      .increase_period_us = whole_microseconds(given_or(increase_period, usual.increase_period)),
+      .gain = static_cast<u16>(std::lround(*g * 0x10000)),
+      .fast_steps = static_cast<u8>(given_or(fast_steps, 1)),
+      .algorithm = algorithm(),
+      .decrease_period_us = is_ecore ? 0 : whole_microseconds(given_or(decrease_period, 4us))};
 }
 
 }  // namespace qedsim::transport

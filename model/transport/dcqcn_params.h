@@ -7,8 +7,8 @@
 
 namespace qedsim::transport {
 
-/// `limiters` is part of the hardware; the rest is what the verbs driver starts the NIC with. Steps,
-/// floors and the byte counter have defaults in proportion to the link's rate.
+/// `limiters` is part of the hardware; the rest is what the verbs driver starts the NIC with.
+/// Steps, floors and the byte counter have defaults in proportion to the link's rate.
 struct DcqcnParams : ParamGroup {
   using ParamGroup::ParamGroup;
 
@@ -17,11 +17,8 @@ struct DcqcnParams : ParamGroup {
   Param<Text> variant{this, "variant", "ecore",
                       "ecore, connectx, or an algorithm that has been added"};
   Param<Fraction> g{this, "g", 1.0 / 256, {0, 0.9999}, "Alpha's gain, kept in units of 2^-16"};
-  Param<Duration> alpha_period{this,
-                               "alpha_period",
-                               std::nullopt,
-                               {1us, 1s},
-                               "Between updates of alpha; by default 55us"};
+  Param<Duration> alpha_period{
+      this, "alpha_period", std::nullopt, {1us, 1s}, "Between updates of alpha; by default 55us"};
   Param<Duration> increase_period{this,
                                   "increase_period",
                                   std::nullopt,
@@ -38,11 +35,8 @@ struct DcqcnParams : ParamGroup {
       std::nullopt,
       {0, 0xffffffff},
       "Bytes sent between the increases of ecore; by default 2ms of the link; 0 is never"};
-  Param<Count> fast_steps{this,
-                          "fast_steps",
-                          std::nullopt,
-                          {0, 255},
-                          "Steps of fast recovery; by default 1"};
+  Param<Count> fast_steps{
+      this, "fast_steps", std::nullopt, {0, 255}, "Steps of fast recovery; by default 1"};
   Param<Rate> rate_ai{this,
                       "rate_ai",
                       std::nullopt,
@@ -75,7 +69,8 @@ struct DcqcnParams : ParamGroup {
   /// Whether the variant is one of the two that the host interface names.
   [[nodiscard]] bool is_built_in() const;
   [[nodiscard]] u32 cnp_interval_us() const;
-  /// The settings for a NIC on a link of that rate. For `ecore`, steps are rounded to the unit of its API.
+  /// The settings for a NIC on a link of that rate. For `ecore`, steps are rounded to the unit of
+  /// its API.
   [[nodiscard]] hsi::LimiterData limiter_data(BitRate link = kQedPort) const;
 
  private:

@@ -39,7 +39,8 @@ class Periodic final : public transport::ReactionPoint {
   Cycle period_;
 };
 
-const transport::CongestionAlgorithm kPeriodic("periodic", transport::CongestionAlgorithm::factory_of<Periodic>);
+const transport::CongestionAlgorithm kPeriodic(
+    "periodic", transport::CongestionAlgorithm::factory_of<Periodic>);
 
 TEST(Congestion, AnAddedAlgorithmCountsInItsOwnNicsCycles) {
   const hsi::LimiterData settings{.increase_period_us = 10};

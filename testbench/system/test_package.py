@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, SLOW, Qedsim, tool
+from fabric_helpers import series
 
 BUILD = Path(os.environ.get("QEDSIM_BUILD", ROOT / "build/release"))
 EXAMPLES = ROOT / "docs/examples"
@@ -71,6 +72,16 @@ def test_workload_example(prefix, tmp_path):
         == 100 * 512
     assert "workloads.NAME.value_size" in qedsim("params").stdout
     qedsim.run("hello")
+
+
+def test_algorithm_example(prefix, tmp_path):
+    build(EXAMPLES / "algorithm", tmp_path / "delay", f"-DCMAKE_PREFIX_PATH={prefix}")
+    qedsim = Qedsim(tmp_path)
+    qedsim.program = tmp_path / "delay/qedsim-delay"
+    run = qedsim.run(EXAMPLES / "algorithm/delay.yaml", "--series", "10us")
+    delays = series(run)["src0.nic0.qp0", "queueing_us"]
+    assert max(delay for time, delay in delays.items() if time > 500_000) < 2 * 4
+    assert "nic.delay.target" in qedsim("params").stdout
 
 
 def test_platform_example(prefix, tmp_path):

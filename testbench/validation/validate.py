@@ -117,6 +117,23 @@ def defaults(variant: str, gbps: int, senders: int, seed: int) -> list[Figure]:
             Figure("switch pauses after 1 ms", late_pauses, "0", (0, 0))]
 
 
+# For each scenario: the milliseconds, from the first flow's start, in which the queue is measured.
+QUEUE_WINDOWS = {"incast-16mb": (2, 12), "late-joiner-100mb": (4, 9)}
+
+
+def controller(algorithm: str, scenario: str, mean_ms: float, last_ms: float, queue_kb: float,
+               seed: int, settings: Sequence[str] = (), factor: float = 1.5) -> list[Figure]:
+    run = Run(scenario + ".yaml", [f"nic.congestion.algorithm={algorithm}", *settings], seed)
+    times = [(finish - start) / MS / FRAMING for start, finish in run.flows]
+    start, end = (min(run.flows)[0] + ms * MS for ms in QUEUE_WINDOWS[scenario])
+    queue = run.mean("sw0.port0", "queue_bytes", start, end) / 1000
+    return [near("mean completion, ms", fmean(times), (mean_ms, mean_ms), 0.9, 1.1),
+            near("last completion, ms", max(times), (last_ms, last_ms), 0.9, 1.1),
+            Figure("mean queue, KB", queue, f"{queue_kb:g}", (0, 10) if algorithm == "hpcc"
+                   else (queue_kb / factor, queue_kb * factor)),
+            Figure("drops", run.totals["drops"], "0", (0, 0))]
+
+
 CASES: dict[str, Callable[[int], list[Figure]]] = {
     "fluid-2": partial(fluid, 2, 20),
     "fluid-4": partial(fluid, 4, 42),
@@ -131,6 +148,15 @@ CASES: dict[str, Callable[[int], list[Figure]]] = {
                                 (21.85, 22.35), (27.3, 27.6), "0.997", (249, 261)),
     **{f"{variant}-{gbps}g-{senders}": partial(defaults, variant, gbps, senders)
        for variant in ("ecore", "connectx") for gbps in (25, 100, 400) for senders in (3, 12, 64)},
+    "incast-timely": partial(controller, "timely", "incast-16mb", 24.0, 24.2, 485),
+    "incast-hpcc": partial(controller, "hpcc", "incast-16mb", 21.5, 23.6, 1.6),
+    "incast-dctcp": partial(controller, "dctcp", "incast-16mb", 20.5, 21.3, 297),
+    "late-joiner-timely": partial(controller, "timely", "late-joiner-100mb", 11.75, 13.9, 225),
+    "late-joiner-hpcc": partial(controller, "hpcc", "late-joiner-100mb", 10.85, 13.7, 0.3),
+    "late-joiner-dctcp": partial(controller, "dctcp", "late-joiner-100mb", 10.4, 12.5, 56),
+    # Shorter cables make up for the time inside the NICs, so that the base RTT is ns-3's.
+    "same-rtt-dctcp": partial(controller, "dctcp", "late-joiner-100mb", 10.4, 12.5, 56,
+                              settings=["fabric.link.delay=720ns"], factor=1.1),
 }
 
 

@@ -15,6 +15,12 @@ struct Extensions {
   constexpr Extensions operator&(Extensions other) const {
     return {selective_repeat && other.selective_repeat, feedback && other.feedback};
   }
+  constexpr Extensions operator|(Extensions other) const {
+    return {selective_repeat || other.selective_repeat, feedback || other.feedback};
+  }
+  [[nodiscard]] constexpr Extensions without(Extensions other) const {
+    return *this & Extensions{!other.selective_repeat, !other.feedback};
+  }
   bool operator==(const Extensions&) const = default;
 };
 
@@ -35,9 +41,10 @@ struct Probe {
   /// The bytes on the wire of all probed packets of that half of the QP, this one included.
   u32 sequence;
 
-  static constexpr auto kLayout = wire_layout(field<32>("time_ns", &Probe::time_ns),
-                                              field<1>("from_responder", &Probe::from_responder),
-                                              field<31>("sequence", &Probe::sequence));
+  static constexpr auto kLayout =
+      wire_layout(field<32>("probe_ns", &Probe::time_ns),
+                  field<1>("probe_from_responder", &Probe::from_responder),
+                  field<31>("probe_bytes", &Probe::sequence));
 };
 
 /// The last header of a packet. Room for `slots` of `HopRecord` follows it.

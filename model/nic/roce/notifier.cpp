@@ -70,7 +70,7 @@ void Notifier::on_mark(Cycle now, const CongestionMark& mark) {
   if (mark.echo) {
     if (feedback_.size() == kWaitingFeedback) {
       feedback_.pop();
-      ++counters_.dropped_feedback;
+      ++counters_.skipped_feedback;
     }
     return feedback_.push(build_feedback(mark));
   }

@@ -48,7 +48,7 @@ class Notifier : public Block {
                            "Packets that came with an ECN mark, other than ACKs"};
     Counter cnps{owner, "cnps", "CNPs sent"};
     Counter feedback{owner, "feedback", "Feedback packets sent"};
-    Counter dropped_feedback{owner, "dropped_feedback", "Feedback that found the port too busy"};
+    Counter skipped_feedback{owner, "skipped_feedback", "Feedback that found the port too busy"};
   };
 
   using Block::Block;

@@ -130,6 +130,23 @@ void judge_faults(const Faults& faults, std::vector<std::string>& failures) {
   }
 }
 
+void judge_extensions(const Simulation& simulation, std::vector<std::string>& failures) {
+  wire::Extensions used;
+  wire::Extensions unmatched;
+  for (const auto& host : simulation.hosts()) {
+    for (Adapter& adapter : host->adapters()) {
+      if (!adapter.device) continue;
+      used = used | adapter.device->extensions().used();
+      unmatched = unmatched | adapter.device->extensions().unmatched();
+    }
+  }
+  const auto fail = [&](std::string_view key) {
+    failures.push_back(fmt::format("{} had no effect on any QP; both ends must have it", key));
+  };
+  if (unmatched.without(used).selective_repeat) fail("nic.recovery");
+  if (unmatched.without(used).feedback) fail("nic.congestion.algorithm");
+}
+
 }  // namespace
 
 Json collect_results(const Simulation& simulation) {
@@ -200,6 +217,7 @@ void judge(const Simulation& simulation, Json& results) {
     for (const Checker* checker : checkers.all()) judge_checker(*checker, failures);
   }
 
+  judge_extensions(simulation, failures);
   judge_faults(simulation.faults(), failures);
 
   results["passed"] = failures.empty();

@@ -3,10 +3,9 @@
 namespace qedsim::verbs {
 namespace {
 
-std::string_view missing_from(wire::Extensions agreed, wire::Extensions own) {
-  if (agreed.feedback == own.feedback) return "selective repeat";
-  return agreed.selective_repeat == own.selective_repeat ? "congestion control"
-                                                         : "selective repeat or congestion control";
+std::string_view in_words(wire::Extensions missing) {
+  if (!missing.feedback) return "selective repeat";
+  return missing.selective_repeat ? "selective repeat or congestion control" : "congestion control";
 }
 
 }  // namespace
@@ -32,9 +31,10 @@ wire::Extensions ExtensionTerms::settle(const wire::Gid& peer, u32 peer_qp) {
   if (agreed.selective_repeat) ++selective_qps_;
   if (agreed.feedback) ++controlled_qps_;
   if (agreed == setup_.own) return agreed;
+  if (!by_cm) unmatched_ = unmatched_ | setup_.own.without(agreed);
   if (*declined_qps_ == 0) {
     driver_.log(LogLevel::kWarning, "a QP to {} has no {}, because {}", wire::to_string(peer),
-                missing_from(agreed, setup_.own),
+                in_words(setup_.own.without(agreed)),
                 by_cm ? "ECE did not agree on it" : "that NIC is not set up for it");
   }
   ++declined_qps_;

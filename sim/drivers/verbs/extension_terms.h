@@ -34,10 +34,17 @@ class ExtensionTerms {
   [[nodiscard]] Agreement agree(const wire::Gid& peer, u32 peer_qp, wire::Extensions extensions);
   /// Returns the extensions of a QP that is being connected, and counts it.
   wire::Extensions settle(const wire::Gid& peer, u32 peer_qp);
+  /// Those that some QP has had.
+  [[nodiscard]] wire::Extensions used() const {
+    return {*selective_qps_ != 0, *controlled_qps_ != 0};
+  }
+  /// Those that some QP has gone without, other than by the outcome of ECE.
+  [[nodiscard]] wire::Extensions unmatched() const { return unmatched_; }
 
  private:
   Component& driver_;
   ExtensionSetup setup_;
+  wire::Extensions unmatched_;
   std::map<std::pair<wire::Gid, u32>, std::weak_ptr<const wire::Extensions>> agreements_;
 
   Counter selective_qps_{&driver_, "selective_qps", "QPs connected with selective repeat"};

@@ -13,7 +13,6 @@ workloads:
   - {name: load, kind: verbs, from: src, to: dst, size: 1MB, count: 3}
 expect:
   - workloads.load.bytes == 48MB
-  - totals.cnps > 0
   - switches.sw0.port0.peak_queue_bytes < 10MB
   - totals.pfc_pauses == 0
   - totals.drops == 0

@@ -1,5 +1,6 @@
 // What a peer may put on the cable, or a capture may hold.
 #include "hal/wire/roce/icrc.h"
+#include "hal/wire/roce/telemetry.h"
 #include "sim/checkers/wire/judge.h"
 #include "sim/output/decode/decode.h"
 #include "testbench/fuzz/targets/bench.h"
@@ -80,6 +81,9 @@ void fuzz_decode(Dice& dice) {
   if (frame.text.empty() || !std::ranges::all_of(frame.types, is_printed)) {
     throw std::logic_error("decode does not say what the frame is: " + frame.text);
   }
+  wire::Frame stamped = drawn;
+  wire::stamp_telemetry(stamped, {}, 0);
+  if (stamped.size() != drawn.size()) throw std::logic_error("a stamp has changed a frame's size");
 }
 
 void fuzz_wire_rules(Dice& dice) {
