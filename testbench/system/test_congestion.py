@@ -244,6 +244,7 @@ def test_the_hpcc_papers_fabric_runs_to_the_end(qedsim):
 
 
 def test_figures_agree_with_the_references():
-    cases = [] if SLOW else ["late-joiner-slow", "ecore-25g-3", "connectx-25g-12"]
+    cases = [] if SLOW else ["late-joiner-slow", "ecore-25g-3", "connectx-25g-12",
+                             "late-joiner-timely", "late-joiner-hpcc", "late-joiner-dctcp"]
     lines = tool(sys.executable, ROOT / "testbench/validation/validate.py", *cases).splitlines()
-    assert len(lines) == (68 if SLOW else 9) and all(line.endswith("ok") for line in lines)
+    assert len(lines) == (96 if SLOW else 21) and all(line.endswith("ok") for line in lines)

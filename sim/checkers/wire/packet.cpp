@@ -159,6 +159,22 @@ Finding check_transport(const Packet& packet, ByteView transport) {
   return packet.headers.has_placement() ? check_placement(packet) : std::nullopt;
 }
 
+/// Other manufacturers may use the same opcode for something else, but not with our probe.
+bool is_feedback(const wire::Bth& bth) {
+  return bth.service == Service::kFeedback && bth.has(wire::own_header::kProbe);
+}
+
+Finding check_congestion_headers(Stamp stamp, const wire::RocePacket& packet) {
+  const wire::Telemetry& telemetry = packet.headers.telemetry;
+  if (telemetry.hops > telemetry.slots) {
+    return violation(stamp, Rule::kPayloadLength, "the telemetry claims {} hops, but has {} slots",
+                     telemetry.hops, telemetry.slots);
+  }
+  if (!is_feedback(packet.headers.bth) || packet.payload.empty()) return std::nullopt;
+  return violation(stamp, Rule::kPayloadLength, "feedback carries {} bytes, but must carry none",
+                   packet.payload.size());
+}
+
 Finding check_icrc(Stamp stamp, const wire::NetworkLayer& network, std::size_t udp_bytes) {
   const ByteView covered(network.header.data(),
                          network.header.size() + network.payload.size() - wire::kIcrcBytes);
@@ -191,10 +207,14 @@ Inspection inspect_transport(const Sighting& sighting, const wire::NetworkLayer&
     if (Finding found = check_icrc(stamp, network, udp_bytes)) return {true, {}, found};
   }
   const Service service = decode_whole<wire::Bth>(transport).service;
-  if (!wire::is_reliable_connection(service) && service != Service::kUc && service != Service::kUd)
+  if (!wire::is_reliable_connection(service) && service != Service::kUc &&
+      service != Service::kUd && !is_feedback(decode_whole<wire::Bth>(transport))) {
     return {true};
+  }
   if (!parsed) return {true, {}, too_short()};
   if (parsed->payload.data() > captured_end) return {true, {}, {}, true};
+  if (Finding found = check_congestion_headers(stamp, *parsed)) return {true, {}, found};
+  if (service == Service::kFeedback) return {true};
 
   const Packet packet{stamp,
                       network.source,

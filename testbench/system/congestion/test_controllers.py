@@ -9,6 +9,7 @@ from conftest import frames, incast, pair, tool
 from fabric_helpers import assert_kernel_modes_agree, cluster, series, verbs
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Ether
+from scapy.utils import wrpcap
 
 ALGORITHMS = ["timely", "hpcc", "dctcp"]
 BTH_AT = 14 + 20 + 8
@@ -81,6 +82,20 @@ def test_telemetry_is_real_bytes_that_other_tools_can_pass(qedsim):
     assert qedsim("decode", capture).stdout.count("rate_mbps=400000") == 12
 
 
+@pytest.mark.parametrize("counts, complaint", [
+    (0x12, "claims 2 hops, but has 1 slots"), (0x00, "feedback carries 12 bytes")])
+def test_the_wire_checker_reads_feedback(qedsim, counts, complaint):
+    run = qedsim.run(pair(top=using("hpcc"), size=64), "--pcap")
+    [feedback] = [bytearray(frame) for frame in frames(run.folder / "a.nic0.pcap")
+                  if frame[BTH_AT] == 0xc0]
+    feedback[BTH_AT + 20] = counts
+    packet = Ether(bytes(feedback))
+    packet[BTH].icrc = None
+    wrpcap(str(qedsim.folder / "changed.pcap"), packet)
+    done = qedsim("decode", "--check", "changed.pcap")
+    assert done.returncode == 1 and complaint in done.stdout + done.stderr
+
+
 def test_a_switch_without_a_slot_says_so(qedsim):
     top = {"nic": {"congestion": {"algorithm": "hpcc", "telemetry_slots": 2}}}
     run = qedsim.run(cluster(2, {"topology": "leaf-spine"},
@@ -112,6 +127,16 @@ def test_a_window_whose_feedback_is_lost_opens_again(qedsim):
     run = qedsim.run(pair(top=using("dctcp") | {"faults": [lost]}, size="1MB", count=1))
     assert 1 <= run.nic("a")["pacer"]["window_timeouts"] <= 3
     assert run.results["totals"]["retransmits"] == 0 and run.load["finish_ns"] < 400_000
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_controller_works_with_selective_repeat_on_a_lossy_sprayed_fabric(qedsim, algorithm):
+    fabric = {"topology": "leaf-spine", "switch": {"pfc": False, "balancing": "spray"}}
+    run = qedsim.run(cluster(4, fabric, verbs("load", "h", "h0", size="1MB", count=2),
+                             faults=[{"link": "h0", "action": "drop", "probability": 0.01}],
+                             **using(algorithm, recovery="selective")))
+    assert run.load["bytes"] == 6_000_000 and run.load["goodput_gbps"] > 40
+    assert 0 < run.results["totals"]["retransmits"] <= 2 * run.results["totals"]["drops"]
 
 
 def test_a_dead_link_still_ends_in_the_usual_error(qedsim):
