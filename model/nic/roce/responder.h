@@ -123,7 +123,7 @@ class Responder final : public RcEngine {
   Progress pass_through_states(const Arrival& packet);
   /// Does the work of one state, and returns the next: the same one while it has to wait, and
   /// `kNone` at the end. The functions below that return a state do likewise.
-  State advance(State state, const Arrival& packet);
+  [[gnu::always_inline]] inline State advance(State state, const Arrival& packet);
   State check_xrceth(const Request& request);
   [[nodiscard]] CheckResult judge_xrceth(const Request& request, const Srq::Claim& found) const;
   State claim_receive();
