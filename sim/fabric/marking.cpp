@@ -13,14 +13,12 @@ double ratio(BitRate rate, BitRate reference) {
   return static_cast<double>(rate.bits_per_second) / static_cast<double>(reference.bits_per_second);
 }
 
-/// Marks must come first, so they start by half of the queue at which a lone sender would be paused
-/// or would lose frames.
+}  // namespace
+
 double highest_useful_kmin(const SwitchParams& params) {
   const double share = *params.pfc ? *params.pause_threshold : *params.drop_threshold;
   return *params.buffer * share / (1 + share) / 2;
 }
-
-}  // namespace
 
 MarkingThresholds marking_thresholds(const SwitchParams& params, BitRate port_rate) {
   const EcnParams& ecn = params.ecn;

@@ -2,6 +2,7 @@
 
 #include "hal/base/ring.h"
 #include "hal/wire/net/ethernet.h"
+#include "sim/fabric/marking.h"
 
 namespace qedsim::sim {
 namespace {
@@ -77,23 +78,30 @@ void fit_controllers(const Scenario& scenario, std::span<const std::shared_ptr<H
 }
 
 /// Marks all above one threshold, if an algorithm asks for that and no host has DCQCN.
-void fit_marking(std::span<const HostSpec> hosts, EcnParams& ecn) {
-  constexpr u32 kReferenceGbps = 100;
+void fit_marking(Scenario& scenario) {
   std::optional<u32> per_gbps;
-  for (const HostSpec& host : hosts) {
+  for (const HostSpec& host : scenario.hosts) {
     if (*host.params->nic.dcqcn.enabled) return;
     per_gbps = std::max(per_gbps, host.params->nic.congestion.signals().mark_above_per_gbps);
   }
-  if (!per_gbps || ecn.pmax.is_given() || (ecn.kmin.is_given() && ecn.kmax.is_given())) return;
-  if (ecn.kmin.is_given()) {
-    ecn.kmax = *ecn.kmin;
-  } else if (ecn.kmax.is_given()) {
+  EcnParams& ecn = scenario.fabric.switches.ecn;
+  if (!per_gbps || !ecn.pmax.is_default() || (ecn.kmin.is_given() && ecn.kmax.is_given())) return;
+
+  const auto threshold_at = [&](BitRate rate) {
+    return *per_gbps * static_cast<double>(rate.bits_per_second) / 1e9;
+  };
+  const auto [slowest, fastest] =
+      std::ranges::minmax(scenario.layout.links(), {}, &FabricLayout::Link::rate);
+  const double highest = highest_useful_kmin(scenario.fabric.switches);
+  if (ecn.kmax.is_given()) {
     ecn.kmin = *ecn.kmax;
-  } else {
-    ecn.kmin = *per_gbps * kReferenceGbps;
-    ecn.kmax = *ecn.kmin;
-    if (!ecn.reference_rate.is_given()) ecn.reference_rate = {kReferenceGbps * 1'000'000'000ULL};
+  } else if (!ecn.kmin.is_given() && threshold_at(fastest.rate) > highest) {
+    ecn.kmin = static_cast<u32>(std::min(threshold_at(slowest.rate), highest));
+  } else if (!ecn.kmin.is_given()) {
+    ecn.kmin = static_cast<u32>(threshold_at(100_gbps));
+    if (!ecn.reference_rate.is_given()) ecn.reference_rate = 100_gbps;
   }
+  ecn.kmax = *ecn.kmin;
 }
 
 }  // namespace
@@ -102,7 +110,7 @@ void fit_extensions(Scenario& scenario, std::span<const std::shared_ptr<HostPara
                     Plan& plan) {
   constexpr u32 kUsualPacket = 1084;  // With a path MTU of 1024.
   fit_controllers(scenario, params, plan.ethernet_mtu != 0 ? plan.ethernet_mtu : kUsualPacket);
-  fit_marking(scenario.hosts, scenario.fabric.switches.ecn);
+  fit_marking(scenario);
 
   const auto cluster = std::make_shared<std::map<wire::Gid, wire::Extensions>>();
   u32 added = 0;

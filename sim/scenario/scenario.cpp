@@ -279,7 +279,14 @@ std::string resolved_yaml(const Scenario& scenario) {
     expect.children.push_back({.kind = Node::Kind::kValue, .text = expectation.text()});
   }
 
-  Node root = unbind(scenario, defaults_that_differ(scenario));
+  std::vector<const ParamBase*> left_out = defaults_that_differ(scenario);
+  // These follow the choice of algorithm, which `--set` may change in a later run.
+  const SwitchParams& hub = scenario.fabric.switches;
+  for (const ParamBase* key : std::initializer_list<const ParamBase*>{&hub.ecn.kmin, &hub.ecn.kmax,
+                                                                      &hub.ecn.reference_rate}) {
+    if (!key->is_given()) left_out.push_back(key);
+  }
+  Node root = unbind(scenario, left_out);
   for (const std::optional<Node>& list : {scenario.links, scenario.resolved_inline}) {
     if (list) root.find("fabric")->children.push_back(*list);
   }

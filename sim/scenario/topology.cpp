@@ -202,6 +202,7 @@ void report_balancing(const Scenario& scenario, Usage& usage) {
   const SwitchParams& hub = scenario.fabric.switches;
   if (*hub.balancing != Balancing::kFlowlet) {
     usage.ignore(hub.flowlet_gap, "without `balancing: flowlet`");
+    if (is_override(hub.balancing)) usage.let_yield(hub.flowlet_gap);
   }
   if (*hub.balancing == Balancing::kEcmp || may_have_equal_paths(scenario)) return;
   usage.ignore({&hub.balancing, &hub.flowlet_gap},

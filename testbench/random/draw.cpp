@@ -91,6 +91,20 @@ class Draw {
            protocol_ == "roce-v2";
   }
 
+  /// Without it the key would be refused.
+  static void switch_on_feature_of(const std::string& key, Json& nic) {
+    if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
+    if (has_any(key, {"/congestion/"})) nic["congestion"]["algorithm"] = "hpcc";
+    for (const std::string name : {"timely", "hpcc", "dctcp"}) {
+      if (key.starts_with("/" + name)) nic["congestion"]["algorithm"] = name;
+    }
+    // TIMELY's thresholds must not cross.
+    if (has_any(key, {"/timely/low", "/timely/high"}))
+      nic["timely"].update({{"low", "0s"}, {"high", "1s"}});
+    if (has_any(key, {"/selective/"})) nic["recovery"] = "selective";
+    if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
+  }
+
   void set_extremes(Json& nic, u32 count, bool is_for_all_hosts) {
     while (count > 0) {
       const auto& [key, values] = nic_extremes()[random_.below(nic_extremes().size())];
@@ -100,16 +114,7 @@ class Draw {
       --count;
       // The low ends make queues and caches overflow, so they come more often.
       const u64 index = one_in(3) ? 0 : random_.below(values.size());
-      if (has_any(key, {"/dcqcn/"})) nic["dcqcn"]["enabled"] = "true";
-      if (has_any(key, {"/congestion/"})) nic["congestion"]["algorithm"] = "hpcc";
-      for (const std::string name : {"timely", "hpcc", "dctcp"}) {
-        if (key.starts_with("/" + name)) nic["congestion"]["algorithm"] = name;
-      }
-      // TIMELY's thresholds must not cross.
-      if (has_any(key, {"/timely/low", "/timely/high"}))
-        nic["timely"].update({{"low", "0s"}, {"high", "1s"}});
-      if (has_any(key, {"/selective/"})) nic["recovery"] = "selective";
-      if (has_any(key, {"/decrease_period"})) nic["dcqcn"]["variant"] = "connectx";
+      switch_on_feature_of(key, nic);
       nic[Json::json_pointer(key)] = values[index];
       // Only the fastest port has limiters that fast.
       if (index != 0 && key == "/rate_limiter/max_rate")

@@ -77,7 +77,7 @@ bool RcEngine::accepts(const Arrival& packet) {
   return true;
 }
 
-PacketPtr RcEngine::build_packet(wire::TransportHeaders&& headers, u32 payload_bytes) {
+PacketPtr RcEngine::build_packet(wire::TransportHeaders& headers, u32 payload_bytes) {
   headers.bth.service = half_->config.service();
   headers.bth.destination_qp = half_->config.remote_qp;
   headers.bth.partition_key = attributes().partition_key;

@@ -59,8 +59,8 @@ class RcEngine : public QpEngine {
 
   /// Whether a packet is for a live half, and from its peer. Ask once: either way it is counted.
   bool accepts(const Arrival& packet);
-  /// Builds a packet for the peer, with room for its payload.
-  PacketPtr build_packet(wire::TransportHeaders&& headers, u32 payload_bytes);
+  /// Completes the headers and builds a packet for the peer, with room for its payload.
+  PacketPtr build_packet(wire::TransportHeaders& headers, u32 payload_bytes);
   /// Counts it against the turn.
   PacketPtr charged_to_turn(PacketPtr packet, u32 payload_bytes);
   void announce(hsi::AsyncEvent event);

@@ -121,7 +121,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Progress send_request(const Turn& turn) override;
   [[nodiscard]] wire::TransportHeaders headers_for(const transport::PacketPlan& plan) const;
   /// `number` is that of the request whose keys have just been checked.
-  void send_packet(wire::TransportHeaders&& headers, const transport::PacketPlan& plan, u16 number);
+  void send_packet(wire::TransportHeaders& headers, const transport::PacketPlan& plan, u16 number);
   void advance_past_key_operation() override { react(qp_->rc.pass_local(sq.state(), qp_->shape)); }
   void request_dma_drain() override { drain_requests.push({icid()}); }
 

@@ -31,7 +31,7 @@ Progress Requester::send_selectively(const Turn& turn) {
     plan.is_resend = false;
     ++counters_.repair_requests;
   }
-  send_packet(std::move(headers), plan, number);
+  send_packet(headers, plan, number);
 
   if (plan.cursor_moved) sq.forget_request();
   const bool goes_on =

@@ -62,19 +62,20 @@ Progress Requester::send_request(const Turn& turn) {
   transport::GoBackNRequester& rc = qp_->rc.go_back_n();
   const u16 number = sq.state().cursor();
   const transport::PacketPlan plan = rc.send(sq.state(), whole, *params_.ack_interval);
-  send_packet(headers_for(plan), plan, number);
+  wire::TransportHeaders headers = headers_for(plan);
+  send_packet(headers, plan, number);
   if (plan.last) sq.forget_request();
   const bool goes_on = !plan.last && has_room(turn, mtu()) && rc.may_send(sq.state(), whole);
   return goes_on ? continue_next_cycle() : Progress::kDone;
 }
 
-void Requester::send_packet(wire::TransportHeaders&& headers, const transport::PacketPlan& plan,
+void Requester::send_packet(wire::TransportHeaders& headers, const transport::PacketPlan& plan,
                             u16 number) {
   const hsi::SendRequest& request = sq.request();
   const u32 offset = plan.index * mtu();
   const bool has_payload = hsi::carries_payload(request.type());
   const u32 payload_bytes = has_payload ? std::min(request.head.length - offset, mtu()) : 0;
-  PacketPtr packet = build_packet(std::move(headers), payload_bytes);
+  PacketPtr packet = build_packet(headers, payload_bytes);
   if (request.head.control.is_inline) {
     std::copy_n(request.inline_data.begin(), payload_bytes,
                 packet->bytes.bytes().begin() + packet->payload_offset);

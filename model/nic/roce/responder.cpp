@@ -106,7 +106,7 @@ Progress Responder::send_response(const Turn& turn) {
       .aeth = {wire::AckKind::kAck, credit_code(), response.msn},
       .atomic_ack = {read.original.value_or(0)}};
   if (is_selective()) headers.bth.mark_selective(qp_->selective.round(), read.is_replay);
-  PacketPtr packet = build_packet(std::move(headers), response.length);
+  PacketPtr packet = build_packet(headers, response.length);
   keys.slice(response.offset, response.length, packet->segments);
   // The first response acknowledges all earlier requests, and the others follow it.
   send(rq.origin(static_cast<u16>(response.psn.value)),
@@ -142,8 +142,9 @@ PacketPtr Responder::build_answer(transport::Answer answer) {
     ++totals().rnr_naks_sent;
   }
   const wire::Bth bth{.operation = wire::Operation::kAcknowledge, .psn = answer.psn.value};
-  if (is_selective()) return build_selective_answer({.bth = bth, .aeth = answer.aeth});
-  return build_packet({.bth = bth, .aeth = answer.aeth}, 0);
+  wire::TransportHeaders headers{.bth = bth, .aeth = answer.aeth};
+  if (is_selective()) return build_selective_answer(headers);
+  return build_packet(headers, 0);
 }
 
 transport::Answer Responder::nak(transport::Psn psn, wire::NakCode code) const {

@@ -149,7 +149,7 @@ class Responder final : public RcEngine {
   std::optional<u32> bytes_to_place_early(const Request& request);
   Progress on(const CatchUp& event);
   void catch_up();
-  PacketPtr build_selective_answer(wire::TransportHeaders&& headers);
+  PacketPtr build_selective_answer(wire::TransportHeaders& headers);
 
   // responder_causes.cpp
   /// Returns an empty text if there is nothing to add to the error's name.

@@ -134,16 +134,16 @@ void Responder::catch_up() {
 }
 
 /// An ACK that has had to wait tells what the responder knows now.
-PacketPtr Responder::build_selective_answer(wire::TransportHeaders&& headers) {
+PacketPtr Responder::build_selective_answer(wire::TransportHeaders& headers) {
   transport::SelectiveResponder& selective = qp_->selective;
   const bool is_ack = headers.aeth.kind == wire::AckKind::kAck;
   headers.bth.mark_selective(selective.round(), selective.take_needless_repair());
-  if (!is_ack) return build_packet(std::move(headers), 0);
+  if (!is_ack) return build_packet(headers, 0);
 
   const transport::Answer ack = qp_->rc.ack();
   headers.bth.psn = ack.psn.value;
   headers.aeth.msn = ack.aeth.msn;
-  PacketPtr packet = build_packet(std::move(headers), selective.arrived().encoded_bytes());
+  PacketPtr packet = build_packet(headers, selective.arrived().encoded_bytes());
   selective.arrived().encode_into(packet->bytes.bytes().subspan(packet->payload_offset));
   return packet;
 }

@@ -111,6 +111,8 @@ void SelectiveRequester::on_progress(Time now) {
   progressed_ = now;
   silence_ = {};
   may_repeat_ = true;
+  // The round has been timed, but an answer that overtook the others kept the timeout doubled.
+  if (!awaits_echo_) backoff_ = 0;
 }
 
 void SelectiveRequester::on_echo(u8 round, u32 requests_end, u32 responses_end, Time now) {

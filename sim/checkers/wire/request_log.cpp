@@ -244,14 +244,13 @@ void RequestLog::follow_placement(const Entry& entry, Violations& found) {
   const wire::OperationTraits before = previous->traits();
   const auto receive = static_cast<u16>(previous->placement->receive +
                                         (before.last && before.needs_receive() ? 1 : 0));
+  const bool continues = !request.traits().first;
   std::string_view what;
   if (request.placement->receive != receive) {
     what = "receive number";
-  } else if (request.traits().first) {
-    return;
-  } else if (request.placement->index != previous->placement->index + 1) {
+  } else if (continues && request.placement->index != previous->placement->index + 1) {
     what = "index";
-  } else if (encode(request.reth) != encode(previous->reth)) {
+  } else if (continues && encode(request.reth) != encode(previous->reth)) {
     what = "RETH";
   } else {
     return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 namespace qedsim::sim::collective {
@@ -40,14 +41,14 @@ std::vector<Rank::Turn> Rank::turns_of(const std::vector<Move>& moves) {
     turn.run_start = joins_run ? previous->run_start : earlier_moves;
   }
   std::ranges::fill(neighbours, nullptr);
-  for (auto turn = turns.rbegin(); turn != turns.rend(); ++turn) {
-    const Turn* next = std::exchange(neighbours[turn->block], &*turn);
-    if (next != nullptr && next->kind == turn->kind) {
-      turn->run_end = next->run_end;
-      turn->is_last_use = next->is_last_use;
+  for (Turn& turn : std::views::reverse(turns)) {
+    const Turn* next = std::exchange(neighbours[turn.block], &turn);
+    if (next != nullptr && next->kind == turn.kind) {
+      turn.run_end = next->run_end;
+      turn.is_last_use = next->is_last_use;
     } else {
-      turn->run_end = next != nullptr ? next->run_start : moves_of_block_[turn->block];
-      turn->is_last_use = next == nullptr || next->kind == Move::Kind::kCopy;
+      turn.run_end = next != nullptr ? next->run_start : moves_of_block_[turn.block];
+      turn.is_last_use = next == nullptr || next->kind == Move::Kind::kCopy;
     }
   }
   return turns;

@@ -43,6 +43,28 @@ def test_dctcp_holds_the_queue_at_the_marking_threshold(qedsim, rate, size, mark
     assert settled_queue(run, 2 * 10**6, 3 * 10**6) == pytest.approx(threshold, rel=0.25)
 
 
+def test_dctcp_marks_before_a_small_buffer_drops(qedsim):
+    top = using("dctcp") | {"fabric": {"switch": {"pfc": False, "buffer": "400KB"}}}
+    run = qedsim.run(incast(3, top, size="1MB", count=1))
+    assert run.results["totals"]["ecn_marks"] > 0 and run.results["totals"]["drops"] == 0
+
+
+@pytest.mark.parametrize("stored, chosen", [("dcqcn", "dctcp"), ("dctcp", "dcqcn")])
+def test_a_stored_scenario_takes_the_marking_of_another_algorithm(qedsim, stored, chosen):
+    first, wanted = (qedsim.run(incast(8, using(name), size="500KB", count=1))
+                     for name in (stored, chosen))
+    again = qedsim.run(first.folder / "scenario.yaml", f"--set=nic.congestion.algorithm={chosen}")
+    assert again.results["switches"] == wanted.results["switches"]
+
+
+def test_reordered_reads_do_not_keep_their_timeout_doubled(qedsim):
+    fabric = {"topology": "leaf-spine", "hosts_per_tor": 4, "aggs_per_pod": 4,
+              "switch": {"pfc": False, "balancing": "spray", "buffer": "512KiB"}}
+    run = qedsim.run(cluster(16, fabric, verbs("load", "h0", "h", op="read", size="250KB", count=4),
+                             nic={"recovery": "selective", "model": "400g"}))
+    assert run.load["goodput_gbps"] > 400 / 4
+
+
 def test_the_base_rtt_is_that_of_the_longest_route(qedsim):
     scenario = cluster(4, {"topology": "fat-tree"}, verbs("load", "h0", "h3", size="1MB", count=1),
                        **using("dctcp"))
