@@ -1,15 +1,25 @@
 // How a part of the simulation explains to the stall report what it is blocked on.
 #pragma once
 
+#include <set>
+
 #include "hal/base/component.h"
 
 namespace qedsim {
 
 struct Wait {
+  /// The names of the resource that the part needs, and of those that it holds meanwhile. The
+  /// report shows any cycle of parts in which each needs what the next one holds.
+  struct Resources {
+    void serialize(auto& archive) { archive(needs, holds); }
+
+    std::string needs;
+    std::set<std::string> holds;
+  };
+
   /// Completes a sentence about the part: "is paused by tor1, with 12 frames queued".
   std::string what;
-  /// The parts that must make progress first. The report names any cycle of such dependencies.
-  std::vector<const Component*> on;
+  Resources resources;
   /// Set if the wait concerns one object of the part, such as a QP.
   std::optional<ObjectId> object;
 };

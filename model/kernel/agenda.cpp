@@ -29,6 +29,7 @@ class Agenda {
   static inline Time run_end{};
   /// While alarms are ringing: the latest time at which one may ring before SystemC resumes.
   static inline Time last_instant{};
+  static inline Time input_horizon = kForever;
 
  private:
   Agenda() {
@@ -86,6 +87,10 @@ void run_for(Time duration) {
   sc_core::sc_start(to_systemc(duration));
   Agenda::run_end = {};
 }
+
+void expect_input_from(Time time) { Agenda::input_horizon = time; }
+
+Time input_horizon() { return Agenda::input_horizon; }
 
 void pause() {
   Agenda::run_end = {};

@@ -55,6 +55,10 @@ void notify_at(sc_core::sc_event& event, Time time);
 
 /// Like `sc_start`, but lets alarms ring ahead of SystemC time.
 void run_for(Time duration);
+/// Declares that input from other ranks may arrive from `time` on, without further notice.
+void expect_input_from(Time time);
+/// No domain may run ahead to that time.
+Time input_horizon();
 /// Like `sc_pause`, for a simulation that was started with `run_for`.
 void pause();
 

@@ -1,12 +1,9 @@
 #include "rtl/seat/cosimulation.h"
 
-#include <set>
-
 #include <fmt/ranges.h>
 
 #include "model/nic/params.h"
 #include "rtl/seat/seat.h"
-#include "rtl/verilate/coverage.h"
 #include "rtl/verilate/shipped.h"
 #include "rtl/verilate/unread.h"
 
@@ -53,6 +50,15 @@ u64 Activity::transfers() const {
   u64 total = 0;
   for (const auto& [port, count] : port_transfers) total += count;
   return total;
+}
+
+Activity& Activity::operator+=(const Activity& more) {
+  cycles += more.cycles;
+  for (const auto& [port, count] : more.port_transfers) port_transfers[port] += count;
+  // Only a design has these, and it has one instance.
+  skipped_cycles = std::max(skipped_cycles, more.skipped_cycles);
+  held_beats = std::max(held_beats, more.held_beats);
+  return *this;
 }
 
 Recipe recipe_for(const TwinChoice& choice, const nic::NicParams& params, bool waves) {
@@ -177,14 +183,20 @@ std::vector<std::string> Cosimulation::file_names() const {
   return names;
 }
 
+std::map<std::string, std::string> Cosimulation::views() const {
+  std::map<std::string, std::string> by_name;
+  for (const Place& place : places_) {
+    const std::string name = place.seat->pinout().block + ".gtkw";
+    if (!place.seat->waves || by_name.contains(name)) continue;
+    by_name[name] = view_of(*place.seat, options_.viewed_file);
+  }
+  return by_name;
+}
+
 void Cosimulation::open_files(const std::filesystem::path& folder) {
   folder_ = folder;
-  std::set<std::string> viewed;
   for (const auto& [seat, choice, twin, parameters] : places_) {
     const Pinout& pinout = seat->pinout();
-    if (seat->waves && viewed.insert(pinout.block).second) {
-      replace_file(folder / (pinout.block + ".gtkw"), view_of(*seat, options_.viewed_file));
-    }
     if (!parameters) continue;
     const std::string name = seat->path() + ".vectors";
     seat->vectors.emplace(folder / name, pinout);
@@ -199,39 +211,38 @@ bool Cosimulation::has_failed() const {
                              [](const DesignPlace& p) { return p.bench->failure().has_value(); });
 }
 
-std::optional<std::string> Cosimulation::finish(Time end) {
-  // A seat that has failed starves the others, which must not be blamed for what they then lack.
-  const Time last = has_failed() ? Time{} : end;
-  const Seat* first = nullptr;
+Time Cosimulation::finish(Time end) {
+  Time earliest = kForever;
   for (const Place& place : places_) {
-    place.seat->finish(last);
-    const auto& failure = place.seat->failure();
-    if (failure && (first == nullptr || failure->time < first->failure()->time)) {
-      first = place.seat.get();
-    }
+    place.seat->finish(end);
+    if (const auto& failure = place.seat->failure()) earliest = std::min(earliest, failure->time);
   }
-  Time earliest = first != nullptr ? first->failure()->time : kForever;
-  std::optional<std::string> of_design;
   for (const DesignPlace& design : designs_) {
-    const auto& failure = design.bench->failure();
-    if (!failure || failure->time >= earliest) continue;
-    earliest = failure->time;
-    of_design = fmt::format("{}, {}", design.name, failure->what);
+    if (const auto& failure = design.bench->failure()) earliest = std::min(earliest, failure->time);
   }
-  if (of_design || first == nullptr) return of_design;
+  return earliest;
+}
 
-  const auto& [cycle, time, cause] = *first->failure();
-  std::string text = fmt::format("{}, cycle {} ({:.3f} ns): {}", first->path(), cycle,
-                                 to_nanoseconds(time), cause);
-  if (!first->lockstep) return text;
-  first->lockstep->write_history(folder_ / kHistoryName, first->clock().frequency());
+std::string Cosimulation::report_failure(Time time) const {
+  const auto is_it = [time](const auto& failure) { return failure && failure->time == time; };
+  const auto place =
+      std::ranges::find_if(places_, [&](const Place& one) { return is_it(one.seat->failure()); });
+  if (place == places_.end()) {
+    const DesignPlace& design = *std::ranges::find_if(
+        designs_, [&](const DesignPlace& one) { return is_it(one.bench->failure()); });
+    return fmt::format("{}, {}", design.name, design.bench->failure()->what);
+  }
+  const Seat& seat = *place->seat;
+  const auto& [cycle, failed_at, cause] = *seat.failure();
+  std::string text =
+      fmt::format("{}, cycle {} ({:.3f} ns): {}", seat.path(), cycle, to_nanoseconds(time), cause);
+  if (!seat.lockstep) return text;
+  seat.lockstep->write_history(folder_ / kHistoryName, seat.clock().frequency());
   return fmt::format("{}; {} in the output folder shows the cycles before it", text, kHistoryName);
 }
 
-std::vector<std::string> Cosimulation::conclude(Time end) {
-  const std::map<std::string, Activity> done = activity(end);
-  // A twin that fails cuts the run short, and that explains any lack of transfers.
-  const bool is_cut_short = has_failed();
+std::map<std::string, std::string> Cosimulation::conclude(
+    Time end, const std::map<std::string, Activity>& done, bool is_cut_short) {
   std::map<std::string, std::string> by_block;
   const auto conclude_one = [&](const std::string& name, const std::string& path,
                                 const Sources& sources, Module& module, const std::string& key) {
@@ -259,19 +270,17 @@ std::vector<std::string> Cosimulation::conclude(Time end) {
       by_block[design.name] = fmt::format("the RTL of {} {}", design.name, abandoned);
     }
   }
-  if (options_.coverage) write_coverage();
-  std::vector<std::string> failures;
-  for (const auto& [key, failure] : by_block) failures.push_back(failure);
-  return failures;
+  return by_block;
 }
 
-void Cosimulation::write_coverage() const {
+std::optional<Coverage> Cosimulation::coverage() const {
+  if (!options_.coverage) return std::nullopt;
   Coverage coverage;
   for (const Place& place : places_) {
     if (place.twin != nullptr) coverage.add(*place.twin);
   }
   for (const DesignPlace& design : designs_) coverage.add(design.bench->module());
-  replace_file(folder_ / Coverage::kFileName, coverage.text());
+  return coverage;
 }
 
 std::map<std::string, Activity> Cosimulation::activity(Time end) const {

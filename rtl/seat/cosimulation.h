@@ -6,6 +6,7 @@
 #include "rtl/seat/choice.h"
 #include "rtl/seat/lockstep.h"
 #include "rtl/seat/twin_waves.h"
+#include "rtl/verilate/coverage.h"
 
 namespace qedsim {
 class ClockDomain;
@@ -36,12 +37,15 @@ struct Activity {
   std::optional<u64> held_beats;
 
   [[nodiscard]] u64 transfers() const;
+  /// Adds the twins of further NICs.
+  Activity& operator+=(const Activity& more);
+  void serialize(auto& archive) { archive(cycles, port_transfers, skipped_cycles, held_beats); }
 };
 
 /// Returns what must be built for `choice` on a NIC with these parameters.
 Recipe recipe_for(const TwinChoice& choice, const nic::NicParams& params, bool waves = false);
 
-/// The twins and designs of one run.
+/// The twins and designs of one run, or of one of its ranks.
 class Cosimulation {
  public:
   Cosimulation(CosimulationOptions options, u64 seed, std::optional<Comparison> lockstep);
@@ -61,16 +65,23 @@ class Cosimulation {
   [[nodiscard]] std::vector<Probes*> waves() const;
   /// The names of the files that co-simulation may write in the output folder.
   [[nodiscard]] std::vector<std::string> file_names() const;
+  /// The text of each block's view for GTKWave, by the name of its file.
+  [[nodiscard]] std::map<std::string, std::string> views() const;
   void open_files(const std::filesystem::path& folder);
 
   [[nodiscard]] bool has_failed() const;
   /// Call this when the run ends. `end` is the time, or `kForever` if no events were left. Closes
-  /// the files, and returns the first failure of any twin.
-  std::optional<std::string> finish(Time end);
+  /// the files, and returns the time of the first failure, or `kForever`.
+  Time finish(Time end);
+  /// Describes the failure at that time. With lockstep, it writes the cycles that led to it.
+  [[nodiscard]] std::string report_failure(Time time) const;
   /// Runs the twins' `final` blocks; call it after `finish`. Returns the first such failure of each
-  /// block, and a failure for each user-supplied block that has made no transfer. Then writes the
-  /// coverage, if it is recorded.
-  std::vector<std::string> conclude(Time end);
+  /// block, and a failure for each user-supplied block that has made no transfer in `done`, the
+  /// activity of the whole run. A failure that `is_cut_short` explains is left out.
+  std::map<std::string, std::string> conclude(Time end, const std::map<std::string, Activity>& done,
+                                              bool is_cut_short);
+  /// Empty unless it is recorded. Call it after `conclude`.
+  [[nodiscard]] std::optional<Coverage> coverage() const;
 
   /// The result is keyed by the names of blocks and designs.
   [[nodiscard]] std::map<std::string, Activity> activity(Time end) const;
@@ -94,7 +105,6 @@ class Cosimulation {
 
   void report_unread_plusargs(const std::string& name, const Sources& sources,
                               const TwinLibrary& library) const;
-  void write_coverage() const;
   Place seat_twin(ClockDomain& nic, const nic::NicParams& params, const TwinChoice& choice);
 
   CosimulationOptions options_;

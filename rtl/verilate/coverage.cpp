@@ -16,6 +16,10 @@ void Coverage::add(const Module& instance) {
   add_file(scratch / kFileName, instance.library().paths());
 }
 
+void Coverage::add(const Coverage& other) {
+  for (const auto& [key, count] : other.counts_) counts_[key] += count;
+}
+
 /// Each line is a comment, or `C 'KEY' COUNT`.
 void Coverage::add_file(const std::filesystem::path& file, const PlainPaths& paths) {
   constexpr std::string_view kLead = "C '";

@@ -14,10 +14,12 @@ class Coverage {
 
   /// Adds an instance that was built with `Recipe::coverage`.
   void add(const Module& instance);
+  void add(const Coverage& other);
   /// Adds a `coverage.dat`. Throws an InputError if it is damaged.
   void add_file(const std::filesystem::path& file, const PlainPaths& paths = {});
 
   [[nodiscard]] std::string text() const;
+  void serialize(auto& archive) { archive(counts_); }
 
  private:
   /// A point's key has its file, line, kind and instance.

@@ -1,1 +1,2 @@
-qedsim_library(fabric USES qedsim::kernel qedsim::transport qedsim::platform qedsim::tables)
+qedsim_library(fabric USES qedsim::kernel qedsim::transport qedsim::platform qedsim::tables
+                            qedsim::ranks)

@@ -57,6 +57,10 @@ void FabricLayout::add_link(const Link& link) {
   links_.push_back(link);
 }
 
+Time FabricLayout::shortest_delay() const {
+  return std::ranges::min(links_, {}, &Link::delay).delay;
+}
+
 BitRate FabricLayout::port_rate(u32 node) const {
   if (!is_host(node)) return kFastestUplink;
   return port_rates_.empty() ? kQedPort : port_rates_[nic_at(node).host];

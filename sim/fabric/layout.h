@@ -88,6 +88,8 @@ class FabricLayout {
   [[nodiscard]] const std::vector<u32>& links_at(u32 node) const { return links_at_[node]; }
   [[nodiscard]] const Link& link_of(u32 host) const { return links_[links_at_[host].front()]; }
 
+  /// The delay of the shortest cable. No node can affect another any sooner.
+  [[nodiscard]] Time shortest_delay() const;
   /// The fastest link that a node takes.
   [[nodiscard]] BitRate port_rate(u32 node) const;
 

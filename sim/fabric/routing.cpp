@@ -38,7 +38,9 @@ Routing::Routing(const FabricLayout& layout, std::span<const wire::MacAddress> a
 
 void Routing::report(u32 link, bool up, Time time) {
   const Change change{time + reroute_after_, link, up};
-  changes_.insert(std::ranges::upper_bound(changes_, change.time, {}, &Change::time), change);
+  // Ranks report in any order. At one instant, a link goes down before it comes up.
+  const auto order = [](const Change& one) { return std::pair(one.time, one.up); };
+  changes_.insert(std::ranges::upper_bound(changes_, order(change), {}, order), change);
 }
 
 ForwardingTable::ForwardingTable(const Routing& routing, u32 node)

@@ -1,24 +1,29 @@
 #pragma once
 
-#include <string>
-
 #include "hal/platform/ethernet.h"
+#include "sim/fabric/layout.h"
 
 namespace qedsim::sim {
 
-/// One direction of one link. Its ends are named as in a scenario: `a.nic0`, or `sw0`.
+/// One direction of one link. It belongs to the rank that simulates its sender.
 class Strand final : public platform::Cable {
  public:
-  Strand(std::string from, std::string to, BitRate rate, Time delay,
-         platform::EthernetPort& far_end)
+  struct End {
+    u32 node;
+    std::string name;  ///< As in a scenario: `a.nic0`, or `sw0`.
+  };
+
+  /// `far_end` is null if the strand is another rank's.
+  Strand(End from, End to, const FabricLayout::Link& link, platform::EthernetPort* far_end)
       : from_(std::move(from)),
         to_(std::move(to)),
-        rate_(rate),
-        delay_(delay),
-        far_end_(&far_end) {}
+        rate_(link.rate),
+        delay_(link.delay),
+        far_end_(far_end) {}
 
-  [[nodiscard]] const std::string& from() const { return from_; }
-  [[nodiscard]] const std::string& to() const { return to_; }
+  [[nodiscard]] const End& from() const { return from_; }
+  [[nodiscard]] const End& to() const { return to_; }
+  [[nodiscard]] bool is_own() const { return far_end_ != nullptr; }
   [[nodiscard]] BitRate rate() const override { return rate_; }
   [[nodiscard]] Time delay() const override { return delay_; }
   void carry(wire::Frame frame, Time sent) override {
@@ -31,8 +36,8 @@ class Strand final : public platform::Cable {
   }
 
  private:
-  std::string from_;
-  std::string to_;
+  End from_;
+  End to_;
   BitRate rate_;
   Time delay_;
   platform::EthernetPort* far_end_;

@@ -40,7 +40,7 @@ void Switch::Port::receive(wire::Frame frame, Time arrival) {
 }
 
 void Switch::Port::set_carrier(bool up, Time arrival) {
-  owner.fabric_.routing.report(link_index, up, arrival);
+  owner.fabric_.report_link(link_index, up, arrival);
   enqueue({arrival + *owner.params_.latency, {}, up});
 }
 

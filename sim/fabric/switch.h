@@ -20,13 +20,14 @@ namespace qedsim::sim {
 /// port and priority. It forwards by destination MAC, and its Balancer chooses among equal paths.
 class Switch final : public Domain {
  public:
-  /// The switches of a fabric, and what they have in common.
+  /// What the switches of a fabric have in common.
   struct FabricState {
     const FabricParams& params;
     const FabricLayout& layout;
     Routing routing;
     u64 seed;
-    std::vector<std::unique_ptr<Switch>> switches;
+    /// Tells the routing of all ranks that a link goes up or down.
+    std::function<void(u32 link, bool up, Time time)> report_link;
   };
 
   Switch(const sc_core::sc_module_name& name, FabricState& fabric, u32 node,
@@ -126,8 +127,6 @@ class Switch final : public Domain {
   void update_pause(Port& port, unsigned priority);
   bool should_mark(const Port& port, u32 left_behind);
   bool random_event(double chance);
-  /// The ports whose queues hold frames of `priority` that arrived over the layout's link `link`.
-  [[nodiscard]] std::vector<const Component*> ports_holding(u32 link, unsigned priority) const;
 
   FabricState& fabric_;
   const SwitchParams& params_;

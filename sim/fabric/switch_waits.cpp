@@ -15,34 +15,29 @@ Time Switch::Port::wait_for(const wire::Frame& frame) const {
   return (paused & transport::bit_of(priority)) != 0 ? wait + kForever / 2 : wait;
 }
 
-/// A paused port waits for the peer's egress ports that hold the frames which it has sent. If these
-/// waits form a cycle, the ports are in a PFC deadlock.
+/// A paused port needs room in the peer's buffer for its link and priority. Its own frames take up
+/// such room for the links over which they came. If these waits form a cycle, the ports are in a
+/// PFC deadlock.
 void Switch::Port::list_waits(std::vector<Wait>& waits) const {
-  const FabricLayout& layout = owner.fabric_.layout;
   const u32 peer = link.across_from(owner.node_);
   const auto held = static_cast<u8>(queues.occupied() & pause.paused(owner.now_));
   for (unsigned priority = 0; priority < wire::kPriorities; ++priority) {
     if ((held & transport::bit_of(priority)) == 0) continue;
+    const auto room_at = [&](u32 node, u32 over_link) {
+      return fmt::format("buffer of node {} for link {} and priority {}", node, over_link,
+                         priority);
+    };
     Wait& wait = waits.emplace_back(Wait{
         fmt::format("is paused by {} on priority {}, and has sent none of its {} bytes since {} ns",
-                    layout.name(peer), priority, queues.bytes(priority),
-                    queues.stalled_since(priority) / 1ns)});
-    if (layout.is_host(peer)) continue;
-    wait.on = owner.fabric_.switches[peer - layout.hosts()]->ports_holding(link_index, priority);
-  }
-}
-
-std::vector<const Component*> Switch::ports_holding(u32 link, unsigned priority) const {
-  std::vector<const Component*> holders;
-  for (const auto& port : ports_) {
-    const Ring<EgressQueues::Entry>& entries = port->queues.entries(priority);
+                    owner.fabric_.layout.name(peer), priority, queues.bytes(priority),
+                    queues.stalled_since(priority) / 1ns),
+        {.needs = room_at(peer, link_index)}});
+    const Ring<EgressQueues::Entry>& entries = queues.entries(priority);
     for (u32 i = 0; i < entries.size(); ++i) {
-      if (ports_[entries[i].ingress]->link_index != link) continue;
-      holders.push_back(port.get());
-      break;
+      wait.resources.holds.insert(
+          room_at(owner.node_, owner.ports_[entries[i].ingress]->link_index));
     }
   }
-  return holders;
 }
 
 }  // namespace qedsim::sim

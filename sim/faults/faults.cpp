@@ -2,20 +2,28 @@
 
 #include "hal/wire/roce/cm.h"
 #include "sim/host/nic_name.h"
+#include "sim/ranks/gather.h"
 
 namespace qedsim::sim {
 namespace {
 
-std::vector<std::string> host_names(std::span<const std::unique_ptr<Host>> hosts) {
+std::vector<std::string> host_names(std::span<const HostSpec> hosts) {
   std::vector<std::string> names;
-  for (const auto& host : hosts) {
-    if (!host->spec().group.empty()) names.push_back(host->spec().group);
-    names.push_back(host->label());
+  for (const HostSpec& host : hosts) {
+    if (!host.group.empty()) names.push_back(host.group);
+    names.push_back(host.name);
   }
   return names;
 }
 
-bool is_nic(const std::string& end) { return end.find('.') != std::string::npos; }
+bool is_nic(const Strand::End& end) { return end.name.find('.') != std::string::npos; }
+
+bool needs_qp_directory(const FaultRule& rule) {
+  const auto names_qp = [](const MatchParams& match) {
+    return match.qp.has_value() || match.psn.has_value();
+  };
+  return rule.is_on_link() && (names_qp(rule.match) || names_qp(rule.after.match));
+}
 
 /// Chooses the end whose QPs `match.qp` numbers on `strand`: the end that the rule names first if
 /// it is a NIC, or else the other end. Between two switches, it is the requester.
@@ -47,21 +55,24 @@ void refuse_roce_match(const MatchParams& match) {
 
 }  // namespace
 
-Faults::Faults(std::span<const std::unique_ptr<FaultRule>> rules,
-               std::span<const std::unique_ptr<Host>> hosts, std::deque<Strand>& strands, u64 seed,
+Faults::Faults(std::span<const std::unique_ptr<FaultRule>> rules, const Targets& targets, u64 seed,
                const KernelOptions& options)
-    : Component(nullptr, "faults"), hosts_(hosts), strands_(strands), seed_(seed) {
+    : Component(nullptr, "faults"), targets_(targets), seed_(seed) {
   if (std::ranges::any_of(rules, &FaultRule::is_on_link)) {
     calendar_.emplace("_faults", options);  // No host's name can start with `_`.
+    targets.border.on<ReverseEffect>(
+        [this](const ReverseEffect& effect, ByteView /*payload*/) { take(effect); });
+  }
+  if (std::ranges::any_of(rules, [](const auto& rule) { return needs_qp_directory(*rule); })) {
     watch_qps();
   }
-  const bool all_iwarp =
-      std::ranges::all_of(hosts, [](const auto& host) { return host->spec().address.is_iwarp; });
+  const bool all_iwarp = std::ranges::all_of(
+      targets.specs, [](const HostSpec& host) { return host.address.is_iwarp; });
   for (const auto& rule : rules) {
     if (all_iwarp && !*rule->optional) {
       for (const MatchParams* match : {&rule->match, &rule->after.match}) refuse_roce_match(*match);
     }
-    FaultTally& tally = tallies_.emplace_back(this, *rule);
+    FaultTally& tally = tallies_.emplace_back(this, *rule, static_cast<u32>(tallies_.size()));
     if (rule->is_on_link()) {
       place_on_links(tally);
     } else {
@@ -70,12 +81,27 @@ Faults::Faults(std::span<const std::unique_ptr<FaultRule>> rules,
   }
 }
 
+void Faults::gather_tallies() {
+  std::vector<FaultTally::Share> shares;
+  for (const FaultTally& tally : tallies_) shares.push_back(tally.share());
+  gather(targets_.border.ranks(), shares, [this](auto& /*own*/, const auto& others) {
+    for (FaultTally& tally : tallies_) tally.add(others[tally.number()]);
+  });
+}
+
 void Faults::watch_qps() {
-  for (const auto& host : hosts_) {
-    for (Adapter& adapter : host->adapters()) {
-      adapter.root_complex.bus().add(directories_[adapter.address.gid]);
-    }
+  directories_.emplace(*calendar_, targets_.border, targets_.layout.shortest_delay());
+  for (const auto& host : targets_.hosts) {
+    if (!host) continue;
+    for (Adapter& adapter : host->adapters()) directories_->watch(adapter);
   }
+}
+
+void Faults::take(const ReverseEffect& effect) {
+  FaultyStrand& strand = faulty_strands_.at(effect.strand);
+  FaultTally& tally = tallies_[effect.rule];
+  if (effect.kind == ReverseEffect::Kind::kCut) return strand.cut(tally, effect.due);
+  strand.activate(tally, effect.due);
 }
 
 void Faults::place_on_links(FaultTally& tally) {
@@ -83,10 +109,10 @@ void Faults::place_on_links(FaultTally& tally) {
   const std::set<std::string> near = ends_named(rule, rule.link->front());
   const std::set<std::string> far = ends_named(rule, rule.link->back());
   std::set<std::size_t> placed;
-  for (std::size_t index = 0; index < strands_.size(); ++index) {
-    const Strand& strand = strands_[index];
-    if (!near.contains(strand.from())) continue;
-    if (rule.link->size() == 2 && !far.contains(strand.to())) continue;
+  for (std::size_t index = 0; index < targets_.strands.size(); ++index) {
+    const Strand& strand = targets_.strands[index];
+    if (!near.contains(strand.from().name)) continue;
+    if (rule.link->size() == 2 && !far.contains(strand.to().name)) continue;
     // A link between two hosts of one group is found from both ends, but must get only one outage.
     if (!rule.is_planned_outage() || !placed.contains(index ^ 1)) place_on_link(tally, index);
     placed.insert(index);
@@ -100,13 +126,16 @@ void Faults::place_on_links(FaultTally& tally) {
 void Faults::place_on_link(FaultTally& tally, std::size_t outward) {
   using Direction = FaultRule::Direction;
   const FaultRule& rule = tally.rule();
-  if (rule.is_planned_outage()) {
-    return faulty_strand(outward).plan_outage(tally);
-  }
   for (const std::size_t index : {outward, outward ^ 1}) {
-    if (*rule.direction == (index == outward ? Direction::kRx : Direction::kTx)) continue;
-    faulty_strand(index).add_rule(tally, seed_, directories_,
-                                  qp_owner(strands_[index], index == outward));
+    // Both directions become faulty, since a rule on one may cut the other.
+    FaultyStrand* faulty = faulty_strand(index);
+    if (faulty == nullptr) continue;
+    const Strand& strand = targets_.strands[index];
+    if (rule.is_planned_outage()) {
+      index == outward ? faulty->plan_outage(tally) : faulty->cut(tally, *rule.at);
+    } else if (*rule.direction != (index == outward ? Direction::kRx : Direction::kTx)) {
+      faulty->add_rule(tally, seed_, qps_seen_from(strand), qp_owner(strand, index == outward));
+    }
   }
 }
 
@@ -114,23 +143,28 @@ void Faults::place_on_hosts(FaultTally& tally) {
   const Param<Text>& name = tally.rule().host;
   const NicName nics(*name);
   bool placed = false;
-  for (const auto& host : hosts_) {
-    if (!nics.covers(host->spec())) continue;
-    if (host->spec().is_peer()) {
-      name.refuse(fmt::format("is {}, which only faults on its link can reach",
-                              host->spec().kind_of_peer()));
+  for (std::size_t index = 0; index < targets_.specs.size(); ++index) {
+    const HostSpec& spec = targets_.specs[index];
+    Host* host = targets_.hosts[index].get();
+    if (!nics.covers(spec)) continue;
+    if (spec.is_peer()) {
+      name.refuse(
+          fmt::format("is {}, which only faults on its link can reach", spec.kind_of_peer()));
     }
     if (tally.rule().applies_to_messages()) {
-      if (host->spec().runs_linux) name.refuse("runs Linux, whose messages no rule can reach");
+      if (spec.runs_linux) name.refuse("runs Linux, whose messages no rule can reach");
       if (nics.has_suffix())
         name.refuse("must be a host or a group, since a message belongs to no one NIC");
       placed = true;
-      faulty_drivers_.try_emplace(host->label(), host->message_gate(), *host)
-          .first->second.add_rule(tally, seed_, directories_);
+      if (host == nullptr) continue;
+      faulty_drivers_.try_emplace(spec.name, host->message_gate(), *host)
+          .first->second.add_rule(tally, seed_);
     } else {
-      for (Adapter& adapter : host->adapters()) {
-        if (!nics.covers(host->spec(), adapter.index)) continue;
+      for (u32 nic = 0; nic < spec.nics(); ++nic) {
+        if (!nics.covers(spec, nic)) continue;
         placed = true;
+        if (host == nullptr) continue;
+        Adapter& adapter = host->adapters()[nic];
         faulty_firmware_.try_emplace(adapter.nic.path(), adapter.firmware, adapter.nic)
             .first->second.add_rule(tally, seed_);
       }
@@ -139,38 +173,41 @@ void Faults::place_on_hosts(FaultTally& tally) {
   if (!placed) {
     name.refuse(fmt::format("unknown {} '{}'; the nearest is '{}'",
                             nics.has_suffix() ? "NIC" : "host", *name,
-                            nearest(*name, host_names(hosts_))));
+                            nearest(*name, host_names(targets_.specs))));
   }
 }
 
 std::set<std::string> Faults::ends_named(const FaultRule& rule, const std::string& name) const {
   const NicName nics(name);
   std::set<std::string> ends;
-  for (const auto& host : hosts_) {
-    for (u32 nic = 0; nic < host->spec().nics(); ++nic) {
-      if (nics.covers(host->spec(), nic)) ends.insert(fmt::format("{}.nic{}", host->label(), nic));
+  for (const HostSpec& host : targets_.specs) {
+    for (u32 nic = 0; nic < host.nics(); ++nic) {
+      if (nics.covers(host, nic)) ends.insert(fmt::format("{}.nic{}", host.name, nic));
     }
   }
-  if (std::ranges::find(strands_, name, &Strand::from) != strands_.end()) ends.insert(name);
+  const auto starts_there = [&](const Strand& strand) { return strand.from().name == name; };
+  if (std::ranges::any_of(targets_.strands, starts_there)) ends.insert(name);
   if (!ends.empty()) return ends;
 
-  std::vector<std::string> known = host_names(hosts_);
-  for (const Strand& strand : strands_) known.push_back(strand.from());
+  std::vector<std::string> known = host_names(targets_.specs);
+  for (const Strand& strand : targets_.strands) known.push_back(strand.from().name);
   rule.link.refuse(fmt::format("unknown host, NIC or switch '{}'; the nearest is '{}'", name,
                                nearest(name, known)));
 }
 
-FaultyStrand& Faults::faulty_strand(std::size_t index) {
-  if (!faulty_strands_.contains(index)) {
-    const auto make = [&](std::size_t which) -> FaultyStrand& {
-      return faulty_strands_.try_emplace(which, strands_[which], *calendar_).first->second;
-    };
-    FaultyStrand& one = make(index);
-    FaultyStrand& other = make(index ^ 1);
-    one.pair_with(other);
-    other.pair_with(one);
-  }
-  return faulty_strands_.at(index);
+FaultyStrand* Faults::faulty_strand(std::size_t index) {
+  Strand& strand = targets_.strands[index];
+  if (!strand.is_own()) return nullptr;
+  return &faulty_strands_
+              .try_emplace(index, strand, static_cast<u32>(index), *calendar_, targets_.border)
+              .first->second;
+}
+
+QpDirectories::View Faults::qps_seen_from(const Strand& strand) const {
+  if (!directories_) return {};
+  if (!is_nic(strand.from())) return {&*directories_};
+  const auto [host, nic] = targets_.layout.nic_at(strand.from().node);
+  return {&*directories_, targets_.specs[host].address_of(nic).gid};
 }
 
 }  // namespace qedsim::sim

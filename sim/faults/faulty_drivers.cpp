@@ -8,11 +8,11 @@ FaultyDrivers::FaultyDrivers(verbs::MessageGate& gate, const Component& host) : 
   gate.guard_with([this](const verbs::MessageGate::Message& message) { return ignores(message); });
 }
 
-void FaultyDrivers::add_rule(FaultTally& tally, u64 seed, const QpDirectories& directories) {
+void FaultyDrivers::add_rule(FaultTally& tally, u64 seed) {
   const FaultRule& rule = tally.rule();
   rules_.push_back({Picker(tally, seed, host_.path()),
-                    Matcher(rule.match, directories, Matcher::QpOwner::kReceiver),
-                    Matcher(rule.after.match, directories, Matcher::QpOwner::kReceiver),
+                    Matcher(rule.match, {}, Matcher::QpOwner::kReceiver),
+                    Matcher(rule.after.match, {}, Matcher::QpOwner::kReceiver),
                     rule.after.nth.has_value() ? *rule.after.nth : 1});
 }
 

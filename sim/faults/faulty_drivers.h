@@ -13,7 +13,7 @@ class FaultyDrivers {
   FaultyDrivers(const FaultyDrivers&) = delete;
   FaultyDrivers& operator=(const FaultyDrivers&) = delete;
 
-  void add_rule(FaultTally& tally, u64 seed, const QpDirectories& directories);
+  void add_rule(FaultTally& tally, u64 seed);
 
  private:
   struct Rule {

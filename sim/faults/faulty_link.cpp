@@ -4,45 +4,28 @@ namespace qedsim::sim {
 
 using Order = FaultCalendar::Order;
 
-FaultCalendar::FaultCalendar(const sc_core::sc_module_name& name, const KernelOptions& options)
-    : Domain(name, nullptr, options) {
-  add_inbound_delay(Time{1});
-}
-
-void FaultCalendar::post(Time time, Order order, u32 strand, std::function<void()> event) {
-  events_.emplace(std::tuple(time, order, strand), std::move(event));
-  expect(time);
-}
-
-Time FaultCalendar::run_until(Time horizon) {
-  while (!events_.empty()) {
-    if (const Time due = std::get<Time>(events_.begin()->first); due >= horizon) return due;
-    events_.extract(events_.begin()).mapped()();
-  }
-  return kForever;
-}
-
-FaultyStrand::FaultyStrand(Strand& strand, FaultCalendar& calendar)
+FaultyStrand::FaultyStrand(Strand& strand, u32 index, FaultCalendar& calendar, Border& border)
     : calendar_(calendar),
-      number_(calendar.add_strand()),
-      name_(fmt::format("{} > {}", strand.from(), strand.to())),
+      border_(border),
+      index_(index),
+      far_node_(strand.to().node),
+      name_(fmt::format("{} > {}", strand.from().name, strand.to().name)),
       delay_(strand.delay()),
       far_end_(strand.divert(*this)) {}
 
-void FaultyStrand::add_rule(FaultTally& tally, u64 seed, const QpDirectories& directories,
+void FaultyStrand::add_rule(FaultTally& tally, u64 seed, QpDirectories::View qps,
                             Matcher::QpOwner owner) {
   // A link between two hosts of one group is found from both ends. Add the rule only once.
   if (!rules_.empty() && &rules_.back().picker.tally() == &tally) return;
   const Rule& rule = rules_.emplace_back(Rule{{tally, seed, name_},
-                                              {tally.rule().match, directories, owner},
-                                              {tally.rule().after.match, directories, owner}});
+                                              {tally.rule().match, qps, owner},
+                                              {tally.rule().after.match, qps, owner}});
   needs_decoding_ = needs_decoding_ || !rule.match.matches_all() || !rule.trigger.matches_all();
 }
 
 void FaultyStrand::plan_outage(FaultTally& tally) {
   const Time at = *tally.rule().at;
   post(at, Order::kCut, [this, &tally, at] { fire_outage(tally, at); });
-  reverse_->cut(tally, at);
 }
 
 void FaultyStrand::receive(wire::Frame frame, Time arrival) {
@@ -80,18 +63,22 @@ void FaultyStrand::watch_for_trigger(Rule& rule, const DecodedFrame& frame, Time
 
   FaultTally& tally = rule.picker.tally();
   rule.picker.activate(now);
-  reverse_->activate_later(tally, now + delay_);
+  affect_reverse(ReverseEffect::Kind::kActivate, tally, now);
   if (params.cuts_link() && !params.is_selective()) {
     fire_outage(tally, now);
-    reverse_->cut(tally, now + delay_);
+    affect_reverse(ReverseEffect::Kind::kCut, tally, now);
   }
 }
 
-void FaultyStrand::activate_later(const FaultTally& tally, Time time) {
-  post(time, Order::kActivate, [this, &tally, time] {
+void FaultyStrand::affect_reverse(ReverseEffect::Kind kind, const FaultTally& tally, Time now) {
+  border_.send(far_node_, ReverseEffect{now + delay_, index_ ^ 1, tally.number(), kind});
+}
+
+void FaultyStrand::activate(const FaultTally& tally, Time from) {
+  post(from, Order::kActivate, [this, &tally, from] {
     for (Rule& rule : rules_) {
       if (&rule.picker.tally() == &tally && rule.picker.awaits_trigger())
-        rule.picker.activate(time);
+        rule.picker.activate(from);
     }
   });
 }
@@ -107,7 +94,7 @@ void FaultyStrand::fire(Rule& rule, const wire::Frame& frame, Time now) {
   if (target.copies == 0) tally.count_drop(now);
   if (tally.rule().cuts_link()) {
     cut(tally, now);
-    reverse_->cut(tally, now + delay_);
+    affect_reverse(ReverseEffect::Kind::kCut, tally, now);
   }
   for (u32 copy = 0; copy < target.copies; ++copy) {
     // Each copy gets its own buffer, since a switch may ECN-mark one copy and not the other.

@@ -61,12 +61,12 @@ bool Matcher::is_the_attempt(const DecodedFrame& frame) {
 
 bool Matcher::has_qp_and_psn(const DecodedFrame::Roce& packet) const {
   const wire::Bth& bth = packet.headers.bth;
-  const QpDirectory::Entry* receiver = find(packet.destination, bth.destination_qp);
+  const QpDirectory::Entry* receiver = qps_.find(packet.destination, bth.destination_qp);
   const QpDirectory::Entry* sender = nullptr;
   if (bth.service == wire::Service::kUd) {
-    sender = find(packet.source, packet.headers.deth.source_qp);
+    sender = qps_.find(packet.source, packet.headers.deth.source_qp);
   } else if (receiver != nullptr) {
-    sender = find(packet.source, receiver->remote_qp);
+    sender = qps_.find(packet.source, receiver->remote_qp);
   }
 
   // A notification, like a response, is addressed to the QP whose packets caused it.
@@ -78,11 +78,6 @@ bool Matcher::has_qp_and_psn(const DecodedFrame::Roce& packet) const {
   if (!params_.psn.has_value()) return true;
   return requester != nullptr && requester->first_psn &&
          ((bth.psn - *requester->first_psn) & kPsnMask) == *params_.psn;
-}
-
-const QpDirectory::Entry* Matcher::find(const wire::Gid& host, u32 qp_number) const {
-  const auto directory = directories_.find(host);
-  return directory != directories_.end() ? directory->second.find(qp_number) : nullptr;
 }
 
 }  // namespace qedsim::sim

@@ -3,14 +3,11 @@
 
 #include <deque>
 
-#include "sim/faults/qp_directory.h"
+#include "sim/faults/qp_directories.h"
 #include "sim/faults/rule.h"
 #include "sim/output/decode/decode.h"
 
 namespace qedsim::sim {
-
-/// The QP directory of each NIC, by the NIC's GID.
-using QpDirectories = std::map<wire::Gid, QpDirectory>;
 
 /// Counts how often each PSN has been seen in one stream of packets.
 class AttemptCounter {
@@ -29,8 +26,8 @@ class Matcher {
   /// The end of the connection whose QPs `match.qp` numbers.
   enum class QpOwner : u8 { kSender, kReceiver, kRequester };
 
-  Matcher(const MatchParams& params, const QpDirectories& directories, QpOwner owner)
-      : params_(params), directories_(directories), owner_(owner) {}
+  Matcher(const MatchParams& params, QpDirectories::View qps, QpOwner owner)
+      : params_(params), qps_(qps), owner_(owner) {}
 
   [[nodiscard]] bool matches_all() const { return matches_all_; }
   /// Call this exactly once for each frame, because it counts transmission attempts.
@@ -41,10 +38,9 @@ class Matcher {
 
   bool is_the_attempt(const DecodedFrame& frame);
   [[nodiscard]] bool has_qp_and_psn(const DecodedFrame::Roce& packet) const;
-  [[nodiscard]] const QpDirectory::Entry* find(const wire::Gid& host, u32 qp_number) const;
 
   const MatchParams& params_;
-  const QpDirectories& directories_;
+  QpDirectories::View qps_;
   QpOwner owner_;
   bool matches_all_ = params_.first_given() == nullptr;
   std::map<Stream, AttemptCounter> attempts_;

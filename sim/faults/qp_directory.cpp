@@ -10,22 +10,32 @@ const QpDirectory::Entry* QpDirectory::find(u32 qp_number) const {
   return known ? &entries_[index] : nullptr;
 }
 
-void QpDirectory::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
-  if (!ok) return;
+std::vector<QpDirectory::Change> QpDirectory::changes_by(const hsi::Ramrod& ramrod, ByteView data) {
+  using enum Change::Kind;
+  std::vector<Change> changes;
   const auto icid = static_cast<u16>(ramrod.cid);
-  using enum hsi::RamrodId;
-  if (ramrod.id() == kCreateUdQp) entry_for_new(icid);
-  std::vector<u32> destroyed = hsi::halves_destroyed_by(ramrod);
-  if (ramrod.id() == kDestroyUdQp) destroyed.push_back(icid);
-  for (const u32 half : destroyed) {
-    const u16 index = hsi::qp_index_of(static_cast<u16>(half));
-    if (index < entries_.size()) entries_[index].destroyed = true;
+  if (ramrod.id() == hsi::RamrodId::kCreateUdQp) changes.push_back({kUdQpCreated, icid});
+  if (ramrod.id() == hsi::RamrodId::kDestroyUdQp) changes.push_back({kDestroyed, icid});
+  for (const u32 half : hsi::halves_destroyed_by(ramrod)) {
+    changes.push_back({kDestroyed, static_cast<u16>(half)});
   }
   for (const hsi::CreatedHalf& half : hsi::halves_created_by(ramrod, data)) {
-    Entry& entry = entry_for_new(static_cast<u16>(half.icid));
-    entry.remote_qp = half.data.remote_qp;
-    if (hsi::is_requester(static_cast<u16>(half.icid))) entry.first_psn = half.data.first_psn;
+    changes.push_back(
+        {kHalfCreated, static_cast<u16>(half.icid), half.data.remote_qp, half.data.first_psn});
   }
+  return changes;
+}
+
+void QpDirectory::apply(const Change& change) {
+  if (change.kind == Change::Kind::kDestroyed) {
+    const u16 index = hsi::qp_index_of(change.icid);
+    if (index < entries_.size()) entries_[index].destroyed = true;
+    return;
+  }
+  Entry& entry = entry_for_new(change.icid);
+  if (change.kind != Change::Kind::kHalfCreated) return;
+  entry.remote_qp = change.remote_qp;
+  if (hsi::is_requester(change.icid)) entry.first_psn = change.first_psn;
 }
 
 /// The NIC learns of a QP only when the QP is connected. But ecore allocates the lowest free index,

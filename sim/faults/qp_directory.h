@@ -6,7 +6,7 @@ namespace qedsim::sim {
 
 /// The QPs of one NIC, learned from its ramrods. This lets a rule name a QP by its order of
 /// creation, and a PSN by its offset from the first PSN. A frame shows neither.
-class QpDirectory final : public BusListener {
+class QpDirectory {
  public:
   struct Entry {
     u32 ordinal = 0;
@@ -15,11 +15,23 @@ class QpDirectory final : public BusListener {
     bool destroyed = false;
   };
 
+  /// One effect of a ramrod that has succeeded.
+  struct Change {
+    enum class Kind : u8 { kUdQpCreated, kHalfCreated, kDestroyed };
+
+    Kind kind;
+    u16 icid;
+    u32 remote_qp = 0;
+    u32 first_psn = 0;
+  };
+
+  static std::vector<Change> changes_by(const hsi::Ramrod& ramrod, ByteView data);
+
+  void apply(const Change& change);
   /// Returns null if no such QP has ever existed.
   [[nodiscard]] const Entry* find(u32 qp_number) const;
 
  private:
-  void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
   Entry& entry_for_new(u16 icid);
 
   std::vector<Entry> entries_;  ///< By QP index.

@@ -19,11 +19,21 @@ struct Firing {
 /// The counters of one rule, summed over all the places where the rule is installed.
 class FaultTally final : public Component {
  public:
-  FaultTally(Component* parent, const FaultRule& rule)
-      : Component(parent, *rule.name), rule_(rule) {}
+  /// What one rank has counted.
+  struct Share {
+    void serialize(auto& archive) { archive(counts, first_fired); }
+
+    std::vector<u64> counts;
+    std::optional<Time> first_fired;
+  };
+
+  FaultTally(Component* parent, const FaultRule& rule, u32 number)
+      : Component(parent, *rule.name), rule_(rule), number_(number) {}
 
   [[nodiscard]] Time local_time() const override { return now_; }
   [[nodiscard]] const FaultRule& rule() const { return rule_; }
+  /// The rule's position in the scenario.
+  [[nodiscard]] u32 number() const { return number_; }
   [[nodiscard]] std::optional<Time> first_fired() const { return first_fired_; }
   [[nodiscard]] u64 matches() const { return *matched_; }
 
@@ -39,17 +49,29 @@ class FaultTally final : public Component {
   void count_firing(Time now, std::string_view place, const wire::Frame& frame = {}) {
     count(fired_, now);
     for (const auto& listener : listeners_) listener({now, rule_, place, frame});
-    // NICs run ahead of each other, so the first to report need not be the first in time.
-    first_fired_ = std::min(now, first_fired_.value_or(kForever));
+    note_firing(now);
+  }
+
+  [[nodiscard]] Share share() const {
+    Share own{.first_fired = first_fired_};
+    for (const Counter* counter : counters()) own.counts.push_back(**counter);
+    return own;
+  }
+  void add(const Share& other) {
+    for (std::size_t i = 0; i < other.counts.size(); ++i) *counters()[i] += other.counts[i];
+    if (other.first_fired) note_firing(*other.first_fired);
   }
 
  private:
+  /// NICs run ahead of each other, so the first to report need not be the first in time.
+  void note_firing(Time time) { first_fired_ = std::min(time, first_fired_.value_or(kForever)); }
   void count(Counter& counter, Time now) {
     now_ = now;
     ++counter;
   }
 
   const FaultRule& rule_;
+  u32 number_;
   Time now_{};
   std::optional<Time> first_fired_;
   mutable std::vector<std::function<void(const Firing&)>> listeners_;

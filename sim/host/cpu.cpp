@@ -23,6 +23,7 @@ void Cpu::spawn(std::function<void()> body) {
   }
   const u32 id = spare_.extract(spare_.begin()).value();
   threads_[id]->body = std::move(body);
+  threads_[id]->birth = births_++;
   make_due(id, now());
 }
 
@@ -113,23 +114,23 @@ void Cpu::block_until(Time due) {
 
 void Cpu::make_due(u32 id, Time due) {
   Thread& thread = *threads_[id];
-  due_.erase({thread.due, id});
+  due_.erase({thread.due, thread.birth});
   thread.due = due;
-  if (due != kForever) due_.emplace(due, id);
+  if (due != kForever) due_.emplace(std::pair(due, thread.birth), id);
   if (!running_) schedule_dispatch();
 }
 
 void Cpu::schedule_dispatch() {
-  if (!due_.empty()) agenda::notify_at(dispatch_, due_.begin()->first);
+  if (!due_.empty()) agenda::notify_at(dispatch_, due_.begin()->first.first);
 }
 
 void Cpu::dispatch() {
   if (running_ || due_.empty()) return;
   // DMA happens in the first delta cycle of an instant, so threads start from the second.
-  if (due_.begin()->first > now() || std::exchange(settled_at_, now()) != now()) {
+  if (due_.begin()->first.first > now() || std::exchange(settled_at_, now()) != now()) {
     return schedule_dispatch();
   }
-  running_ = due_.extract(due_.begin()).value().second;
+  running_ = due_.extract(due_.begin()).mapped();
   last_activity_ = now();
   Thread& thread = *threads_[*running_];
   if (!std::exchange(thread.has_process, true)) make_process(*running_);

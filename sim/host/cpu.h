@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <systemc>
@@ -12,7 +13,8 @@ namespace qedsim::sim {
 /// Runs the threads of every host, each as if it had a CPU core of its own.
 ///
 /// SystemC does not define the order of processes at one instant, so this class imposes one: first
-/// all DMA, then the threads in the order of their creation.
+/// all DMA, then the threads in the order of their creation. The order of one host's threads thus
+/// does not depend on which other hosts this process simulates.
 class Cpu final : public sc_core::sc_module, public platform::Cpu {
  public:
   /// All threads after the first `kThreadsWithLargeStacks` get stacks of `later_stack_bytes`.
@@ -39,6 +41,7 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
   struct Thread {
     sc_core::sc_event resume;
     std::function<void()> body;  ///< Empty while the thread is free for reuse.
+    u64 birth = 0;               ///< How many bodies were spawned before this one.
     Time due = kForever;
     bool woken = false;  ///< Its last wait was ended by `wake_all`, and not by the deadline.
     bool has_process = false;
@@ -57,7 +60,8 @@ class Cpu final : public sc_core::sc_module, public platform::Cpu {
   u64 later_stack_bytes_;
   std::vector<std::unique_ptr<Thread>> threads_;
   std::set<u32> spare_;
-  std::set<std::pair<Time, u32>> due_;
+  u64 births_ = 0;
+  std::map<std::pair<Time, u64>, u32> due_;  ///< The threads, by their `due` and their `birth`.
   std::optional<u32> running_;
   sc_core::sc_event dispatch_;
   Time settled_at_{-1};  ///< The latest instant whose first delta cycle has been skipped.

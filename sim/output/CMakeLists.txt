@@ -1,6 +1,6 @@
 qedsim_library(output
   FOLDERS recorders decode
-  USES qedsim::platform qedsim::transport qedsim::wire_rules
+  USES qedsim::platform qedsim::transport qedsim::wire_rules qedsim::ranks
   PRIVATE spdlog::spdlog ${PCAP_LIBRARY} qedsim_fst)
 
 # GTKWave's writer of FST, whose sources come with Verilator. They are not held to our lint or to

@@ -35,6 +35,7 @@ class DriverSpec final : public WorkloadSpec {
     for (const u32 index : hosts_) usage.use(index, {HostPart::kQueuePairs, HostPart::kInterrupts});
   }
   [[nodiscard]] double planned_messages() const override { return 0; }
+  [[nodiscard]] std::optional<std::vector<u32>> nodes_used() const override { return hosts_; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 
   [[nodiscard]] const std::vector<u32>& hosts() const { return hosts_; }

@@ -11,6 +11,7 @@ class Histogram {
  public:
   void add(Time sample);
   void merge(const Histogram& other);
+  void serialize(auto& archive) { archive(buckets_, count_, min_, max_); }
 
   [[nodiscard]] u64 count() const { return count_; }
   // These three need at least one sample.

@@ -92,6 +92,7 @@ class LinuxSpec final : public CommandSpec {
     if (*gdb) usage.ignore(spin_limit, "with gdb, which may stop the kernel for any time");
   }
   [[nodiscard]] bool uses_all_nics() const override { return true; }
+  [[nodiscard]] std::optional<std::vector<u32>> nodes_used() const override { return hosts_; }
   [[nodiscard]] const Param<Flag>& debugger_key() const override { return gdb; }
   [[nodiscard]] std::unique_ptr<Workload> instantiate(const Site& site) const override;
 

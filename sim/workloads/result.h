@@ -13,6 +13,9 @@ namespace qedsim::sim {
 struct FlowResult {
   /// Adds what the flow's other end has seen.
   void merge(const FlowResult& other);
+  void serialize(auto& archive) {
+    archive(from, to, qp, index, bytes, start, finish, ideal, status, failed_at);
+  }
 
   std::string from;
   std::string to;
@@ -34,6 +37,10 @@ struct WorkloadResult {
   void add_message(Time message_latency, const StageTimes& stages);
   /// Adds the result of another half. The status stays empty unless both have ended.
   void merge(const WorkloadResult& other);
+  void serialize(auto& archive) {
+    archive(status, failed_at, messages, bytes, mismatched_bytes, latency, stage_totals, flows,
+            extras, extra_counts, extra_rates, extra_words, local);
+  }
 
   std::string status;  ///< Empty until it has ended; then `ok`, or the cause of its failure.
   /// If several halves have failed, the earliest failure is the one that is reported.

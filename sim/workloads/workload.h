@@ -26,7 +26,7 @@ struct Site {
   [[nodiscard]] const verbs::PortAddress& address_of(u32 node) const;
 
   platform::Cpu& cpu;
-  /// A half may use only its own host.
+  /// A half may use only its own host. The hosts of other ranks are null.
   std::span<const std::unique_ptr<Host>> hosts;
   std::span<const HostSpec> host_specs;
   std::filesystem::path output_folder;
@@ -145,6 +145,10 @@ class WorkloadSpec : public ParamGroup {
   [[nodiscard]] virtual double planned_messages() const = 0;
   /// Called once for each half, or once in all if `plan` has added none.
   [[nodiscard]] virtual std::unique_ptr<Workload> instantiate(const Site& site) const = 0;
+
+  /// For a workload that is one object: the nodes whose hosts it uses, which then stay on one rank.
+  /// By default it may use any host.
+  [[nodiscard]] virtual std::optional<std::vector<u32>> nodes_used() const { return std::nullopt; }
 
   /// Empty for a workload that is one object, which may use all of its hosts directly.
   [[nodiscard]] const HalfPlan& halves() const { return halves_; }

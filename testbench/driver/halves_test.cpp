@@ -22,7 +22,8 @@ class OutOfBand : public testing::Test {
   void note(std::string_view what) { log_ += fmt::format("{}@{} ", what, cpu_.now() / 1ns); }
 
   Cpu cpu_{"cpu"};
-  Channel channel_{cpu_, 100ns};
+  Border border_;
+  Channel channel_{cpu_, border_, 100ns};
   std::string log_;
 };
 

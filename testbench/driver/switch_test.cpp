@@ -35,8 +35,9 @@ TEST(Switches, BroadcastReachesEveryOtherHostOfAFatTreeOnce) {
   std::vector<Fabric::Station> stations;
   for (u8 host = 0; host < kHosts; ++host)
     stations.push_back({"", &ports[host], {2, 0, 0, 0, 0, host}});
-  const Fabric fabric(params, layout, stations, 1, {});
-  for (const auto& hub : fabric.switches()) hub->stop_at(1s);
+  Border border;
+  const Fabric fabric(params, layout, stations, border, 1, {});
+  for (const auto& [node, hub] : fabric.switches()) hub->stop_at(1s);
   sc_core::sc_start(sc_core::SC_ZERO_TIME);
 
   Bytes<wire::kMinFrameBytes> frame{};
@@ -76,8 +77,9 @@ TEST_P(FullLossyPort, ServesEqualSendersEvenlyWhateverTheirPhase) {
   std::vector<Fabric::Station> stations;
   for (u8 host = 0; host <= senders; ++host)
     stations.push_back({"", &ports[host], {2, 0, 0, 0, 0, host}});
-  const Fabric fabric(params, layout, stations, 1, {});
-  for (const auto& hub : fabric.switches()) hub->stop_at(1s);
+  Border border;
+  const Fabric fabric(params, layout, stations, border, 1, {});
+  for (const auto& [node, hub] : fabric.switches()) hub->stop_at(1s);
   sc_core::sc_start(sc_core::SC_ZERO_TIME);
 
   Bytes<1082> frame{};

@@ -67,7 +67,7 @@ Json simulate(const Trial& trial) {
   const bool was_cut = trial.is_cut_short && simulation.ending() == Simulation::Ending::kTimeout;
   if (simulation.ending() != Simulation::Ending::kFinished && !was_cut)
     complaints.push_back(fmt::format("the run has ended as {}", name_of(simulation.ending())));
-  for (const Checkers& checkers : simulation.checkers()) {
+  for (const auto& [node, checkers] : simulation.checkers()) {
     for (const Checker* checker : checkers.all()) {
       if (checker->violations() != 0)
         complaints.push_back(fmt::format("{}: {}", checker->path(), checker->first_violation()));

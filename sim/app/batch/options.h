@@ -23,8 +23,11 @@ struct BatchOptions {
   bool coverage = false;
   std::string seed;
   u32 seeds = 1;
-  /// How many runs execute in parallel. 0 means one for each core, or as many as Slurm allows.
+  /// How many runs execute in parallel. 0 means as many as there are cores for, or as many as Slurm
+  /// allows.
   u32 jobs = 0;
+  /// The processes of each run.
+  u32 ranks = 1;
   std::string wall_limit;
   std::string output_folder;
   bool quiet = false;

@@ -125,6 +125,7 @@ Command Runner::command(const Run& run, const Command& extra) const {
   append(command, run.snapshot.empty() ? scenario_arguments(run) : Command{absolute(run.snapshot)});
   append(command, {"--seed", std::to_string(run.seed), "--quiet", "--out", absolute(run.folder)});
   if (wall_limit_) append(command, {"--wall-limit", format_time(*wall_limit_)});
+  if (options_.ranks != 1) append(command, {"--ranks", std::to_string(options_.ranks)});
   if (run.records_coverage) command.emplace_back("--coverage");
   append(command, extra);
   return command;
@@ -147,8 +148,9 @@ void Runner::run_all(Processes& processes, std::span<Run* const> runs, const Com
   std::vector<Command> commands;
   commands.reserve(runs.size());
   for (const Run* run : runs) commands.push_back(command(*run, extra));
-  const u32 at_once =
-      options_.jobs != 0 ? options_.jobs : std::max(1U, std::thread::hardware_concurrency());
+  const u32 at_once = options_.jobs != 0
+                          ? options_.jobs
+                          : std::max(1U, std::thread::hardware_concurrency() / options_.ranks);
   const Time limit =
       std::min(wall_limit_.value_or(kForever), kForever - kGracePeriod) + kGracePeriod;
 

@@ -172,7 +172,7 @@ bool SlurmArray::has_earlier_job() {
   return queue == Queue::kHasJob || (queue == Queue::kSilent && earlier);
 }
 
-std::string SlurmArray::submit(std::span<const Command> commands, u32 at_once) {
+std::string SlurmArray::submit(std::span<const Command> commands, u32 at_once, u32 cores) {
   const std::size_t tasks = std::min(commands.size(), kMaxTasks);
   make_folder(folder_);
   receipts_ = make_receipts_folder(shared_folder_);
@@ -188,6 +188,7 @@ std::string SlurmArray::submit(std::span<const Command> commands, u32 at_once) {
                            array, sim::shell_word((shared_folder_ / "runs.sh").string())));
   // Repeat the script's options on the command line, since SBATCH_ variables override the script.
   Command sbatch{"sbatch", array, "--open-mode=append", "--output=" + escape_slurm_patterns(log())};
+  if (cores != 1) sbatch.push_back(fmt::format("--cpus-per-task={}", cores));
   sbatch.insert(sbatch.end(), options_.begin(), options_.end());
   sbatch.insert(sbatch.end(), {"--parsable", "--ignore-pbs", "--job-name=" + name_,
                                "--chdir=" + shared_folder_.string(), shared_folder_ / "job.sh"});

@@ -21,8 +21,9 @@ class SlurmArray {
   /// number counts as a yes.
   bool has_earlier_job();
   /// Returns the job's number, and its cluster if it has one. `at_once` limits the tasks that run
-  /// in parallel; with 0, Slurm decides. Throws an InputError if sbatch fails.
-  std::string submit(std::span<const Command> commands, u32 at_once);
+  /// in parallel; with 0, Slurm decides. Each task gets `cores` cores of one node. Throws an
+  /// InputError if sbatch fails.
+  std::string submit(std::span<const Command> commands, u32 at_once, u32 cores);
   /// Calls `done` for each submitted command that has ended since the last call, and returns
   /// whether all have ended. A command whose task Slurm killed is never reported.
   bool gather(const Processes::Done& done);

@@ -233,7 +233,7 @@ void Sweep::run_on_slurm(Processes& processes) {
   std::vector<Command> commands;
   commands.reserve(trials.size());
   for (const Trial* trial : trials) commands.push_back(runner_.command(trial->run));
-  const std::string job = array.submit(commands, options_.jobs);
+  const std::string job = array.submit(commands, options_.jobs, options_.ranks);
   if (!processes.interrupted())
     print_line(fmt::format("{} runs are Slurm job {}", trials.size(), job));
 

@@ -1,5 +1,6 @@
 # This is an object library, so that the linker takes our `main` and not SystemC's.
-qedsim_library(main OBJECT USES qedsim::run PRIVATE qedsim::batch $<BUILD_INTERFACE:CLI11::CLI11>)
+qedsim_library(main OBJECT USES qedsim::run 
+               PRIVATE qedsim::batch qedsim::mpi $<BUILD_INTERFACE:CLI11::CLI11>)
 # CLI11 makes main.cpp slow to compile, so a change to a command should not rebuild it.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

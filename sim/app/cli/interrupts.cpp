@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "sim/app/cli/run_command.h"
+#include "sim/ranks/mpi/launcher.h"
 
 namespace qedsim::cli {
 namespace {
@@ -14,11 +15,12 @@ namespace {
 using SteadyClock = std::chrono::steady_clock;
 
 std::atomic<SteadyClock::time_point> first_interrupt;
+std::atomic<bool> is_asked_to_stop;
 
 /// `timeout` and job schedulers signal the process and then its group, so signals within a second
 /// count as one.
 void note_interrupt(int /*number*/) {
-  if (!is_interrupted()) first_interrupt = SteadyClock::now();
+  if (first_interrupt.load() == SteadyClock::time_point{}) first_interrupt = SteadyClock::now();
   if (SteadyClock::now() - first_interrupt.load() >= std::chrono::seconds(1)) _exit(kInterrupted);
 }
 
@@ -31,6 +33,13 @@ void defer_interrupts() {
   if (std::signal(SIGHUP, &note_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 
-bool is_interrupted() { return first_interrupt.load() != SteadyClock::time_point{}; }
+void defer_interrupts_of_rank() {
+  defer_interrupts();
+  std::signal(sim::kInterruptOfRanks, [](int) { is_asked_to_stop = true; });
+}
+
+bool is_interrupted() {
+  return is_asked_to_stop || first_interrupt.load() != SteadyClock::time_point{};
+}
 
 }  // namespace qedsim::cli

@@ -16,6 +16,7 @@
 #include "sim/linux/kernel_build.h"
 #include "sim/output/decode/check_capture.h"
 #include "sim/output/decode/decode_capture.h"
+#include "sim/ranks/ranks.h"
 #include "sim/scenario/built_in.h"
 #include "sim/scenario/schema.h"
 #include "sim/scenario/tables/text_file.h"
@@ -77,6 +78,9 @@ void add_scenario_options(CLI::App& command, RunArguments& arguments) {
 void add_run_options(CLI::App& run, RunArguments& arguments) {
   run.add_option("--out", arguments.output_folder, "The output folder; by default out/NAME")
       ->type_name("DIR");
+  run.add_option("--ranks", arguments.ranks,
+                 "Spreads the run over N processes, or over those that mpirun or srun has started")
+      ->type_name("N|mpi");
   run.add_flag("--pcap", arguments.pcap, "Captures the frames at each NIC");
   run.add_flag("--vcd", arguments.vcd, "Writes waveforms as VCD, and views for GTKWave");
   run.add_flag("--fst", arguments.fst, "Writes them as FST, which is much smaller");
@@ -154,6 +158,9 @@ CLI::App* add_sweep(CLI::App& app, batch::SweepOptions& options) {
   add_repeatable(*sweep, "--metric", "PATH", options.metrics,
                  "A field of results.json; by default goodput, latency and losses");
   add_batch_options(*sweep, options, "out/NAME-sweep", "no limit");
+  sweep->add_option("--ranks", options.ranks, "Spreads each run over N processes")
+      ->check(CLI::Range(1U, sim::kMaxRanks).description(""))
+      ->type_name("N");
   CLI::Option* slurm = sweep->add_flag("--slurm", options.slurm, "Runs it as a Slurm job array");
   add_repeatable(*sweep, "--slurm-option", "OPTION", options.slurm_options,
                  "For sbatch, as in --slurm-option=--partition=sim")
@@ -272,6 +279,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kPassed : kBadInput;
   }
+  arguments.command_line.assign(argv + 1, argv + argc);
   if (*run) return run_command(arguments);
   if (*check) return check_command(arguments);
   if (*list) return list_command();

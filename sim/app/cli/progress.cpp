@@ -1,7 +1,6 @@
 #include "sim/app/cli/progress.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "sim/app/cli/summary.h"
 
@@ -14,8 +13,7 @@ constexpr std::string_view kEraseLine = "\033[K";
 }  // namespace
 
 ProgressBar::ProgressBar(bool wanted)
-    : enabled_(wanted && isatty(STDERR_FILENO) != 0),
-      next_draw_(std::chrono::steady_clock::now() + kRedrawInterval) {}
+    : enabled_(wanted), next_draw_(std::chrono::steady_clock::now() + kRedrawInterval) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) fmt::print(stderr, "{}", kEraseLine);

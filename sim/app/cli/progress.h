@@ -6,7 +6,7 @@
 
 namespace qedsim::cli {
 
-/// A progress bar on standard error. It appears only on a terminal, and not for very short runs.
+/// A progress bar on standard error. It does not appear for very short runs.
 class ProgressBar {
  public:
   explicit ProgressBar(bool wanted);

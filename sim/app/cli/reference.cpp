@@ -89,8 +89,8 @@ std::string markdown_reference() {
   const auto smc_counters = smc::Node::of(*simulation.hosts().front());
   Table counters{{"Counter", "Counts"}};
   Table levels{{"Signal", "Shows"}};
-  add_signals(*simulation.roots().front(), "HOST", counters, levels);
-  add_signals(*simulation.roots().back(), "SWITCH", counters, levels);
+  add_signals(*simulation.roots().begin()->second, "HOST", counters, levels);
+  add_signals(*simulation.roots().rbegin()->second, "SWITCH", counters, levels);
 
   return fmt::format(R"(# Reference
 

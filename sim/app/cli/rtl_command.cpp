@@ -17,7 +17,7 @@ void choose_twins(const RunArguments& arguments, sim::Scenario& scenario) {
   };
   for (const rtl::TwinChoice& choice : scenario.twins) {
     if (choice.block == "rate_limiter" && !arguments.series.empty()) {
-      fmt::print(stderr, "qedsim: a twin of rate_limiter gives --series no rates or alphas\n");
+      scenario.warnings.emplace_back("a twin of rate_limiter gives --series no rates or alphas");
     }
     add_inputs(choice);
   }

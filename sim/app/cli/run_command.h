@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@ enum ExitStatus : int {
   kFailed = 1,
   kBadInput = 2,
   kInternalFault = 3,
+  kFailedOnRanks = 64,  ///< Only between ranks and the qedsim that has started them.
   kInterrupted = 130,
 };
 
@@ -36,6 +38,10 @@ struct RunArguments {
   std::string vectors;
   bool coverage = false;
   std::vector<std::string> kernel;
+  std::string ranks;
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  /// All the words after the program's name, with which ranks are started.
+  std::vector<std::string> command_line;
 };
 
 ExitStatus run_command(const RunArguments& arguments);

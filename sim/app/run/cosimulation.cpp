@@ -1,10 +1,52 @@
 #include "sim/app/run/cosimulation.h"
 
-#include "sim/rtl_peer/design_spec.h"
-
 #include <fmt/format.h>
 
+#include "sim/ranks/gather.h"
+#include "sim/rtl_peer/design_spec.h"
+
 namespace qedsim::sim {
+namespace {
+
+using Activities = std::map<std::string, rtl::Activity>;
+
+Activities activity_of_all_ranks(const rtl::Cosimulation& twins, const Simulation& simulation) {
+  Activities all;
+  for (const Activities& some : share(simulation.ranks(), twins.activity(simulation.end_time()))) {
+    for (const auto& [block, activity] : some) all[block] += activity;
+  }
+  return all;
+}
+
+Json activity_json(const Activities& activities) {
+  Json json = Json::object();
+  for (const auto& [block, activity] : activities) {
+    json[block] = {{"cycles", activity.cycles},
+                   {"transfers", activity.transfers()},
+                   {"ports", activity.port_transfers}};
+    if (activity.skipped_cycles) json[block]["skipped_cycles"] = *activity.skipped_cycles;
+    if (activity.held_beats) json[block]["held_beats"] = *activity.held_beats;
+  }
+  return json;
+}
+
+/// Stops all twins. Returns the first failure on any rank, if there is one.
+std::vector<std::string> stop_twins(rtl::Cosimulation& twins, const Simulation& simulation) {
+  Ranks& ranks = simulation.ranks();
+  const bool is_stalled = simulation.ending() == Simulation::Ending::kStalled;
+  const Time end = is_stalled ? kForever : simulation.end_time();
+  // A seat that has failed starves the others, which must not be blamed for what they then lack.
+  const Time own = twins.finish(ranks.any(twins.has_failed()) ? Time{} : end);
+  const std::vector<Time> times = share(ranks, own);
+  std::vector<std::string> failure;
+  if (own != kForever && std::ranges::min_element(times) - times.begin() == ranks.own()) {
+    failure.push_back(twins.report_failure(own));
+  }
+  gather(ranks, failure);
+  return failure;
+}
+
+}  // namespace
 
 rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOptions options) {
   return {std::move(options), *scenario.seed,
@@ -14,6 +56,7 @@ rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOpt
 void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation) {
   const Scenario& scenario = simulation.scenario();
   for (std::size_t i = 0; i < scenario.hosts.size(); ++i) {
+    if (!simulation.hosts()[i]) continue;
     std::vector<const rtl::TwinChoice*> choices;
     for (const rtl::TwinChoice& choice : scenario.twins) {
       if (is_for(choice, scenario.hosts[i])) choices.push_back(&choice);
@@ -22,35 +65,45 @@ void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation) {
     for (Adapter& adapter : host.adapters())
       twins.populate(adapter.nic, host.params().nic, choices);
   }
-  for (std::size_t i = 0; i < scenario.designs.size(); ++i) {
-    const DesignSpec& design = *scenario.designs[i];
-    DesignPort& port = *simulation.design_ports()[i];
-    port.attach(twins.add_design(design.name, port.path(), design.sources, design.setup));
+  for (const auto& [index, port] : simulation.design_ports()) {
+    const DesignSpec& design = *scenario.designs[index];
+    port->attach(twins.add_design(design.name, port->path(), design.sources, design.setup));
   }
 }
 
-void finish_twins(rtl::Cosimulation& twins, const Simulation& simulation, Json& results) {
-  const bool is_stalled = simulation.ending() == Simulation::Ending::kStalled;
-  if (const auto failure = twins.finish(is_stalled ? kForever : simulation.end_time())) {
-    results["passed"] = false;
-    results["failures"].insert(results["failures"].begin(), *failure);
-  }
-  for (const std::string& failure : twins.conclude(simulation.end_time())) {
-    results["passed"] = false;
-    results["failures"].push_back(failure);
-  }
+std::set<std::string> files_of_twins(const rtl::Cosimulation& twins, Ranks& ranks) {
+  std::set<std::string> names;
+  for (const auto& some : share(ranks, twins.file_names())) names.insert(some.begin(), some.end());
+  return names;
 }
 
-Json activity_json(const rtl::Cosimulation& twins, Time end) {
-  Json json = Json::object();
-  for (const auto& [block, activity] : twins.activity(end)) {
-    json[block] = {{"cycles", activity.cycles},
-                   {"transfers", activity.transfers()},
-                   {"ports", activity.port_transfers}};
-    if (activity.skipped_cycles) json[block]["skipped_cycles"] = *activity.skipped_cycles;
-    if (activity.held_beats) json[block]["held_beats"] = *activity.held_beats;
+void start_twins(rtl::Cosimulation& twins, Ranks& ranks, const std::filesystem::path& folder) {
+  twins.open_files(folder);
+  std::map<std::string, std::string> views = twins.views();
+  gather(ranks, views);
+  for (const auto& [name, text] : views) replace_file(folder / name, text);
+}
+
+Json finish_twins(rtl::Cosimulation& twins, const Simulation& simulation,
+                  const OutputFolder& output, Json& results) {
+  Ranks& ranks = simulation.ranks();
+  Json& failures = results["failures"];
+  for (const std::string& first : stop_twins(twins, simulation)) {
+    failures.insert(failures.begin(), first);
   }
-  return json;
+  const Activities done = activity_of_all_ranks(twins, simulation);
+  // A twin that fails cuts the run short, and that explains any lack of transfers.
+  std::map<std::string, std::string> by_block =
+      twins.conclude(simulation.end_time(), done, ranks.any(twins.has_failed()));
+  gather(ranks, by_block);
+  for (const auto& [block, failure] : by_block) failures.push_back(failure);
+  results["passed"] = failures.empty();
+
+  if (std::optional<rtl::Coverage> coverage = twins.coverage()) {
+    gather(ranks, *coverage, [](rtl::Coverage& all, const rtl::Coverage& more) { all.add(more); });
+    output.write(rtl::Coverage::kFileName, coverage->text());
+  }
+  return activity_json(done);
 }
 
 std::string digest_of_users_rtl(const Scenario& scenario) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rtl/seat/cosimulation.h"
-#include "sim/app/run/results.h"
+#include "sim/app/run/output_folder.h"
 
 namespace qedsim::sim {
 
@@ -13,12 +13,17 @@ rtl::Cosimulation cosimulation_of(const Scenario& scenario, rtl::CosimulationOpt
 /// names, and each design behind its port.
 void seat_twins(rtl::Cosimulation& twins, const Simulation& simulation);
 
-/// Closes the twins' files and runs their `final` blocks. If a twin has failed, its failure is
-/// listed first among the run's failures.
-void finish_twins(rtl::Cosimulation& twins, const Simulation& simulation, Json& results);
+/// Collective. The names of the files that the twins of any rank may write.
+std::set<std::string> files_of_twins(const rtl::Cosimulation& twins, Ranks& ranks);
 
-/// Returns the value of the key `rtl` in `run.json`.
-Json activity_json(const rtl::Cosimulation& twins, Time end);
+/// Collective. Opens the twins' own files, and writes their views.
+void start_twins(rtl::Cosimulation& twins, Ranks& ranks, const std::filesystem::path& folder);
+
+/// Collective. Closes the twins' files, runs their `final` blocks and writes their coverage. If a
+/// twin has failed, its failure is listed first among the run's failures. Returns the value of the
+/// key `rtl` in `run.json`.
+Json finish_twins(rtl::Cosimulation& twins, const Simulation& simulation,
+                  const OutputFolder& output, Json& results);
 
 /// Returns a digest of the user's RTL blocks. Any edit that changes a block changes the digest,
 /// even an edit in a file that the scenario does not name.

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "sim/ranks/gather.h"
+
 namespace qedsim::sim {
 namespace {
 
@@ -55,10 +57,26 @@ std::string record_text(Json record) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path path, Names names, std::span<const InputFile> inputs,
-                           const Notice& notice)
-    : path_(std::move(path)), names_(std::move(names)) {
+OutputFolder::OutputFolder(Ranks& ranks, fs::path path, Names names,
+                           std::span<const InputFile> inputs, const Notice& notice)
+    : ranks_(ranks), path_(std::move(path)), names_(std::move(names)) {
   names_.insert({kRecordName, kResultsName});
+  if (ranks.is_first()) take_over(inputs, notice);
+  ranks.meet();
+  if (!ranks.is_first()) join(notice);
+  // All ranks append to one journal, but not before all have read it.
+  ranks.meet();
+}
+
+void OutputFolder::join(const Notice& notice) {
+  if (std::error_code absent; !fs::exists(path_ / kJournalName, absent)) {
+    throw InputError(fmt::format("rank {} does not see '{}'; all ranks must share that folder",
+                                 ranks_.own(), path_.string()));
+  }
+  ledger_.emplace(path_, kJournalName, notice);
+}
+
+void OutputFolder::take_over(std::span<const InputFile> inputs, const Notice& notice) {
   check_names(inputs);
   make_folder(path_);
   lock();
@@ -79,17 +97,20 @@ OutputFolder::OutputFolder(fs::path path, Names names, std::span<const InputFile
 }
 
 void OutputFolder::write(const fs::path& name, std::string_view text) const {
-  replace_file(path_ / name, text);
+  if (ranks_.is_first()) replace_file(path_ / name, text);
 }
 
 void OutputFolder::finish(const Json& results, Json record) {
-  const std::string text = text_of(results);
-  std::map<std::string, std::string> files{{kResultsName, Fingerprint::of(text).text()}};
+  std::map<std::string, std::string> files;
   names_.insert(ledger_->delegated().begin(), ledger_->delegated().end());
   for (const fs::path& name : names_) {
     const std::optional<Fingerprint> written = ledger_->written(path_ / name);
     if (written && name != kRecordName) files[name] = written->text();
   }
+  gather(ranks_, files);
+  if (!ranks_.is_first()) return;
+  const std::string text = text_of(results);
+  files[kResultsName] = Fingerprint::of(text).text();
   record["files"] = Json::object_t(files.begin(), files.end());
   write(kRecordName, record_text(std::move(record)));
   write(kResultsName, text);

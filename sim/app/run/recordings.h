@@ -15,7 +15,7 @@ namespace qedsim::sim {
 
 /// The recorders of a run's ports, queues and requests. Only the requested recorders are attached,
 /// so the others cost nothing. This object must outlive the simulation, whose parts still report to
-/// it while they are destroyed.
+/// it while they are destroyed. All its calls are collective.
 class Recordings final : public Recorder {
  public:
   /// The names of the files that these options produce.
@@ -29,13 +29,15 @@ class Recordings final : public Recorder {
   void write_before(Time time) override;
   void close() override;
   /// Writes the files that summarize the run: the frame digests and the report.
-  void conclude(const Json& results) const;
+  void conclude(const Json& results);
 
  private:
   template <class Kind, class... Arguments>
   Kind* add_recorder(Arguments&&... arguments);
   void watch_nic(u32 node, const RecordingOptions& options);
-  void sample(Domain& domain, std::optional<Time> interval);
+  void sample(u32 position, Domain& domain, std::optional<Time> interval);
+  void write_digests();
+  void write_report(const Json& results);
 
   const Simulation& simulation_;
   std::filesystem::path folder_;
@@ -46,8 +48,10 @@ class Recordings final : public Recorder {
   WireMisses* misses_ = nullptr;
   std::optional<History> history_;
 
-  std::deque<std::pair<std::string, FrameDigest>> digests_;
-  std::deque<RequestTracker> trackers_;
+  bool has_digests_;
+  // These two are by the NICs' nodes.
+  std::map<u32, FrameDigest> digests_;
+  std::map<u32, RequestTracker> trackers_;
   std::deque<SeriesSource> sources_;
   std::map<const Domain*, LoadProbe> probes_;
 };

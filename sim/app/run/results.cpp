@@ -1,7 +1,9 @@
 #include "sim/app/run/results.h"
 
+#include "sim/app/run/counters.h"
 #include "sim/app/run/stall_report.h"
 #include "sim/output/report/slowdown.h"
+#include "sim/ranks/gather_json.h"
 
 namespace qedsim::sim {
 namespace {
@@ -11,35 +13,6 @@ i64 whole_nanoseconds(Time time) {
 }
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
-
-/// Reserves room in a JSON object, and returns its vector of members. An ordered object is a
-/// vector, so `[]` searches all of it, and growing copies every member.
-Json::object_t& reserve_members(Json& object, std::size_t members) {
-  auto& list = object.get_ref<Json::object_t&>();
-  list.reserve(members);
-  return list;
-}
-
-Json counters_of(const Component& component) {
-  Json json = Json::object();
-  reserve_members(json, component.counters().size() + component.parts().size());
-  for (const Counter* counter : component.counters())
-    json[std::string(counter->name())] = **counter;
-  for (const Component* part : component.parts()) json[part->label()] = counters_of(*part);
-  return json;
-}
-
-/// Sums the counters whose names start with `prefix`, over `components` and all their parts.
-u64 total_of(std::span<Component* const> components, std::string_view prefix) {
-  u64 total = 0;
-  for (const Component* component : components) {
-    for (const Counter* counter : component->counters()) {
-      if (counter->name().starts_with(prefix)) total += **counter;
-    }
-    total += total_of(component->parts(), prefix);
-  }
-  return total;
-}
 
 Json slowdown_json(const std::vector<FlowResult>& flows) {
   std::vector<double> sorted;
@@ -121,6 +94,15 @@ void judge_checker(const Checker& checker, std::vector<std::string>& failures) {
                                  more != 0 ? fmt::format(", and {} more", more) : ""));
 }
 
+void judge_nics(const Simulation& simulation, std::vector<std::string>& failures) {
+  std::map<u32, std::vector<std::string>> by_nic;
+  for (const auto& [node, checkers] : simulation.checkers()) {
+    for (const Checker* checker : checkers.all()) judge_checker(*checker, by_nic[node]);
+  }
+  gather(simulation.ranks(), by_nic);
+  for (auto& [node, found] : by_nic) std::ranges::move(found, std::back_inserter(failures));
+}
+
 void judge_faults(const Faults& faults, std::vector<std::string>& failures) {
   for (const FaultTally& tally : faults.tallies()) {
     if (tally.first_fired() || *tally.rule().optional) continue;
@@ -134,23 +116,47 @@ void judge_extensions(const Simulation& simulation, std::vector<std::string>& fa
   wire::Extensions used;
   wire::Extensions unmatched;
   for (const auto& host : simulation.hosts()) {
+    if (!host) continue;
     for (Adapter& adapter : host->adapters()) {
       if (!adapter.device) continue;
       used = used | adapter.device->extensions().used();
       unmatched = unmatched | adapter.device->extensions().unmatched();
     }
   }
-  const auto fail = [&](std::string_view key) {
+  Ranks& ranks = simulation.ranks();
+  const auto judge_one = [&](bool wire::Extensions::*extension, std::string_view key) {
+    if (!ranks.any(unmatched.*extension) || ranks.any(used.*extension)) return;
     failures.push_back(fmt::format("{} had no effect on any QP; both ends must have it", key));
   };
-  if (unmatched.without(used).selective_repeat) fail("nic.recovery");
-  if (unmatched.without(used).feedback) fail("nic.congestion.algorithm");
+  judge_one(&wire::Extensions::selective_repeat, "nic.recovery");
+  judge_one(&wire::Extensions::feedback, "nic.congestion.algorithm");
+}
+
+/// Adds the counters of each host, switch and design in a cable.
+void add_parts(const Simulation& simulation, Json& results) {
+  std::map<u32, std::pair<std::string, Json>> parts;
+  for (const auto& [position, root] : simulation.roots()) {
+    if (root != &simulation.faults()) parts[position] = {root->label(), counters_of(*root)};
+  }
+  gather(simulation.ranks(), parts);
+  const FabricLayout& layout = simulation.scenario().layout;
+  auto& hosts = reserve_members(results["hosts"], layout.machines());
+  auto& switches = reserve_members(results["switches"], layout.nodes() - layout.hosts());
+  Json designs;
+  for (auto& [position, part] : parts) {
+    if (position >= layout.nodes()) {
+      designs[part.first] = std::move(part.second);
+    } else {
+      (layout.is_host(position) ? hosts : switches).emplace_back(std::move(part));
+    }
+  }
+  if (!designs.empty()) results["inline"] = std::move(designs);
 }
 
 }  // namespace
 
 Json collect_results(const Simulation& simulation) {
-  const std::vector<Component*> roots = simulation.roots();
+  const CounterTotals totals(simulation);
   const bool is_repeatable =
       std::ranges::none_of(simulation.scenario().hosts, &HostSpec::follows_wall_clock);
   Json results{{"version", kResultsVersion},
@@ -163,13 +169,13 @@ Json collect_results(const Simulation& simulation) {
                {"workloads", Json::object()},
                {"faults", Json::object()},
                {"totals",
-                {{"data_packets", total_of(roots, "data_packets")},
-                 {"retransmits", total_of(roots, "retransmits")},
-                 {"drops", total_of(roots, "dropped_")},
-                 {"ecn_marks", total_of(roots, "ecn_marks")},
-                 {"cnps", total_of(roots, "cnps")},
-                 {"pfc_pauses", total_of(roots, "pfc_pauses")}}},
-               {"drops", drops_by_reason(roots)},
+                {{"data_packets", totals.sum_of("data_packets")},
+                 {"retransmits", totals.sum_of("retransmits")},
+                 {"drops", totals.sum_of("dropped_")},
+                 {"ecn_marks", totals.sum_of("ecn_marks")},
+                 {"cnps", totals.sum_of("cnps")},
+                 {"pfc_pauses", totals.sum_of("pfc_pauses")}}},
+               {"drops", totals.drops_by_reason()},
                {"stall", stall_json(simulation)},
                {"hosts", Json::object()},
                {"switches", Json::object()}};
@@ -181,15 +187,7 @@ Json collect_results(const Simulation& simulation) {
   for (const FaultTally& tally : simulation.faults().tallies()) {
     faults.emplace_back(tally.label(), fault_json(tally));
   }
-  auto& hosts = reserve_members(results["hosts"], simulation.hosts().size());
-  for (const auto& host : simulation.hosts()) hosts.emplace_back(host->label(), counters_of(*host));
-  auto& switches = reserve_members(results["switches"], simulation.fabric().switches().size());
-  for (const auto& hub : simulation.fabric().switches()) {
-    switches.emplace_back(hub->label(), counters_of(*hub));
-  }
-  for (const auto& port : simulation.inline_ports()) {
-    results["inline"][port->label()] = counters_of(*port);
-  }
+  add_parts(simulation, results);
   return results;
 }
 
@@ -213,12 +211,10 @@ void judge(const Simulation& simulation, Json& results) {
           fmt::format("workload {} has {} wrong bytes", name, result.mismatched_bytes));
     }
   }
-  for (const Checkers& checkers : simulation.checkers()) {
-    for (const Checker* checker : checkers.all()) judge_checker(*checker, failures);
-  }
-
+  judge_nics(simulation, failures);
   judge_extensions(simulation, failures);
   judge_faults(simulation.faults(), failures);
+  if (!simulation.ranks().is_first()) return;
 
   results["passed"] = failures.empty();
   for (const Expectation& expectation : expectations) {

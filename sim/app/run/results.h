@@ -10,11 +10,11 @@ namespace qedsim::sim {
 
 inline constexpr u32 kResultsVersion = 1;
 
-/// Before the run, the result already has all its keys, so the paths in expectations can be
-/// validated against it.
+/// Collective, and complete only on the first rank. Before the run, the result already has all its
+/// keys, so the paths in expectations can be validated against it.
 Json collect_results(const Simulation& simulation);
 
-/// Decides whether the run has passed, and records that and the reasons in `results`.
+/// Collective. Decides whether the run has passed, and records that and the reasons in `results`.
 void judge(const Simulation& simulation, Json& results);
 
 inline std::string flows_file_name(const std::string& workload) { return workload + ".flows.csv"; }

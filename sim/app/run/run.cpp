@@ -1,15 +1,14 @@
 #include "sim/app/run/run.h"
 
-#include <sys/resource.h>
-
-#include "rtl/verilate/toolchain.h"
 #include "sim/app/run/cosimulation.h"
 #include "sim/app/run/output_folder.h"
 #include "sim/app/run/port_waves.h"
 #include "sim/app/run/recordings.h"
+#include "sim/app/run/run_record.h"
 #include "sim/output/recorders/log_writer.h"
 #include "sim/output/recorders/wave_writer.h"
 #include "sim/output/report/slowdown.h"
+#include "sim/ranks/gather.h"
 
 namespace qedsim::sim {
 namespace {
@@ -21,6 +20,7 @@ constexpr Time kRecorderLag = 4us;
 void check_expectations(const Simulation& simulation) {
   if (simulation.scenario().expectations.empty()) return;
   const Json shape = collect_results(simulation);
+  if (!simulation.ranks().is_first()) return;
   for (const Expectation& expectation : simulation.scenario().expectations) {
     expectation.check_against(shape);
   }
@@ -30,7 +30,7 @@ constexpr const char* kResolvedName = "scenario.yaml";
 constexpr const char* kSlowdownSuffix = ".slowdown.csv";
 
 OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& options,
-                               const rtl::Cosimulation& twins) {
+                               const std::set<std::string>& of_twins) {
   OutputFolder::Names names = scenario.sinks;
   names.insert(kResolvedName);
   if (options.waves) {
@@ -41,7 +41,7 @@ OutputFolder::Names file_names(const Scenario& scenario, const RunOptions& optio
     if (has_slowdown_by_size(*workload)) names.insert(*workload->name + kSlowdownSuffix);
   }
   for (const auto& name : Recordings::file_names(scenario, options.recording)) names.insert(name);
-  for (const auto& name : twins.file_names()) names.insert(name);
+  names.insert(of_twins.begin(), of_twins.end());
   return names;
 }
 
@@ -57,27 +57,25 @@ std::vector<InputFile> inputs_to_keep(const Scenario& scenario, const std::strin
   return inputs;
 }
 
-Json run_record(const Scenario& scenario, const Json& rtl) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
-  Json inputs = Json::object();
-  for (const InputFile& input : scenario.inputs) {
-    inputs[input.path.string()] = {{"bytes", input.size},
-                                   {"crc64", fmt::format("{:016x}", input.crc64)}};
+/// Ranks on other machines read their own copies of the files, which may differ.
+void check_same_inputs(Ranks& ranks, const Scenario& scenario, const std::string& resolved) {
+  Fingerprint own = Fingerprint::of(QEDSIM_VERSION + resolved);
+  for (const InputFile& input : scenario.inputs) own.add(std::to_string(input.crc64));
+  const std::vector<u64> all = share(ranks, own.crc64);
+  const auto other = std::ranges::find_if(all, [&](u64 crc) { return crc != all.front(); });
+  if (other == all.end()) return;
+  throw InputError(fmt::format("rank {} has read another scenario or other files than rank 0",
+                               other - all.begin()));
+}
+
+void write_flow_tables(const Simulation& simulation, const OutputFolder& output) {
+  for (const Task& task : simulation.tasks()) {
+    output.write(flows_file_name(*task.spec->name), flows_csv(simulation, task));
+    if (!has_slowdown_by_size(*task.spec)) continue;
+    output.write(*task.spec->name + kSlowdownSuffix,
+                 fmt::format("{}\n{}", SlowdownBySize::kColumns,
+                             SlowdownBySize::of(task.result).csv_rows()));
   }
-  Json record{{"version", QEDSIM_VERSION},
-              {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
-              {"peak_rss_bytes", peak_memory_bytes()},
-              {"rtl", rtl},
-              {"inputs", inputs}};
-  if (has_rtl(scenario)) {
-    const rtl::Toolchain& tools = rtl::Toolchain::get();
-    record["verilator"] = {{"version", tools.verilator_version()}, {"path", tools.verilator()}};
-  }
-  return record;
 }
 
 /// Returns the failures of RTL and of peers, and moves them to the front of `failures`, since
@@ -107,41 +105,45 @@ void check_scenario(const Scenario& scenario, rtl::CosimulationOptions options) 
 }
 
 Json run_scenario(
-    const Scenario& scenario, const RunOptions& options,
+    const Scenario& scenario, const RunOptions& options, Ranks& ranks,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor) {
+  const std::string resolved = resolved_yaml(scenario);
+  check_same_inputs(ranks, scenario, resolved);
+
   // The order of these declarations matters. Recorders must outlive the simulation, whose parts
   // still report while they are destroyed. The folder must outlive everything that writes to it.
   std::optional<OutputFolder> output;
-  LogWriter log(options.log_level, options.log_rules);
+  LogWriter log(ranks, options.log_level, options.log_rules);
+  std::optional<WaveSelection> signals;
   std::optional<WaveWriter> waves;
   std::optional<Recordings> recordings;
   const std::filesystem::path& folder = options.output_folder;
-  Simulation simulation(scenario, folder, options.kernel);
+  Simulation simulation(scenario, folder, options.kernel, ranks);
 
   check_expectations(simulation);
-  const std::vector<Component*> roots = simulation.roots();
+  const std::map<u32, Component*>& roots = simulation.roots();
   log.check_scopes(roots);
   rtl::Cosimulation twins = cosimulation_of(scenario, options.twins);
   seat_twins(twins, simulation);
   std::vector<std::unique_ptr<Probes>> ports;
-  std::optional<WaveSelection> signals;
   if (options.waves) {
-    ports = probe_ports(roots, *options.waves);
+    for (const auto& [position, root] : roots) {
+      std::ranges::move(probe_ports(*root, *options.waves), std::back_inserter(ports));
+    }
     std::vector<Probes*> sources = twins.waves();
     for (const auto& nic : ports) sources.push_back(nic.get());
-    signals.emplace(roots, sources, *options.waves);
+    signals.emplace(ranks, roots, sources, *options.waves);
   }
 
   simulation.connect_live_peers(
       {[&] { return monitor(simulation, agenda::now()).has_value(); }, options.notice});
   if (options.before_writing) options.before_writing();
-  const std::string resolved = resolved_yaml(scenario);
-  output.emplace(folder, file_names(scenario, options, twins), inputs_to_keep(scenario, resolved),
-                 options.notice);
+  output.emplace(ranks, folder, file_names(scenario, options, files_of_twins(twins, ranks)),
+                 inputs_to_keep(scenario, resolved), options.notice);
   output->write(kResolvedName, resolved);
-  twins.open_files(folder);
-  for (Component* root : roots) root->log_to(log);
-  if (signals) waves.emplace(folder, *signals, *options.waves);
+  start_twins(twins, ranks, folder);
+  for (const auto& [position, root] : roots) root->log_to(log);
+  if (signals) waves.emplace(ranks, folder, *signals, *options.waves);
   recordings.emplace(simulation, options.recording, folder);
 
   const auto write_before = [&](Time time) {
@@ -150,33 +152,28 @@ Json run_scenario(
     if (waves) waves->write_before(time);
   };
   const auto watch_from = [&, lookahead = simulation.lookahead()](Time now) {
-    if (waves) waves->expect_changes(now - kRecorderLag, now + lookahead);
+    if (waves) waves->tap().expect_changes(now - kRecorderLag, now + lookahead);
   };
   watch_from(Time{});
   simulation.run([&](Time now) {
     watch_from(now);
     write_before(now - kRecorderLag);
-    return twins.has_failed() ? Simulation::Ending::kRtlFailed : monitor(simulation, now);
+    const std::optional<Simulation::Ending> ending = monitor(simulation, now);
+    return twins.has_failed() ? Simulation::Ending::kRtlFailed : ending;
   });
   write_before(kForever);
   recordings->close();
   if (waves) waves->close();
 
+  simulation.faults().gather_tallies();
   Json results = collect_results(simulation);
   judge(simulation, results);
   const Json judged = results["failures"];
-  finish_twins(twins, simulation, results);
+  const Json rtl = finish_twins(twins, simulation, *output, results);
   const Json causes = put_causes_first(results["failures"], judged, simulation);
-  for (const Task& task : simulation.tasks()) {
-    output->write(flows_file_name(*task.spec->name), flows_csv(simulation, task));
-    if (!has_slowdown_by_size(*task.spec)) continue;
-    output->write(*task.spec->name + kSlowdownSuffix,
-                  fmt::format("{}\n{}", SlowdownBySize::kColumns,
-                              SlowdownBySize::of(task.result).csv_rows()));
-  }
+  write_flow_tables(simulation, *output);
   recordings->conclude(results);
-  const Json rtl = activity_json(twins, simulation.end_time());
-  output->finish(results, run_record(scenario, rtl));
+  output->finish(results, run_record(simulation, options.started, rtl));
   results["rtl"] = rtl;
   results["causes"] = causes;
   return results;

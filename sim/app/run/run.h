@@ -16,6 +16,8 @@ struct RunOptions {
   std::vector<std::string> log_rules;
   KernelOptions kernel;
   rtl::CosimulationOptions twins;
+  /// `wall_s` counts from this.
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   /// Called after all input has been checked, and before any file is touched.
   std::function<void()> before_writing;
   /// Called with a message for each user's file that is renamed to make way for an output.
@@ -28,9 +30,9 @@ void check_scenario(const Scenario& scenario, rtl::CosimulationOptions options =
 
 /// Returns the contents of `results.json`, plus the key `rtl` of `run.json`, and `causes`: the
 /// first entries of `failures`, which are those of RTL and of peers. All input is checked
-/// before any file is touched.
+/// before any file is touched. This is collective, and only the first rank gets the results.
 Json run_scenario(
-    const Scenario& scenario, const RunOptions& options,
+    const Scenario& scenario, const RunOptions& options, Ranks& ranks,
     const std::function<std::optional<Simulation::Ending>(const Simulation&, Time)>& monitor);
 
 }  // namespace qedsim::sim

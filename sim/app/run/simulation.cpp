@@ -1,8 +1,8 @@
 #include "sim/app/run/simulation.h"
 
-#include <ranges>
-
+#include "sim/app/run/placement.h"
 #include "sim/live_peer/live_port.h"
+#include "sim/ranks/gather.h"
 #include "sim/rtl_peer/design_spec.h"
 
 namespace qedsim::sim {
@@ -16,12 +16,6 @@ constexpr Time kLivePeerDrainTime = 1ms;
 /// show what follows, but does not wait for timeouts and retries.
 constexpr Time kTimeAfterViolation = 1ms;
 
-/// The simulated time between two calls of the monitor; an idle period can make it longer. It
-/// shrinks as the fabric grows, so that Ctrl-C is answered equally fast at any size.
-Time slice_for(std::size_t domains) {
-  return std::clamp<Time>(Time{400us} / static_cast<i64>(domains), 100ns, 50us);
-}
-
 /// Small stacks are safe only for the built-in kinds of workload. A user's driver or workload may
 /// put anything on its stack.
 u64 later_stack_bytes(const Scenario& scenario) {
@@ -33,71 +27,86 @@ u64 later_stack_bytes(const Scenario& scenario) {
 }  // namespace
 
 Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_folder,
-                       const KernelOptions& options)
+                       const KernelOptions& options, Ranks& ranks)
     : scenario_(scenario),
-      runs_ahead_(options.run_ahead),
+      border_(ranks, Placement(scenario, ranks.count()).rank_of_node),
       // The underscore keeps this module's name distinct from every host's.
-      cpu_("_cpu", later_stack_bytes(scenario)) {
+      cpu_("_cpu", later_stack_bytes(scenario)),
+      windows_(border_, cpu_, scenario.layout.shortest_delay(), options.run_ahead),
+      hosts_(scenario.hosts.size()) {
   const FabricParams& fabric = scenario.fabric;
-  for (const HostSpec& spec : scenario.hosts) {
-    hosts_.push_back(std::make_unique<Host>(spec.name.c_str(), spec, cpu_,
-                                            static_cast<u16>(*fabric.link.mtu), options));
+  for (u32 index = 0; index < hosts_.size(); ++index) {
+    if (!border_.owns(index)) continue;
+    const HostSpec& spec = scenario.hosts[index];
+    hosts_[index] = std::make_unique<Host>(spec.name.c_str(), spec, cpu_,
+                                           static_cast<u16>(*fabric.link.mtu), options);
+    roots_[index] = hosts_[index].get();
   }
   std::vector<Fabric::Station> stations;
-  for (u32 node = 0; node < scenario.layout.hosts(); ++node) {
-    const auto [host, index] = scenario.layout.nic_at(node);
-    stations.push_back(station_of(*hosts_[host], index));
-  }
+  for (u32 node = 0; node < scenario.layout.hosts(); ++node) stations.push_back(station_at(node));
   for (const auto& host : hosts_) {
-    if (host->peer_port() != nullptr) peer_checkers_.emplace_back(*host, hosts_);
+    if (host && host->peer_port() != nullptr) peer_checkers_.emplace_back(*host, hosts_);
   }
-  fabric_.emplace(fabric, scenario.layout, stations, *scenario.seed, options);
-  for (const auto& hub : fabric_->switches()) domains_.push_back(hub.get());
-  faults_ = std::make_unique<Faults>(scenario.faults, hosts_, fabric_->strands(), *scenario.seed,
-                                     options);
-  if (Domain* calendar = faults_->calendar()) domains_.push_back(calendar);
+  fabric_.emplace(fabric, scenario.layout, stations, border_, *scenario.seed, options);
+  for (const auto& [node, hub] : fabric_->switches()) roots_[node] = domains_[node] = hub.get();
+  faults_ = std::make_unique<Faults>(
+      scenario.faults,
+      Faults::Targets{scenario.hosts, hosts_, scenario.layout, fabric_->strands(), border_},
+      *scenario.seed, options);
+  if (!scenario.faults.empty()) roots_[kPositionOfFaults] = faults_.get();
+  if (Domain* calendar = faults_->calendar()) domains_[kPositionOfFaults] = calendar;
   place_designs(options);
+  for (const auto& [position, domain] : domains_) {
+    longest_delay_ = std::max(longest_delay_, domain->longest_inbound_delay());
+  }
+  longest_delay_ = greatest(ranks, longest_delay_);
 
   const Site site{cpu_, hosts_, scenario.hosts, std::move(output_folder), scenario.layout};
-  supervisor_.emplace(scenario, site, [this] { finish(); });
+  supervisor_.emplace(scenario, site, border_, [this] { finish(); });
 }
 
 Simulation::~Simulation() { cpu_.halt_threads(); }
 
-Fabric::Station Simulation::station_of(Host& host, u32 nic) {
+Fabric::Station Simulation::station_at(u32 node) {
+  const auto [index, nic] = scenario_.layout.nic_at(node);
+  const HostSpec& spec = scenario_.hosts[index];
+  Fabric::Station station{fmt::format("{}.nic{}", spec.name, nic), nullptr,
+                          spec.address_of(nic).mac};
+  if (!hosts_[index]) return station;
+  Host& host = *hosts_[index];
   if (PeerPort* port = host.peer_port()) {
     if (auto* live = dynamic_cast<LivePort*>(port)) pacer_.add(*live);
     if (auto* timed = dynamic_cast<TimedPort*>(port)) timed_ports_.push_back(timed);
-    domains_.push_back(port);
-    return {port->path(), port, host.spec().address.mac};
+    domains_[node] = port;
+    station.port = port;
+  } else {
+    checkers_.try_emplace(node, host, nic);
+    domains_[node] = &host.adapters()[nic].nic;
+    station.port = &host.adapters()[nic].nic;
   }
-  Adapter& adapter = host.adapters()[nic];
-  checkers_.emplace_back(host, nic);
-  domains_.push_back(&adapter.nic);
-  return {adapter.nic.path(), &adapter.nic, adapter.address.mac};
+  return station;
 }
 
 void Simulation::place_designs(const KernelOptions& options) {
   for (const auto& host : hosts_) {
-    if (auto* port = dynamic_cast<DesignPort*>(host->peer_port())) design_ports_.push_back(port);
+    auto* port = host ? dynamic_cast<DesignPort*>(host->peer_port()) : nullptr;
+    if (port != nullptr) design_ports_.emplace(design_ports_.size(), port);
   }
   // Each design is put in front of what its cable already has, so the last one goes in first.
-  for (const auto& design : scenario_.designs | std::views::reverse) {
-    if (!design->strand) continue;
-    inline_ports_.insert(
-        inline_ports_.begin(),
-        std::make_unique<InlinePort>(design->name.c_str(), fabric_->strands()[*design->strand],
-                                     *scenario_.fabric.link.mtu, options));
-  }
-  for (const auto& port : inline_ports_) {
-    design_ports_.push_back(port.get());
-    domains_.push_back(port.get());
+  for (auto index = static_cast<u32>(scenario_.designs.size()); index-- > 0;) {
+    const DesignSpec& design = *scenario_.designs[index];
+    if (!design.strand || !fabric_->strands()[*design.strand].is_own()) continue;
+    inline_ports_.push_back(std::make_unique<InlinePort>(design.name.c_str(),
+                                                         fabric_->strands()[*design.strand],
+                                                         *scenario_.fabric.link.mtu, options));
+    const u32 position = scenario_.layout.nodes() + index;
+    roots_[position] = domains_[position] = design_ports_[index] = inline_ports_.back().get();
   }
 }
 
 void Simulation::connect_live_peers(const TimedPort::Watch& watch) {
   for (const auto& host : hosts_) {
-    if (!host->spec().is_live()) continue;
+    if (!host || !host->spec().is_live()) continue;
     const Param<Text>& socket = host->params().socket;
     try {
       if (auto* live = dynamic_cast<LivePort*>(host->peer_port())) live->connect(*socket);
@@ -109,37 +118,58 @@ void Simulation::connect_live_peers(const TimedPort::Watch& watch) {
 }
 
 void Simulation::run(const Monitor& monitor) {
-  const sc_core::sc_time slice = to_systemc(slice_for(domains_.size()));
   stop_at(*scenario_.stop);
-  sc_core::sc_start(to_systemc(Time{1}));
-  cpu_.rethrow_failure();
+  windows_.start();
   while (systemc_now() < end_time_) {
-    if (ending_ != Ending::kFinished && !pacer_.has_peer() && !sc_core::sc_pending_activity() &&
-        std::ranges::none_of(domains_, &Domain::has_work_beyond_stop)) {
-      ending_ = Ending::kStalled;
-      end_time_ = cpu_.last_activity();
+    if (has_stalled()) {
+      end_as_stalled();
       break;
     }
-    const sc_core::sc_time step = std::min(to_systemc(end_time_ - systemc_now()),
-                                           std::max(slice, sc_core::sc_time_to_pending_activity()));
-    advance(pacer_.wait(from_systemc(step)));
-    cpu_.rethrow_failure();
+    const Time now = systemc_now();
+    const Time step = std::min(end_time_ - now, std::max(slice(), windows_.next_work() - now));
+    windows_.advance(now + pacer_.wait(step), end_time_);
     pacer_.exchange();
     judge_peers();
-    std::optional<Ending> ending = monitor ? monitor(systemc_now()) : std::nullopt;
-    if (!ending && !peer_failures().empty()) ending = Ending::kPeerFailed;
-    if (ending && ending_ != Ending::kFinished) {
-      ending_ = *ending;
-      end_time_ = systemc_now();
-    }
+    consult(monitor);
   }
+  // The verdict must not depend on where the slices end.
+  if (ending_ == Ending::kTimeout && has_stalled()) end_as_stalled();
   for (TimedPort* port : timed_ports_) port->conclude(end_time_, name_of(ending_));
   supervisor_->conclude();
   for (PeerCheckers& peer : peer_checkers_) {
     peer.wire.finish(ending_ == Ending::kStalled ? kForever : end_time_);
   }
   if (ending_ != Ending::kFinished) return;
-  for (Checkers& checkers : checkers_) checkers.audit();
+  for (auto& [node, checkers] : checkers_) checkers.audit();
+}
+
+/// The simulated time between two calls of the monitor; an idle period can make it longer. It
+/// shrinks as the fabric grows, so that Ctrl-C is answered equally fast at any size.
+Time Simulation::slice() const {
+  const Time slice = Time{400us} * ranks().count() / scenario_.layout.nodes();
+  return std::clamp<Time>(slice, 100ns, 50us);
+}
+
+bool Simulation::has_stalled() const {
+  if (ending_ == Ending::kFinished || pacer_.has_peer() || windows_.next_work() != kForever) {
+    return false;
+  }
+  const auto has_work = [](const auto& entry) { return entry.second->has_work_beyond_stop(); };
+  return !ranks().any(std::ranges::any_of(domains_, has_work));
+}
+
+void Simulation::end_as_stalled() {
+  ending_ = Ending::kStalled;
+  end_time_ = greatest(ranks(), cpu_.last_activity());
+}
+
+void Simulation::consult(const Monitor& monitor) {
+  std::optional<Ending> ending = monitor ? monitor(systemc_now()) : std::nullopt;
+  if (!ending && !peer_failures().empty()) ending = Ending::kPeerFailed;
+  ending = greatest(ranks(), ending);
+  if (!ending || ending_ == Ending::kFinished) return;
+  ending_ = *ending;
+  end_time_ = systemc_now();
 }
 
 void Simulation::judge_peers() {
@@ -149,31 +179,11 @@ void Simulation::judge_peers() {
     const Time end = peer.wire.first_found() + std::max(kTimeAfterViolation, 2 * lookahead());
     if (end >= end_time_) continue;
     ending_ = Ending::kWireViolation;
-    stop_at(std::max(end, systemc_now() + longest_delay()));
+    stop_at(std::max(end, systemc_now() + longest_delay_));
   }
 }
 
-void Simulation::advance(Time duration) const {
-  runs_ahead_ ? agenda::run_for(duration) : sc_core::sc_start(to_systemc(duration));
-}
-
-Time Simulation::lookahead() const { return slice_for(domains_.size()) + longest_delay(); }
-
-Time Simulation::longest_delay() const {
-  Time longest{};
-  for (const Domain* domain : domains_)
-    longest = std::max(longest, domain->longest_inbound_delay());
-  return longest;
-}
-
-std::vector<Component*> Simulation::roots() const {
-  std::vector<Component*> roots;
-  for (const auto& host : hosts_) roots.push_back(host.get());
-  for (const auto& hub : fabric_->switches()) roots.push_back(hub.get());
-  for (const auto& port : inline_ports_) roots.push_back(port.get());
-  if (!scenario_.faults.empty()) roots.push_back(faults_.get());
-  return roots;
-}
+Time Simulation::lookahead() const { return slice() + longest_delay_; }
 
 std::string Simulation::status_of(const Task& task, const std::string& own) const {
   if (!own.empty()) return own;
@@ -192,7 +202,7 @@ std::vector<std::string> Simulation::peer_failures() const {
 
 void Simulation::finish() {
   // No domain has run ahead by more than this, so all domains can still stop at the same instant.
-  const Time grace = std::max(longest_delay(), pacer_.has_peer() ? kLivePeerDrainTime : Time{});
+  const Time grace = std::max(longest_delay_, pacer_.has_peer() ? kLivePeerDrainTime : Time{});
   ending_ = Ending::kFinished;
   stop_at(std::min(end_time_, cpu_.now() + grace));
   agenda::pause();
@@ -200,7 +210,7 @@ void Simulation::finish() {
 
 void Simulation::stop_at(Time end) {
   end_time_ = end;
-  for (Domain* domain : domains_) domain->stop_at(end);
+  for (const auto& [position, domain] : domains_) domain->stop_at(end);
 }
 
 }  // namespace qedsim::sim

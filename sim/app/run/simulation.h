@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/app/run/supervisor.h"
+#include "sim/app/run/windows.h"
 #include "sim/checkers/checkers.h"
 #include "sim/checkers/wire_checker.h"
 #include "sim/fabric/fabric.h"
@@ -15,7 +16,11 @@
 namespace qedsim::sim {
 
 /// The hosts, fabric and workloads that a scenario describes. SystemC elaborates once per process,
-/// so a process can have only one Simulation.
+/// so a process can have only one Simulation. With several ranks, each has one, which builds only
+/// that rank's parts. The constructor and `run` are then collective.
+///
+/// Parts are listed by their position, which is the same on every rank. It is the node of a host, a
+/// NIC or a switch. The designs in cables come after all nodes, and the faults last.
 class Simulation {
  public:
   /// Why the run ended. A workload that had not ended by then gets this as its status.
@@ -30,12 +35,15 @@ class Simulation {
     kPeerFailed
   };
 
-  /// Called periodically with SystemC's time. It ends the run by returning an Ending.
+  static constexpr u32 kPositionOfFaults = ~u32{0};
+
+  /// Called periodically with SystemC's time. It ends the run, on all ranks, by returning an
+  /// Ending.
   using Monitor = std::function<std::optional<Ending>(Time)>;
 
   /// Touches no file. Sink files are created in `output_folder` during `run`.
   Simulation(const Scenario& scenario, std::filesystem::path output_folder,
-             const KernelOptions& options = {});
+             const KernelOptions& options = {}, Ranks& ranks = Ranks::alone());
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();
@@ -48,21 +56,21 @@ class Simulation {
   [[nodiscard]] Time lookahead() const;
 
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] Ranks& ranks() const { return border_.ranks(); }
+  /// The hosts of other ranks are null.
   [[nodiscard]] const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
   [[nodiscard]] const Fabric& fabric() const { return *fabric_; }
-  [[nodiscard]] const std::deque<Checkers>& checkers() const { return checkers_; }
+  /// By the position of their NICs.
+  [[nodiscard]] const std::map<u32, Checkers>& checkers() const { return checkers_; }
   [[nodiscard]] const std::deque<PeerCheckers>& peer_checkers() const { return peer_checkers_; }
   [[nodiscard]] const Faults& faults() const { return *faults_; }
+  Faults& faults() { return *faults_; }
   [[nodiscard]] const std::deque<Task>& tasks() const { return supervisor_->tasks(); }
-  /// The port of each of the scenario's designs, in their order.
-  [[nodiscard]] const std::vector<DesignPort*>& design_ports() const { return design_ports_; }
-  /// The ports of the designs in cables.
-  [[nodiscard]] const std::vector<std::unique_ptr<InlinePort>>& inline_ports() const {
-    return inline_ports_;
-  }
+  /// The ports of this rank's designs, by their indexes in the scenario.
+  [[nodiscard]] const std::map<u32, DesignPort*>& design_ports() const { return design_ports_; }
   /// The hosts, the switches, the designs in cables, and the faults if there are any.
-  [[nodiscard]] std::vector<Component*> roots() const;
-  [[nodiscard]] const std::vector<Domain*>& domains() const { return domains_; }
+  [[nodiscard]] const std::map<u32, Component*>& roots() const { return roots_; }
+  [[nodiscard]] const std::map<u32, Domain*>& domains() const { return domains_; }
   platform::Cpu& cpu() { return cpu_; }
 
   [[nodiscard]] Time end_time() const { return end_time_; }
@@ -74,29 +82,34 @@ class Simulation {
   [[nodiscard]] std::vector<std::string> peer_failures() const;
 
  private:
-  Fabric::Station station_of(Host& host, u32 nic);
+  Fabric::Station station_at(u32 node);
   void place_designs(const KernelOptions& options);
-  void advance(Time duration) const;
-  [[nodiscard]] Time longest_delay() const;
+  [[nodiscard]] Time slice() const;
+  [[nodiscard]] bool has_stalled() const;
+  void end_as_stalled();
+  void consult(const Monitor& monitor);
   void judge_peers();
   void finish();
   void stop_at(Time end);
 
   const Scenario& scenario_;
-  bool runs_ahead_;
+  Border border_;
   Cpu cpu_;
+  Windows windows_;
   std::vector<std::unique_ptr<Host>> hosts_;
-  std::deque<Checkers> checkers_;
+  std::map<u32, Checkers> checkers_;
   std::deque<PeerCheckers> peer_checkers_;
   std::optional<Fabric> fabric_;
   std::unique_ptr<Faults> faults_;
   std::vector<std::unique_ptr<InlinePort>> inline_ports_;
-  std::vector<DesignPort*> design_ports_;
-  std::vector<Domain*> domains_;
+  std::map<u32, DesignPort*> design_ports_;
+  std::map<u32, Component*> roots_;
+  std::map<u32, Domain*> domains_;
   std::optional<Supervisor> supervisor_;
   Pacer pacer_;
   std::vector<TimedPort*> timed_ports_;
 
+  Time longest_delay_{};  ///< Into any domain of any rank.
   Time end_time_{};
   Ending ending_ = Ending::kTimeout;
 };

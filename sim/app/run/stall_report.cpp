@@ -6,11 +6,13 @@
 
 #include "hal/base/object_aliases.h"
 #include "hal/base/wait.h"
+#include "sim/app/run/counters.h"
+#include "sim/app/run/wait_graph.h"
+#include "sim/ranks/gather_json.h"
 
 namespace qedsim::sim {
 namespace {
 
-constexpr std::string_view kDropPrefix = "dropped_";
 constexpr std::size_t kMostWaitsOfOnePart = 8;
 constexpr std::size_t kMostLinesPrinted = 40;
 /// A token that has waited less than this is not reported, because its pipeline may just be busy.
@@ -27,20 +29,22 @@ constexpr auto kSymptoms = std::to_array<std::string_view>(
      "malformed",         "backlog_drops", "rejects",   "protocol_errors", "watchdog_trips",
      "terminates_sent",   "errors",        "naks",      "timeouts"});
 
-template <class Visitor>
-void for_each_part(std::span<Component* const> parts, const Visitor& visit) {
-  for (const Component* part : parts) {
-    visit(*part);
-    for_each_part(part->parts(), visit);
-  }
-}
+/// What one root and its parts have for the report.
+struct Findings {
+  void serialize(auto& archive) { archive(ramrods, waits, blocked, counters); }
+
+  std::vector<Json> ramrods;
+  std::vector<Json> waits;
+  std::vector<BlockedPart> blocked;
+  std::vector<std::pair<std::size_t, Json>> counters;  ///< Each with its place in the report.
+};
 
 std::vector<Wait> waits_of(const Component& part, Time end) {
   std::vector<Wait> waits;
   if (const auto* waiter = dynamic_cast<const Waiter*>(&part)) waiter->list_waits(waits);
   if (const auto* block = dynamic_cast<const Block*>(&part)) {
     for (const auto& [port, since] : block->waiting_tokens()) {
-      if (since + kShortestReportedWait > end) continue;
+      if (since > end - kShortestReportedWait) continue;
       waits.push_back({fmt::format("is held up: a token has waited at {} since {:.0f} ns", port,
                                    to_nanoseconds(since))});
     }
@@ -48,53 +52,12 @@ std::vector<Wait> waits_of(const Component& part, Time end) {
   return waits;
 }
 
-/// The wait-for graph of the components, in which a cycle is a deadlock.
-class WaitGraph {
- public:
-  void add(const Component& part, const Wait& wait) {
-    if (wait.on.empty()) return;
-    if (!edges_.contains(&part)) order_.push_back(&part);
-    std::ranges::copy(wait.on, std::back_inserter(edges_[&part]));
-  }
-
-  /// Returns the names of the components on one cycle, or nothing if there is no cycle.
-  std::vector<std::string> find_cycle() {
-    std::vector<std::string> paths;
-    if (std::ranges::any_of(order_, [&](const Component* part) { return search(part); })) {
-      for (const Component* part : search_path_) paths.push_back(part->path());
-    }
-    return paths;
-  }
-
- private:
-  /// A depth-first search. Returns true if it finds a cycle, which `search_path_` then holds.
-  bool search(const Component* part) {
-    if (const auto again = std::ranges::find(search_path_, part); again != search_path_.end()) {
-      search_path_.erase(search_path_.begin(), again);
-      return true;
-    }
-    const auto node = edges_.extract(part);
-    if (!node) return false;
-    search_path_.push_back(part);
-    if (std::ranges::any_of(node.mapped(), [&](const Component* next) { return search(next); })) {
-      return true;
-    }
-    search_path_.pop_back();
-    return false;
-  }
-
-  std::vector<const Component*> order_;
-  /// The edges of the components that the search has not yet visited.
-  std::map<const Component*, std::vector<const Component*>> edges_;
-  std::vector<const Component*> search_path_;
-};
-
 Json wait_json(const std::string& who, const std::string& what) {
   return {{"who", who}, {"what", what}};
 }
 
 void add_waits(const Component& part, const ObjectAliases* nic, std::span<const Wait> waits,
-               Json& list) {
+               std::vector<Json>& list) {
   for (const Wait& wait : waits.first(std::min(waits.size(), kMostWaitsOfOnePart))) {
     const std::string object =
         wait.object ? fmt::format(" {}#{}", name_of(wait.object->kind), wait.object->index) : "";
@@ -106,45 +69,45 @@ void add_waits(const Component& part, const ObjectAliases* nic, std::span<const 
       part.path(), fmt::format("has {} more like these", waits.size() - kMostWaitsOfOnePart)));
 }
 
-void add_host_side(const Simulation& simulation, Json& list) {
-  for (const Task& task : simulation.tasks()) {
-    if (task.ended.is_open()) continue;
-    list.push_back(
-        wait_json("workload " + *task.spec->name,
-                  fmt::format("has not ended, and has completed {} messages", task.messages())));
-  }
-  for (const auto& host : simulation.hosts()) {
-    for (Adapter& adapter : host->adapters()) {
-      for (const auto& [echo, ramrod] : adapter.root_complex.bus().unanswered()) {
-        list.push_back(wait_json(host->label(), fmt::format("waits for the answer to {} for cid {}",
-                                                            name_of(ramrod.id()), ramrod.cid)));
-      }
+void add_unanswered_ramrods(Host& host, std::vector<Json>& list) {
+  for (Adapter& adapter : host.adapters()) {
+    for (const auto& [echo, ramrod] : adapter.root_complex.bus().unanswered()) {
+      list.push_back(wait_json(host.label(), fmt::format("waits for the answer to {} for cid {}",
+                                                         name_of(ramrod.id()), ramrod.cid)));
     }
   }
 }
 
 /// A counter's place in the report, if it belongs there. Drops come after all else.
-std::optional<std::size_t> rank_of(const Counter& counter) {
-  const auto rank =
+std::optional<std::size_t> place_of(const Counter& counter) {
+  const auto place =
       static_cast<std::size_t>(std::ranges::find(kSymptoms, counter.name()) - kSymptoms.begin());
-  const bool is_telling = rank < kSymptoms.size() || counter.name().starts_with(kDropPrefix);
-  return is_telling && *counter != 0 ? std::optional(rank) : std::nullopt;
+  const bool is_telling = place < kSymptoms.size() || counter.name().starts_with(kDropPrefix);
+  return is_telling && *counter != 0 ? std::optional(place) : std::nullopt;
 }
 
-Json telling_counters(std::span<Component* const> roots) {
-  std::multimap<std::size_t, Json> by_rank;
-  for_each_part(roots, [&](const Component& part) {
+/// `end` is `kForever` if nothing can move any more.
+Findings findings_of(Component& root, Time end) {
+  Findings findings;
+  if (auto* host = dynamic_cast<Host*>(&root)) add_unanswered_ramrods(*host, findings.ramrods);
+  const ObjectAliases* nic = nullptr;  // A NIC is visited just before its parts.
+  for_each_part(root, [&](const Component& part) {
+    if (const auto* next = dynamic_cast<const ObjectAliases*>(&part)) nic = next;
+    const std::vector<Wait> waits = waits_of(part, end);
+    add_waits(part, nic, waits, findings.waits);
+    for (const Wait& wait : waits) {
+      if (!wait.resources.needs.empty()) findings.blocked.push_back({part.path(), wait.resources});
+    }
     for (const Counter* counter : part.counters()) {
-      const auto rank = rank_of(*counter);
-      if (!rank) continue;
-      by_rank.emplace(*rank, Json{{"name", fmt::format("{}.{}", part.path(), counter->name())},
-                                  {"value", **counter},
-                                  {"counts", counter->description()}});
+      const auto place = place_of(*counter);
+      if (!place) continue;
+      findings.counters.emplace_back(
+          *place, Json{{"name", fmt::format("{}.{}", part.path(), counter->name())},
+                       {"value", **counter},
+                       {"counts", counter->description()}});
     }
   });
-  Json list = Json::array();
-  for (auto& [rank, entry] : by_rank) list.push_back(std::move(entry));
-  return list;
+  return findings;
 }
 
 std::string describe_counters(const Json& counters) {
@@ -172,32 +135,34 @@ Json stall_json(const Simulation& simulation) {
   }
 
   stall["reason"] = name_of(simulation.ending());
-  add_host_side(simulation, stall["waits"]);
-  WaitGraph graph;
-  const ObjectAliases* nic = nullptr;  // A NIC is visited just before its parts.
-  for_each_part(simulation.roots(), [&](const Component& part) {
-    if (const auto* next = dynamic_cast<const ObjectAliases*>(&part)) nic = next;
-    const std::vector<Wait> waits = waits_of(part, systemc_now());
-    add_waits(part, nic, waits, stall["waits"]);
-    for (const Wait& wait : waits) graph.add(part, wait);
-  });
-  stall["cycle"] = graph.find_cycle();
-  stall["cycle_length"] = stall["cycle"].size();
-  stall["counters"] = telling_counters(simulation.roots());
-  return stall;
-}
+  const bool has_stalled = simulation.ending() == Simulation::Ending::kStalled;
+  std::map<u32, Findings> by_root;
+  for (const auto& [position, root] : simulation.roots()) {
+    by_root[position] = findings_of(*root, has_stalled ? kForever : systemc_now());
+  }
+  gather(simulation.ranks(), by_root);
 
-Json drops_by_reason(std::span<Component* const> roots) {
-  std::map<std::string_view, u64> sums;
-  for_each_part(roots, [&](const Component& part) {
-    for (const Counter* counter : part.counters()) {
-      if (!counter->name().starts_with(kDropPrefix)) continue;
-      sums[counter->name().substr(kDropPrefix.size())] += **counter;
-    }
-  });
-  Json drops = Json::object();
-  for (const auto& [reason, count] : sums) drops[std::string(reason)] = count;
-  return drops;
+  Json& waits = stall["waits"];
+  for (const Task& task : simulation.tasks()) {
+    if (task.ended.is_open()) continue;
+    waits.push_back(wait_json(
+        "workload " + *task.spec->name,
+        fmt::format("has not ended, and has completed {} messages", task.result.messages)));
+  }
+  for (auto& [position, findings] : by_root) {
+    std::ranges::move(findings.ramrods, std::back_inserter(waits));
+  }
+  std::vector<BlockedPart> blocked;
+  std::multimap<std::size_t, Json> counters;
+  for (auto& [position, findings] : by_root) {
+    std::ranges::move(findings.waits, std::back_inserter(waits));
+    std::ranges::move(findings.blocked, std::back_inserter(blocked));
+    counters.insert(findings.counters.begin(), findings.counters.end());
+  }
+  stall["cycle"] = find_deadlock(blocked);
+  stall["cycle_length"] = stall["cycle"].size();
+  for (auto& [place, counter] : counters) stall["counters"].push_back(std::move(counter));
+  return stall;
 }
 
 std::string describe_stall(const Json& results) {

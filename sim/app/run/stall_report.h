@@ -8,12 +8,9 @@
 
 namespace qedsim::sim {
 
-/// Returns the value of `stall` in results.json. Its keys are always present, but their values are
-/// empty unless the run has stalled or been stopped.
+/// Collective. Returns the value of `stall` in results.json. Its keys are always present, but their
+/// values are empty unless the run has stalled or been stopped.
 Json stall_json(const Simulation& simulation);
-
-/// The sum of each `dropped_REASON` counter over all parts, by reason.
-Json drops_by_reason(std::span<Component* const> roots);
 
 /// Formats the stall report as text. The text is empty if `results` holds no stall.
 std::string describe_stall(const Json& results);

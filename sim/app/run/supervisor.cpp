@@ -1,12 +1,22 @@
 #include "sim/app/run/supervisor.h"
 
 #include "sim/fabric/peer_port.h"
+#include "sim/ranks/gather.h"
 
 namespace qedsim::sim {
 namespace {
 
-Time shortest_cable_delay(const FabricLayout& fabric) {
-  return std::ranges::min(fabric.links(), {}, &FabricLayout::Link::delay).delay;
+/// What a rank knows of one task.
+struct TaskShare {
+  void serialize(auto& archive) { archive(results, skipped); }
+
+  std::map<u32, WorkloadResult> results;  ///< By part.
+  bool skipped = false;
+};
+
+u32 node_of_part(const WorkloadSpec& spec, u32 part) {
+  if (spec.halves().size() != 0) return spec.halves()[part].host;
+  return spec.nodes_used().value_or(std::vector{0U}).front();
 }
 
 u32 parts_of(const WorkloadSpec& spec) { return std::max(spec.halves().size(), 1U); }
@@ -53,16 +63,16 @@ void welcome_peers(const Site& site, ResponderGate& responders) {
 
 }  // namespace
 
-Task::Task(const WorkloadSpec& workload_spec, Site site, Channel& channel,
+Task::Task(const WorkloadSpec& workload_spec, Site site, const Border& border, Channel& channel,
            ResponderGate& responders)
     : spec(&workload_spec),
       team(channel, responders, spec->halves()),
       ended(channel, parts_of(*spec)) {
   site.team = &team;
   for (site.half = 0; site.half < parts_of(*spec); ++site.half) {
-    parts.push_back({spec->instantiate(site)});
+    if (!border.owns(node_of_part(*spec, site.half))) continue;
+    parts.push_back({site.half, spec->instantiate(site)});
   }
-  merge_results();
 }
 
 u64 Task::messages() const {
@@ -71,19 +81,23 @@ u64 Task::messages() const {
   return sum;
 }
 
-void Task::merge_results() {
+void Task::merge_results(const std::map<u32, WorkloadResult>& foreign) {
+  std::map<u32, const WorkloadResult*> in_order;
+  for (const Part& part : parts) in_order[part.number] = &part.workload->result();
+  for (const auto& [number, other] : foreign) in_order[number] = &other;
   if (spec->halves().size() == 0) {
-    result = parts.front().workload->result();
+    result = *in_order.at(0);
     return;
   }
   result = {.status = "ok"};
-  for (const Part& part : parts) result.merge(part.workload->result());
+  for (const auto& [number, half] : in_order) result.merge(*half);
 }
 
-Supervisor::Supervisor(const Scenario& scenario, const Site& site,
+Supervisor::Supervisor(const Scenario& scenario, const Site& site, Border& border,
                        std::function<void()> on_finished)
     : cpu_(site.cpu),
-      channel_(cpu_, shortest_cable_delay(site.fabric)),
+      ranks_(border.ranks()),
+      channel_(cpu_, border, site.fabric.shortest_delay()),
       foreground_ended_(channel_, count_parts(scenario, false)),
       torn_down_(channel_, count_parts(scenario, false) + count_parts(scenario, true)) {
   // This thread is spawned first, so that it winds the workloads down before their threads run at
@@ -97,12 +111,13 @@ Supervisor::Supervisor(const Scenario& scenario, const Site& site,
   welcome_peers(site, responders_);
   std::map<std::string_view, Task*> by_name;
   for (const auto& spec : scenario.workloads) {
-    by_name[*spec->name] = &tasks_.emplace_back(*spec, site, channel_, responders_);
+    by_name[*spec->name] = &tasks_.emplace_back(*spec, site, border, channel_, responders_);
   }
   for (Task& task : tasks_) {
     for (const std::string& name : *task.spec->after) task.earlier.push_back(by_name.at(name));
     for (Task::Part& part : task.parts) cpu_.spawn([this, &task, &part] { supervise(task, part); });
   }
+  gather_results();
 }
 
 void Supervisor::supervise(Task& task, Task::Part& part) {
@@ -145,8 +160,25 @@ void Supervisor::conclude() {
   channel_.flush();
   for (Task& task : tasks_) {
     for (Task::Part& part : task.parts) part.workload->close_files();
-    task.merge_results();
   }
+  gather_results();
+}
+
+void Supervisor::gather_results() {
+  std::vector<TaskShare> shares(tasks_.size());
+  for (std::size_t i = 0; !ranks_.is_first() && i < tasks_.size(); ++i) {
+    for (const Task::Part& part : tasks_[i].parts) {
+      shares[i].results[part.number] = part.workload->result();
+    }
+    shares[i].skipped = tasks_[i].skipped;
+  }
+  gather(ranks_, shares, [this](std::vector<TaskShare>& all, std::vector<TaskShare> more) {
+    for (std::size_t i = 0; i < tasks_.size(); ++i) {
+      all[i].results.merge(more[i].results);
+      if (more[i].skipped) tasks_[i].skipped = true;
+    }
+  });
+  for (std::size_t i = 0; i < shares.size(); ++i) tasks_[i].merge_results(shares[i].results);
 }
 
 }  // namespace qedsim::sim

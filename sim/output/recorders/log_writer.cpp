@@ -4,6 +4,8 @@
 #include <spdlog/spdlog.h>
 
 #include "hal/base/param.h"
+#include "sim/ranks/gather.h"
+#include "sim/ranks/nearest.h"
 
 namespace qedsim::sim {
 namespace {
@@ -33,8 +35,8 @@ void list_scopes(const Component& component, std::vector<std::string>& scopes) {
 
 }  // namespace
 
-LogWriter::LogWriter(LogLevel default_level, const std::vector<std::string>& rules)
-    : default_level_(default_level) {
+LogWriter::LogWriter(Ranks& ranks, LogLevel default_level, const std::vector<std::string>& rules)
+    : ranks_(ranks), default_level_(default_level) {
   for (const std::string& text : rules) {
     const std::size_t equals = text.rfind('=');
     const std::string level =
@@ -48,10 +50,10 @@ LogWriter::LogWriter(LogLevel default_level, const std::vector<std::string>& rul
   }
 }
 
-void LogWriter::check_scopes(std::span<Component* const> roots) const {
+void LogWriter::check_scopes(const std::map<u32, Component*>& roots) const {
   if (rules_.empty()) return;
   std::vector<std::string> scopes;
-  for (const Component* root : roots) list_scopes(*root, scopes);
+  for (const auto& [position, root] : roots) list_scopes(*root, scopes);
   for (const Rule& rule : rules_) {
     const std::size_t hash = std::min(rule.pattern.find('#'), rule.pattern.size());
     const std::string pattern = rule.pattern.substr(0, hash);
@@ -59,10 +61,11 @@ void LogWriter::check_scopes(std::span<Component* const> roots) const {
         hash + 1 == rule.pattern.size()) {
       throw InputError("--log " + rule.text, "'#' is followed by the object's number, as in qp#3");
     }
-    if (std::ranges::none_of(scopes,
-                             [&](const std::string& s) { return scope_matches(pattern, s); })) {
-      throw InputError("--log " + rule.text, fmt::format("unknown scope '{}'; the nearest is '{}'",
-                                                         pattern, nearest(pattern, scopes)));
+    const auto matches = [&](const std::string& scope) { return scope_matches(pattern, scope); };
+    if (!ranks_.any(std::ranges::any_of(scopes, matches))) {
+      throw InputError("--log " + rule.text,
+                       fmt::format("unknown scope '{}'; the nearest is '{}'", pattern,
+                                   nearest_anywhere(ranks_, pattern, scopes)));
     }
   }
 }
@@ -95,6 +98,7 @@ void LogWriter::write_before(Time time) {
         std::string_view(line.scope),
         std::string_view(line.message).substr(0, is_of_object ? line.message.find(':') : 0));
   };
+  gather(ranks_, lines_);
   drain_before(lines_, time, source_of, [](const Line& line) {
     standard_error().log(static_cast<spdlog::level::level_enum>(line.level), "{:14.3f} ns  {}: {}",
                          to_nanoseconds(line.time), line.scope, line.message);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+
 #include "hal/base/component.h"
 #include "sim/output/recorders/recorder.h"
+#include "sim/ranks/ranks.h"
 
 namespace qedsim::sim {
 
@@ -9,10 +12,10 @@ namespace qedsim::sim {
 class LogWriter final : public Recorder, public LogSink {
  public:
   /// Each rule is `SCOPE=LEVEL` or `LEVEL`; the last one that matches a scope decides.
-  LogWriter(LogLevel default_level, const std::vector<std::string>& rules);
+  LogWriter(Ranks& ranks, LogLevel default_level, const std::vector<std::string>& rules);
 
-  /// Throws an InputError for a rule that can match nothing below `roots`.
-  void check_scopes(std::span<Component* const> roots) const;
+  /// Collective. Throws an InputError for a rule that can match nothing below `roots`.
+  void check_scopes(const std::map<u32, Component*>& roots) const;
 
   [[nodiscard]] LogLevel level_of(const std::string& scope) const override;
   [[nodiscard]] LogLevel lowest_object_level() const override;
@@ -29,12 +32,15 @@ class LogWriter final : public Recorder, public LogSink {
   };
 
   struct Line {
+    void serialize(auto& archive) { archive(time, level, scope, message); }
+
     Time time;
     LogLevel level;
     std::string scope;
     std::string message;
   };
 
+  Ranks& ranks_;
   LogLevel default_level_;
   std::vector<Rule> rules_;
   std::vector<Line> lines_;

@@ -10,6 +10,9 @@ namespace qedsim::sim {
 
 /// Domains run ahead of each other, so their events arrive out of time order. A recorder buffers
 /// the events, and writes each once SystemC time has passed it and no earlier event can arrive.
+///
+/// A recorder of the whole run exists on every rank, but only the first rank's writes. Its
+/// `write_before` is collective, and begins by gathering the others' events.
 class Recorder {
  public:
   virtual ~Recorder() = default;

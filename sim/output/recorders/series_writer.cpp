@@ -1,9 +1,11 @@
 #include "sim/output/recorders/series_writer.h"
 
+#include "sim/ranks/gather.h"
+
 namespace qedsim::sim {
 
-SeriesWriter::SeriesWriter(const std::filesystem::path& folder) : file_(folder / kFileName) {
-  file_.write("time_ns,scope,metric,value\n");
+SeriesWriter::SeriesWriter(Ranks& ranks, const std::filesystem::path& folder) : ranks_(ranks) {
+  if (ranks.is_first()) file_.emplace(folder / kFileName).write("time_ns,scope,metric,value\n");
 }
 
 void SeriesWriter::add(Time time, std::size_t source, std::span<const SeriesRow> rows) {
@@ -15,7 +17,12 @@ void SeriesWriter::add(Time time, std::size_t source, std::span<const SeriesRow>
 }
 
 void SeriesWriter::write_before(Time time) {
-  drain_before(pending_, time, &Rows::source, [&](const Rows& rows) { file_.write(rows.text); });
+  gather(ranks_, pending_);
+  drain_before(pending_, time, &Rows::source, [&](const Rows& rows) { file_->write(rows.text); });
+}
+
+void SeriesWriter::close() {
+  if (file_) file_->close();
 }
 
 }  // namespace qedsim::sim

@@ -3,6 +3,7 @@
 #include "hal/base/file.h"
 #include "sim/output/recorders/recorder.h"
 #include "sim/output/recorders/series_source.h"
+#include "sim/ranks/ranks.h"
 
 namespace qedsim::sim {
 
@@ -11,22 +12,25 @@ class SeriesWriter final : public Recorder {
  public:
   static constexpr std::string_view kFileName = "series.csv";
 
-  explicit SeriesWriter(const std::filesystem::path& folder);
+  SeriesWriter(Ranks& ranks, const std::filesystem::path& folder);
 
   /// Rows with the same time are written in the order of their `source`.
   void add(Time time, std::size_t source, std::span<const SeriesRow> rows);
 
   void write_before(Time time) override;
-  void close() override { file_.close(); }
+  void close() override;
 
  private:
   struct Rows {
+    void serialize(auto& archive) { archive(time, source, text); }
+
     Time time;
     std::size_t source;
     std::string text;
   };
 
-  OutputFile file_;
+  Ranks& ranks_;
+  std::optional<OutputFile> file_;  ///< Only on the first rank.
   std::vector<Rows> pending_;
 };
 

@@ -1,6 +1,7 @@
 #include "sim/output/recorders/wave_writer.h"
 
 #include "hal/base/file.h"
+#include "sim/ranks/gather.h"
 
 namespace qedsim::sim {
 namespace {
@@ -8,13 +9,15 @@ namespace {
 constexpr const char* kVcdName = "waves.vcd";
 constexpr const char* kFstName = "waves.fst";
 
-unsigned width_of(const WaveSelection::Entry& entry) {
-  if (entry.value_names.empty()) return entry.signal->width();
+unsigned width_of(const WaveSelection::Declaration& entry) {
+  if (entry.value_names.empty()) return entry.width;
   // A value that has no name is written in decimal, and an enumeration's has up to three digits.
   std::size_t letters = 3;
   for (const std::string& name : entry.value_names) letters = std::max(letters, name.size());
   return 8 * static_cast<unsigned>(letters);
 }
+
+Cycle cycle_containing(Time time, Frequency clock) { return clock.edge_from(time + Time{1}) - 1; }
 
 /// Sets the bits of `value`, so that its lowest is just before `end`.
 void set_bits(std::string::iterator end, u64 value) {
@@ -34,27 +37,32 @@ const char* WaveWriter::viewed_file(const WaveOptions& options) {
   return options.vcd ? kVcdName : kFstName;
 }
 
-WaveWriter::WaveWriter(const std::filesystem::path& folder, const WaveSelection& selection,
-                       const WaveOptions& options)
-    : folder_(folder), options_(options), sources_(selection.watched), instant_(options.from) {
+WaveWriter::WaveWriter(Ranks& ranks, const std::filesystem::path& folder,
+                       const WaveSelection& selection, const WaveOptions& options)
+    : ranks_(ranks),
+      tap_(selection, options),
+      folder_(folder),
+      options_(options),
+      instant_(options.from) {
+  if (!ranks.is_first()) return;
+  const std::span signals(selection.declarations);
   u64 bits = 0;
   // A scope's own signals come before those of the scopes within it.
   std::optional<u32> cycle_count;
-  for (const WaveSelection::Entry& entry : selection.entries) {
-    if (entry.counted_clock != nullptr) cycle_count = static_cast<u32>(wires_.size());
+  for (const WaveSelection::Declaration& entry : signals) {
+    if (entry.counted_clock != Frequency{}) cycle_count = static_cast<u32>(wires_.size());
     shown_.push_back({entry.path(), width_of(entry), !entry.value_names.empty()});
-    if (cycle_count && !shown_.back().path.starts_with(selection.entries[*cycle_count].scope + "."))
+    if (cycle_count && !shown_.back().path.starts_with(signals[*cycle_count].scope + "."))
       cycle_count.reset();
-    wires_.push_back(
-        {entry.signal, shown_.back().width, entry.value_names, cycle_count, entry.counted_clock});
+    wires_.push_back({shown_.back().width, entry.value_names, cycle_count, entry.counted_clock});
     bits += wires_.back().width;
   }
   if (options.vcd) files_.push_back(open_vcd(folder / kVcdName));
   if (options.fst) files_.push_back(open_fst(folder / kFstName, wires_.size(), bits));
-  declare_signals(selection);
+  declare_signals(signals);
 }
 
-void WaveWriter::declare_signals(const WaveSelection& selection) {
+void WaveWriter::declare_signals(std::span<const WaveSelection::Declaration> signals) {
   for (const auto& file : files_) {
     std::vector<std::string> open;
     const auto move_to = [&](const std::vector<std::string>& scope) {
@@ -65,42 +73,21 @@ void WaveWriter::declare_signals(const WaveSelection& selection) {
       open = scope;
     };
     for (std::size_t i = 0; i < wires_.size(); ++i) {
-      move_to(split(selection.entries[i].scope, '.'));
+      move_to(split(signals[i].scope, '.'));
       const unsigned width = wires_[i].width;
       const std::string range = width == 1 ? "" : fmt::format(" [{}:0]", width - 1);
-      file->declare(std::string(wires_[i].signal->name()) + range, width);
+      file->declare(signals[i].name + range, width);
     }
     move_to({});
   }
 }
 
-void WaveWriter::expect_changes(Time first, Time end) {
-  // Watching starts early, because ports and twins show a cycle's effects at the next edge.
-  if (watch_ == Watch::kNotYet && end > options_.from - CoreClock::kSlowest.time_of(2)) {
-    watch_ = Watch::kOn;
-    for (Probes* source : sources_) source->start_watching();
-    for (u32 id = 0; id < wires_.size(); ++id) {
-      wires_[id].latest = wires_[id].signal->level();
-      wires_[id].signal->trace_to(*this, id);
-    }
-  }
-  if (watch_ == Watch::kOn && first > options_.to) {
-    watch_ = Watch::kOver;
-    for (Probes* source : sources_) source->stop_watching();
-    for (const Wire& wire : wires_) wire.signal->stop_tracing();
-  }
-}
-
-void WaveWriter::change(u32 signal, Time time, u64 value) { take({time, signal, false, value}); }
-
-void WaveWriter::add(u32 signal, Time time, u64 amount) { take({time, signal, true, amount}); }
-
-void WaveWriter::take(const Change& change) {
-  // One signal's changes come in order, so those before the window need no sorting.
-  if (change.time < options_.from) {
-    apply(change);
-  } else if (change.time <= options_.to) {
-    changes_.push_back(change);
+void WaveWriter::gather_changes() {
+  std::vector<Change> changes = tap_.take_changes();
+  gather(ranks_, changes);
+  for (const Change& change : changes) {
+    // One signal's changes come in order, so those before the window need no sorting.
+    change.time < options_.from ? apply(change) : changes_.push_back(change);
   }
 }
 
@@ -110,6 +97,7 @@ void WaveWriter::apply(const Change& change) {
 }
 
 void WaveWriter::write_before(Time time) {
+  gather_changes();
   drain_before(changes_, time, &Change::signal, [&](const Change& change) {
     if (change.time != instant_) end_instant();
     instant_ = change.time;
@@ -120,7 +108,9 @@ void WaveWriter::write_before(Time time) {
 
 void WaveWriter::close() {
   // If the run ended before the window, the files show the signals' final values.
-  expect_changes(options_.from, options_.from);
+  tap_.expect_changes(options_.from, options_.from);
+  gather_changes();
+  if (!ranks_.is_first()) return;
   end_instant();
   for (const auto& file : files_) file->close();
   for (const auto& [name, text] :
@@ -132,8 +122,8 @@ void WaveWriter::close() {
 void WaveWriter::write_first_instant() {
   for (const auto& file : files_) file->begin_instant(options_.from);
   for (u32 id = 0; id < wires_.size(); ++id) {
-    if (const CoreClock* clock = wires_[id].counted_clock)
-      wires_[id].latest = clock->cycle_containing(instant_);
+    if (const Frequency clock = wires_[id].counted_clock; clock != Frequency{})
+      wires_[id].latest = cycle_containing(instant_, clock);
     write_value(id);
   }
   for (const auto& file : files_) file->end_instant();
@@ -153,7 +143,7 @@ void WaveWriter::end_instant() {
     write_value(id);
     shown_[id].first_change = std::min(shown_[id].first_change, instant_);
     if (!wire.cycle_count) continue;
-    const Cycle cycle = wires_[*wire.cycle_count].counted_clock->cycle_containing(instant_);
+    const Cycle cycle = cycle_containing(instant_, wires_[*wire.cycle_count].counted_clock);
     if (std::exchange(wires_[*wire.cycle_count].latest, cycle) != cycle) {
       touched_.push_back(*wire.cycle_count);
     }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "sim/ranks/gather.h"
+
 namespace qedsim::sim {
 namespace {
 
@@ -40,7 +42,7 @@ void History::Track::add(Time time, std::span<const SeriesRow> rows) {
   const double share = to_nanoseconds(interval()) / to_nanoseconds(width_);
   for (const auto& [scope, metric, value, is_snapshot] : rows) {
     if (is_snapshot && !is_reading(metric)) continue;
-    std::vector<float>& values = series_[{scope, metric}];
+    std::vector<float>& values = series_[{scope, std::string(metric)}];
     values.resize(bins_.size(), blank(metric));
     values.back() = static_cast<float>(is_reading(metric) ? value : values.back() + value * share);
   }
@@ -63,13 +65,15 @@ void History::Track::widen() {
 History::History(Time origin, std::optional<Time> interval)
     : origin_(origin - origin % interval.value_or(kNarrowestBin)), interval_(interval) {}
 
+void History::gather_tracks(Ranks& ranks) { gather(ranks, tracks_); }
+
 History::Summary History::summary(Time end) const {
   Time width = interval_.value_or(kNarrowestBin);
-  for (const Track& track : tracks_) width = std::max(width, track.width_);
+  for (const auto& [position, track] : tracks_) width = std::max(width, track.width_);
   while (bins_to_keep(width, end).size() > kMaxBins) width *= 2;
 
   Summary summary{origin_, width, bins_to_keep(width, end)};
-  for (const Track& track : tracks_) {
+  for (const auto& [position, track] : tracks_) {
     for (const auto& [name, values] : track.series_) {
       const auto& [scope, metric] = name;
       summary.curves.push_back(
@@ -85,7 +89,7 @@ History::Summary History::summary(Time end) const {
 std::vector<i64> History::bins_to_keep(Time width, Time end) const {
   const i64 count = std::max(end - origin_, Time{}) / width;
   std::set<i64> bins{0, count - 1};
-  for (const Track& track : tracks_) {
+  for (const auto& [position, track] : tracks_) {
     for (const i64 narrow : track.bins_) {
       const i64 bin = narrow / (width / track.width_);
       bins.insert({bin - 1, bin, bin + 1});

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
 #include "sim/output/recorders/series_source.h"
+#include "sim/ranks/ranks.h"
 
 namespace qedsim::sim {
 
@@ -13,7 +13,7 @@ class History {
  public:
   struct Curve {
     std::string scope;
-    std::string_view metric;
+    std::string metric;
     /// The mean in each kept bin. For a limiter's rate it is the last sample, or NaN if none.
     std::vector<float> values;
   };
@@ -33,7 +33,10 @@ class History {
   /// another.
   class Track {
    public:
+    Track() = default;
     Track(Time origin, std::optional<Time> interval);
+
+    void serialize(auto& archive) { archive(origin_, interval_, width_, bins_, series_); }
 
     /// The current sampling interval.
     [[nodiscard]] Time interval() const { return interval_.value_or(width_ / kSamplesPerBin); }
@@ -46,18 +49,21 @@ class History {
 
     void widen();
 
-    Time origin_;
+    Time origin_{};
     std::optional<Time> interval_;
-    Time width_;
+    Time width_{};
     std::vector<i64> bins_;
-    std::map<std::pair<std::string, std::string_view>, std::vector<float>> series_;
+    std::map<std::pair<std::string, std::string>, std::vector<float>> series_;
   };
 
   /// Samples up to `origin` are discarded. If no sampling `interval` is given, each track derives
   /// one from its bin width.
   History(Time origin, std::optional<Time> interval);
 
-  Track& add_track() { return tracks_.emplace_back(origin_, interval_); }
+  /// Curves are listed in the order of their tracks' `position`.
+  Track& add_track(u32 position) { return tracks_[position] = Track(origin_, interval_); }
+  /// Collective. Moves all tracks to the first rank.
+  void gather_tracks(Ranks& ranks);
 
   /// Merges the tracks of a run that lasted until `end`. The last, partial bin is left out.
   [[nodiscard]] Summary summary(Time end) const;
@@ -72,7 +78,7 @@ class History {
 
   Time origin_;
   std::optional<Time> interval_;
-  std::deque<Track> tracks_;
+  std::map<u32, Track> tracks_;
 };
 
 }  // namespace qedsim::sim

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/output/decode/decode.h"
+#include "sim/ranks/gather.h"
 
 namespace qedsim::sim {
 namespace {
@@ -45,7 +46,7 @@ std::string identity_of(const wire::Frame& frame) {
 
 }  // namespace
 
-Ladder::Ladder() {
+Ladder::Ladder(Ranks& ranks) : ranks_(ranks) {
   for (std::string& type : message_types()) message_types_.insert(std::move(type));
 }
 
@@ -56,9 +57,10 @@ platform::FrameTap& Ladder::watch(const std::string& name, const wire::MacAddres
 }
 
 void Ladder::watch(const FaultTally& tally) {
-  tally.report_to([this](const Firing& firing) {
+  rules_.push_back(&tally.rule());
+  tally.report_to([this, rule = tally.number()](const Firing& firing) {
     observations_.push_back(
-        {firing.time, Observation::Kind::kFault, firing.place, firing.frame, &firing.rule});
+        {firing.time, Observation::Kind::kFault, std::string(firing.place), firing.frame, rule});
   });
 }
 
@@ -73,7 +75,10 @@ void Ladder::Port::received(const wire::Frame& frame, Time time) {
 }
 
 void Ladder::write_before(Time time) {
-  const auto source = [](const Observation& one) { return std::pair(one.kind, one.place); };
+  const auto source = [](const Observation& one) {
+    return std::pair(one.kind, std::string_view(one.place));
+  };
+  gather(ranks_, observations_);
   drain_before(observations_, time, source, [&](const Observation& observation) {
     if (observation.kind == Observation::Kind::kSent) return add_message(observation);
     if (observation.kind == Observation::Kind::kFault) return add_fault(observation);
@@ -125,7 +130,7 @@ void Ladder::add_fault(const Observation& observation) {
     }
   }
   if (rung == nullptr) return;
-  rung->fault = observation.rule;
+  rung->fault = rules_[observation.rule];
   rung->fault_place = observation.place;
 }
 

@@ -5,6 +5,7 @@
 #include "sim/faults/tally.h"
 #include "sim/host/host.h"
 #include "sim/output/recorders/recorder.h"
+#include "sim/ranks/ranks.h"
 #include "sim/scenario/expectation.h"
 
 namespace qedsim::sim {
@@ -15,10 +16,11 @@ namespace qedsim::sim {
 /// after each fault. A rare message is therefore shown however many common ones came before it.
 class Ladder final : public Recorder {
  public:
-  Ladder();
+  explicit Ladder(Ranks& ranks);
 
-  /// Adds a NIC. The caller must attach the returned tap to that NIC's port.
+  /// Adds a NIC of any rank. Its own rank must attach the returned tap to its port.
   platform::FrameTap& watch(const std::string& name, const wire::MacAddress& address);
+  /// Call it for each rule, in their order.
   void watch(const FaultTally& tally);
 
   void write_before(Time time) override;
@@ -34,11 +36,13 @@ class Ladder final : public Recorder {
   struct Observation {
     enum class Kind : u8 { kSent, kFault, kReceived };
 
+    void serialize(auto& archive) { archive(time, kind, place, frame, rule); }
+
     Time time;
     Kind kind;
-    std::string_view place;
+    std::string place;
     wire::Frame frame;
-    const FaultRule* rule = nullptr;
+    u32 rule = 0;  ///< For a fault.
   };
 
   struct Port final : platform::FrameTap {
@@ -54,13 +58,13 @@ class Ladder final : public Recorder {
   /// One row of the diagram: a message, or a fault that hit none of the messages shown.
   struct Rung {
     Time time;
-    std::string_view from;
+    std::string from;
     std::string_view to;  ///< Empty for a broadcast, and for a fault.
     std::string label;
     std::string text;
     std::optional<Time> arrival;
     const FaultRule* fault = nullptr;
-    std::string_view fault_place;
+    std::string fault_place;
     /// The number of messages that were left out since the previous rung.
     u64 skipped = 0;
   };
@@ -72,6 +76,8 @@ class Ladder final : public Recorder {
   /// Returns the rung of the message in flight that `frame` carries, or null if there is none.
   Rung* in_flight(const wire::Frame& frame);
 
+  Ranks& ranks_;
+  std::vector<const FaultRule*> rules_;
   std::set<std::string, std::less<>> message_types_;
   std::deque<Port> ports_;
   std::map<wire::MacAddress, std::string_view> port_names_;
@@ -79,8 +85,8 @@ class Ladder final : public Recorder {
 
   std::deque<Rung> rungs_;
   std::map<std::string, Rung*> in_flight_;
-  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, u32> kept_;
-  std::map<const FaultRule*, u32> faults_kept_;
+  std::map<std::tuple<std::string, std::string_view, std::string_view>, u32> kept_;
+  std::map<u32, u32> faults_kept_;  ///< By rule.
   u32 allowance_ = kFirstOfEachKind;
   u64 skipped_ = 0;
 };

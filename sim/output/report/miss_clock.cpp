@@ -4,12 +4,6 @@
 
 namespace qedsim::sim {
 
-MissClock::MissClock(Component& nic) {
-  for (Component* part : nic.parts()) {
-    if (auto* cache = dynamic_cast<nic::Cache*>(part)) cache->observe(*this);
-  }
-}
-
 void MissClock::hold_changed(bool is_held_up, Time now) {
   if (is_held_up && caches_held_up_++ == 0) periods_.push_back({now, kForever, before(now)});
   if (!is_held_up && --caches_held_up_ == 0) periods_.back().end = now;

@@ -2,17 +2,15 @@
 
 #include <vector>
 
-#include "hal/base/component.h"
-#include "model/nic/state/cache.h"
+#include "hal/base/units.h"
 
 namespace qedsim::sim {
 
 /// Records the periods in which a request waits for a miss in any cache of one NIC.
-class MissClock final : private nic::Cache::Observer {
+class MissClock {
  public:
-  explicit MissClock(Component& nic);
-  MissClock(const MissClock&) = delete;
-  MissClock& operator=(const MissClock&) = delete;
+  /// One of the caches begins or ceases to hold a request up. `now` must not decrease.
+  void hold_changed(bool is_held_up, Time now);
 
   /// The length of those periods between `from` and `to`. The NIC must have been simulated up to
   /// `to`.
@@ -25,7 +23,6 @@ class MissClock final : private nic::Cache::Observer {
     Time earlier;  ///< The length of all periods before this one.
   };
 
-  void hold_changed(bool is_held_up, Time now) override;
   [[nodiscard]] Time before(Time time) const;
 
   u32 caches_held_up_ = 0;

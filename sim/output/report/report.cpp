@@ -135,10 +135,9 @@ Json misses_json(const WireMisses::Totals& totals) {
 
 /// The mean stage times at the NICs that post most. This covers drivers whose messages are not
 /// single work requests.
-Json nic_stages_json(const std::deque<RequestTracker>& trackers, WireMisses& misses) {
+Json nic_stages_json(const std::map<u32, RequestTracker::Totals>& nics, WireMisses& misses) {
   std::multimap<u64, const RequestTracker::Totals*, std::greater<>> by_requests;
-  for (const RequestTracker& one : trackers)
-    by_requests.emplace(one.totals().requests, &one.totals());
+  for (const auto& [node, totals] : nics) by_requests.emplace(totals.requests, &totals);
   Json list = Json::array();
   for (const auto& [requests, totals] : by_requests) {
     if (requests == 0 || list.size() == kNicsListed) break;
@@ -263,7 +262,7 @@ std::string Report::html() && {
   data["plots"] = plots_json(curves);
   data["loads"] = Json::array();
   for (const Curve* curve : loads) data["loads"].push_back(curve_json(*curve));
-  data["nic_stages"] = nic_stages_json(trackers, misses);
+  data["nic_stages"] = nic_stages_json(requests, misses);
   data["caches"] = caches_json(results["hosts"]);
   data["counters"] = counters_json(results);
   data["ladder"] = ladder.json();

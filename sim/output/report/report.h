@@ -18,7 +18,8 @@ struct Report {
   /// The workloads' results, in the scenario's order.
   std::vector<const WorkloadResult*> workloads;
   History::Summary history;
-  const std::deque<RequestTracker>& trackers;
+  /// By the NICs' nodes.
+  std::map<u32, RequestTracker::Totals> requests;
   WireMisses& misses;
   const Ladder& ladder;
   /// Any one NIC. Only the order of its blocks is used.

@@ -8,14 +8,15 @@
 
 namespace qedsim::sim {
 
-RequestTracker::RequestTracker(Timeline* timeline, WireMisses* misses, Host& host, Adapter& adapter)
+RequestTracker::RequestTracker(Timeline* timeline, u32 process, WireMisses* misses,
+                               Adapter& adapter)
     : timeline_(timeline),
       misses_(misses),
-      host_(host),
+      host_(adapter.host),
       address_(adapter.address.mac),
       adapter_(adapter),
       totals_{adapter.nic.path()},
-      process_(timeline != nullptr ? timeline->add_process(totals_.nic) : 0) {
+      process_(process) {
   adapter.root_complex.bus().add(*this);
   adapter.nic.observe(*this);
   if (misses != nullptr) misses->watch(address_, adapter.nic);
@@ -114,7 +115,7 @@ void RequestTracker::add_wire_span(const SendQueue& queue, const std::string& ow
   if (misses_ == nullptr) return;
   const auto* const wire = &stages[static_cast<u8>(Stage::kWire)];
   const Time start = end - std::accumulate(wire, stages.end(), Time{});
-  misses_->add({start, start + *wire, address_, queue.responder, &misses_->totals_of(owner)});
+  misses_->add({start, start + *wire, address_, queue.responder, owner});
 }
 
 platform::MilestoneObserver* RequestTracker::workload_observer(u16 icid) const {

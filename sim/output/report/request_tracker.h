@@ -14,14 +14,16 @@ class RequestTracker final : private BusListener, private platform::MilestoneObs
  public:
   /// Sums over the completed requests that no workload timed.
   struct Totals {
+    void serialize(auto& archive) { archive(nic, requests, nanoseconds); }
+
     std::string nic;
     u64 requests = 0;
     std::array<double, kStages> nanoseconds{};
   };
 
   /// Each request and ramrod is added to `timeline`, and each request to `misses`. Either may be
-  /// null.
-  RequestTracker(Timeline* timeline, WireMisses* misses, Host& host, Adapter& adapter);
+  /// null. `process` is the NIC's in the timeline.
+  RequestTracker(Timeline* timeline, u32 process, WireMisses* misses, Adapter& adapter);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
 

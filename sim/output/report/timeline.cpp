@@ -1,5 +1,7 @@
 #include "sim/output/report/timeline.h"
 
+#include "sim/ranks/gather.h"
+
 namespace qedsim::sim {
 namespace {
 
@@ -16,8 +18,9 @@ std::string microseconds(std::chrono::nanoseconds time) {
 }  // namespace
 
 // No name needs JSON escaping: host and fault names hold only letters, digits, `_` and `-`.
-Timeline::Timeline(const std::filesystem::path& folder) : file_(folder / kFileName) {
-  file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+Timeline::Timeline(Ranks& ranks, const std::filesystem::path& folder) : ranks_(ranks) {
+  if (!ranks.is_first()) return;
+  file_.emplace(folder / kFileName).write(R"({"displayTimeUnit":"ns","traceEvents":[)");
 }
 
 u32 Timeline::add_process(std::string_view name) {
@@ -42,12 +45,14 @@ void Timeline::write_before(Time time) {
     return std::tuple(slice.process, slice.row,
                       slice.process == fault_process_ ? slice.arguments : std::string_view());
   };
+  gather(ranks_, slices_);
   drain_before(slices_, time, source, [&](const Slice& slice) { write(slice); });
 }
 
 void Timeline::close() {
-  file_.write("\n]}\n");
-  file_.close();
+  if (!file_) return;
+  file_->write("\n]}\n");
+  file_->close();
 }
 
 void Timeline::write(const Slice& slice) {
@@ -97,7 +102,8 @@ void Timeline::write_span(const Slice& slice, u32 thread, std::string_view categ
 }
 
 void Timeline::write_event(std::string_view fields) {
-  file_.write(fmt::format("{}\n{{{}}}", std::exchange(is_first_event_, false) ? "" : ",", fields));
+  if (!file_) return;
+  file_->write(fmt::format("{}\n{{{}}}", std::exchange(is_first_event_, false) ? "" : ",", fields));
 }
 
 }  // namespace qedsim::sim

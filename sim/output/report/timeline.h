@@ -3,6 +3,7 @@
 #include "hal/base/file.h"
 #include "sim/faults/tally.h"
 #include "sim/output/recorders/recorder.h"
+#include "sim/ranks/ranks.h"
 #include "sim/workloads/stage_clock.h"
 
 namespace qedsim::sim {
@@ -16,6 +17,8 @@ class Timeline final : public Recorder {
 
   /// A work request, a ramrod, or a fault, which has zero duration.
   struct Slice {
+    void serialize(auto& archive) { archive(time, process, row, start, name, arguments, stages); }
+
     Time time;  ///< When the slice ends.
     u32 process;
     u32 row;
@@ -30,9 +33,9 @@ class Timeline final : public Recorder {
   static constexpr u32 kSlowPathRow = 0;
   static constexpr u32 row_of_qp(u32 qp) { return qp + 1; }
 
-  explicit Timeline(const std::filesystem::path& folder);
+  Timeline(Ranks& ranks, const std::filesystem::path& folder);
 
-  /// Returns the new process's `pid`.
+  /// Returns the new process's `pid`. Every rank must add all processes, in the same order.
   u32 add_process(std::string_view name);
   void add(Slice slice) { slices_.push_back(std::move(slice)); }
   void watch(const FaultTally& tally);
@@ -53,7 +56,8 @@ class Timeline final : public Recorder {
                   Time start, Time end, std::string_view arguments = {});
   void write_event(std::string_view fields);
 
-  OutputFile file_;
+  Ranks& ranks_;
+  std::optional<OutputFile> file_;  ///< Only on the first rank.
   bool is_first_event_ = true;
   u32 processes_ = 0;
   u32 threads_ = 0;

@@ -2,6 +2,11 @@
 
 namespace qedsim::sim {
 
+Channel::Channel(platform::Cpu& cpu, Border& border, Time delay)
+    : cpu_(cpu), border_(border), delay_(delay) {
+  border.on<InFlight>([this](const InFlight& next, ByteView /*payload*/) { enqueue(next); });
+}
+
 Channel::Mailbox Channel::add_mailbox(u32 host) {
   mailboxes_.push_back({host});
   return static_cast<Mailbox>(mailboxes_.size() - 1);
@@ -12,9 +17,21 @@ void Channel::send(Mailbox from, Mailbox to, const Message& message) {
   const u32 host = mailboxes_[to].host;
   if (host != kAllHosts && host == mailboxes_[from].host) return deliver(to, message);
 
-  const Time arrival = cpu_.now() + delay_;
-  if (in_flight_.empty()) ring_at(arrival);
-  in_flight_.push({arrival, to, message});
+  const InFlight next{cpu_.now() + delay_, from, to, sent_++, message};
+  host == kAllHosts ? border_.broadcast(next) : border_.send(host, next);
+}
+
+void Channel::enqueue(const InFlight& next) {
+  // A reply must not set the alarm while it rings.
+  if (!is_delivering_ && (in_flight_.empty() || next.due < in_flight_.top().due)) ring_at(next.due);
+  in_flight_.push(next);
+}
+
+void Channel::flush() {
+  // A handler may reply.
+  while (border_.exchange(in_flight_.empty() ? kForever : in_flight_.top().due) != kForever) {
+    deliver_until(kForever);
+  }
 }
 
 Time Channel::ring(Time now) {
@@ -26,15 +43,17 @@ Time Channel::ring(Time now) {
     cpu_.spawn([error = std::current_exception()] { std::rethrow_exception(error); });
     return kForever;
   }
-  return in_flight_.empty() ? kForever : in_flight_.front().arrival;
+  return in_flight_.empty() ? kForever : in_flight_.top().due;
 }
 
 void Channel::deliver_until(Time time) {
-  // A message stays queued while it is handled, so that a reply does not set the ringing alarm.
-  for (; !in_flight_.empty() && in_flight_.front().arrival <= time; in_flight_.drop_front()) {
-    const InFlight next = in_flight_.front();
+  is_delivering_ = true;
+  while (!in_flight_.empty() && in_flight_.top().due <= time) {
+    const InFlight next = in_flight_.top();
+    in_flight_.pop();
     deliver(next.to, next.message);
   }
+  is_delivering_ = false;
 }
 
 void Channel::deliver(Mailbox to, const Message& message) {

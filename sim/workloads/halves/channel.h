@@ -1,7 +1,9 @@
 #pragma once
 
-#include "hal/base/ring.h"
+#include <queue>
+
 #include "model/kernel/agenda.h"
+#include "sim/ranks/border.h"
 #include "sim/workloads/halves/messages.h"
 
 namespace qedsim::sim {
@@ -11,15 +13,16 @@ namespace qedsim::sim {
 ///
 /// A message takes `delay` to reach another host, and no time between halves on one NIC. Since
 /// `delay` is at most that of any cable, a message arrives before anything that its sender puts on
-/// the wire afterwards.
+/// the wire afterwards. Messages that arrive at one instant are in the order of their senders'
+/// mailboxes, which does not depend on how the hosts are spread over ranks.
 class Channel final : private Alarm {
  public:
-  /// Mailboxes are numbered in the order of their creation.
+  /// Mailboxes are numbered in the order of their creation, and every rank creates all of them.
   using Mailbox = u32;
   /// The host of a mailbox for broadcasts. These take `delay` to every host, also to the sender's.
   static constexpr u32 kAllHosts = ~u32{0};
 
-  Channel(platform::Cpu& cpu, Time delay) : cpu_(cpu), delay_(delay) {}
+  Channel(platform::Cpu& cpu, Border& border, Time delay);
 
   [[nodiscard]] platform::Cpu& cpu() const { return cpu_; }
 
@@ -37,9 +40,9 @@ class Channel final : private Alarm {
 
   void send(Mailbox from, Mailbox to, const Message& message);
 
-  /// Delivers what is still on its way when a run is cut short, so that every message which has
-  /// completed is also checked.
-  void flush() { deliver_until(kForever); }
+  /// Collective. Delivers what is still on its way when a run is cut short, so that every message
+  /// which has completed is also checked.
+  void flush();
 
  private:
   struct Recipient {
@@ -48,19 +51,31 @@ class Channel final : private Alarm {
   };
 
   struct InFlight {
-    Time arrival;
+    static constexpr Topic kTopic = Topic::kOutOfBand;
+
+    bool operator>(const InFlight& other) const {
+      return std::tie(due, from, number) > std::tie(other.due, other.from, other.number);
+    }
+
+    Time due;
+    Mailbox from;
     Mailbox to;
+    u64 number;  ///< Among the messages that the sender's rank has sent.
     Message message;
   };
 
+  void enqueue(const InFlight& next);
   Time ring(Time now) override;
   void deliver_until(Time time);
   void deliver(Mailbox to, const Message& message);
 
   platform::Cpu& cpu_;
+  Border& border_;
   Time delay_;
   std::vector<Recipient> mailboxes_;
-  Ring<InFlight> in_flight_;
+  u64 sent_ = 0;
+  bool is_delivering_ = false;
+  std::priority_queue<InFlight, std::vector<InFlight>, std::greater<>> in_flight_;
 };
 
 /// A barrier across hosts. Each arrival is broadcast, so the barrier opens on all hosts at the same

@@ -1,0 +1,83 @@
+#include "sim/ranks/mpi/mpi_ranks.h"
+
+#include <mpi.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "hal/base/units.h"
+
+namespace qedsim::sim {
+namespace {
+
+/// MPI counts in `int`, so a larger parcel goes in pieces.
+constexpr std::size_t kPieceBytes = 1_GiB;
+
+/// MPI's own wait spins. That is quickest while all ranks have a core and the same load, but
+/// otherwise takes the core from the rank that is awaited. So a long wait sleeps.
+void await(std::vector<MPI_Request>& requests) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kSpinning = 20us;
+  constexpr int kWaitedPerNap = 16;
+  const Clock::time_point start = Clock::now();
+  for (int done = 0;;) {
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
+    if (done != 0) return requests.clear();
+    const Clock::duration waited = Clock::now() - start;
+    if (waited < kSpinning) continue;
+    std::this_thread::sleep_for(std::min<Clock::duration>(waited / kWaitedPerNap, 1ms));
+  }
+}
+
+/// `start` is MPI_Isend or MPI_Irecv.
+void transfer(auto start, Ranks::Parcel& parcel, u32 rank, std::vector<MPI_Request>& requests) {
+  for (std::size_t done = 0; done < parcel.size(); done += kPieceBytes) {
+    start(parcel.data() + done, static_cast<int>(std::min(kPieceBytes, parcel.size() - done)),
+          MPI_BYTE, static_cast<int>(rank), 0, MPI_COMM_WORLD, &requests.emplace_back());
+  }
+}
+
+}  // namespace
+
+u64 MpiRanks::launched() {
+  if (std::getenv("PMIX_RANK") == nullptr) return 0;
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* value = std::getenv(name)) return std::strtoull(value, nullptr, 10);
+  }
+  return 0;
+}
+
+MpiRanks::MpiRanks() {
+  MPI_Init(nullptr, nullptr);
+  int own = 0;
+  int count = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &own);
+  MPI_Comm_size(MPI_COMM_WORLD, &count);
+  take_place(static_cast<u32>(own), static_cast<u32>(count));
+}
+
+MpiRanks::~MpiRanks() { MPI_Finalize(); }
+
+std::vector<Ranks::Parcel> MpiRanks::all_to_all(std::vector<Parcel> outgoing) {
+  std::vector<u64> sizes_out;
+  for (const Parcel& parcel : outgoing) sizes_out.push_back(parcel.size());
+  std::vector<u64> sizes_in(count());
+  std::vector<MPI_Request> requests(1);
+  MPI_Ialltoall(sizes_out.data(), 1, MPI_UINT64_T, sizes_in.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD,
+                requests.data());
+  await(requests);
+
+  std::vector<Parcel> incoming(count());
+  incoming[own()] = std::move(outgoing[own()]);
+  for (u32 rank = 0; rank < count(); ++rank) {
+    if (rank == own()) continue;
+    incoming[rank].resize(sizes_in[rank]);
+    transfer(MPI_Irecv, incoming[rank], rank, requests);
+    transfer(MPI_Isend, outgoing[rank], rank, requests);
+  }
+  await(requests);
+  return incoming;
+}
+
+}  // namespace qedsim::sim
