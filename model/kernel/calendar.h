@@ -22,32 +22,24 @@ class Calendar {
   void add_next(Blocks blocks) { next_blocks_ |= blocks; }
 
   /// Schedules `blocks` for `cycle`, which must be after the last cycle taken.
-  void add(Cycle cycle, Blocks blocks) {
-    if (const Cycle ahead = cycle - start_; ahead < kSlots) [[likely]] {
+  [[gnu::always_inline]] void add(Cycle cycle, Blocks blocks) {
+    first_timed_ = std::min(first_timed_, cycle);
+    if (cycle - start_ < kSlots) [[likely]] {
       wheel_[cycle % kSlots] |= blocks;
-      occupied_ |= u64{1} << ahead;
+      occupied_ |= u64{1} << cycle % kSlots;
     } else {
       add_far(cycle, blocks);
     }
   }
 
   /// Returns the next cycle on which a block is due, or `kNever` if there is none.
-  [[nodiscard]] Cycle next() const {
-    if (next_blocks_ != 0) return start_;
-    if (occupied_ == 0) return first_far_;
-    return std::min(first_far_, start_ + static_cast<u32>(std::countr_zero(occupied_)));
-  }
+  [[nodiscard]] Cycle next() const { return next_blocks_ != 0 ? start_ : first_timed_; }
 
   /// Removes and returns the blocks that are due at `cycle`, which must be no later than `next()`.
-  Blocks take(Cycle cycle) {
-    Blocks due = std::exchange(next_blocks_, 0) | std::exchange(wheel_[cycle % kSlots], 0);
-    if (cycle == first_far_) [[unlikely]]
-      due |= take_far();
-    // Time advances by a whole turn of the wheel or more only when the wheel is empty, so the shift
-    // may be taken modulo `kSlots`.
-    occupied_ = occupied_ >> (cycle - start_) % kSlots >> 1;
+  [[gnu::always_inline]] Blocks take(Cycle cycle) {
     start_ = cycle + 1;
-    return due;
+    const Blocks due = std::exchange(next_blocks_, 0);
+    return cycle == first_timed_ ? due | take_timed(cycle) : due;
   }
 
  private:
@@ -71,6 +63,18 @@ class Calendar {
     first_far_ = far_.back().cycle;
   }
 
+  [[gnu::always_inline]] Blocks take_timed(Cycle cycle) {
+    Blocks due = std::exchange(wheel_[cycle % kSlots], 0);
+    occupied_ &= ~(u64{1} << cycle % kSlots);
+    if (cycle == first_far_) due |= take_far();
+    first_timed_ = first_far_;
+    if (occupied_ != 0) {
+      const int ahead = std::countr_zero(std::rotr(occupied_, static_cast<int>(start_ % kSlots)));
+      first_timed_ = std::min(first_far_, start_ + static_cast<u32>(ahead));
+    }
+    return due;
+  }
+
   Blocks take_far() {
     const Blocks due = far_.back().blocks;
     far_.pop_back();
@@ -80,7 +84,8 @@ class Calendar {
 
   Cycle start_ = 0;
   Blocks next_blocks_ = 0;
-  u64 occupied_ = 0;  ///< Bit `n` is for cycle `start_ + n`.
+  Cycle first_timed_ = kNever;  ///< The first cycle in the wheel or the list.
+  u64 occupied_ = 0;            ///< A bit for each slot of the wheel.
   Cycle first_far_ = kNever;
   std::vector<Entry> far_;  ///< Latest first.
   std::array<Blocks, kSlots> wheel_{};

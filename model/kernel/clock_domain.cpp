@@ -9,8 +9,8 @@ namespace qedsim {
 ClockDomain::ClockDomain(const sc_core::sc_module_name& name, Component* parent,
                          const KernelOptions& options, const CoreClock& clock)
     : Domain(name, parent, options),
-      shuffle_(options.shuffle_seed.value_or(0), path()),
-      clock_(clock) {}
+      clock_(clock),
+      shuffle_(options.shuffle_seed.value_or(0), path()) {}
 
 Time ClockDomain::run_until(Time horizon) {
   const Cycle end = horizon == kForever ? kNever : clock_.cycle_at(horizon);
@@ -22,20 +22,23 @@ Time ClockDomain::run_until(Time horizon) {
     }
     return next;
   };
-  const auto plainly = [blocks = blocks_.data()](Calendar::Blocks due, Cycle now) {
-    for (; due != 0; due &= due - 1) blocks[std::countr_zero(due)]->run(now);
+  const auto plainly = [this](Calendar::Blocks due, Cycle now) {
+    for (; due != 0; due &= due - 1) {
+      blocks_[static_cast<u32>(std::countr_zero(due))]->run_itself(now);
+    }
   };
   const auto with_options = [this](Calendar::Blocks due, Cycle /*now*/) { step_with_options(due); };
 
   // Two loops, so that a plain run does not test for the options on every cycle.
-  const bool is_plain = !options().step_every_cycle && !options().shuffle_seed && waves_ == nullptr;
+  const bool is_plain =
+      !options().step_every_cycle && !options().shuffle_seed && waves_ == nullptr && !has_stand_in_;
   const Cycle next = is_plain ? each_due_cycle(plainly) : each_due_cycle(with_options);
   return next == kNever ? kForever : clock_.time_of(next);
 }
 
 [[gnu::noinline]] void ClockDomain::step_with_options(Calendar::Blocks due) {
   if (options().step_every_cycle) {
-    calendar_.add_next(low_bits(static_cast<unsigned>(blocks_.size())));
+    calendar_.add_next(low_bits(block_count_));
   }
   const Calendar::Blocks stepped = due;
   if (waves_ != nullptr) waves_->begin_cycle(now_, stepped);
@@ -53,14 +56,13 @@ Time ClockDomain::run_until(Time horizon) {
 }
 
 Block::Block(const sc_core::sc_module_name& name, ClockDomain& domain)
-    : sc_module(name),
-      Component(&domain, basename()),
-      domain_(domain),
-      bit_(Calendar::Blocks{1} << domain.blocks_.size() % Calendar::kMaxBlocks) {
-  if (domain.blocks_.size() == Calendar::kMaxBlocks) {
+    : BlockCore(domain, Calendar::Blocks{1} << domain.block_count_ % Calendar::kMaxBlocks),
+      sc_module(name),
+      Component(&domain, basename()) {
+  if (domain.block_count_ == Calendar::kMaxBlocks) {
     throw std::length_error("a clock domain holds at most 64 blocks");
   }
-  domain.blocks_.push_back(this);
+  domain.blocks_[domain.block_count_++] = this;
   wake_at(0);
 }
 

@@ -29,18 +29,52 @@ class ClockDomain : public Domain {
   friend class DomainWaves;
   friend class InputState;
   friend class ManualDomain;
+  friend class StandIn;
 
   Time run_until(Time horizon) override;
-  /// Steps the blocks when there are waveforms or test options.
+  /// Steps the blocks when there are waveforms, stand-ins or test options.
   void step_with_options(Calendar::Blocks due);
+  [[nodiscard]] std::span<Block* const> blocks() const { return {blocks_.data(), block_count_}; }
 
-  Random shuffle_;
-  std::vector<Block*> blocks_;
   DomainWaves* waves_ = nullptr;  ///< Set only around the window of a waveform.
   bool is_traced_ = false;
-  Cycle now_ = 0;
+  bool has_stand_in_ = false;
+  u32 block_count_ = 0;
   CoreClock clock_;
+  Cycle now_ = 0;
   Calendar calendar_;
+  std::array<Block*, Calendar::kMaxBlocks> blocks_{};
+  Random shuffle_;
+};
+
+/// The part of a block that every step and every token touches. As the block's first base, it fills
+/// one cache line together with the pointer to the virtual functions.
+class alignas(64) BlockCore {
+ public:
+  BlockCore(const BlockCore&) = delete;
+  BlockCore& operator=(const BlockCore&) = delete;
+  virtual ~BlockCore() = default;
+
+ protected:
+  virtual void step(Cycle now) = 0;
+
+ private:
+  friend class Block;
+  friend class ClockDomain;
+  friend class InputState;
+  friend class StandIn;
+  template <class>
+  friend class Output;
+  template <class>
+  friend class Inbox;
+
+  BlockCore(ClockDomain& domain, Calendar::Blocks bit) : domain_(domain), bit_(bit) {}
+
+  ClockDomain& domain_;
+  Calendar::Blocks bit_;
+  Cycle last_asked_ = kNever;
+  u32 occupied_inputs_ = 0;  ///< The mask of inputs that hold tokens, visible or not.
+  bool moved_token_ = false;
 };
 
 /// A piece of hardware that acts on clock edges and sleeps between them.
@@ -49,7 +83,7 @@ class ClockDomain : public Domain {
 /// returns, on any cycle that it has requested, and on the cycle after it pushed or popped a token
 /// while other tokens were waiting. It may also be stepped on other cycles, and such extra steps
 /// must not change its behaviour.
-class Block : public sc_core::sc_module, public Component {
+class Block : public BlockCore, public sc_core::sc_module, public Component {
  public:
   Block(const sc_core::sc_module_name& name, ClockDomain& domain);
 
@@ -64,8 +98,6 @@ class Block : public sc_core::sc_module, public Component {
   virtual void show_state(Fields& /*field*/) const {}
 
  protected:
-  virtual void step(Cycle now) = 0;
-
   [[nodiscard]] Cycle now() const { return domain_.now_; }
   [[nodiscard]] const Component& domain() const { return domain_; }
   /// Whether the run has waveforms of this domain. A block may then keep more for `show_state`.
@@ -80,7 +112,7 @@ class Block : public sc_core::sc_module, public Component {
   /// Given a mask of `InputState::bit()` values, returns the bits of the inputs that have a visible
   /// token. Inputs get their bits, lowest first, in the order of their construction.
   [[nodiscard]] u32 waiting_among(u32 inputs) const;
-  [[nodiscard]] bool has_waiting(u32 inputs) const { return waiting_among(inputs) != 0; }
+  [[nodiscard]] bool has_waiting(u32 inputs) const;
   /// Call this at the end of a step, so that tokens that are still waiting do not cause a step on
   /// the next cycle.
   void let_tokens_wait() { moved_token_ = false; }
@@ -99,7 +131,9 @@ class Block : public sc_core::sc_module, public Component {
 
   static constexpr u32 kMaxInputs = 32;
 
+  /// Steps the block, or its stand-in if it has one.
   void run(Cycle now);
+  void run_itself(Cycle now);
 
   /// Returns the new input's bit.
   u32 add_input(InputState& input);
@@ -109,14 +143,9 @@ class Block : public sc_core::sc_module, public Component {
     domain_.expect(clock().time_of(cycle));
   }
 
-  ClockDomain& domain_;
-  StandIn* stand_in_ = nullptr;
-  Calendar::Blocks bit_;
-  Cycle last_asked_ = kNever;
-  u32 occupied_inputs_ = 0;  ///< The mask of inputs that hold tokens, visible or not.
-  u32 input_count_ = 0;
-  bool moved_token_ = false;
   std::array<InputState*, kMaxInputs> inputs_{};
+  u32 input_count_ = 0;
+  StandIn* stand_in_ = nullptr;
   std::vector<const Port*> ports_;
 };
 
@@ -211,7 +240,10 @@ class InputState : public Port {
 /// block's ports.
 class StandIn {
  public:
-  explicit StandIn(Block& block) : block_(block) { block.stand_in_ = this; }
+  explicit StandIn(Block& block) : block_(block) {
+    block.stand_in_ = this;
+    block.domain_.has_stand_in_ = true;
+  }
   StandIn(const StandIn&) = delete;
   StandIn& operator=(const StandIn&) = delete;
   virtual ~StandIn() = default;
@@ -235,12 +267,19 @@ class StandIn {
   return waiting;
 }
 
-[[gnu::always_inline]] inline void Block::run(Cycle now) {
-  if (stand_in_ != nullptr) [[unlikely]]
-    return stand_in_->step(now);
+[[gnu::always_inline]] inline bool Block::has_waiting(u32 inputs) const {
+  for (inputs &= occupied_inputs_; inputs != 0; inputs &= inputs - 1) {
+    if (inputs_[static_cast<u32>(std::countr_zero(inputs))]->front_due_ <= now()) return true;
+  }
+  return false;
+}
+
+inline void Block::run(Cycle now) { stand_in_ != nullptr ? stand_in_->step(now) : run_itself(now); }
+
+[[gnu::always_inline]] inline void Block::run_itself(Cycle now) {
   moved_token_ = false;
   step(now);
-  if (moved_token_ && has_waiting(occupied_inputs_)) wake_next();
+  if (occupied_inputs_ != 0 && moved_token_ && has_waiting(occupied_inputs_)) wake_next();
 }
 
 }  // namespace qedsim

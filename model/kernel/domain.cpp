@@ -32,8 +32,10 @@ void Domain::sample_until(Time time) {
 Time Domain::ring(Time now) {
   const Time reach = options_.run_ahead ? shortest_delay_ : Time{1};
   const Time horizon = now + std::min(reach, std::min(end_, agenda::input_horizon()) - now);
-  for (sample_until(now); next_sample_ < horizon; sample_until(next_sample_)) {
-    run_until(next_sample_);
+  if (next_sample_ != kForever) [[unlikely]] {
+    for (sample_until(now); next_sample_ < horizon; sample_until(next_sample_)) {
+      run_until(next_sample_);
+    }
   }
   scheduled_ = run_until(horizon);
   return scheduled_ < end_ ? scheduled_ : kForever;

@@ -59,9 +59,9 @@ class Domain : public sc_core::sc_module, public Component, private Alarm {
   Time longest_delay_{};
   Time end_ = kForever;
 
+  Time next_sample_ = kForever;
   std::function<bool(Time)> sampler_;
   SampleTimes sample_after_;
-  Time next_sample_ = kForever;
 };
 
 }  // namespace qedsim

@@ -126,7 +126,7 @@ DomainWaves::DomainWaves(ClockDomain& domain, const Filter& is_wanted) : domain_
   if (Probe* cycle = probe_for(is_wanted, domain.path() + ".cycle", 64)) {
     cycle->counted_clock = &domain.clock();
   }
-  for (const Block* block : domain.blocks_) {
+  for (const Block* block : domain.blocks()) {
     const std::string scope = block->path();
     blocks_.push_back(
         {block, declare(is_wanted, scope, [&](Fields& field) { block->show_state(field); })});

@@ -152,7 +152,7 @@ class Inbox final : public Port {
   }
 
   /// `arrival` must be at least the domain's shortest inbound delay after the current time.
-  void deliver(T token, Time arrival) {
+  [[gnu::always_inline]] void deliver(T token, Time arrival) {
     latest_ = std::max(latest_, arrival);
     queue_.push({latest_, std::move(token)});
     if (queue_.size() > 1) return;

@@ -8,12 +8,13 @@
 namespace qedsim {
 
 /// A tournament tree, which finds the earliest of an array of times. The lowest index (`place`)
-/// wins a tie. Unlike a heap, it is updated without any branch that depends on the times.
+/// wins a tie. Unlike a heap, it is updated without any branch that depends on the times, which
+/// must not be negative.
 class Tournament {
  public:
   struct Entry {
-    Time time = kForever;
-    u64 place = 0;
+    Time time;
+    u64 place;
   };
 
   /// Adds an element whose time is `kForever`, and returns its index.
@@ -23,33 +24,39 @@ class Tournament {
   }
 
   void set(u64 place, Time time) {
-    Entry* const tree = tree_.data();
+    Key* const tree = tree_.data();
     u64 node = leaves_ + place;
-    tree[node] = {time, place};
+    Key winner = tree[node] = key_of({time, place});
     for (; node > 1; node /= 2) {
-      const Entry& rival = tree[node ^ 1];
-      // A rival on the left also wins a tie.
-      const bool loses = rival.time - Time{node % 2} < time;
-      place += (rival.place - place) * static_cast<u64>(loses);
-      time = std::min(time, rival.time);
-      tree[node / 2] = {time, place};
+      const Key rival = tree[node ^ 1];
+      tree[node / 2] = winner = rival < winner ? rival : winner;
     }
   }
 
-  [[nodiscard]] const Entry& earliest() const { return tree_[1]; }
+  [[nodiscard]] Entry earliest() const { return entry_of(tree_[1]); }
 
  private:
+  /// A time and then a place, so that one comparison orders both.
+  using Key = u128;
+
+  static Key key_of(Entry entry) {
+    return Key{static_cast<u64>(entry.time.count())} << 64 | entry.place;
+  }
+  static Entry entry_of(Key key) {
+    return {Time{static_cast<i64>(key >> 64)}, static_cast<u64>(key)};
+  }
+
   void grow() {
-    const std::vector<Entry> old(tree_.begin() + leaves_, tree_.end());
+    const std::vector<Key> old(tree_.begin() + leaves_, tree_.end());
     leaves_ *= 2;
-    tree_.assign(std::size_t{2} * leaves_, {});
-    for (u32 place = 0; place < places_; ++place) set(place, old[place].time);
+    tree_.assign(std::size_t{2} * leaves_, key_of({kForever, 0}));
+    for (u32 place = 0; place < places_; ++place) set(place, entry_of(old[place]).time);
   }
 
   u32 places_ = 0;
   u32 leaves_ = 1;
   /// Node `n` holds the winner of `2n` and `2n + 1`.
-  std::vector<Entry> tree_ = std::vector<Entry>(2);
+  std::vector<Key> tree_ = std::vector<Key>(2, key_of({kForever, 0}));
 };
 
 }  // namespace qedsim
