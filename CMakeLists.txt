@@ -129,6 +129,10 @@ add_subdirectory(sim/app/package)
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   foreach(name base wire hsi kernel transport nic host fabric checkers)
     target_compile_options(qedsim_${name} PRIVATE -O3 -flto -ffat-lto-objects)
+    # GCC would copy and clear tokens with `rep movs` and `rep stos`, which are slow to start.
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+      target_compile_options(qedsim_${name} PRIVATE -mstringop-strategy=libcall)
+    endif()
   endforeach()
   target_link_options(qedsim PRIVATE -flto=auto)
   # For the tests, which follow: optimising each of them again would take minutes.

@@ -6,14 +6,21 @@
 namespace qedsim::wire {
 namespace {
 
+/// Adds the four 16-bit words of `sum` in one's complement. Adding a number to itself with its
+/// halves swapped leaves the sum of the halves, carry included, in the upper half.
 u16 fold(u64 sum) {
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  return static_cast<u16>(sum);
+  const auto half = static_cast<u32>((sum + std::rotr(sum, 32)) >> 32);
+  return static_cast<u16>((half + std::rotr(half, 16)) >> 16);
+}
+
+/// Turns a sum of words in the processor's byte order into that of big-endian words (RFC 1071, 2).
+u16 in_wire_order(u16 sum) {
+  const auto bytes = std::bit_cast<Bytes<2>>(sum);
+  return static_cast<u16>(bytes[0] << 8 | bytes[1]);
 }
 
 /// Sums 16-bit words for the Internet checksum. Every byte of a TCP stream is summed twice, so for
-/// speed this adds eight bytes at a time in native byte order, and swaps only the result (RFC 1071,
-/// 2).
+/// speed this adds eight bytes at a time in native byte order.
 u64 sum_words(ByteView bytes) {
   const u8* next = bytes.data();
   const u8* const end = next + bytes.size();
@@ -33,9 +40,18 @@ u64 sum_words(ByteView bytes) {
     wide += std::bit_cast<u16>(Bytes<2>{next[0], end - next > 1 ? next[1] : u8{0}});
   }
   const auto low = static_cast<u64>(wide);
-  const auto sum = std::bit_cast<Bytes<2>>(
-      fold((low & 0xffffffff) + (low >> 32) + static_cast<u64>(wide >> 64)));
-  return u64{sum[0]} << 8 | sum[1];
+  return in_wire_order(fold((low & 0xffffffff) + (low >> 32) + static_cast<u64>(wide >> 64)));
+}
+
+/// Like `internet_checksum`, and faster on so few bytes. An IPv4 header is a multiple of 4 bytes.
+u16 ipv4_header_checksum(ByteView header) {
+  u64 sum = 0;
+  for (std::size_t at = 0; at < header.size(); at += sizeof(u32)) {
+    u32 word = 0;
+    std::memcpy(&word, &header[at], sizeof word);
+    sum += word;
+  }
+  return static_cast<u16>(~in_wire_order(fold(sum)));
 }
 
 bool parse_ipv4(ByteView bytes, NetworkLayer& network) {
@@ -53,7 +69,7 @@ bool parse_ipv4(ByteView bytes, NetworkLayer& network) {
   network.is_fragment = ip.more_fragments || ip.fragment_offset != 0;
   network.header = bytes.first(header_bytes);
   network.payload = bytes.first(ip.total_length).subspan(header_bytes);
-  network.checksum_ok = internet_checksum(network.header) == 0;
+  network.checksum_ok = ipv4_header_checksum(network.header) == 0;
   return true;
 }
 
@@ -80,12 +96,12 @@ u16 internet_checksum(ByteView bytes, u64 sum) {
 
 void seal_ipv4_header(std::span<u8, kSizeOf<Ipv4Header>> header) {
   constexpr std::size_t kChecksumAt = 10;
-  const u16 checksum = internet_checksum(header);
+  const u16 checksum = ipv4_header_checksum(header);
   header[kChecksumAt] = static_cast<u8>(checksum >> 8);
   header[kChecksumAt + 1] = static_cast<u8>(checksum);
 }
 
-std::optional<NetworkLayer> parse_network_layer(const LinkLayer& link) {
+[[gnu::flatten]] std::optional<NetworkLayer> parse_network_layer(const LinkLayer& link) {
   std::optional<NetworkLayer> network(std::in_place);
   const EtherType type = link.header.type;
   const bool is_sound = type == EtherType::kIpv4

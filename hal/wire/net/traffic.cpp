@@ -23,7 +23,7 @@ u64 with_ports(u64 hash, u8 protocol, ByteView transport) {
 
 }  // namespace
 
-u8 traffic_class_of(ByteView frame) {
+[[gnu::flatten]] u8 traffic_class_of(ByteView frame) {
   const auto link = parse_link_layer(frame);
   if (!link) return 0;
   const ByteView packet = link->payload;
@@ -39,7 +39,7 @@ u8 traffic_class_of(ByteView frame) {
   return link->vlan ? traffic_class_for(link->vlan->priority) : 0;
 }
 
-u64 flow_hash(ByteView frame, u64 salt) {
+[[gnu::flatten]] u64 flow_hash(ByteView frame, u64 salt) {
   const auto link = parse_link_layer(frame);
   if (!link) return salt;
   const u64 hash = hash_bytes(hash_bytes(salt, link->header.source), link->header.destination);

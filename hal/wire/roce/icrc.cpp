@@ -14,10 +14,12 @@ bool starts_with_ipv4(ByteView packet) { return packet[0] >> 4 == 4; }
 
 }  // namespace
 
-u32 compute_icrc(ByteView packet, std::size_t bth_offset) {
+[[gnu::noinline]] u32 compute_icrc(ByteView packet, std::size_t bth_offset) {
   // Fields that routers and switches may change are replaced by ones.
   constexpr std::size_t kCongestionByte = 4;
-  const std::size_t masked_bytes = bth_offset + kCongestionByte + 1;
+  // The first part ends with the BTH. Both parts of a usual packet are then multiples of 16 bytes,
+  // on which the CRC is fastest.
+  const std::size_t masked_bytes = bth_offset + kSizeOf<Bth>;
   Bytes<kMaskedLrhBytes + kLongestIpv4Header + kSizeOf<UdpHeader> + kSizeOf<Bth>> masked;
   std::fill_n(masked.begin(), kMaskedLrhBytes, 0xff);
   const ByteSpan header = ByteSpan(masked).subspan(kMaskedLrhBytes, masked_bytes);
@@ -38,7 +40,7 @@ u32 compute_icrc(ByteView packet, std::size_t bth_offset) {
   return crc32_of(packet.subspan(masked_bytes), crc);
 }
 
-bool seal_icrc(ByteSpan frame) {
+[[gnu::flatten]] bool seal_icrc(ByteSpan frame) {
   const auto link = parse_link_layer(frame);
   if (!link || !has_network_layer(link->header.type) || link->payload.empty()) return false;
   const ByteView packet = link->payload;

@@ -80,6 +80,24 @@ inline constexpr auto kOperationTraits = [] {
   return table;
 }();
 
+constexpr std::size_t index_of(OperationTraits traits) {
+  return std::size_t{16} * static_cast<u8>(traits.message) +
+         std::size_t{4} * static_cast<u8>(traits.rider) + (traits.first ? 2 : 0) +
+         (traits.last ? 1 : 0);
+}
+
+/// The inverse of `kOperationTraits`, by `index_of`. Where two operations have the same traits, it
+/// has the lower. Where none has them, it has a number beyond all.
+inline constexpr auto kOperations = [] {
+  std::array<Operation, index_of({Message::kAtomicAck, true, true, Rider::kInvalidate}) + 1>
+      table{};
+  table.fill(static_cast<Operation>(kOperationTraits.size()));
+  for (std::size_t code = kOperationTraits.size(); code-- > 0;) {
+    table[index_of(kOperationTraits[code])] = static_cast<Operation>(code);
+  }
+  return table;
+}();
+
 }  // namespace detail
 
 /// `message` is `kNone` for an operation that is not defined.
@@ -91,8 +109,7 @@ constexpr OperationTraits traits_of(Operation operation) {
 /// both give `kCompareSwap`.
 constexpr Operation operation_for(OperationTraits traits) {
   if (!traits.last) traits.rider = Rider::kNone;
-  const auto& table = detail::kOperationTraits;
-  return static_cast<Operation>(std::ranges::find(table, traits) - table.begin());
+  return detail::kOperations[detail::index_of(traits)];
 }
 
 }  // namespace qedsim::wire

@@ -57,7 +57,8 @@ bool is_roce(const LinkLayer& link, const NetworkLayer& network) {
   return udp && udp->destination_port == kRoceUdpPort;
 }
 
-std::optional<RocePacket> parse_roce(const NetworkLayer& network, Dialect dialect) {
+[[gnu::flatten]] std::optional<RocePacket> parse_roce(const NetworkLayer& network,
+                                                      Dialect dialect) {
   std::optional<RocePacket> packet(std::in_place);
   if (!read_roce(network, dialect, *packet)) packet.reset();
   return packet;
@@ -70,14 +71,15 @@ u32 roce_frame_bytes(const Path& path, const TransportHeaders& headers, u32 payl
   return static_cast<u32>(size);
 }
 
-UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers, u32 payload_bytes) {
-  Bth bth = headers.bth;
-  bth.pad = static_cast<u8>(round_up(payload_bytes, 4) - payload_bytes);
+[[gnu::flatten]] UnsealedFrame build_roce(const Path& path, const TransportHeaders& headers,
+                                          u32 payload_bytes) {
   const u32 slot_bytes = headers.slot_bytes();
   const u32 size = roce_frame_bytes(path, headers, payload_bytes);
 
   Frame frame(size);
   ByteSpan out = write_lower_layers(frame.bytes(), path);
+  Bth bth = headers.bth;
+  bth.pad = static_cast<u8>(round_up(payload_bytes, 4) - payload_bytes);
   out = encode_into(out, bth);
   for_each_extension(headers, [&](const auto& header) { out = encode_into(out, header); });
   std::ranges::fill(out.first(slot_bytes), 0);
