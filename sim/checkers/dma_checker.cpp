@@ -3,10 +3,8 @@
 namespace qedsim::sim {
 
 void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) {
-  const std::string_view verb = is_write ? "writes" : "reads";
   if (place.memory == nullptr) {
-    return report_violation("the NIC {} {} bytes at {:#x}, where there is no memory", verb,
-                            bytes.size(), address);
+    return report_access(is_write, bytes.size(), "", address, "where there is no memory");
   }
   if (!place.is_application_buffer || unrestricted_objects_ != 0 || bytes.empty()) return;
   const u64 buffer = place.memory->virtual_address();
@@ -26,8 +24,14 @@ void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes
     if (found != grants.begin()) std::rotate(grants.begin(), found, found + 1);
     return;
   }
-  report_violation("the NIC {} {} bytes at virtual address {:#x}, which no live region allows",
-                   verb, bytes.size(), buffer + place.offset);
+  report_access(is_write, bytes.size(), "virtual address ", buffer + place.offset,
+                "which no live region allows");
+}
+
+void DmaChecker::report_access(bool is_write, u64 bytes, const char* space, u64 address,
+                               const char* fault) {
+  report_violation("the NIC {} {} bytes at {}{:#x}, {}", is_write ? "writes" : "reads", bytes,
+                   space, address, fault);
 }
 
 void DmaChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {

@@ -42,6 +42,8 @@ class DmaChecker final : public NicChecker {
     std::vector<Grant>* grants = nullptr;
   };
 
+  [[gnu::cold]] void report_access(bool is_write, u64 bytes, const char* space, u64 address,
+                                   const char* fault);
   Registration register_region(const hsi::RegionData& region);
   [[nodiscard]] std::optional<u64> page_of(const hsi::RegionData& region, u64 index) const;
   void grant(Registration& registration, u64 address, u64 length, bool writable);

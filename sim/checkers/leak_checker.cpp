@@ -36,24 +36,26 @@ u32 object_number_in(const hsi::Ramrod& ramrod, ByteView data) {
 
 void LeakChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {
   posted_at_[ramrod.echo] = local_time();
+  const hsi::RamrodId command = ramrod.id();
   for (const auto& [create, destroy, kind] : kLifecycles) {
-    if (ramrod.id() == create) destroy_requested_[kind].erase(object_number_in(ramrod, data));
-    if (ramrod.id() == destroy) destroy_requested_[kind].insert(object_number_in(ramrod, data));
+    if (command == create) destroy_requested_[kind].erase(object_number_in(ramrod, data));
+    if (command == destroy) destroy_requested_[kind].insert(object_number_in(ramrod, data));
   }
 }
 
 void LeakChecker::ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) {
   if (local_time() - posted_at_[ramrod.echo] > kLateAnswer) cleanup_was_blocked_ = true;
   posted_at_.erase(ramrod.echo);
+  const hsi::RamrodId command = ramrod.id();
   for (const auto& [create, destroy, kind] : kLifecycles) {
-    if (ramrod.id() != create && ramrod.id() != destroy) continue;
+    if (command != create && command != destroy) continue;
     const u32 id = object_number_in(ramrod, data);
-    if (ramrod.id() == create && ok) objects_[kind].insert(id);
-    if (ramrod.id() == destroy && ok) objects_[kind].erase(id);
+    if (command == create && ok) objects_[kind].insert(id);
+    if (command == destroy && ok) objects_[kind].erase(id);
     // The create failed because the object still exists, after an earlier destroy failed.
-    if (ramrod.id() == create && !ok && objects_[kind].contains(id))
+    if (command == create && !ok && objects_[kind].contains(id))
       destroy_requested_[kind].insert(id);
-    if (ramrod.id() == destroy && !ok) cleanup_was_blocked_ = true;
+    if (command == destroy && !ok) cleanup_was_blocked_ = true;
   }
 }
 

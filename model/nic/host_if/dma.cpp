@@ -24,14 +24,14 @@ void Dma::attach(DmaPort& port, std::string_view name, DmaPurpose purpose, Route
   client.done.connect(port.done, 8);
 }
 
-[[gnu::always_inline]] inline void Dma::send(Burst&& burst) {
+void Dma::send(Burst&& burst) {
   if (is_traced()) [[unlikely]] {
     last_burst_ = {burst.kind, burst.purpose, burst.address, burst.length, {}, 0, burst.tag};
   }
   bursts.push(std::move(burst));
 }
 
-void Dma::step(Cycle /*now*/) {
+[[gnu::flatten]] void Dma::step(Cycle /*now*/) {
   if (!writes_done.empty()) end_burst(writes_done.pop());
   if (!reads_done.empty()) {
     if (reads_done.front().tag != kTableReadTag) {
@@ -53,7 +53,7 @@ void Dma::end_burst(const BurstDone& burst) {
   clients_to_report_ |= 1U << (burst.tag >> kSequenceBits);
 }
 
-void Dma::return_table_line(bool ok) {
+[[gnu::noinline]] void Dma::return_table_line(bool ok) {
   const TableFetch fetch = table_fetches_.pop();
   PblWalker::TableLine line{.miss = fetch.miss, .ok = ok};
   ByteView bytes = ok ? fetch.data.bytes() : ByteView();

@@ -10,8 +10,8 @@ Pcie::Pcie(const sc_core::sc_module_name& name, ClockDomain& domain, const PcieL
   domain.add_inbound_delay(*link.latency);
 }
 
-void Pcie::step(Cycle now) {
-  receive_host_write();
+[[gnu::flatten]] void Pcie::step(Cycle now) {
+  if (!host_writes.empty()) receive_host_write();
   receive_completion();
   for (; !tag_releases_.empty() && tag_releases_.front().at <= now; tag_releases_.drop_front()) {
     tags_in_use_ = static_cast<u16>(*tags_in_use_ - tag_releases_.front().count);
@@ -21,8 +21,7 @@ void Pcie::step(Cycle now) {
   send(now);
 }
 
-void Pcie::receive_host_write() {
-  if (host_writes.empty()) return;
+[[gnu::noinline]] void Pcie::receive_host_write() {
   const bool is_doorbell = host_writes.front().offset >= hsi::kDoorbellBar;
   Output<HostAccess>& out = is_doorbell ? doorbells : registers;
   if (!out.has_credit()) return;
@@ -73,7 +72,8 @@ void Pcie::send(Cycle now) {
   if (!is_read) {
     writes_done.push({next.tag, true, clock().cycle_at(arrival)}, clock().cycle_at(upstream_free_));
   }
-  upstream_.forward(bursts.pop(), arrival);
+  upstream_.forward(std::move(bursts.front()), arrival);
+  bursts.drop_front();
 }
 
 /// Returns the time at which the last bit reaches the root complex.

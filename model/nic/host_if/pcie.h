@@ -11,7 +11,7 @@ class PcieUpstream {
  public:
   virtual ~PcieUpstream() = default;
   /// The burst's last TLP reaches the root complex at `arrival`.
-  virtual void forward(Burst burst, Time arrival) = 0;
+  virtual void forward(Burst&& burst, Time arrival) = 0;
   /// The completion of the host's oldest read reaches the root complex at `arrival`.
   virtual void complete_read(u32 value, Time arrival) = 0;
 };

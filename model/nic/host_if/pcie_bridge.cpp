@@ -34,14 +34,16 @@ PcieBridge::PcieBridge(const sc_core::sc_module_name& name, const PcieLink& link
   dont_initialize();
 }
 
-void PcieBridge::forward(Burst burst, Time arrival) { enqueue({arrival, std::move(burst)}); }
+void PcieBridge::forward(Burst&& burst, Time arrival) { enqueue({arrival, std::move(burst)}); }
 
 void PcieBridge::complete_read(u32 value, Time arrival) { enqueue({arrival, {}, value}); }
 
-void PcieBridge::enqueue(InFlight item) {
-  const Time arrival = item.arrival;
-  in_flight_.push(std::move(item));
-  if (in_flight_.size() > 1) return;
+[[gnu::always_inline]] inline void PcieBridge::enqueue(InFlight&& item) {
+  if (in_flight_.empty()) expect(item.arrival);
+  in_flight_.extend() = std::move(item);
+}
+
+[[gnu::noinline]] void PcieBridge::expect(Time arrival) {
   target_ == DmaTarget::kOnAgenda ? ring_at(arrival) : agenda::notify_at(front_arrives_, arrival);
 }
 
@@ -56,11 +58,14 @@ void PcieBridge::run() {
 }
 
 Time PcieBridge::ring(Time /*now*/) {
-  execute(in_flight_.pop());
+  // The target does not wait, so the NIC adds nothing meanwhile, and the item can stay in place.
+  execute(in_flight_.front());
+  in_flight_.front().burst.data = {};
+  in_flight_.drop_front();
   return in_flight_.empty() ? kForever : in_flight_.front().arrival;
 }
 
-void PcieBridge::execute(const InFlight& item) {
+[[gnu::always_inline]] inline void PcieBridge::execute(const InFlight& item) {
   if (item.read_data) return end_read(*item.read_data);
   const Burst& burst = item.burst;
   if (burst.kind == DmaKind::kInterrupt) {

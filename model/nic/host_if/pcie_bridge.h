@@ -41,7 +41,7 @@ class PcieBridge : public sc_core::sc_module,
 
   [[nodiscard]] const PciConfig& config() const { return config_; }
 
-  void forward(Burst burst, Time arrival) override;
+  void forward(Burst&& burst, Time arrival) override;
   void complete_read(u32 value, Time arrival) override;
 
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override;
@@ -73,7 +73,8 @@ class PcieBridge : public sc_core::sc_module,
   SC_HAS_PROCESS(PcieBridge);
   void run();
   Time ring(Time now) override;
-  void enqueue(InFlight item);
+  void enqueue(InFlight&& item);
+  void expect(Time arrival);
   void execute(const InFlight& item);
   void end_read(u32 value);
   tlm::tlm_sync_enum start_access(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
@@ -83,11 +84,11 @@ class PcieBridge : public sc_core::sc_module,
   Pcie& pcie_;
   Sockets sockets_;
   DmaTarget target_;
+  Ring<InFlight> in_flight_;
+  tlm::tlm_generic_payload payload_;
   PciConfig config_;
   Ring<HostRead> host_reads_;
-  Ring<InFlight> in_flight_;
   sc_core::sc_event front_arrives_;
-  tlm::tlm_generic_payload payload_;
 };
 
 }  // namespace qedsim::nic

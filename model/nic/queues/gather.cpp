@@ -2,7 +2,7 @@
 
 namespace qedsim::nic {
 
-void Gather::step(Cycle /*now*/) {
+[[gnu::flatten]] void Gather::step(Cycle /*now*/) {
   payload.take_done([&](const TransferDone& done) {
     Lane& lane = lanes[done.tag % 2];
     lane.reading_[(done.tag - 2 * lane.read_) / 2].transfers.count(done);
@@ -31,7 +31,10 @@ void Gather::admit() {
   }
   const bool follows_failure =
       operation.has_barrier && lane.barriers.pop() == BarrierResult::kWriteFailed;
-  lane.reading_.extend() = {std::move(operation), {reads}, follows_failure};
+  Lane::Entry& entry = lane.reading_.extend();
+  entry.operation = std::move(operation);
+  entry.transfers = {reads};
+  entry.follows_failure = follows_failure;
   lane.in.drop_front();
 }
 
@@ -61,7 +64,7 @@ void Gather::finish_reading(Lane& lane) {
 }
 
 void Gather::send() {
-  const u32 number = lanes[next_to_send_].ready_.empty() ? 1 - next_to_send_ : next_to_send_;
+  const u32 number = lane_to_send();
   Lane& lane = lanes[number];
   if (!raw.empty() && (favours_raw_ || lane.ready_.empty())) {
     const bool loops_back = raw.front().loops_back;
@@ -69,16 +72,21 @@ void Gather::send() {
     send_frame(raw.pop().frame, loops_back);
     favours_raw_ = false;
   } else {
-    if (lane.ready_.empty() || !can_send(*lane.ready_.front().packet)) return;
+    if (!can_send(lane)) return;
     send_from(lane);
     next_to_send_ = 1 - number;
     favours_raw_ = true;
   }
-  if (!lanes[0].ready_.empty() || !lanes[1].ready_.empty()) wake_next();
+  if (can_send(lanes[lane_to_send()])) wake_next();
 }
 
-bool Gather::can_send(const Packet& packet) {
-  if (!window_freed.has_credit()) return false;
+u32 Gather::lane_to_send() const {
+  return lanes[next_to_send_].ready_.empty() ? 1 - next_to_send_ : next_to_send_;
+}
+
+bool Gather::can_send(const Lane& lane) {
+  if (lane.ready_.empty() || !window_freed.has_credit()) return false;
+  const Packet& packet = *lane.ready_.front().packet;
   if (std::holds_alternative<Packet::ToStream>(packet.destination)) return ulpdus.has_credit();
   const bool loops_back = std::holds_alternative<Packet::ToLoopback>(packet.destination);
   return (loops_back ? loopback : out).has_credit() && acks_sent.has_credit();

@@ -77,7 +77,8 @@ class Gather : public Block {
   void admit();
   void finish_reading(Lane& lane);
   void send();
-  bool can_send(const Packet& packet);
+  [[nodiscard]] u32 lane_to_send() const;
+  bool can_send(const Lane& lane);
   void send_from(Lane& lane);
   void send_frame(wire::Frame frame, bool loops_back);
 

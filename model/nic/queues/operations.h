@@ -85,10 +85,10 @@ struct Packet final : Pooled<Packet> {
 
   Buffer bytes;
   u32 payload_offset = 0;
-  Segments segments;
   /// What it holds of the scheduler's transmit window, unless it was sent without a turn.
   std::optional<u32> window_bytes;
   std::variant<ToPort, ToLoopback, ToStream> destination;
+  Segments segments;
 
   static void fields(auto& packet, auto&& field) {
     const FrameSummary summary = std::holds_alternative<ToStream>(packet.destination)

@@ -38,7 +38,10 @@ struct PayloadPort {
   /// Calls `handle` with the next transfer that has ended, if there is one.
   void take_done(const auto& handle) {
     Input<TransferDone>& port = dif_done.empty() ? dma.done : dif_done;
-    if (!port.empty()) handle(port.pop());
+    if (port.empty()) return;
+    handle(port.front());
+    port.front().data = {};
+    port.drop_front();
   }
 
   DmaPort dma;
@@ -78,7 +81,7 @@ class FailedQueues {
     return has_failed ? &found->second : nullptr;
   }
   /// Returns whether this is the queue's first failure.
-  bool add(const Origin& origin) {
+  [[gnu::cold, gnu::noinline]] bool add(const Origin& origin) {
     if (find(origin) != nullptr) return false;
     failures_[origin.icid] = {origin};
     return true;

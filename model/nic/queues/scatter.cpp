@@ -14,7 +14,7 @@ u32 transfers_of(const ScatterOperation& operation) {
 
 }  // namespace
 
-void Scatter::step(Cycle /*now*/) {
+[[gnu::flatten]] void Scatter::step(Cycle /*now*/) {
   payload.take_done([&](const TransferDone& done) {
     queue_[done.tag - retired_].transfers.count(done);
     landed_at_ = std::max(landed_at_, done.visible_at);
@@ -48,13 +48,15 @@ void Scatter::start(Engine& engine) {
                                    placement.offset, tag);
     if (bytes != 0) payload_bytes_ += bytes;
   }
-  const Transfers transfers{transfers_of(operation)};
-  queue_.extend() = {std::move(operation), &engine, transfers};
+  Entry& entry = queue_.extend();
+  entry.engine = &engine;
+  entry.transfers = {transfers_of(operation)};
+  entry.operation = std::move(operation);
   engine.in.drop_front();
 }
 
 /// The word is in the host's byte order.
-void Scatter::finish_atomic() {
+[[gnu::noinline]] void Scatter::finish_atomic() {
   Transfers& transfers = queue_.back().transfers;
   if (transfers.left != 0 || !originals.has_credit() || !payload.can_move(1)) return;
 
@@ -103,7 +105,8 @@ void Scatter::retire() {
 
 /// No completion may claim success for data that was not placed. The first that would do so reports
 /// the failure, and the later ones are flushed.
-void Scatter::report_failure(FailedQueues::Failure& failure, Completion& completion) {
+[[gnu::noinline]] void Scatter::report_failure(FailedQueues::Failure& failure,
+                                               Completion& completion) {
   auto* send = std::get_if<hsi::RequesterCqe>(&completion.cqe);
   if (send == nullptr) {
     auto& status = std::get<hsi::ResponderCqe>(completion.cqe).status;

@@ -36,8 +36,7 @@ void KeyTable::step(Cycle /*now*/) {
 }
 
 void KeyTable::serve_next_source() {
-  for (u32 i = 0; i < kSources; ++i) {
-    const u32 source = (source_ + i) % kSources;
+  for (u32 i = 0, source = source_; i < kSources; ++i, source = after(source)) {
     if (const auto key = key_waiting_at(source)) {
       source_ = source;
       return serve(*key);
@@ -106,17 +105,18 @@ void KeyTable::serve(u32 key) {
   } else {
     change(client, context);
   }
-  source_ = (source_ + 1) % kSources;
+  source_ = after(source_);
 }
 
 void KeyTable::check(Client& client, const KeyContext& context) {
   const KeyCheck& wanted = client.checks.front();
-  if (const auto window = std::exchange(client.first_look_up, std::nullopt)) {
+  if (client.first_look_up) {
+    const KeyContext window = *std::exchange(client.first_look_up, std::nullopt);
     const bool lives = context.state == KeyContext::State::kValid &&
-                       context.generation == window->parent_generation;
+                       context.generation == window.parent_generation;
     return answer(client, lives ? KeyVerdict::kAllowed : KeyVerdict::kUnknownKey,
-                  lives ? context : *window,
-                  window->region.origin + window->offset_of(wanted.range.address));
+                  lives ? context : window,
+                  window.region.origin + window.offset_of(wanted.range.address));
   }
   const bool is_reserved = wanted.range.key == hsi::kReservedLkey && wanted.user.privileged &&
                            wanted.access <= KeyAccess::kLocalWrite;

@@ -79,6 +79,7 @@ class KeyTable : public Block, public Cache {
   void step(Cycle now) override;
   void show_state(Fields& field) const override;
   [[nodiscard]] bool is_held_up() const override { return fetching_; }
+  static u32 after(u32 source) { return source + 1 == kSources ? 0 : source + 1; }
   void serve_next_source();
   void set_page(const RegisterWrite& write);
   void finish_fetch(const TransferDone& fetch);

@@ -48,8 +48,8 @@ struct Segment {
 
 /// Where the payload of one packet lies in host memory.
 struct Segments {
-  std::array<Segment, hsi::kMaxSges> entries;  ///< Those beyond `count` are not initialised.
   u32 count = 0;
+  std::array<Segment, hsi::kMaxSges> entries;  ///< Those beyond `count` are not initialised.
 
   [[nodiscard]] std::span<const Segment> view() const { return {entries.data(), count}; }
 };

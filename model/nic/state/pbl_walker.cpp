@@ -25,13 +25,13 @@ u8 entries_after_line(const Mapping& mapping, u32 line) {
 PblWalker::PblWalker(const sc_core::sc_module_name& name, ClockDomain& domain, const Params& params)
     : Block(name, domain), params_(params), cache_(*params.lines), miss_slots_(*params.misses) {}
 
-void PblWalker::step(Cycle /*now*/) {
+[[gnu::flatten]] void PblWalker::step(Cycle /*now*/) {
   advance();
   report_hold(*this);
 }
 
 void PblWalker::advance() {
-  const bool read_port_free = !take_table_line();
+  const bool read_port_free = table_lines.empty() || !take_table_line();
   Queued fresh{};
   const bool looked_up = look_up(fresh, read_port_free);
   if (looked_up && bytes_walked_ != 0) wake_next();
@@ -47,8 +47,7 @@ void PblWalker::advance() {
 }
 
 /// Returns whether it has used the read port, to go on from a root entry or to read ahead.
-bool PblWalker::take_table_line() {
-  if (table_lines.empty()) return false;
+[[gnu::noinline]] bool PblWalker::take_table_line() {
   const u8 slot = table_lines.front().miss;
   Miss& miss = miss_slots_[slot];
   if (miss.awaits == Miss::Awaits::kRoot && table_lines.front().ok) {
@@ -117,7 +116,7 @@ bool PblWalker::translate(const Mapping& mapping, u32 page, Queued& queued, bool
   if (const CacheLine& line = cache_line(id); line.valid && line.id == id) {
     queued.piece.bus_address += line.pages[queued.entry];
     ++hits_;
-    if (read_port_free) read_ahead(id, line.address, entries_ahead);
+    if (read_port_free && entries_ahead != 0) read_ahead(id, line.address, entries_ahead);
   } else if (const std::optional<u8> under_way = miss_for(id)) {
     queued.miss = *under_way;
     ++hits_;
@@ -132,7 +131,7 @@ bool PblWalker::translate(const Mapping& mapping, u32 page, Queued& queued, bool
 }
 
 /// Starts on the line after `id`, which lies at `address`, if that is needed and can be done now.
-bool PblWalker::read_ahead(LineId id, u64 address, u8 entries) {
+[[gnu::noinline]] bool PblWalker::read_ahead(LineId id, u64 address, u8 entries) {
   if (entries == 0) return false;
   const LineId next{id.generation, id.number + 1};
   const CacheLine& line = cache_line(next);
@@ -148,7 +147,7 @@ bool PblWalker::read_ahead(LineId id, u64 address, u8 entries) {
   return true;
 }
 
-void PblWalker::start_miss(u8 slot, const Mapping& mapping, LineId id) {
+[[gnu::noinline]] void PblWalker::start_miss(u8 slot, const Mapping& mapping, LineId id) {
   const u8 entries = entries_in_line(mapping, id.number);
   const u64 position = u64{id.number} * kLineBytes;
   if (mapping.levels == 1) {

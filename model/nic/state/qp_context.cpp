@@ -9,7 +9,7 @@ QpContext::QpContext(const sc_core::sc_module_name& name, ClockDomain& domain, c
       entries_(*params.entries),
       sets_(divide_up(*params.entries, *params.ways)) {}
 
-void QpContext::step(Cycle /*now*/) {
+[[gnu::flatten]] void QpContext::step(Cycle /*now*/) {
   for (Client& client : clients) {
     if (client.releases.empty()) continue;
     const Release release = client.releases.pop();
