@@ -10,6 +10,7 @@ class EgressQueues {
  public:
   struct Entry {
     wire::Frame frame;
+    u32 bytes = 0;  ///< The frame's size. A frame that has waited is no longer in the CPU's cache.
     u32 ingress = 0;
     bool ecn_capable = false;
     Time arrival{};
@@ -30,11 +31,11 @@ class EgressQueues {
     return area_ + u128{bytes_} * static_cast<u64>((now - changed_).count());
   }
 
-  void push(unsigned priority, Entry entry, Time now) {
+  void push(unsigned priority, Entry&& entry, Time now) {
     Lane& lane = lanes_[priority];
     if (lane.entries.empty()) lane.stalled_since = now;
-    lane.bytes += entry.frame.size();
-    set_bytes(bytes_ + entry.frame.size(), now);
+    lane.bytes += entry.bytes;
+    set_bytes(bytes_ + entry.bytes, now);
     occupied_ |= transport::bit_of(priority);
     lane.entries.push(std::move(entry));
   }
@@ -43,23 +44,19 @@ class EgressQueues {
     Lane& lane = lanes_[priority];
     Entry entry = lane.entries.pop();
     lane.stalled_since = now;
-    lane.bytes -= entry.frame.size();
-    set_bytes(bytes_ - entry.frame.size(), now);
-    if (lane.entries.empty()) {
-      occupied_ ^= transport::bit_of(priority);
-    } else {
-      lane.entries.front().frame.prefetch();
-    }
+    lane.bytes -= entry.bytes;
+    set_bytes(bytes_ - entry.bytes, now);
+    if (lane.entries.empty()) occupied_ ^= transport::bit_of(priority);
     return entry;
   }
 
   /// Removes and returns the entry at `index`, and appends `entry` to the queue.
   Entry displace(unsigned priority, u32 index, Entry entry, Time now) {
     Lane& lane = lanes_[priority];
-    const u32 added = entry.frame.size();
+    const u32 added = entry.bytes;
     for (u32 i = lane.entries.size(); i-- > index;) std::swap(entry, lane.entries[i]);
-    lane.bytes = lane.bytes + added - entry.frame.size();
-    set_bytes(bytes_ + added - entry.frame.size(), now);
+    lane.bytes = lane.bytes + added - entry.bytes;
+    set_bytes(bytes_ + added - entry.bytes, now);
     return entry;
   }
 

@@ -146,12 +146,13 @@ void Switch::flood(Port& ingress, const wire::MacAddress& source, const wire::Fr
 void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
   const u8 traffic_class = wire::traffic_class_of(frame.bytes());
   const u8 priority = wire::priority_of(traffic_class);
+  const u32 bytes = frame.size();
   const bool admitted =
-      buffer_.admit(ingress.accounts[priority], frame.size(), egress.queues.bytes(priority));
+      buffer_.admit(ingress.accounts[priority], bytes, egress.queues.bytes(priority));
   update_pause(ingress, priority);
 
-  EgressQueues::Entry entry{std::move(frame), ingress.index, wire::is_ecn_capable(traffic_class),
-                            now_};
+  EgressQueues::Entry entry{std::move(frame), bytes, ingress.index,
+                            wire::is_ecn_capable(traffic_class), now_};
   if (admitted) {
     egress.queues.push(priority, std::move(entry), now_);
     service(egress);
@@ -172,7 +173,7 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
 /// frames that arrived within one frame time, the frame with the latest phase is dropped.
 void Switch::choose_frame_to_drop(Port& egress, unsigned priority, EgressQueues::Entry entry) {
   const Ring<EgressQueues::Entry>& queue = egress.queues.entries(priority);
-  const u32 bytes = entry.frame.size();
+  const u32 bytes = entry.bytes;
   const u32 queued = egress.queues.bytes(priority);
   const Time first_bit = now_ - wire_time_of(entry);
   u64 latest = phase_of(entry);
@@ -180,7 +181,7 @@ void Switch::choose_frame_to_drop(Port& egress, unsigned priority, EgressQueues:
   for (u32 i = queue.size(); i-- > 0 && queue[i].arrival > first_bit;) {
     const EgressQueues::Entry& rival = queue[i];
     if (phase_of(rival) > latest && now_ - rival.arrival < wire_time_of(rival) &&
-        buffer_.has_room(bytes, queued, rival.frame.size())) {
+        buffer_.has_room(bytes, queued, rival.bytes)) {
       latest = phase_of(rival);
       victim = i;
     }
@@ -189,12 +190,12 @@ void Switch::choose_frame_to_drop(Port& egress, unsigned priority, EgressQueues:
   SharedBuffer::Account& account = ports_[entry.ingress]->accounts[priority];
   const EgressQueues::Entry lost =
       egress.queues.displace(priority, *victim, std::move(entry), now_);
-  release({lost.frame.size(), lost.ingress, priority});
+  release({lost.bytes, lost.ingress, priority});
   buffer_.take(account, bytes);
 }
 
 Time Switch::wire_time_of(const EgressQueues::Entry& entry) const {
-  return ports_[entry.ingress]->link.rate.time_for(wire::bytes_on_wire(entry.frame.size()));
+  return ports_[entry.ingress]->link.rate.time_for(wire::bytes_on_wire(entry.bytes));
 }
 
 /// The phase is a hash and not a random draw, so that a frame has the same phase in every
@@ -220,17 +221,16 @@ void Switch::report_overflow(const Port& egress) {
   }
 }
 
-/// Starts to transmit the port's next frame, if it can. A redundant call is harmless.
-void Switch::service(Port& port) {
-  if (now_ < port.wire_free) return;
+void Switch::service_free_wire(Port& port) {
   if (port.sending.bytes != 0) release(std::exchange(port.sending, {}));
   if (!port.has_carrier) return;
   const Time watchdog_due = *params_.watchdog != Time{} ? run_watchdog(port) : kForever;
 
   if (port.pause.frame_due() <= now_) {
     if (port.pause.congested() != 0) ++port.pfc_pauses;
-    return transmit(port,
-                    port.pause.take_frame(switch_mac(node_, port.index), now_, port.link.rate));
+    const wire::Frame pfc =
+        port.pause.take_frame(switch_mac(node_, port.index), now_, port.link.rate);
+    return transmit(port, pfc, pfc.size());
   }
   const transport::Priorities waiting = port.queues.occupied();
   if (const auto ready = static_cast<u8>(waiting & ~port.pause.paused(now_)); ready != 0) {
@@ -245,7 +245,7 @@ void Switch::service(Port& port) {
 
 void Switch::send_next(Port& port, unsigned priority) {
   EgressQueues::Entry entry = port.queues.pop(priority, now_);
-  port.sending = {entry.frame.size(), entry.ingress, priority};
+  port.sending = {entry.bytes, entry.ingress, priority};
   port.queued = port.queues.bytes();
   ++port.frames;
   // Marking at departure reports the queue's present depth, and not its depth when the frame
@@ -255,7 +255,7 @@ void Switch::send_next(Port& port, unsigned priority) {
     ++port.ecn_marks;
   }
   if (params_.stamps_telemetry) stamp(port, entry.frame, port.queues.bytes(priority));
-  transmit(port, std::move(entry.frame));
+  transmit(port, std::move(entry.frame), entry.bytes);
 }
 
 void Switch::stamp(Port& port, wire::Frame& frame, u32 left_behind) {
@@ -268,8 +268,8 @@ void Switch::stamp(Port& port, wire::Frame& frame, u32 left_behind) {
   ++unstamped_;
 }
 
-void Switch::transmit(Port& port, wire::Frame frame) {
-  const u32 bytes = wire::bytes_on_wire(frame.size());
+void Switch::transmit(Port& port, wire::Frame frame, u32 frame_bytes) {
+  const u32 bytes = wire::bytes_on_wire(frame_bytes);
   port.wire_bytes += bytes;
   port.wire_free = now_ + port.link.rate.time_for(bytes);
   events_.push({port.wire_free, Event::Kind::kService, port.index});
@@ -302,7 +302,7 @@ Time Switch::run_watchdog(Port& port) {
 void Switch::discard(Port& port, unsigned priority, Counter& reason) {
   while (port.queues.bytes(priority) != 0) {
     const EgressQueues::Entry entry = port.queues.pop(priority, now_);
-    release({entry.frame.size(), entry.ingress, priority});
+    release({entry.bytes, entry.ingress, priority});
     ++reason;
   }
   port.queued = port.queues.bytes();

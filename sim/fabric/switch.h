@@ -102,7 +102,11 @@ class Switch final : public Domain {
     Kind kind;
     u32 port;
 
-    auto operator<=>(const Event&) const = default;
+    /// One comparison, with no branch for the processor to mispredict.
+    bool operator>(const Event& other) const { return rank() > other.rank(); }
+    [[nodiscard]] u128 rank() const {
+      return u128{static_cast<u64>(time.count())} << 64 | u64{static_cast<u32>(kind)} << 32 | port;
+    }
   };
 
   Time run_until(Time horizon) override;
@@ -115,10 +119,14 @@ class Switch final : public Domain {
   [[nodiscard]] u64 phase_of(const EgressQueues::Entry& entry) const;
   void report_overflow(const Port& egress);
 
-  void service(Port& port);
+  /// Starts to transmit the port's next frame, if it can. A redundant call is harmless.
+  void service(Port& port) {
+    if (now_ >= port.wire_free) service_free_wire(port);
+  }
+  void service_free_wire(Port& port);
   void send_next(Port& port, unsigned priority);
   void stamp(Port& port, wire::Frame& frame, u32 left_behind);
-  void transmit(Port& port, wire::Frame frame);
+  void transmit(Port& port, wire::Frame frame, u32 frame_bytes);
   /// Empties the queues that have been paused for too long. Returns the time of the next check.
   Time run_watchdog(Port& port);
   void discard(Port& port, unsigned priority, Counter& reason);
