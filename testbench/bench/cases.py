@@ -27,13 +27,15 @@ def many_qps(qps: int, count: int) -> Case:
     return Case(between_two(writes(size="4KiB", depth=1, qps=qps, count=count)))
 
 
-def fat_tree(count: int) -> Case:
+def fat_tree(ports: int, count: int, *options: str) -> Case:
+    """A permutation on the largest fat-tree that switches with so many ports can make."""
+    half = ports // 2
     return Case({
-        "hosts": [{"name": "h", "count": 1024}],
-        "fabric": {"topology": "fat-tree", "pods": 16, "tors_per_pod": 8, "aggs_per_pod": 8,
-                   "cores": 64},
-        "workloads": [writes(name="load", pairing="permutation", size="128KB", depth=1,
-                             count=count, **{"from": "h", "to": "h"})]})
+        "hosts": [{"name": "h", "count": ports * half * half}],
+        "fabric": {"topology": "fat-tree", "pods": ports, "tors_per_pod": half,
+                   "aggs_per_pod": half, "cores": half * half},
+        "workloads": [writes(name="load", pairing="permutation", size="128KB", depth=16,
+                             count=count, **{"from": "h", "to": "h"})]}, options)
 
 
 def bulk(kind: str, megabytes: int, **keys: Any) -> Case:
@@ -51,6 +53,7 @@ PROTOCOLS: dict[str, Callable[[int], Case]] = {
     "nfs write": partial(bulk, "nfs", op="write", size="1MiB")}
 TENTH = ("--set", "workloads.load.count=100", "--set", "expect=")
 TRACES = ("--series", "1us", "--timeline", "--pcap", "--vcd-scope", "*.cnq")
+TWO_RANKS = ("--ranks", "2")
 
 CASES = {
     "pair": Case("pair"),
@@ -66,8 +69,10 @@ CASES = {
     "16 QPs": many_qps(16, 8192),
     "16,384 QPs": many_qps(16384, 9),
     "16,384 QPs, short": many_qps(16384, 1),
-    "fat-tree": fat_tree(4),
-    "fat-tree, short": fat_tree(1),
+    "fat-tree": fat_tree(16, 4),
+    "fat-tree, 2 ranks": fat_tree(16, 4, *TWO_RANKS),
+    "128 hosts": fat_tree(8, 160),
+    "128 hosts, 2 ranks": fat_tree(8, 160, *TWO_RANKS),
     "hello": Case("hello"),
     "idle": Case(between_two(writes(size=64, qps=16, connect="cm", start="60s"), stop="61s")),
 }
