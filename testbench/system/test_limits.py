@@ -60,7 +60,10 @@ if CAN_CAP:
     def test_memory_that_runs_out_at_any_stage_exits_2(qedsim):
         scenario = BENCH["copies"](100, "kind: nfs, bytes: 4KiB")
         errors = []
-        for mebibytes in range(60, 400, 8):
+        # With less, Linux's loader cannot map the libraries, and the program never starts.
+        least = next(mebibytes for mebibytes in range(48, 80, 4)
+                     if capped(qedsim, "check", scenario, mebibytes).returncode == 2)
+        for mebibytes in range(least, 400, 8):
             done = capped(qedsim, "run", scenario, mebibytes)
             if done.returncode == 0:
                 break

@@ -33,11 +33,15 @@ class Ties {
     while (first_[host] != host) host = first_[host];
     return host;
   }
-  /// Returns false if they were in one set already.
-  bool tie(u32 one, u32 other) {
-    const auto [lower, higher] = std::minmax({set_of(one), set_of(other)});
-    first_[higher] = lower;
-    return lower != higher;
+  /// Returns false if they were all in one set already.
+  bool tie(std::span<const u32> hosts) {
+    bool has_tied = false;
+    for (const u32 host : hosts) {
+      const auto [lower, higher] = std::minmax({set_of(hosts.front()), set_of(host)});
+      first_[higher] = lower;
+      has_tied = has_tied || lower != higher;
+    }
+    return has_tied;
   }
 
  private:
@@ -47,18 +51,27 @@ class Ties {
 std::vector<HostGroup> host_groups(const Scenario& scenario, std::vector<std::string>& notices) {
   const FabricLayout& layout = scenario.layout;
   Ties ties(layout.machines());
+  std::vector<u32> with_users_drivers;
+  for (u32 host = 0; host < layout.machines(); ++host) {
+    const HostSpec& spec = scenario.hosts[host];
+    if (spec.has_own_driver && !spec.runs_linux) with_users_drivers.push_back(host);
+  }
+  if (ties.tie(with_users_drivers)) {
+    notices.emplace_back(
+        "the hosts of driver workloads stay together on one rank, since they share what they "
+        "publish");
+  }
   std::vector<u64> weights(layout.hosts(), 1);
   for (const auto& workload : scenario.workloads) {
     for (u32 half = 0; half < workload->halves().size(); ++half) {
       weights[workload->halves()[half].host] = kBusyWeight;
     }
-    const std::vector<u32> used = workload->nodes_used().value_or(std::vector<u32>());
-    bool has_tied = false;
-    for (const u32 node : used) {
+    std::vector<u32> hosts;
+    for (const u32 node : workload->nodes_used().value_or(std::vector<u32>())) {
       weights[node] = kBusyWeight;
-      if (ties.tie(layout.nic_at(used.front()).host, layout.nic_at(node).host)) has_tied = true;
+      hosts.push_back(layout.nic_at(node).host);
     }
-    if (!has_tied) continue;
+    if (!ties.tie(hosts)) continue;
     notices.push_back(fmt::format("the hosts of the {} workload '{}' stay together on one rank",
                                   *workload->kind, *workload->name));
   }

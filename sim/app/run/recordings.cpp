@@ -111,6 +111,7 @@ void Recordings::watch_nic(u32 node, const RecordingOptions& options) {
 /// The series and the report share one sampler, because sampling a rate limiter clears its record
 /// of what has changed.
 void Recordings::sample(u32 position, Domain& domain, std::optional<Time> interval) {
+  sampled_.push_back(&domain);
   SeriesSource* source = &sources_.emplace_back(domain);
   LoadProbe* probe = probes_.contains(&domain) ? &probes_.at(&domain) : nullptr;
   History::Track* track = history_ ? &history_->add_track(position) : nullptr;
@@ -127,9 +128,7 @@ void Recordings::sample(u32 position, Domain& domain, std::optional<Time> interv
 }
 
 void Recordings::write_before(Time time) {
-  for (const auto& [position, domain] : simulation_.domains()) {
-    domain->sample_until(std::min(time, simulation_.end_time()));
-  }
+  for (Domain* domain : sampled_) domain->sample_until(std::min(time, simulation_.end_time()));
   if (time == kForever) {
     for (auto& [node, tracker] : trackers_) tracker.finish(simulation_.end_time());
   }

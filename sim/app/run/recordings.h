@@ -52,6 +52,7 @@ class Recordings final : public Recorder {
   // These two are by the NICs' nodes.
   std::map<u32, FrameDigest> digests_;
   std::map<u32, RequestTracker> trackers_;
+  std::vector<Domain*> sampled_;
   std::deque<SeriesSource> sources_;
   std::map<const Domain*, LoadProbe> probes_;
 };

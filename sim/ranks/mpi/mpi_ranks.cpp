@@ -81,3 +81,12 @@ std::vector<Ranks::Parcel> MpiRanks::all_to_all(std::vector<Parcel> outgoing) {
 }
 
 }  // namespace qedsim::sim
+
+#ifdef __SANITIZE_ADDRESS__
+/// Open MPI leaks, from plug-ins that are unloaded by the time that a suppression could name them.
+extern "C" int __lsan_is_turned_off() {
+  int has_started = 0;
+  MPI_Initialized(&has_started);
+  return has_started;
+}
+#endif
