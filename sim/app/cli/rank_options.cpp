@@ -9,7 +9,6 @@
 namespace qedsim::cli {
 
 u32 parse_ranks(const std::string& text) {
-  if (text.empty()) return 1;
   const u64 launched = sim::MpiRanks::launched();
   if (text == kRanksOfLauncher) {
     if (launched != 0) return static_cast<u32>(launched);

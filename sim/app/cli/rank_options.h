@@ -8,7 +8,7 @@ namespace qedsim::cli {
 
 inline constexpr std::string_view kRanksOfLauncher = "mpi";
 
-/// Returns the number of ranks, which is 1 if `text` is empty. Throws an InputError.
+/// Returns the number of ranks. Throws an InputError.
 u32 parse_ranks(const std::string& text);
 
 /// Each rank reads the scenario's files again, which a pipe does not allow. Throws an InputError.

@@ -38,7 +38,7 @@ struct RunArguments {
   std::string vectors;
   bool coverage = false;
   std::vector<std::string> kernel;
-  std::string ranks;
+  std::string ranks = "1";
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   /// All the words after the program's name, with which ranks are started.
   std::vector<std::string> command_line;

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "hal/base/error.h"
@@ -63,6 +64,9 @@ LaunchOutcome launch_ranks(u32 count, std::span<const std::string> arguments) {
   constexpr int kSignalled = 128;
   if (access(QEDSIM_MPIRUN, X_OK) != 0) {
     throw InputError("--ranks", "there is no " QEDSIM_MPIRUN "; install the package openmpi-bin");
+  }
+  if (std::ranges::count(arguments, ":") != 0) {
+    throw InputError("--ranks", "mpirun cannot pass on the word ':'; write './:'");
   }
   const sigset_t awaited = awaited_signals();
   sigprocmask(SIG_BLOCK, &awaited, nullptr);
