@@ -1,8 +1,9 @@
 #include "sim/host/memory.h"
 
 #include <bit>
-#include <cstdlib>
 #include <cstring>
+
+#include "sim/host/zeroed_bytes.h"
 
 namespace qedsim::sim {
 namespace {
@@ -28,19 +29,18 @@ class HostMemory::Allocation final : public platform::DmaMemory {
  public:
   Allocation(HostMemory& memory, u64 size, u32 page_shift, std::string_view purpose,
              ForeignMemory* foreign = nullptr)
-      : memory_(memory),
-        foreign_(foreign),
-        // calloc leaves large blocks untouched, so memory that is never used costs nothing.
-        storage_(foreign != nullptr ? nullptr
-                                    : static_cast<u8*>(std::calloc(std::max<u64>(size, 1), 1))),
+      : foreign_(foreign),
         size_(size),
-        page_shift_(page_shift),
         first_page_(memory.zones_.at(page_shift).size()),
-        pages_(std::max<u64>(1, divide_up(size, u64{1} << page_shift))),
+        is_application_buffer_(purpose == kApplicationBuffer),
+        page_shift_(page_shift),
         virtual_address_(round_up(memory.next_virtual_address_, u64{1} << page_shift)),
-        purpose_(purpose),
-        is_application_buffer_(purpose == kApplicationBuffer) {
+        memory_(memory),
+        storage_(foreign != nullptr ? nullptr : allocate_zeroed(size)),
+        pages_(std::max<u64>(1, divide_up(size, u64{1} << page_shift))),
+        purpose_(purpose) {
     if (!storage_ && foreign == nullptr) throw std::bad_alloc();
+    data_ = storage_.get();
     memory.zones_[page_shift].resize(first_page_ + pages_, this);
     memory.by_virtual_address_[virtual_address_] = this;
     memory.next_virtual_address_ = virtual_address_ + (pages_ << page_shift);
@@ -48,26 +48,25 @@ class HostMemory::Allocation final : public platform::DmaMemory {
   /// Takes over the pages of `freed`. Pages that belong to another process are replaced by zeroed
   /// ones, because that process may exit.
   explicit Allocation(Allocation* freed)
-      : memory_(freed->memory_),
-        storage_(freed->storage_ ? freed->storage_.release()
-                                 : static_cast<u8*>(std::calloc(freed->size_, 1))),
-        size_(storage_ ? freed->size_ : 0),
-        page_shift_(freed->page_shift_),
+      : size_(freed->size_),
         first_page_(freed->first_page_),
-        pages_(freed->pages_),
-        virtual_address_(freed->virtual_address_),
         is_application_buffer_(freed->is_application_buffer_),
-        is_quarantine_copy_(true) {}
+        is_quarantine_copy_(true),
+        page_shift_(freed->page_shift_),
+        virtual_address_(freed->virtual_address_),
+        memory_(freed->memory_),
+        storage_(freed->storage_ ? std::move(freed->storage_) : allocate_zeroed(size_)),
+        pages_(freed->pages_) {
+    data_ = storage_.get();
+    if (!storage_) size_ = 0;
+  }
   /// Borrows a guest's RAM, whose virtual address here is its bus address.
   Allocation(HostMemory& memory, u64 bus_address, ByteSpan bytes)
-      : memory_(memory),
-        storage_(bytes.data(), Free{.is_borrowed = true}),
+      : data_(bytes.data()),
         size_(bytes.size()),
         page_shift_(kLargestPageShift),
-        first_page_(0),
-        pages_(0),
         virtual_address_(bus_address),
-        is_application_buffer_(false) {
+        memory_(memory) {
     memory.physical_ = this;
   }
   Allocation(const Allocation&) = delete;
@@ -95,7 +94,7 @@ class HostMemory::Allocation final : public platform::DmaMemory {
     return new_owner;
   }
 
-  [[nodiscard]] ByteSpan bytes() const override { return {storage_.get(), storage_ ? size_ : 0}; }
+  [[nodiscard]] ByteSpan bytes() const override { return {data_, data_ != nullptr ? size_ : 0}; }
   [[nodiscard]] u64 virtual_address() const override { return virtual_address_; }
   [[nodiscard]] u32 page_shift() const override { return page_shift_; }
   platform::WaitQueue& written() override { return written_; }
@@ -110,26 +109,21 @@ class HostMemory::Allocation final : public platform::DmaMemory {
  private:
   friend class HostMemory;
 
-  struct Free {
-    void operator()(u8* bytes) const {
-      if (!is_borrowed) std::free(bytes);
-    }
-
-    bool is_borrowed;
-  };
+  // What each DMA needs comes first, so that it lies in few lines of the CPU's cache.
+  ForeignMemory* foreign_ = nullptr;
+  u8* data_ = nullptr;
+  u64 size_;
+  u64 first_page_ = 0;
+  bool is_application_buffer_ = false;
+  bool is_quarantine_copy_ = false;
+  u32 page_shift_;
+  u64 virtual_address_;
+  platform::WaitQueue written_;
 
   HostMemory& memory_;
-  ForeignMemory* foreign_ = nullptr;
-  std::unique_ptr<u8, Free> storage_;
-  u64 size_;
-  u32 page_shift_;
-  u64 first_page_;
-  u64 pages_;
-  u64 virtual_address_;
+  ZeroedBytes storage_;  ///< Null if the bytes are borrowed or foreign.
+  u64 pages_ = 0;
   std::string_view purpose_;
-  bool is_application_buffer_;
-  bool is_quarantine_copy_ = false;
-  platform::WaitQueue written_;
 };
 
 std::unique_ptr<platform::DmaMemory> HostMemory::allocate(u64 size, u32 page_shift,

@@ -11,50 +11,6 @@
 namespace qedsim::sim {
 namespace {
 
-/// The pattern is made two words at a time, since every 64-bit machine has 128-bit vectors.
-using Pair [[gnu::vector_size(2 * sizeof(u64))]] = u64;
-
-constexpr std::size_t kPairsPerLine = 4;
-/// Buffers are seldom in the cache, and the processor's own prefetch does not reach far enough.
-constexpr std::size_t kPrefetchBytes = 2048;
-
-/// Calls `visit(place, pair)` for the whole cache lines of `bytes`, and returns their size.
-template <class Byte, class Visitor>
-std::size_t for_each_pair(std::span<Byte> bytes, u64 first, const Visitor& visit) {
-  constexpr std::size_t kLine = kPairsPerLine * sizeof(Pair);
-  const std::size_t size = bytes.size() / kLine * kLine;
-  Pair pair{first, first + Random::kGoldenGamma};
-  for (std::size_t at = 0; at < size; at += kLine) {
-    __builtin_prefetch(bytes.data() + std::min(at + kPrefetchBytes, size));
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < kPairsPerLine; ++i, pair += 2 * Random::kGoldenGamma) {
-      visit(bytes.data() + at + i * sizeof pair, pair);
-    }
-  }
-  return size;
-}
-
-/// The fast path of a comparison. Returns the size of the whole cache lines of `bytes` if they all
-/// match the pattern that begins with the word `first`, and otherwise 0.
-std::size_t matching_prefix(ByteView bytes, u64 first) {
-  Pair differences{};
-  const std::size_t size = for_each_pair(bytes, first, [&](const u8* place, Pair expected) {
-    Pair actual;
-    std::memcpy(&actual, place, sizeof actual);
-    differences |= actual ^ expected;
-  });
-  return (differences[0] | differences[1]) == 0 ? size : 0;
-}
-
-void write_pattern(ByteSpan bytes, u64 first) {
-  std::size_t at = for_each_pair(
-      bytes, first, [](u8* place, Pair pair) { std::memcpy(place, &pair, sizeof pair); });
-  for (; at < bytes.size(); at += sizeof first) {
-    const u64 word = first + at / sizeof first * Random::kGoldenGamma;
-    std::memcpy(bytes.data() + at, &word, std::min(sizeof word, bytes.size() - at));
-  }
-}
-
 constexpr u64 kCounterBytes = sizeof(u32);
 
 /// `position` counts from the counter's first byte.
@@ -116,8 +72,9 @@ void Payload::fill_from(u64 flow, u64 offset, ByteSpan bytes) const {
   std::ranges::fill(bytes, 0);
 }
 
-u64 Payload::first_word(u64 flow, u64 message) const {
-  return Random::mix(Random::mix(key_ ^ flow) + message);
+std::optional<BytePattern> Payload::pattern_of(u64 flow, u64 message) const {
+  if (!is_seeded()) return std::nullopt;
+  return BytePattern{Random::mix(Random::mix(key_ ^ flow) + message)};
 }
 
 void Payload::fill_part(u64 flow, u64 message, u64 offset, ByteSpan bytes) const {
@@ -127,16 +84,7 @@ void Payload::fill_part(u64 flow, u64 message, u64 offset, ByteSpan bytes) const
     return;
   }
   if (is_counter_) return write_counter(bytes, message * message_bytes_ + offset);
-  // Each word is the last plus an odd constant, so no two words of a message are equal.
-  u64 word = first_word(flow, message) + offset / sizeof word * Random::kGoldenGamma;
-  if (const u64 skipped = offset % sizeof word; skipped != 0) {
-    const u64 rest = word >> (8 * skipped);
-    const u64 length = std::min<u64>(bytes.size(), sizeof word - skipped);
-    std::memcpy(bytes.data(), &rest, length);
-    bytes = bytes.subspan(length);
-    word += Random::kGoldenGamma;
-  }
-  write_pattern(bytes, word);
+  pattern_of(flow, message)->fill(offset, bytes);
 }
 
 u64 Payload::mismatches(u64 flow, u64 message, ByteView bytes) const {
@@ -147,11 +95,10 @@ u64 Payload::mismatches(u64 flow, u64 message, ByteView bytes) const {
 
 u64 Payload::wrong_bytes(u64 flow, u64 message, ByteView bytes) const {
   const u64 common = std::min<u64>(bytes.size(), length_of(message));
+  if (is_seeded() && pattern_of(flow, message)->matches(0, bytes.first(common))) return 0;
   u64 wrong = 0;
   Bytes<4096> expected;
-  const u64 right =
-      file_ || is_counter_ ? 0 : matching_prefix(bytes.first(common), first_word(flow, message));
-  for (u64 offset = right; offset < common; offset += expected.size()) {
+  for (u64 offset = 0; offset < common; offset += expected.size()) {
     const ByteView actual = bytes.subspan(offset, std::min<u64>(expected.size(), common - offset));
     fill_part(flow, message, offset, ByteSpan(expected).first(actual.size()));
     if (std::memcmp(actual.data(), expected.data(), actual.size()) == 0) continue;

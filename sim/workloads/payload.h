@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hal/base/file.h"
+#include "sim/workloads/byte_pattern.h"
 #include "sim/workloads/workload.h"
 
 namespace qedsim::sim {
@@ -31,6 +32,9 @@ class Payload {
   [[nodiscard]] std::string expected_length() const;
 
   [[nodiscard]] u32 length_of(u64 message) const;
+  [[nodiscard]] bool is_seeded() const { return !file_ && !is_counter_; }
+  /// Empty unless the payload is seeded.
+  [[nodiscard]] std::optional<BytePattern> pattern_of(u64 flow, u64 message) const;
 
   void fill(u64 flow, u64 message, ByteSpan bytes) const;
   /// Treats the flow's messages as one file, and copies from `offset` in it. Zeros follow its end.
@@ -44,7 +48,6 @@ class Payload {
 
  private:
   [[nodiscard]] std::string origin_of_counts(ByteView bytes) const;
-  [[nodiscard]] u64 first_word(u64 flow, u64 message) const;
   void fill_part(u64 flow, u64 message, u64 offset, ByteSpan bytes) const;
 
   u64 key_ = 0;

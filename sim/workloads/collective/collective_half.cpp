@@ -48,7 +48,7 @@ void CollectiveHalf::set_up() {
 
 void CollectiveHalf::open() {
   Endpoint::Options options{
-      .slot_bytes = spec_.slot_bytes(), .region = {.remote_write = true}, .watches_writes = true};
+      .slot_bytes = spec_.slot_bytes(), .region = {.remote_write = true}, .has_slot_memory = true};
   for (const Lane& lane : lanes_) {
     options.slots += lane.terms.slots;
     options.cq_entries += lane.terms.work_requests();

@@ -53,7 +53,7 @@ void FlowsHalf::open() {
                                                  .slot_bytes = spec_.slot_bytes(),
                                                  .region = {.remote_write = true},
                                                  .cq_entries = share_.slots,
-                                                 .watches_writes = true});
+                                                 .has_slot_memory = true});
   if (!spec_.triggers().empty()) {
     endpoint_->on_write([this](u64 slot, u64 bytes) { relay_.landed(slot, bytes); });
   }
@@ -205,8 +205,7 @@ void FlowsHalf::post_piece(Sender& sender) {
   const Piece piece{number, spec_.piece_length(flow, number), source_slots_.take(),
                     sender.pool->target_slots.take()};
   sender.in_flight.push(piece);
-  spec_.payload_of(piece.length)
-      .fill(flow, number, endpoint_->bytes(piece.source_slot, piece.length));
+  endpoint_->fill(piece.source_slot, spec_.payload_of(piece.length), flow, number);
 
   const hsi::Sge local = endpoint_->sge(piece.source_slot, piece.length);
   const hsi::Sge remote = connector_.peer_buffers(sender.position)
@@ -256,8 +255,11 @@ void FlowsHalf::check_piece(const WriteCompleted& write) {
   const FlowsSpec::Pool& pool = spec_.pools()[spec_.pool_of(write.flow)];
   const u32 slot = pool.first_target_slot + write.slot;
   const u32 length = spec_.piece_length(write.flow, write.message);
-  const u64 wrong = spec_.payload_of(length).mismatches(write.flow, write.message,
-                                                        endpoint_->bytes(slot, length));
+  const Payload payload = spec_.payload_of(length);
+  const u64 wrong =
+      endpoint_->holds(slot, payload, write.flow, write.message)
+          ? 0
+          : payload.mismatches(write.flow, write.message, endpoint_->bytes(slot, length));
   const Time late_by = endpoint_->landed_after(slot, write.time);
   endpoint_->release(slot);
   relay_.checked(slot);

@@ -23,14 +23,26 @@ Endpoint::Endpoint(Adapter& adapter, const Options& options)
       memory_(allocate_slots(adapter.host, options)),
       region_(domain_, *memory_, with_page_list_of(adapter.host, options.region)),
       cq_(user_, options.cq_entries) {
-  if (!options.watches_writes) return;
-  watched_ = std::make_unique<SlotMemory>(adapter.device->cpu(), memory_->bytes(),
-                                          options.region.offset, options.slots, options.slot_bytes);
-  HostMemory::redirect(*memory_, *watched_);
+  if (!options.has_slot_memory) return;
+  slots_ = std::make_unique<SlotMemory>(adapter.device->cpu(), memory_->bytes(),
+                                        options.region.offset, options.slots, options.slot_bytes);
+  HostMemory::redirect(*memory_, *slots_);
 }
 
 Endpoint::~Endpoint() {
   for (; !qps_.empty(); qps_.pop_back()) adapter_.observe(qps_.back()->icid(), nullptr);
+}
+
+void Endpoint::fill(u64 slot, const Payload& payload, u64 flow, u64 message) {
+  const u32 length = payload.length_of(message);
+  const std::optional<BytePattern> pattern = payload.pattern_of(flow, message);
+  if (slots_ && pattern) return slots_->fill(slot, length, *pattern);
+  payload.fill(flow, message, bytes(slot, length));
+}
+
+bool Endpoint::holds(u64 slot, const Payload& payload, u64 flow, u64 message) const {
+  const std::optional<BytePattern> pattern = payload.pattern_of(flow, message);
+  return slots_ && pattern && slots_->holds(slot, payload.length_of(message), *pattern);
 }
 
 verbs::QueuePair& Endpoint::add_qp(const verbs::QpOptions& options, StageClock* clock) {

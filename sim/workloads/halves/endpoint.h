@@ -7,6 +7,7 @@
 #include "sim/host/host.h"
 #include "sim/workloads/halves/messages.h"
 #include "sim/workloads/halves/slot_memory.h"
+#include "sim/workloads/payload.h"
 #include "sim/workloads/stage_clock.h"
 
 namespace qedsim::sim {
@@ -25,8 +26,8 @@ class Endpoint {
     verbs::RegionOptions region;
     u32 cq_entries;
     /// Keeps the slots in a SlotMemory, which `landed_after` and `release` need. There can then be
-    /// no spare bytes.
-    bool watches_writes = false;
+    /// no spare bytes, and no UD QP, whose driver copies the bytes itself.
+    bool has_slot_memory = false;
   };
 
   Endpoint(Adapter& adapter, const Options& options);
@@ -43,9 +44,13 @@ class Endpoint {
   verbs::CompletionQueue& cq() { return cq_; }
   platform::DmaMemory& memory() { return *memory_; }
 
-  /// The first `length` bytes of a slot, for the CPU.
+  /// Puts a message into a slot.
+  void fill(u64 slot, const Payload& payload, u64 flow, u64 message);
+  /// Whether the slot is known to start with that message. If it is not, `bytes` will tell.
+  [[nodiscard]] bool holds(u64 slot, const Payload& payload, u64 flow, u64 message) const;
+  /// The first `length` bytes of a slot, for the CPU. Unlike the two above, this makes them exist.
   ByteSpan bytes(u64 slot, u32 length) {
-    if (watched_) return watched_->bytes_of(slot).first(length);
+    if (slots_) return slots_->bytes_of(slot).first(length);
     return region_.bytes().subspan(slot * options_.slot_bytes, length);
   }
   /// The same bytes, for a work request.
@@ -61,12 +66,12 @@ class Endpoint {
 
   /// How long after `time` the NIC last wrote to the slot. It is negative if that was before.
   [[nodiscard]] Time landed_after(u64 slot, Time time) const {
-    return watched_->last_written(slot) - time;
+    return slots_->last_written(slot) - time;
   }
   /// See `SlotMemory::on_write`.
-  void on_write(std::function<void(u64, u64)> landed) { watched_->on_write(std::move(landed)); }
+  void on_write(std::function<void(u64, u64)> landed) { slots_->on_write(std::move(landed)); }
   /// The slot's bytes are not needed any more.
-  void release(u64 slot) { watched_->release(slot); }
+  void release(u64 slot) { slots_->release(slot); }
 
  private:
   Adapter& adapter_;
@@ -74,7 +79,7 @@ class Endpoint {
   verbs::UserContext user_;
   verbs::ProtectionDomain domain_{user_};
   std::unique_ptr<platform::DmaMemory> memory_;
-  std::unique_ptr<SlotMemory> watched_;
+  std::unique_ptr<SlotMemory> slots_;
   verbs::MemoryRegion region_;
   verbs::CompletionQueue cq_;
   std::optional<verbs::SharedReceiveQueue> srq_;

@@ -83,7 +83,7 @@ void Pinger::drive() {
     flow_.record.finish = cpu_.now();
     if (!is_answered) return;
     meter_.count_message(length, cpu_.now() - start, stages_);
-    compare(flow_, message, incoming(length));
+    compare(flow_, message, kIncoming, length);
   }
 }
 
@@ -102,7 +102,7 @@ void Ponger::drive() {
   for (u64 message = 0; message < spec_.messages(); ++message) {
     const u32 length = spec_.payload().length_of(message);
     if (!receive_message(length)) return;
-    deliver(flow_, message, incoming(length));
+    deliver(flow_, message, kIncoming, length);
     copy_bytes(incoming(length), outgoing(length).begin());
     expect(message + 1);
     if (!send_message(message, length)) return;

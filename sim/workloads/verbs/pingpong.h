@@ -9,6 +9,9 @@ namespace qedsim::sim {
 /// What both ends do alike. Each has one slot to send from, and one to receive into.
 class PingpongEnd : public VerbsHalf {
  protected:
+  static constexpr u64 kOutgoing = 0;
+  static constexpr u64 kIncoming = 1;
+
   PingpongEnd(const VerbsSpec& spec, const Site& site);
 
   void open_qp(StageClock* clock);
@@ -28,9 +31,6 @@ class PingpongEnd : public VerbsHalf {
   Flow& flow_;
 
  private:
-  static constexpr u64 kOutgoing = 0;
-  static constexpr u64 kIncoming = 1;
-
   /// Polls until `completions`, which is one of the two counts below, is above 0, and takes one.
   bool take_completion(u32& completions);
   void end_with(std::string_view failure);

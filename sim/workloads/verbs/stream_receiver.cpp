@@ -162,7 +162,7 @@ void StreamReceiver::on_message(Stream& stream, u64 slot, const verbs::Completio
   }
   if (!spec_.is_send()) return;
   const u32 header = spec_.is_datagram() ? verbs::DatagramQp::kGrhBytes : 0;
-  deliver(stream.flow, *message, endpoint_->bytes(slot, completion.length - header));
+  deliver(stream.flow, *message, slot, completion.length - header);
   if (spec_.has_peer()) count_peer_message(stream.flow);
   // A datagram completes at its source as soon as it has left, so only its arrival ends the flow.
   if (spec_.is_datagram()) stream.flow.record.finish = cpu_.now();

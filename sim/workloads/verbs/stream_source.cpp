@@ -130,7 +130,7 @@ void StreamSource::post_message(Stream& stream, u64 message) {
   if (*spec_.op == Op::kRead) {
     tell_peer(flow, ReadPosted{flow.index, message});
   } else {
-    spec_.payload().fill(flow.index, message, endpoint_->bytes(slot, length));
+    endpoint_->fill(slot, spec_.payload(), flow.index, message);
   }
   // An ATOMIC WRITE has 8 bytes, even if the last piece of a file has fewer.
   if (*spec_.op == Op::kAtomicWrite) length = wire::kAtomicBytes;
@@ -181,8 +181,7 @@ bool StreamSource::on_completion(Stream& stream, const verbs::Completion& comple
     const auto slot = static_cast<u32>(message % slots_per_flow_);
     tell_peer(flow, WriteCompleted{flow.index, slot, message, now});
   } else if (*spec_.op == Op::kRead) {
-    const u32 length = spec_.payload().length_of(message);
-    deliver(flow, message, endpoint_->bytes(slot_of(flow, message), length));
+    deliver(flow, message, slot_of(flow, message), spec_.payload().length_of(message));
   } else if (spec_.is_atomic()) {
     on_atomic_result(stream, slot_of(flow, message));
   }
@@ -198,12 +197,12 @@ void StreamSource::on_read_back(Stream& stream, const verbs::Completion& complet
                         fmt::format("the READ that was to read message {} back has ended with {}",
                                     message, completion.status));
   }
-  const ByteView bytes =
-      endpoint_->bytes(read_back_slot_of(flow, message), spec_.payload().length_of(message));
-  if (flow.sink) flow.sink->append(bytes);
-  compare(flow, message, bytes);
+  const u64 slot = read_back_slot_of(flow, message);
+  const u32 length = spec_.payload().length_of(message);
+  if (flow.sink) flow.sink->append(endpoint_->bytes(slot, length));
+  compare(flow, message, slot, length);
   u64& uncompared = result_.extra_counts["uncompared_bytes"];
-  uncompared -= bytes.size();
+  uncompared -= length;
   if (uncompared == 0) result_.extra_words["uncompared"].clear();
 }
 

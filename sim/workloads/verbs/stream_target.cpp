@@ -41,7 +41,7 @@ void StreamTarget::on_landed(u64 slot, u64 bytes) {
     const u32 length = spec_.payload().length_of(peer.messages);
     if (landed_[next] < length) return;
     landed_[next] = 0;
-    deliver(flow, peer.messages, endpoint_->bytes(next, length));
+    deliver(flow, peer.messages, next, length);
     endpoint_->release(next);
     count_peer_message(flow);
   }
@@ -125,22 +125,21 @@ void StreamTarget::await_peer() {
 
 void StreamTarget::fill_for_read(ReadPosted read) {
   const u64 slot = slot_of(flow_of(read.flow), read.message);
-  const u32 length = spec_.payload().length_of(read.message);
-  spec_.payload().fill(read.flow, read.message, endpoint_->bytes(slot, length));
+  endpoint_->fill(slot, spec_.payload(), read.flow, read.message);
 }
 
 void StreamTarget::check_write(const WriteCompleted& write) {
   Flow& flow = flow_of(write.flow);
   const u64 slot = slot_of(flow, write.slot);
-  const ByteView bytes = endpoint_->bytes(slot, spec_.payload().length_of(write.message));
+  const u32 length = spec_.payload().length_of(write.message);
   const Time late_by = endpoint_->landed_after(slot, write.time);
-  if (deliver(flow, write.message, bytes) && late_by > Time{}) {
-    result_.mismatched_bytes += bytes.size();
+  if (deliver(flow, write.message, slot, length) && late_by > Time{}) {
+    result_.mismatched_bytes += length;
     log_error("message {} from {} completed {} before its last bytes landed", write.message,
               flow.record.from, format_time(late_by));
     fail(flow, "data_mismatch");
   }
-  // All flows move the same file, so what one has left behind could hide another's missing bytes.
+  // A file may have zeros, which a slot that was released would seem to have received.
   if (!spec_.source_file.has_value()) endpoint_->release(slot);
 }
 

@@ -105,8 +105,9 @@ void VerbsHalf::open_endpoint(const verbs::QpOptions& options) {
                      .key = key_ ? &*key_ : nullptr},
           .cq_entries =
               static_cast<u32>(flows_.size()) * (options.send_depth + options.receive_depth),
-          .watches_writes = !is_source() && spec_.is_write() && !spec_.echoes()});
-  prefer_huge_pages(endpoint_->memory().bytes());
+          .has_slot_memory =
+              spec_.keeps_patterns() || (!is_source() && spec_.is_write() && !spec_.echoes())});
+  if (!spec_.keeps_patterns()) prefer_huge_pages(endpoint_->memory().bytes());
 }
 
 void VerbsHalf::add_qp(const Flow& flow, verbs::QpOptions options, StageClock* clock) {
@@ -180,22 +181,25 @@ void VerbsHalf::post(const Flow& flow, u64 message, u64 slot, u32 length, verbs:
   qp(flow).post_send(work);
 }
 
-bool VerbsHalf::deliver(Flow& flow, u64 message, ByteView bytes) {
-  result_.bytes += bytes.size();
-  flow.record.bytes += bytes.size();
-  if (flow.sink) flow.sink->append(bytes);
-  return compare(flow, message, bytes);
+bool VerbsHalf::deliver(Flow& flow, u64 message, u64 slot, u32 length) {
+  result_.bytes += length;
+  flow.record.bytes += length;
+  if (flow.sink) flow.sink->append(endpoint_->bytes(slot, length));
+  return compare(flow, message, slot, length);
 }
 
-bool VerbsHalf::compare(Flow& flow, u64 message, ByteView bytes) {
+bool VerbsHalf::compare(Flow& flow, u64 message, u64 slot, u32 length) {
   const Payload& payload = spec_.payload();
-  if (spec_.contents() == VerbsSpec::Contents::kAny && bytes.size() == payload.length_of(message)) {
-    note_uncompared(bytes.size());
+  if (spec_.contents() == VerbsSpec::Contents::kAny && length == payload.length_of(message)) {
+    note_uncompared(length);
     return true;
   }
   // Nothing changes a peer's buffer between READs, so they find the same bytes once they wrap.
   const bool reads_peer = spec_.has_peer() && *spec_.op == Op::kRead;
   const u64 piece = reads_peer ? message % spec_.buffer_slots() : message;
+  if (length == payload.length_of(piece) && endpoint_->holds(slot, payload, flow.index, piece))
+    return true;
+  const ByteView bytes = endpoint_->bytes(slot, length);
   const u64 wrong = payload.mismatches(flow.index, piece, bytes);
   if (wrong == 0) return true;
   result_.mismatched_bytes += wrong;

@@ -64,11 +64,11 @@ class VerbsHalf : public TransferHalf, protected PeerWatch::Listener {
     queue.post_receive(id, std::span(with_header).last(count));
   }
 
-  /// Counts the bytes of a message that has arrived, stores them in the sink, and compares them.
-  /// Returns whether they are right.
-  bool deliver(Flow& flow, u64 message, ByteView bytes);
+  /// Counts the `length` bytes of a message that has arrived in `slot`, stores them in the sink,
+  /// and compares them. Returns whether they are right.
+  bool deliver(Flow& flow, u64 message, u64 slot, u32 length);
   /// Only compares them.
-  bool compare(Flow& flow, u64 message, ByteView bytes);
+  bool compare(Flow& flow, u64 message, u64 slot, u32 length);
 
   /// Counts a message's bytes that nobody compares, since they do not arrive at a host of ours.
   void count_uncompared(Flow& flow, u64 bytes);

@@ -158,6 +158,11 @@ class VerbsSpec final : public TransferSpec {
     if (peer_requests_ && uses_buffer()) return buffer_stride();
     return round_up<u64>(std::max(payload_.length_of(0), *op >= Op::kFetchAdd ? 1U : 0U), 64);
   }
+  /// Whether the buffers are kept as patterns, and so take no memory. A pingpong and the driver of
+  /// a UD QP need the bytes themselves.
+  [[nodiscard]] bool keeps_patterns() const {
+    return payload_.is_seeded() && !echoes() && !is_datagram() && !is_atomic();
+  }
 
   [[nodiscard]] bool has_peer() const { return peer_.has_value(); }
   [[nodiscard]] const HostSpec& peer_host() const { return *peer_; }
