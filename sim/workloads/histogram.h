@@ -23,7 +23,10 @@ class Histogram {
   [[nodiscard]] std::vector<std::pair<Time, u64>> distribution() const;
 
  private:
-  std::vector<u64> buckets_;
+  void widen(Time low, Time high);
+  [[nodiscard]] Time value_at(u64 index) const;
+
+  std::vector<u64> buckets_;  ///< From that of `min_` to that of `max_`.
   u64 count_ = 0;
   Time min_ = kForever;
   Time max_{};

@@ -129,7 +129,7 @@ bool WqeFetch::Lane::fetch(const WqeRequest& request) {
   const auto before_wrap = static_cast<u32>(std::min<u64>(size, request.ring.ring_bytes() - start));
 
   Window& window = window_of(request);
-  const auto tag = static_cast<u32>(&window - windows_.data());
+  const auto tag = static_cast<u32>(hsi::qp_index_of(request.icid) % windows_.size());
   window = {request.ring.generation, request.index, request.posted, 0, Buffer(size), 1};
   dma.start.push({DmaKind::kRead, request.ring, start, before_wrap, window.elements, 0, tag});
   if (before_wrap < size) {

@@ -4,6 +4,7 @@
 
 #include "hal/base/param.h"
 #include "model/nic/host_if/transfer.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/nic/waits_for.h"
 
 namespace qedsim::nic {
@@ -111,7 +112,7 @@ class WqeFetch : public Block {
     WqeFetch& owner_;
     bool is_send_;
     u32 max_wqe_elements_;
-    std::vector<Window> windows_;
+    SparseTable<Window> windows_;
     std::vector<WqeRequest> waiting_;
     std::unordered_map<u32, Kept> kept_;  ///< A direct-mapped cache, by line.
     u32 most_kept_ = 0;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "hal/hsi/context.h"
 #include "model/nic/host_if/transfer.h"
+#include "model/nic/state/sparse_table.h"
 
 namespace qedsim::nic {
 
@@ -14,25 +14,23 @@ class ContextPages {
   /// A write with this index removes every page.
   static constexpr u32 kAll = ~0U;
 
-  explicit ContextPages(hsi::ContextTable table) : table_(table) {}
+  explicit ContextPages(hsi::ContextTable table) : table_(table), pages_(table.pages()) {}
 
   void set(const RegisterWrite& write) {
-    if (write.index == kAll) pages_.clear();
-    if (write.index >= table_.pages()) return;
-    if (write.index >= pages_.size()) pages_.resize(write.index + 1);
-    pages_[write.index] = write.value;
+    if (write.index == kAll) pages_ = SparseTable<u64>(pages_.size());
+    if (write.index < pages_.size()) pages_[write.index] = write.value;
   }
 
   /// Empty if the host has given no page for it.
   [[nodiscard]] std::optional<u64> address_of(u32 index) const {
-    const u32 page = table_.page_of(index);
-    if (index >= table_.contexts || page >= pages_.size() || pages_[page] == 0) return std::nullopt;
-    return pages_[page] + table_.offset_of(index);
+    const u64 page = index < table_.contexts ? pages_.value_at(table_.page_of(index)) : 0;
+    if (page == 0) return std::nullopt;
+    return page + table_.offset_of(index);
   }
 
  private:
   hsi::ContextTable table_;
-  std::vector<u64> pages_;
+  SparseTable<u64> pages_;
 };
 
 }  // namespace qedsim::nic

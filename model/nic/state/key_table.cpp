@@ -47,9 +47,9 @@ void KeyTable::serve_next_source() {
 /// The keys of a page go with it. The cache writes through, so nothing else is lost.
 void KeyTable::set_page(const RegisterWrite& write) {
   pages_.set(write);
-  for (Entry& entry : cache_) {
+  cache_.for_each([this](Entry& entry) {
     if (entry.tid && !pages_.address_of(*entry.tid)) entry = {};
-  }
+  });
 }
 
 void KeyTable::finish_fetch(const TransferDone& fetch) {

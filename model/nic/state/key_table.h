@@ -5,6 +5,7 @@
 #include "model/nic/state/cache.h"
 #include "model/nic/state/context_pages.h"
 #include "model/nic/state/key_history.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/nic/waits_for.h"
 #include "model/transport/memory_key.h"
 
@@ -92,7 +93,7 @@ class KeyTable : public Block, public Cache {
   void store(u32 key, const KeyContext& context);
 
   ContextPages pages_{hsi::kTidContexts};
-  std::vector<Entry> cache_;
+  SparseTable<Entry> cache_;
   KeyContext absent_key_{};  ///< Stands for a TID that has no context.
   KeyHistory history_;
   u32 source_ = 0;

@@ -4,6 +4,7 @@
 #include "model/kernel/port.h"
 #include "model/nic/state/cache.h"
 #include "model/nic/state/mapping.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/nic/waits_for.h"
 
 namespace qedsim::nic {
@@ -162,7 +163,7 @@ class PblWalker : public Block, public Cache {
   CacheLine& cache_line(LineId id);
 
   const Params& params_;
-  std::vector<CacheLine> cache_;
+  SparseTable<CacheLine> cache_;
   std::vector<Miss> miss_slots_;
   Ring<Queued> queue_;
   u32 bytes_walked_ = 0;  ///< The progress of the walk at the front of the port.
