@@ -9,6 +9,12 @@
 #include "sim/fabric/params.h"
 
 namespace qedsim::sim {
+namespace {
+
+/// The route from a node to itself.
+constexpr FabricLayout::Route kNoLinks{{u64{1} << 62}, {}};
+
+}  // namespace
 
 FabricLayout::Route FabricLayout::Route::followed_by(const Route& rest) const {
   const auto whole = [](const Route& route) {
@@ -88,32 +94,50 @@ std::optional<u32> FabricLayout::host_numbered(u64 number) const {
 std::optional<FabricLayout::Route> FabricLayout::route(u32 from, u32 to) const {
   const Link& first = link_of(from);
   if (from == to) return Route{port_rate(from), {}};
-  const auto [known, is_new] = known_routes_.try_emplace(first.across_from(from));
-  if (is_new) known->second = routes_from(known->first);
-  const std::optional<Route>& rest = known->second[to];
-  if (!rest) return std::nullopt;
-  return Route{first.rate, first.delay}.followed_by(*rest);
+  const Link& last = link_of(to);
+  if (&first == &last) return Route{first.rate, first.delay}.followed_by(kNoLinks);
+  const u32 entry = first.across_from(from);
+  const u32 exit = last.across_from(to);
+  if (is_host(entry) || is_host(exit)) return std::nullopt;
+  const auto [known, is_new] = known_routes_.try_emplace(entry);
+  if (is_new) known->second = routes_from(entry);
+  const RouteTable& table = known->second;
+  const std::optional<Route>& middle = table.distinct[table.by_switch[exit - hosts_]];
+  if (!middle) return std::nullopt;
+  return Route{first.rate, first.delay}.followed_by(middle->followed_by({last.rate, last.delay}));
 }
 
-std::vector<std::optional<FabricLayout::Route>> FabricLayout::routes_from(u32 node) const {
-  std::vector<std::optional<Route>> routes(nodes());
-  std::vector<u32> hops(nodes());
-  routes[node] = Route{{u64{1} << 62}, {}};
+FabricLayout::RouteTable FabricLayout::routes_from(u32 node) const {
+  std::vector<std::optional<Route>> routes(nodes() - hosts_);
+  std::vector<u32> hops(routes.size());
+  routes[node - hosts_] = kNoLinks;
   Ring<u32> pending;
   for (pending.push(node); !pending.empty();) {
     const u32 near = pending.pop();
+    const Route& so_far = *routes[near - hosts_];
     for (const u32 index : links_at_[near]) {
       const Link& link = links_[index];
       const u32 far = link.across_from(near);
-      if (routes[far] && hops[far] <= hops[near]) continue;
-      const Route route = routes[near]->followed_by({link.rate, link.delay});
-      if (!routes[far]) pending.push(far);
-      hops[far] = hops[near] + 1;
-      const auto merit = [](const Route& one) { return std::pair(one.bottleneck, -one.delay); };
-      if (!routes[far] || merit(route) > merit(*routes[far])) routes[far] = route;
+      if (is_host(far)) continue;
+      std::optional<Route>& best = routes[far - hosts_];
+      if (best && hops[far - hosts_] <= hops[near - hosts_]) continue;
+      if (!best) pending.push(far);
+      hops[far - hosts_] = hops[near - hosts_] + 1;
+      const std::pair merit(std::min(so_far.bottleneck, link.rate), -(so_far.delay + link.delay));
+      if (!best || merit > std::pair(best->bottleneck, -best->delay))
+        best = so_far.followed_by({link.rate, link.delay});
     }
   }
-  return routes;
+
+  RouteTable table;
+  table.by_switch.reserve(routes.size());
+  std::map<std::optional<Route>, u32> numbers;
+  for (const std::optional<Route>& route : routes) {
+    const auto [known, is_new] = numbers.try_emplace(route, table.distinct.size());
+    if (is_new) table.distinct.push_back(route);
+    table.by_switch.push_back(known->second);
+  }
+  return table;
 }
 
 std::optional<Time> FabricLayout::path_skew() const {

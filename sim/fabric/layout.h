@@ -50,6 +50,8 @@ class FabricLayout {
     /// it.
     Time before_bottleneck{};
     Time after_bottleneck{};
+
+    auto operator<=>(const Route&) const = default;
   };
 
   struct Nic {
@@ -104,7 +106,13 @@ class FabricLayout {
   [[nodiscard]] std::optional<Time> path_skew() const;
 
  private:
-  [[nodiscard]] std::vector<std::optional<Route>> routes_from(u32 node) const;
+  /// The routes from one switch to all switches. Most are alike, so each is stored only once.
+  struct RouteTable {
+    std::vector<std::optional<Route>> distinct;
+    std::vector<u32> by_switch;  ///< Indexes into `distinct`.
+  };
+
+  [[nodiscard]] RouteTable routes_from(u32 node) const;
   [[nodiscard]] std::optional<Time> path_skew_from(u32 node) const;
 
   u32 hosts_ = 0;
@@ -114,8 +122,8 @@ class FabricLayout {
   std::vector<Link> links_;
   std::vector<std::vector<u32>> links_at_;
   std::map<u64, u32> numbered_;
-  /// A cache of `routes_from`, keyed by the node at the far end of the source host's link.
-  mutable std::map<u32, std::vector<std::optional<Route>>> known_routes_;
+  /// A cache of `routes_from`, for the switches that sources are attached to.
+  mutable std::map<u32, RouteTable> known_routes_;
 };
 
 }  // namespace qedsim::sim

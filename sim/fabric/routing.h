@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "hal/wire/net/address.h"
@@ -33,7 +34,15 @@ class Routing {
     u32 port;
   };
 
+  /// A link from one switch to another. Switches are numbered from 0 here.
+  struct Trunk {
+    u32 link;
+    u32 port;
+    u32 far_switch;
+  };
+
   const FabricLayout& layout_;
+  std::vector<std::vector<Trunk>> trunks_;  ///< By switch, in the order of its ports.
   std::unordered_map<u64, Attachment> hosts_;
   /// At least the longest link delay. No switch runs further ahead than that, so none has yet
   /// passed the time at which a new change takes effect.
@@ -55,7 +64,7 @@ class ForwardingTable {
   const Routing& routing_;
   u32 node_;
   std::size_t changes_seen_ = 0;
-  std::vector<bool> link_down_;
+  std::set<u32> links_down_;
   /// The distinct ECMP groups, each a set of ports. They are few, and so stay in the CPU's cache.
   std::vector<std::vector<u32>> groups_;
   std::vector<u32> group_by_switch_;  ///< Indexes into `groups_`. Empty until it is needed.
