@@ -64,6 +64,10 @@ def rows_of(folder):
         return list(csv.DictReader(file))
 
 
+def ranks_of_runs(folder):
+    return [json.loads(path.read_text())["ranks"] for path in folder.glob("runs/*/*/run.json")]
+
+
 def page_data(page):
     start = '<script id="data" type="application/json">'
     return json.loads(page.read_text().split(start)[1].split("</script>")[0])

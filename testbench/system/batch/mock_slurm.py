@@ -19,7 +19,8 @@ def submit(options):
     cluster = clusters.split(",")[-1] if clusters else "local"
     JOB.write_text(json.dumps({
         "name": options.job_name, "partition": options.partition, "cluster": cluster,
-        "array": options.array or os.environ.get("SBATCH_ARRAY_INX"), "script": options.script}))
+        "array": options.array or os.environ.get("SBATCH_ARRAY_INX"), "script": options.script,
+        "cores": int(options.cpus_per_task or 1)}))
     print(f"77;{cluster}" if clusters else "77", flush=True)
     print("sbatch: warning: a remark from the site", file=sys.stderr)
 
@@ -46,7 +47,7 @@ def answer(program, options):
 
 def main(program, *words):
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    for name in "--name", "--job-name", "--partition", "--array":
+    for name in "--name", "--job-name", "--partition", "--array", "--cpus-per-task":
         parser.add_argument(name)
     parser.add_argument("-M", "--clusters")
     parser.add_argument("--all", action="store_true")

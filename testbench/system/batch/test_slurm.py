@@ -10,7 +10,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from batch_helpers import SMALL, await_that, rows_of, started
+from batch_helpers import SMALL, await_that, ranks_of_runs, rows_of, started
 from conftest import ROOT
 
 
@@ -51,8 +51,8 @@ def site(qedsim, monkeypatch):
 
 
 @contextmanager
-def sweep(qedsim, *options):
-    with started(qedsim, "sweep", qedsim.write(SMALL), "--slurm", "--out", "grid",
+def sweep(qedsim, *options, ranks=1):
+    with started(qedsim, "sweep", qedsim.write(SMALL), "--slurm", "--out", "grid", "--ranks", ranks,
                  *(f"--slurm-option={option}" for option in options)) as process:
         yield process
     # A child that the killed sweep had just forked shares its lock until it has become squeue.
@@ -74,6 +74,18 @@ def test_a_job_that_a_plain_squeue_does_not_list_is_waited_for(qedsim, site, opt
         site.run_job()
         assert process.wait() == 0
     assert statuses(qedsim) == ["passed"]
+
+
+@pytest.mark.parametrize("ranks, options, cores", [(1, [], 1), (2, [], 2),
+                                                   (2, ["--cpus-per-task=6"], 6)])
+def test_a_task_gets_a_core_for_each_rank_unless_the_user_asks_otherwise(qedsim, site, ranks,
+                                                                         options, cores):
+    with sweep(qedsim, *options, ranks=ranks) as process:
+        process.stdout.readline()
+        assert json.loads(site.job.read_text())["cores"] == cores
+        site.run_job()
+        assert process.wait() == 0
+    assert statuses(qedsim) == ["passed"] and ranks_of_runs(qedsim.folder / "grid") == [ranks]
 
 
 def test_a_job_that_leaves_the_queue_without_a_result_is_killed(qedsim, site):

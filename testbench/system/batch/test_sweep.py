@@ -5,8 +5,8 @@ import os
 import signal
 
 import pytest
-from batch_helpers import (HOSTILE, SMALL, await_that, on_a_full_disk, page_data, rows_of, runs_in,
-                           started)
+from batch_helpers import (ENDLESS, HOSTILE, SMALL, await_that, on_a_full_disk, page_data,
+                           ranks_of_runs, rows_of, runs_in, started)
 from conftest import pair, tool
 
 SIZE, COUNT, BYTES = "workloads.load.size", "workloads.load.count", "workloads.load.bytes"
@@ -42,6 +42,32 @@ def test_a_value_may_be_a_mapping_and_gives_what_a_run_does(qedsim):
     assert [row["fabric.link"] for row in rows] == [link, "null"]
     assert float(rows[0]["workloads.load.goodput_gbps"]) == alone["goodput_gbps"]
     assert int(rows[1]["workloads.load.latency_ns.p99"]) < alone["latency_ns"]["p99"]
+
+
+def test_runs_on_ranks_give_the_same_table_whatever_their_verdicts(qedsim):
+    options = "--vary", f"{SIZE}=64k,100,200", "--set", f"expect=[{BYTES} > 200]", "-j", 2
+    rows = sweep(qedsim, *options, "--ranks", 2, status=2)
+    assert [row["status"] for row in rows] == ["bad_input", "failed", "passed"]
+    assert ranks_of_runs(qedsim.folder / "grid") == [2, 2]
+    assert qedsim("sweep", "s.yaml", *options, "--out", "alone").returncode == 2
+    assert rows == rows_of(qedsim.folder / "alone")
+    # The number of ranks changes no result, so it is no reason to repeat a run.
+    before = stamps(qedsim)
+    assert sweep(qedsim, *options, "--ranks", 3, status=2) == rows and stamps(qedsim) == before
+
+
+def test_ctrl_c_leaves_no_rank_of_a_sweep(qedsim):
+    with started(qedsim, "sweep", qedsim.write(ENDLESS), "--ranks", 2, "--out", "grid") as process:
+        await_that(lambda: list(qedsim.folder.glob("grid/runs/*/*/scenario.yaml")))
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 130
+    await_that(lambda: not runs_in(qedsim.folder))
+
+
+@pytest.mark.parametrize("value", ["0", "4097", "mpi"])
+def test_a_sweep_takes_only_a_number_of_ranks(qedsim, value):
+    process = qedsim("sweep", qedsim.write(SMALL), "--ranks", value)
+    assert process.returncode == 2 and "--ranks" in process.stderr
 
 
 def test_failed_and_invalid_points_lose_no_other(qedsim):

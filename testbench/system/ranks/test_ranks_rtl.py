@@ -1,0 +1,73 @@
+"""RTL on any rank. The twins and designs are those that the tests in rtl/ build."""
+
+import re
+
+import pytest
+from conftest import ROOT, pair
+from rank_helpers import assert_ranks_agree, assert_split, counts, record
+from twins import BLOCKS, busy, export
+
+PIPE = {"files": [str(ROOT / "docs/examples/cable/pipe.sv")], "rx": "s_axis_", "tx": "m_axis_",
+        "parameters": {"Stages": 1, "Width": 512}, "clocks": {"clk": "250MHz"},
+        "resets": {"rst": "high"}}
+SMALL = pair(size=9000, count=3, qps=2, completion="interrupt")
+
+
+def assert_rtl_agrees(qedsim, scenario, *options, ranks):
+    """The first run builds whatever is not in the cache, and prints its progress."""
+    qedsim.run(scenario, *options, "--ranks", 2)
+    return assert_ranks_agree(qedsim, scenario, *options, ranks=ranks)
+
+
+@pytest.mark.parametrize("options", [[], ["--lockstep"]], ids=["alone", "lockstep"])
+def test_all_twins_on_both_hosts(qedsim, options):
+    run = assert_rtl_agrees(qedsim, SMALL, "--rtl", "all", "--pcap", *options, ranks=counts(2))
+    assert all(record(run)["rtl"][block]["transfers"] > 0 for block in BLOCKS)
+
+
+def test_vectors_of_each_rank(qedsim):
+    run = assert_rtl_agrees(qedsim, SMALL, "--vectors", "all", ranks=counts(3))
+    assert {f"{host}.nic0.{block}.vectors" for host in "ab" for block in BLOCKS} \
+        < set(record(run)["files"])
+
+
+def test_coverage_is_summed_over_ranks(qedsim):
+    run = assert_rtl_agrees(qedsim, SMALL, "--rtl", "qp_context", "--coverage", ranks=counts(2))
+    assert re.search(r"' [1-9]\d*$", (run.folder / "coverage.dat").read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("hosts", [["b"], ["a", "b"]], ids=["last-rank", "both"])
+def test_a_twins_inner_signals_and_its_view(qedsim, hosts):
+    scenario = {**SMALL, "rtl": {"qp_context": {"hosts": hosts}}}
+    run = assert_rtl_agrees(qedsim, scenario, "--vcd", ranks=counts(2))
+    assert f"\n{hosts[0]}.nic0.qp_context.rtl." in (run.folder / "qp_context.gtkw").read_text()
+
+
+def test_a_faulty_twin_on_the_last_rank_fails_the_run(qedsim):
+    source = export(qedsim, "qp_context", ("qp_context", "waiting && !filling", "waiting"))
+    scenario = busy(rtl={"qp_context": {"files": [str(source)], "hosts": ["b"]}})
+    alone, split = (qedsim.run(scenario, "--lockstep", "--ranks", count, status=1)
+                    for count in (1, 2))
+    assert_split(split, 2)
+    failure = split.results["failures"][0]
+    assert failure == alone.results["failures"][0] and failure.startswith("b.nic0.qp_context, ")
+    assert split.stderr.count(failure.splitlines()[0]) == 1
+    assert split.outputs()["lockstep.vcd"] == alone.outputs()["lockstep.vcd"]
+    assert "lockstep.vcd" in record(split)["files"]
+
+
+@pytest.mark.parametrize("link, direction", [("a", "tx"), ("b", "rx"), ("b", "tx")])
+def test_a_design_in_a_cable(qedsim, link, direction):
+    """On three ranks, both cables are cut."""
+    block = {"name": "block", "link": link, "direction": direction, "rtl": PIPE}
+    scenario = pair(top={"fabric": {"inline": [block]},
+                         "faults": [{"link": link, "action": "drop", "nth": 2}]},
+                    size=9000, count=3, ack_timeout="1ms")
+    run = assert_rtl_agrees(qedsim, scenario, "--pcap", "--series", "1us", ranks=counts(3))
+    assert record(run)["rtl"]["block"]["transfers"] > 0
+
+
+def test_a_host_that_is_a_design_keeps_the_run_on_one_rank(qedsim):
+    design = {"name": "dut", "rtl": {**PIPE, "optional": True}}
+    run = qedsim.run({**SMALL, "hosts": [*SMALL["hosts"], design]}, "--ranks", 2)
+    assert re.search("'dut' is .* the run has one rank", run.stderr) and record(run)["ranks"] == 1
