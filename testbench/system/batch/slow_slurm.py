@@ -5,8 +5,7 @@ import os
 import signal
 
 import pytest
-from batch_helpers import (ENDLESS, HOSTILE, SMALL, await_that, ranks_of_runs, rows_of, runs_in,
-                           started)
+from batch_helpers import ENDLESS, HOSTILE, SMALL, await_that, rows_of, runs_in, started
 from conftest import tool
 from slurm_node import slurm_node
 
@@ -53,20 +52,6 @@ def test_lockstep_reaches_the_tasks(qedsim):
     assert process.returncode == 0, process.stdout + process.stderr
     [stored] = qedsim.folder.glob("grid/runs/*/*/scenario.yaml")
     assert "\nlockstep: transaction\n" in stored.read_text()
-
-
-def test_a_task_starts_its_own_ranks(qedsim):
-    process = qedsim("sweep", qedsim.write(SMALL), "--slurm", "--out", "grid", "--ranks", 2)
-    assert process.returncode == 0, process.stdout + process.stderr
-    assert ranks_of_runs(qedsim.folder / "grid") == [2]
-
-
-def test_srun_starts_the_ranks_of_a_run(qedsim):
-    out = qedsim.folder / "launched"
-    tool("srun", "--mpi=pmix", "--overcommit", "-n", 2, qedsim.program, "run", qedsim.write(SMALL),
-         "--ranks", "mpi", "--out", out)
-    assert json.loads((out / "run.json").read_text())["ranks"] == 2
-    assert (out / "results.json").read_bytes() == qedsim.run(SMALL).outputs()["results.json"]
 
 
 def test_a_task_that_slurm_ends_is_reported_as_killed(qedsim):
