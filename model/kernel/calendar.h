@@ -22,7 +22,7 @@ class Calendar {
   void add_next(Blocks blocks) { next_blocks_ |= blocks; }
 
   /// Schedules `blocks` for `cycle`, which must be after the last cycle taken.
-  [[gnu::always_inline]] void add(Cycle cycle, Blocks blocks) {
+  void add(Cycle cycle, Blocks blocks) {
     first_timed_ = std::min(first_timed_, cycle);
     if (cycle - start_ < kSlots) [[likely]] {
       wheel_[cycle % kSlots] |= blocks;

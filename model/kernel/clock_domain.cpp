@@ -66,6 +66,10 @@ Block::Block(const sc_core::sc_module_name& name, ClockDomain& domain)
   wake_at(0);
 }
 
+[[gnu::noinline]] void Block::wake_at(Cycle cycle) {
+  if (std::exchange(last_asked_, cycle) != cycle) domain_.calendar_.add(cycle, bit_);
+}
+
 std::vector<std::pair<std::string_view, Time>> Block::waiting_tokens() const {
   std::vector<std::pair<std::string_view, Time>> waiting;
   for (const InputState* input : std::span(inputs_).first(input_count_)) {
@@ -79,15 +83,6 @@ u32 Block::add_input(InputState& input) {
   if (input_count_ == kMaxInputs) throw std::length_error("a block has at most 32 inputs");
   inputs_[input_count_] = &input;
   return 1U << input_count_++;
-}
-
-void InputState::accept_sender(const Block& sender, bool output_is_connected) {
-  if (output_is_connected || has_sender_) {
-    throw std::logic_error(fmt::format("cannot connect {} to {}.{}: the {} is connected already",
-                                       sender.path(), owner_.path(), name(),
-                                       output_is_connected ? "output" : "input"));
-  }
-  has_sender_ = true;
 }
 
 }  // namespace qedsim

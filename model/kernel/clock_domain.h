@@ -12,6 +12,7 @@ class Block;
 class DomainWaves;
 class Fields;
 class InputState;
+class OutputState;
 class Port;
 class StandIn;
 
@@ -63,8 +64,7 @@ class alignas(64) BlockCore {
   friend class ClockDomain;
   friend class InputState;
   friend class StandIn;
-  template <class>
-  friend class Output;
+  friend class OutputState;
   template <class>
   friend class Inbox;
 
@@ -104,9 +104,7 @@ class Block : public BlockCore, public sc_core::sc_module, public Component {
   [[nodiscard]] bool is_traced() const { return domain_.is_traced_; }
 
   /// Requests a step at `cycle`, which must be in the future or `kNever`.
-  [[gnu::always_inline]] void wake_at(Cycle cycle) {
-    if (std::exchange(last_asked_, cycle) != cycle) domain_.calendar_.add(cycle, bit_);
-  }
+  void wake_at(Cycle cycle);
   void wake_next() { domain_.calendar_.add_next(bit_); }
 
   /// Given a mask of `InputState::bit()` values, returns the bits of the inputs that have a visible
@@ -124,8 +122,7 @@ class Block : public BlockCore, public sc_core::sc_module, public Component {
   friend class StandIn;
   friend class Port;
   friend class InputState;
-  template <class>
-  friend class Output;
+  friend class OutputState;
   template <class>
   friend class Inbox;
 
@@ -176,63 +173,54 @@ class Port {
   Cycle last_taken_ = kNever;
 };
 
-/// The part of an `Input` that does not depend on the token type.
+/// The part of an `Input` that does not depend on the token type. Its queue is a circular list of
+/// slots, which grows to the most tokens that the port has ever held.
 class InputState : public Port {
  public:
-  InputState(Block* owner, std::string_view name)
-      : Port(owner, name),
-        now_(owner->domain_.now_),
-        owner_(*owner),
-        bit_(owner->add_input(*this)) {}
-
   [[nodiscard]] u32 bit() const { return bit_; }
   [[nodiscard]] bool empty() const { return front_due_ > now_; }
   [[nodiscard]] bool is_connected() const override { return has_sender_; }
+  [[nodiscard]] std::optional<u32> queued() const override { return size_; }
+
+  /// Use this instead of `pop` after moving a large token out of `front()`.
+  void drop_front();
 
  protected:
+  /// An `Input` adds the token. A token that has been popped stays in its slot, moved from.
+  struct Link {
+    Link* next = this;
+    Cycle due = 0;
+  };
+
+  InputState(Block* owner, std::string_view name);
   ~InputState() = default;
 
-  /// Called when the front token has been taken and the queue is empty.
-  void mark_empty() {
-    front_due_ = kNever;
-    owner_.occupied_inputs_ &= ~bit_;
-  }
-
-  /// Called when the front token has been taken and the next token becomes visible at `due`.
-  void advance_front(Cycle due) {
-    front_due_ = due;
-    if (due > now_) owner_.wake_at(due);
-  }
-
-  [[gnu::always_inline]] void count_taken() {
-    const Cycle now = now_;
-    taken_at_last_ = (std::exchange(last_taken_, now) == now ? taken_at_last_ : 0) + 1;
-    if (waiting_sender_ != nullptr) std::exchange(waiting_sender_, nullptr)->wake_next();
-    owner_.moved_token_ = true;
-  }
+  /// An empty queue always starts again at `home`, which therefore stays in the CPU's cache.
+  void start_at(Link& home) { home_ = front_ = &home; }
+  [[nodiscard]] Link& front_slot() const { return *front_; }
 
  private:
   friend class Block;
-  template <class>
-  friend class Output;
+  friend class OutputState;
+
+  virtual Link& new_slot() = 0;
 
   void accept_sender(const Block& sender, bool output_is_connected);
-
-  /// Called when a token enters the empty queue. Returns the receiving block, which the caller must
-  /// wake at `due`.
-  Block& set_front_due(Cycle due) {
-    front_due_ = due;
-    owner_.occupied_inputs_ |= bit_;
-    return owner_;
-  }
-
+  /// Adds a token to the empty queue. The caller must wake the owner at `due`.
+  Link& begin_queue(Cycle due);
+  Link& extend_queue(Cycle due);
+  void grow();
   [[nodiscard]] u32 credits_in_flight() const { return last_taken_ == now_ ? taken_at_last_ : 0; }
 
   const Cycle& now_;
   Block& owner_;
   u32 bit_;
-  u32 taken_at_last_ = 0;
+  u32 size_ = 0;
+  Link* front_ = nullptr;
+  Link* back_ = nullptr;
+  Link* home_ = nullptr;
   Block* waiting_sender_ = nullptr;
+  u32 taken_at_last_ = 0;
   bool has_sender_ = false;
 };
 

@@ -2,11 +2,12 @@
 // least one cycle to arrive, and so does its returned credit, so the order in which blocks are
 // stepped within a cycle cannot matter.
 //
-// A packet passes through about forty ports, so the common code paths are inlined and the rare ones
-// are kept out of line.
+// A packet passes through about forty ports. What does not depend on the token's type is shared by
+// all of them, since a packet's code is already larger than the CPU's instruction cache.
 #pragma once
 
 #include <cassert>
+#include <forward_list>
 
 #include "hal/base/ring.h"
 #include "hal/base/trace/fields.h"
@@ -24,12 +25,13 @@ class Input final : public InputState {
  public:
   /// `show` is for a token that cannot list its own fields, such as a number or a frame.
   Input(Block* owner, std::string_view name, ShowToken<T> show = nullptr)
-      : InputState(owner, name), show_(show) {}
+      : InputState(owner, name), show_(show) {
+    start_at(first_slot_);
+  }
 
-  T& front() { return queue_.front().token; }
-  [[nodiscard]] const T& front() const { return queue_.front().token; }
+  T& front() { return token_in(front_slot()); }
+  [[nodiscard]] const T& front() const { return token_in(front_slot()); }
 
-  [[nodiscard]] std::optional<u32> queued() const override { return queue_.size(); }
   void show_front(Fields& field) const override {
     field.is_declaring() ? show_(field, T()) : show_(field, front());
   }
@@ -41,44 +43,27 @@ class Input final : public InputState {
     return token;
   }
 
-  /// Use this instead of `pop` after moving a large token out of `front()`.
-  [[gnu::always_inline]] void drop_front() {
-    queue_.drop_front();
-    if (queue_.empty()) {
-      mark_empty();
-    } else {
-      advance_front(queue_.front().due);
-    }
-    count_taken();
-  }
-
  private:
   template <class>
   friend class Output;
 
-  struct Slot {
-    Cycle due;
-    T token;
+  struct Slot : Link {
+    T token{};
   };
 
-  Ring<Slot> queue_;
+  static T& token_in(Link& slot) { return static_cast<Slot&>(slot).token; }
+  Link& new_slot() override { return other_slots_.emplace_front(); }
+
+  Slot first_slot_;
+  std::forward_list<Slot> other_slots_;
   ShowToken<T> show_;
 };
 
-template <class T>
-class Output {
+/// The part of an `Output` that does not depend on the token type.
+class OutputState {
  public:
-  explicit Output(Block* owner) : owner_(*owner) {}
+  explicit OutputState(Block* owner) : owner_(*owner) {}
 
-  /// Connects to `input`, with at most `depth` tokens in transit or queued. Throws
-  /// `std::logic_error` if either end is already connected.
-  void connect(Input<T>& input, u32 depth) {
-    input.accept_sender(owner_, input_ != nullptr);
-    // The default is chosen here, so that it is compiled only in the files that connect ports.
-    if (input.show_ == nullptr) input.show_ = show_token<T>;
-    input_ = &input;
-    depth_ = depth;
-  }
   /// Changes the depth, for a receiver whose capacity varies from cycle to cycle.
   void set_depth(u32 depth) {
     depth_ = depth;
@@ -93,48 +78,50 @@ class Output {
     return collect_credits(count);
   }
 
-  /// The receiver sees the token on the next cycle. Tokens stay in order.
-  [[gnu::always_inline]] void push(T&& token) {
-    const Cycle due = owner_.now() + 1;
-    if (enqueue(std::move(token), due)) input_->set_front_due(due).wake_next();
-  }
-  [[gnu::always_inline]] void push(const T& token) { push(T(token)); }
+ protected:
+  void attach(InputState& input, u32 depth);
 
-  /// The receiver sees the token at `due` or on the next cycle, whichever is later.
-  [[gnu::always_inline]] void push(T&& token, Cycle due) {
-    due = std::max(due, owner_.now() + 1);
-    if (enqueue(std::move(token), due)) input_->set_front_due(due).wake_at(due);
-  }
-  [[gnu::always_inline]] void push(const T& token, Cycle due) { push(T(token), due); }
+  // These two spend a credit, and return the slot that the caller must fill.
+  InputState::Link& push_next();
+  InputState::Link& push_at(Cycle due);
 
  private:
-  /// Returns whether the token is at the front.
-  [[gnu::always_inline]] bool enqueue(T&& token, Cycle due) {
-    assert(input_->queue_.size() + input_->credits_in_flight() < depth_);
-    --credits_;
-    owner_.moved_token_ = true;
-    const bool is_first = input_->queue_.empty();
-    auto& slot = input_->queue_.extend();
-    slot.due = due;
-    slot.token = std::move(token);
-    return is_first;
-  }
-
-  [[gnu::noinline]] bool collect_credits(u32 count) {
-    if (input_ == nullptr) return false;
-    const u32 in_flight = input_->credits_in_flight();
-    credits_ = i64{depth_} - input_->queue_.size() - in_flight;
-    if (credits_ >= count) return true;
-    if (in_flight != 0) owner_.wake_next();
-    input_->waiting_sender_ = &owner_;
-    return false;
-  }
+  void spend_credit();
+  bool collect_credits(u32 count);
 
   /// The credits that `collect_credits` last counted, minus those used since.
   i64 credits_ = 0;
   Block& owner_;
-  Input<T>* input_ = nullptr;
+  InputState* input_ = nullptr;
   u32 depth_ = 0;
+};
+
+template <class T>
+class Output : public OutputState {
+ public:
+  using OutputState::OutputState;
+
+  /// Connects to `input`, with at most `depth` tokens in transit or queued. Throws
+  /// `std::logic_error` if either end is already connected.
+  void connect(Input<T>& input, u32 depth) {
+    attach(input, depth);
+    // The default is chosen here, so that it is compiled only in the files that connect ports.
+    if (input.show_ == nullptr) input.show_ = show_token<T>;
+  }
+
+  /// The receiver sees the token on the next cycle. Tokens stay in order.
+  [[gnu::always_inline]] void push(T&& token) {
+    Input<T>::token_in(push_next()) = std::move(token);
+  }
+  [[gnu::always_inline]] void push(const T& token) { Input<T>::token_in(push_next()) = token; }
+
+  /// The receiver sees the token at `due` or on the next cycle, whichever is later.
+  [[gnu::always_inline]] void push(T&& token, Cycle due) {
+    Input<T>::token_in(push_at(due)) = std::move(token);
+  }
+  [[gnu::always_inline]] void push(const T& token, Cycle due) {
+    Input<T>::token_in(push_at(due)) = token;
+  }
 };
 
 /// An input for tokens from outside the domain. They arrive after a physical delay, and there are

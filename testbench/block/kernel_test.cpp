@@ -70,6 +70,27 @@ TEST_F(Kernel, DepthOfTwoPassesATokenEveryCycle) {
   EXPECT_EQ(seen, (Timeline<int>{{11, 1}, {12, 2}, {13, 3}}));
 }
 
+TEST_F(Kernel, QueueThatGrowsWhileItDrainsKeepsItsOrder) {
+  struct Doubler : Relay {
+    using Relay::Relay;
+    void step(Cycle /*now*/) override {
+      if (in.empty() || !out.has_credit(2)) return;
+      const int token = in.pop();
+      out.push(2 * token);
+      out.push(2 * token + 1);
+    }
+  };
+  Doubler first("first", domain);
+  Relay second("second", domain);
+  first.out.connect(second.in, 16);
+  feed(first.in, {{10, 0}, {30, 1}, {31, 2}, {32, 3}, {33, 4}});
+  const auto& seen = watch(second.out);
+  run();
+  Timeline<int> expected{{11, 0}, {12, 1}};
+  for (int token = 2; token < 10; ++token) expected.emplace_back(29 + token, token);
+  EXPECT_EQ(seen, expected);
+}
+
 TEST_F(Kernel, RunAheadStopsJustShortOfTheInboundDelay) {
   Relay relay("relay", domain);
   feed(relay.in, {{74, 1}, {75, 2}});

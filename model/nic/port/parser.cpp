@@ -77,8 +77,7 @@ void Parser::parse(wire::Frame frame, bool is_looped, Cycle due) {
     return drop(dropped_malformed_);
 
   const auto payload_offset = static_cast<u32>(packet->payload.data() - frame.bytes().data());
-  steer({.icid = 0,
-         .frame = std::move(frame),
+  steer({.frame = std::move(frame),
          .headers = packet->headers,
          .source = network->source,
          .destination = network->destination,
