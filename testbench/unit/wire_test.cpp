@@ -27,6 +27,22 @@ TEST(Checksum, MatchesTheExampleOfRfc1071) {
   EXPECT_EQ(internet_checksum(hex("0001 f203 f4f5 f6f7")), static_cast<u16>(~0xddf2));
 }
 
+TEST(Checksum, CarriesAroundTheEnd) {
+  // 0xffff + 0xffff + 0x0001 is 0x1ffff, whose carry makes another: 0xffff + 1, and then 0x0001.
+  EXPECT_EQ(internet_checksum(hex("ffff ffff 0001")), 0xfffe);
+  EXPECT_EQ(internet_checksum({}, 0xffff'ffff'0000'0001), 0xfffe);
+  EXPECT_EQ(internet_checksum(hex("0000 0000")), 0xffff);
+}
+
+TEST(Operation, IsFoundAgainFromItsTraits) {
+  for (u8 code = 0; code < 32; ++code) {
+    const Operation operation{code};
+    if (traits_of(operation).message == Message::kNone) continue;
+    EXPECT_EQ(operation_for(traits_of(operation)),
+              operation == Operation::kFetchAdd ? Operation::kCompareSwap : operation);
+  }
+}
+
 TEST(Pfc, NamesOnlyThePrioritiesThatItSets) {
   PauseTimes times;
   times[3] = 0x1234;

@@ -59,13 +59,14 @@ struct LinkLayer {
 /// skip reading the rest.
 [[gnu::always_inline]] constexpr std::optional<LinkLayer> parse_link_layer(ByteView frame) {
   std::optional<LinkLayer> link(std::in_place);
-  if (!take(frame, link->header) ||
-      (link->header.type == EtherType::kVlan && !take(frame, link->vlan.emplace()))) {
+  ByteView rest = frame;
+  if (!take(rest, link->header) ||
+      (link->header.type == EtherType::kVlan && !take(rest, link->vlan.emplace()))) {
     link.reset();
     return link;
   }
   if (link->vlan) link->header.type = link->vlan->type;
-  link->payload = frame;
+  link->payload = frame.last(rest.size());
   return link;
 }
 
