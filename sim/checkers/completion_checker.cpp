@@ -32,7 +32,8 @@ void CompletionChecker::dma(const HostMemory::Place& place, u64 address, ByteVie
                             bool is_write) {
   if (!is_write || bytes.size() != hsi::kCqeBytes || place.memory == nullptr) return;
   const u64 page = address & ~low_bits(hsi::kRingPageShift);
-  if (cq_of_page_.count(page) == 1) check_cqe(cq_of_page_.find(page)->second, bytes);
+  const auto [first, end] = cq_of_page_.equal_range(page);
+  if (first != end && std::next(first) == end) check_cqe(first->second, bytes);
 }
 
 void CompletionChecker::ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) {

@@ -8,20 +8,20 @@ void DmaChecker::dma(const HostMemory::Place& place, u64 address, ByteView bytes
   }
   if (!place.is_application_buffer || unrestricted_objects_ != 0 || bytes.empty()) return;
   const u64 buffer = place.memory->virtual_address();
-  Recent& recent = recent_[is_write ? 1 : 0];
-  if (recent.buffer != buffer) {
-    const auto found = grants_.find(buffer);
-    if (found == grants_.end()) return;
-    recent = {buffer, &found->second};
-  }
   const auto covers = [&](const Grant& grant) {
     return place.offset >= grant.begin && place.offset + bytes.size() <= grant.end &&
            (grant.writable || !is_write);
   };
-  std::vector<Grant>& grants = *recent.grants;
+  Recent& recent = recent_[is_write ? 1 : 0];
+  if (recent.buffer == buffer && covers(recent.grant)) return;
+
+  const auto of_buffer = grants_.find(buffer);
+  if (of_buffer == grants_.end()) return;
+  std::vector<Grant>& grants = of_buffer->second;
   if (const auto found = std::ranges::find_if(grants, covers); found != grants.end()) {
-    // The next access is most likely to the same region.
-    if (found != grants.begin()) std::rotate(grants.begin(), found, found + 1);
+    recent = {buffer, *found};
+    // The regions in use are thus found first, however many others the buffer has.
+    std::rotate(grants.begin(), found, found + 1);
     return;
   }
   report_access(is_write, bytes.size(), "virtual address ", buffer + place.offset,
@@ -121,6 +121,7 @@ void DmaChecker::grant(Registration& registration, u64 address, u64 length, bool
 
 void DmaChecker::revoke(const Registration& registration) {
   if (registration.is_unrestricted) --unrestricted_objects_;
+  recent_ = {};
   for (const u64 buffer : registration.buffers) {
     std::erase_if(grants_[buffer],
                   [&](const Grant& grant) { return grant.registration == registration.number; });

@@ -39,7 +39,7 @@ class DmaChecker final : public NicChecker {
 
   struct Recent {
     u64 buffer = 0;
-    std::vector<Grant>* grants = nullptr;
+    Grant grant{};
   };
 
   [[gnu::cold]] void report_access(bool is_write, u64 bytes, const char* space, u64 address,
@@ -52,13 +52,13 @@ class DmaChecker final : public NicChecker {
   bool ll2_reaches_all_;
   /// The grants of each buffer, by its virtual address, which is never reused.
   std::unordered_map<u64, std::vector<Grant>> grants_;
-  /// Caches the entries of `grants_` for the last read and the last write.
-  std::array<Recent, 2> recent_;
   /// Registrations whose ramrod is unanswered, by the ramrod's `echo` tag.
   std::map<u16, Registration> pending_;
   /// Live registrations, by the id of the ramrod that revokes them and by their TID or cid.
   std::map<std::pair<hsi::RamrodId, u32>, Registration> live_;
   u64 registrations_ = 0;
+  /// The grants that allowed the last read and the last write, unless one was revoked since.
+  std::array<Recent, 2> recent_;
   /// Counts the live objects through which a WQE or an LL2 descriptor can name any memory. The
   /// checker reads neither, so it skips the region check while any such object exists.
   u32 unrestricted_objects_ = 0;

@@ -17,6 +17,7 @@ class LeakChecker final : public NicChecker {
   LeakChecker(Component* parent, const HostMemory& memory, bool is_users_driver = true)
       : NicChecker(parent, "leaks", memory), is_users_driver_(is_users_driver) {}
 
+  [[nodiscard]] bool watches_dma() const override { return false; }
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void ramrod_answered(const hsi::Ramrod& ramrod, ByteView data, bool ok) override;
   void driver_unloaded() override;

@@ -15,6 +15,11 @@ bool is_cqe_for(const hsi::Ramrod& ramrod, ByteView bytes) {
 
 }  // namespace
 
+void BusWatch::add(BusListener& listener) {
+  listeners_.push_back(&listener);
+  if (listener.watches_dma()) dma_listeners_.push_back(&listener);
+}
+
 void BusWatch::bar_written(u64 offset, ByteView bytes) {
   if (offset >= hsi::kDoorbellBar) return doorbell_written(offset - hsi::kDoorbellBar, bytes);
   Bytes<kSizeOf<hsi::Word>> word{};
@@ -54,7 +59,7 @@ void BusWatch::doorbell_written(u64 offset, ByteView bytes) {
 }
 
 void BusWatch::dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write) {
-  for (BusListener* listener : listeners_) listener->dma(place, address, bytes, is_write);
+  for (BusListener* listener : dma_listeners_) listener->dma(place, address, bytes, is_write);
   if (is_write && bytes.size() == kSizeOf<hsi::Event> &&
       rings_.event_pages.contains(address & ~low_bits(hsi::kRingPageShift))) {
     const auto event = decode_whole<hsi::Event>(bytes);

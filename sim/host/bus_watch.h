@@ -14,6 +14,8 @@ class BusListener {
 
   /// A write to a doorbell of a QP or a CQ. `offset` counts from the start of DPI 0.
   virtual void dpi_written(u64 /*offset*/, ByteView /*bytes*/) {}
+  /// DMA is by far the most frequent, so a listener that has no use for it should say so.
+  [[nodiscard]] virtual bool watches_dma() const { return true; }
   /// Called after each DMA, so a write has already changed memory. `place.memory` is null if
   /// nothing is mapped at the address.
   virtual void dma(const HostMemory::Place& /*place*/, u64 /*address*/, ByteView /*bytes*/,
@@ -34,7 +36,7 @@ class BusWatch {
  public:
   explicit BusWatch(const HostMemory& memory) : memory_(memory) {}
 
-  void add(BusListener& listener) { listeners_.push_back(&listener); }
+  void add(BusListener& listener);
 
   void bar_written(u64 offset, ByteView bytes);
   void dma(const HostMemory::Place& place, u64 address, ByteView bytes, bool is_write);
@@ -59,6 +61,7 @@ class BusWatch {
   void answer(u16 echo, bool ok);
 
   const HostMemory& memory_;
+  std::vector<BusListener*> dma_listeners_;
   std::vector<BusListener*> listeners_;
   hsi::PttWindows windows_;
   u64 first_dpi_ = ~u64{0};

@@ -36,6 +36,7 @@ class RootComplex final : public sc_core::sc_module,
     platform::WaitQueue answered;
   };
 
+  [[nodiscard]] bool watches_dma() const override { return false; }
   void ramrod_posted(const hsi::Ramrod& ramrod, ByteView data) override;
   void serve_dma(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
   /// Returns the access's delay if it is complete, and nothing if the NIC will answer it later.
@@ -45,8 +46,8 @@ class RootComplex final : public sc_core::sc_module,
 
   platform::Cpu& cpu_;
   HostMemory& memory_;
-  BusWatch bus_{memory_};
   sc_core::sc_time memory_latency_;
+  BusWatch bus_{memory_};
   tlm_utils::passthrough_target_socket<RootComplex> dma_{"dma"};
   tlm_utils::simple_initiator_socket<RootComplex> bars_{"bars"};
   std::list<Read> reads_;
