@@ -10,8 +10,9 @@
 namespace qedsim {
 namespace {
 
-/// The size of a frame is usually a power of two plus some headers.
-constexpr std::size_t kHeaderRoom = 128;
+/// The size of a frame is usually a power of two plus some headers. With the 16 bytes of `Storage`,
+/// those take two cache lines.
+constexpr std::size_t kHeaderRoom = 112;
 static_assert(kHeaderRoom >= Buffer::kMinCapacity);
 
 /// The capacity of a pooled buffer is `kHeaderRoom` plus a power of two. Returns the exponent.
@@ -30,9 +31,11 @@ Buffer::Buffer(std::size_t size) {
   if (Storage*& free = free_list_for(size); free != nullptr) {
     storage_ = std::exchange(free, free->next_free);
   } else {
-    const std::size_t room = kPoolsMemory ? kHeaderRoom + (std::size_t{1} << size_class_of(size))
-                                          : std::max<std::size_t>(size, kMinCapacity);
-    storage_ = new (::operator new(sizeof(Storage) + room)) Storage;
+    void* const memory =
+        kPoolsMemory ? allocate_for_pool(sizeof(Storage) + kHeaderRoom +
+                                         (std::size_t{1} << size_class_of(size)))
+                     : ::operator new(sizeof(Storage) + std::max<std::size_t>(size, kMinCapacity));
+    storage_ = new (memory) Storage;
     std::fill_n(reinterpret_cast<u8*>(storage_ + 1), size, 0);
   }
   storage_->size = static_cast<u32>(size);
