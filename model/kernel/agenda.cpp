@@ -1,5 +1,6 @@
 #include "model/kernel/agenda.h"
 
+#include "hal/base/pooled.h"
 #include "model/kernel/tournament.h"
 
 namespace qedsim {
@@ -32,6 +33,9 @@ class Agenda {
   static inline Time input_horizon = kForever;
 
  private:
+  /// With fewer, finding the next alarm early costs more than its cache misses do.
+  static constexpr std::size_t kAlarmsThatStayCached = 128;
+
   Agenda() {
     sc_core::sc_spawn_options options;
     options.spawn_method();
@@ -50,10 +54,18 @@ class Agenda {
     while (times_.earliest().time <= last_instant) {
       const auto [time, number] = times_.earliest();
       ringing_at = time;
+      if (alarms_.size() > kAlarmsThatStayCached) prefetch(alarms_[times_.runner_up().place]);
       times_.set(number, alarms_[number]->ring(time));
     }
     const Time next = times_.earliest().time;
     if (next != kForever) due_.notify(to_systemc(next - start));
+  }
+
+  /// Has the CPU fetch an alarm that will probably ring next, with the first members of its owner.
+  static void prefetch(const Alarm* alarm) {
+    for (std::size_t line = 0; line < 5; ++line) {
+      __builtin_prefetch(reinterpret_cast<const char*>(alarm) + line * kCacheLineBytes);
+    }
   }
 
   /// Returns `run_end` or the time of SystemC's next pending activity, whichever is earlier.

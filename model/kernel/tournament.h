@@ -34,6 +34,15 @@ class Tournament {
   }
 
   [[nodiscard]] Entry earliest() const { return entry_of(tree_[1]); }
+  /// The entry that would be the earliest if the earliest were `kForever`.
+  [[nodiscard]] Entry runner_up() const {
+    Key best = key_of({kForever, 0});
+    for (u64 node = leaves_ + earliest().place; node > 1; node /= 2) {
+      const Key rival = tree_[node ^ 1];
+      best = rival < best ? rival : best;
+    }
+    return entry_of(best);
+  }
 
  private:
   /// A time and then a place, so that one comparison orders both.

@@ -28,6 +28,9 @@ TEST(Tournament, FindsTheFirstOfTheEarliest) {
     ASSERT_EQ(tournament.earliest().time, *earliest);
     if (*earliest == kForever) continue;
     ASSERT_EQ(tournament.earliest().place, earliest - times.begin());
+    std::vector<Time> others = times;
+    others[tournament.earliest().place] = kForever;
+    ASSERT_EQ(tournament.runner_up().time, std::ranges::min(others));
   }
 }
 
