@@ -1,6 +1,8 @@
 #include "hal/base/component.h"
 
 #include <algorithm>
+#include <deque>
+#include <unordered_map>
 
 #include "hal/base/object_aliases.h"
 
@@ -50,29 +52,63 @@ void Component::write_log(LogLevel level, std::optional<ObjectId> object, fmt::s
   log_sink_->write(local_time(), level, std::move(scope), std::move(message));
 }
 
+class Signal::Declarations {
+ public:
+  static Declarations& all() {
+    static Declarations declarations;
+    return declarations;
+  }
+
+  const Declaration& operator[](u32 number) const { return by_number_[number]; }
+
+  /// Texts are compared by address. That is quick, and at worst stores a declaration twice.
+  u32 number_of(const Declaration& wanted) {
+    const auto is_same = [](std::string_view one, std::string_view other) {
+      return one.data() == other.data() && one.size() == other.size();
+    };
+    for (auto [at, end] = by_name_.equal_range(wanted.name.data()); at != end; ++at) {
+      const Declaration& known = by_number_[at->second];
+      if (is_same(known.name, wanted.name) && is_same(known.description, wanted.description) &&
+          known.width == wanted.width && known.value_names == wanted.value_names) {
+        return at->second;
+      }
+    }
+    by_number_.push_back(wanted);
+    return by_name_.emplace(wanted.name.data(), by_number_.size() - 1)->second;
+  }
+
+ private:
+  std::deque<Declaration> by_number_;
+  std::unordered_multimap<const void*, u32> by_name_;
+};
+
 Signal::Signal(Component* owner, std::string_view name, std::string_view description,
                unsigned width, ValueNames value_names)
-    : details_(std::make_unique<Details>(Details{owner, name, description, value_names, width})) {
+    : owner_(owner),
+      declaration_(Declarations::all().number_of({name, description, width, value_names})) {
   owner->signals_.push_back(this);
 }
 
+const Signal::Declaration& Signal::declaration() const { return Declarations::all()[declaration_]; }
+
 std::span<const std::string> Signal::value_names() const {
-  return details_->value_names != nullptr ? details_->value_names()
-                                          : std::span<const std::string>();
+  const ValueNames names = declaration().value_names;
+  return names != nullptr ? names() : std::span<const std::string>();
 }
 
 void Signal::trace_to(TraceSink& sink, u32 id) {
-  details_->sink = &sink;
-  details_->id = id;
-  is_traced_ = true;
+  owner_->traces_.push_back({&sink, id});
+  trace_ = static_cast<u32>(owner_->traces_.size());
 }
 
 void Signal::record(u64 level) const {
-  if (level != level_) details_->sink->change(details_->id, details_->owner->local_time(), level);
+  const auto [sink, id] = owner_->traces_[trace_ - 1];
+  if (level != level_) sink->change(id, owner_->local_time(), level);
 }
 
 void Signal::record_addition(u64 amount) const {
-  details_->sink->add(details_->id, details_->owner->local_time(), amount);
+  const auto [sink, id] = owner_->traces_[trace_ - 1];
+  sink->add(id, owner_->local_time(), amount);
 }
 
 Counter::Counter(Component* owner, std::string_view name, std::string_view description)

@@ -19,6 +19,7 @@ namespace qedsim {
 
 class Counter;
 class Signal;
+class TraceSink;
 
 class Component {
  public:
@@ -67,6 +68,12 @@ class Component {
   friend class Counter;
   friend class Signal;
 
+  struct Trace {
+    TraceSink* sink;
+    u32 id;
+  };
+  class TraceSink;
+
   [[gnu::cold]] void write_log(LogLevel level, std::optional<ObjectId> object,
                                fmt::string_view format, fmt::format_args args) const;
 
@@ -75,6 +82,7 @@ class Component {
   std::vector<Component*> parts_;
   std::vector<Counter*> counters_;
   std::vector<Signal*> signals_;
+  std::vector<Trace> traces_;  ///< Where its signals are traced to.
   LogSink* log_sink_ = nullptr;
   LogLevel own_level_ = LogLevel::kOff;
   LogLevel lowest_level_ = LogLevel::kOff;
@@ -100,48 +108,49 @@ class Signal {
   Signal(const Signal&) = delete;
   Signal& operator=(const Signal&) = delete;
 
-  [[nodiscard]] std::string_view name() const { return details_->name; }
-  [[nodiscard]] std::string_view description() const { return details_->description; }
-  [[nodiscard]] unsigned width() const { return details_->width; }
+  [[nodiscard]] std::string_view name() const { return declaration().name; }
+  [[nodiscard]] std::string_view description() const { return declaration().description; }
+  [[nodiscard]] unsigned width() const { return declaration().width; }
   /// The name of each value of an enumeration; empty for a number.
   [[nodiscard]] std::span<const std::string> value_names() const;
   [[nodiscard]] u64 level() const { return level_; }
 
   void trace_to(TraceSink& sink, u32 id);
-  void stop_tracing() { is_traced_ = false; }
+  void stop_tracing() { trace_ = 0; }
 
  protected:
   ~Signal() = default;
 
   [[gnu::always_inline]] void set_level(u64 level) {
-    if (is_traced_) [[unlikely]]
+    if (trace_ != 0) [[unlikely]]
       record(level);
     level_ = level;
   }
   [[gnu::always_inline]] void add_to_level(u64 amount) {
     level_ += amount;
-    if (is_traced_) [[unlikely]]
+    if (trace_ != 0) [[unlikely]]
       record_addition(amount);
   }
 
  private:
-  /// These fields are allocated separately, so that a block's working state fills few cache lines.
-  struct Details {
-    Component* owner;
+  /// All NICs and ports have the same signals, so equal declarations are stored once.
+  struct Declaration {
     std::string_view name;
     std::string_view description;
-    ValueNames value_names;
     unsigned width;
-    u32 id = 0;
-    TraceSink* sink = nullptr;
+    ValueNames value_names;
   };
+  class Declarations;
+
+  [[nodiscard]] const Declaration& declaration() const;
 
   [[gnu::cold, gnu::noinline]] void record(u64 level) const;
   [[gnu::cold, gnu::noinline]] void record_addition(u64 amount) const;
 
-  std::unique_ptr<Details> details_;
+  Component* owner_;
   u64 level_ = 0;
-  bool is_traced_ = false;
+  u32 declaration_;
+  u32 trace_ = 0;  ///< Its place among the owner's traces, from 1, or 0 if it is not traced.
 };
 
 /// A flag, number or enumerator that starts at 0 and whose changes appear in waveforms.
