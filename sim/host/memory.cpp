@@ -78,6 +78,7 @@ class HostMemory::Allocation final : public platform::DmaMemory {
       memory_.physical_ = nullptr;
       return;
     }
+    memory_.recent_ = {};
     Allocation* new_owner =
         virtual_address_ < memory_.quarantined_below_ ? quarantine_pages() : nullptr;
     std::ranges::fill(std::span(memory_.zones_[page_shift_]).subspan(first_page_, pages_),
@@ -156,13 +157,20 @@ HostMemory::Place HostMemory::place_of(u64 bus_address, std::size_t length) cons
   if (page_shift >= zones_.size()) return {};
   const auto shift = static_cast<u32>(page_shift);
   const u64 page = (bus_address >> shift) * kUnscatter & low_bits(kZoneShift - shift);
-  Allocation* owner = page < zones_[shift].size() ? zones_[shift][page] : nullptr;
-  if (owner == nullptr) return {};
-
   const u64 in_page = bus_address & low_bits(shift);
-  const u64 offset = ((page - owner->first_page_) << shift) + in_page;
-  if (in_page + length > u64{1} << shift || offset + length > owner->size_) return {};
-  return {owner, offset, owner->is_application_buffer_};
+  if (in_page + length > u64{1} << shift) return {};
+  const auto offset_from = [&](u64 first_page) { return ((page - first_page) << shift) + in_page; };
+
+  for (const Extent& buffer : recent_) {
+    const u64 offset = offset_from(buffer.first_page);
+    if (buffer.page_shift == shift && offset < buffer.size && length <= buffer.size - offset)
+      return {buffer.owner, offset, true};
+  }
+  Allocation* owner = page < zones_[shift].size() ? zones_[shift][page] : nullptr;
+  if (owner == nullptr || offset_from(owner->first_page_) + length > owner->size_) return {};
+  if (owner->is_application_buffer_)
+    recent_ = {Extent{owner, shift, owner->first_page_, owner->size_}, recent_[0]};
+  return {owner, offset_from(owner->first_page_), owner->is_application_buffer_};
 }
 
 void HostMemory::redirect(platform::DmaMemory& memory, ForeignMemory& owner) {

@@ -78,11 +78,22 @@ class HostMemory final : public platform::Memory {
   static constexpr u32 kZoneShift = 52;
   static constexpr u32 kLargestPageShift = 40;
 
+  /// Where an allocation lies on the bus.
+  struct Extent {
+    Allocation* owner = nullptr;
+    u64 page_shift = 0;
+    u64 first_page = 0;
+    u64 size = 0;
+  };
+
+  /// A guest's RAM. It lies in zone 0, which no page size has.
+  Allocation* physical_ = nullptr;
+  /// The payload buffers that were found last, the later one first. Nearly all DMA goes to them,
+  /// and in a large fabric each step through `zones_` is a miss in the CPU's cache.
+  mutable std::array<Extent, 2> recent_;
   platform::Cpu& cpu_;
   /// For each page size, the owner of each page in the order of allocation.
   std::array<std::vector<Allocation*>, kLargestPageShift + 1> zones_;
-  /// A guest's RAM. It lies in zone 0, which no page size has.
-  Allocation* physical_ = nullptr;
   std::map<u64, Allocation*> by_virtual_address_;
   u64 next_virtual_address_ = 0x7f00'0000'0000;
   /// Allocations below this virtual address stay mapped after they are freed.

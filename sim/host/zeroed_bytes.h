@@ -1,17 +1,18 @@
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 
 #include "hal/base/types.h"
 
 namespace qedsim::sim {
 
-struct FreeBytes {
-  void operator()(u8* bytes) const { std::free(bytes); }
+struct FreeZeroedBytes {
+  void operator()(u8* bytes) const;
+
+  u64 size;
 };
 
-using ZeroedBytes = std::unique_ptr<u8, FreeBytes>;
+using ZeroedBytes = std::unique_ptr<u8, FreeZeroedBytes>;
 
 /// Returns zeroed memory, or null if there is none. Unless it is small, its pages exist only from
 /// their first use. A driver uses little of most rings and tables that it allocates.

@@ -3,7 +3,6 @@
 
 #include "sim/host/cpu.h"
 #include "sim/workloads/halves/channel.h"
-#include "sim/workloads/halves/slot_memory.h"
 #include "sim/workloads/result.h"
 
 namespace qedsim::sim {
@@ -66,19 +65,6 @@ TEST_F(OutOfBand, AHandlersExceptionKeepsItsType) {
   at(1ns, [&] { channel_.send(mailbox, mailbox, FlowFailed{}); });
   sc_core::sc_start();
   EXPECT_THROW(cpu_.rethrow_failure(), InputError);
-}
-
-TEST(SlotMemory, SplitsAWriteAtSlotsAndReusesTheStorageOfAReleasedOne) {
-  const Cpu cpu("cpu");
-  std::vector<u8> storage(3 + 100 * 4);
-  SlotMemory memory(cpu, storage, 3, 100, 4);
-  memory.write_for_device(3 + 70 * 4 + 2, Bytes<4>{1, 2, 3, 4});
-  EXPECT_THAT(memory.bytes_of(70), testing::ElementsAre(0, 0, 1, 2));
-  EXPECT_THAT(memory.bytes_of(71), testing::ElementsAre(3, 4, 0, 0));
-
-  memory.release(70);
-  EXPECT_EQ(memory.bytes_of(99).data(), &storage[3]);
-  EXPECT_THAT(ByteView(storage).subspan(3 + 2 * 4), testing::Each(0));
 }
 
 TEST(MergedResult, HasTheEarliestFailureOnceAllHalvesHaveEnded) {

@@ -7,25 +7,32 @@
 namespace qedsim::sim {
 namespace {
 
+enum class PblDamage : u8 { kRepeatedPage, kSwappedPages, kNoPage };
+using enum PblDamage;
+
 struct PblCase {
   const char* name;
   const char* op;
   u32 host;
   bool two_level;
-  /// Otherwise the entry points at nothing.
-  bool points_at_another_page;
+  PblDamage damage;
   const char* failure;
 };
 
 constexpr PblCase kPblCases[] = {
-    {"WriteSource", "write", 0, false, true, "wrong bytes"},
-    {"WriteTarget", "write", 1, false, true, "wrong bytes"},
-    {"SendTarget", "send", 1, true, true, "wrong bytes"},
-    {"ReadSource", "read", 1, true, true, "wrong bytes"},
-    {"ReadTarget", "read", 0, false, true, "wrong bytes"},
-    {"WriteSourceUnmapped", "write", 0, false, false, "local_qp_operation_error"},
-    {"WriteTargetUnmapped", "write", 1, true, false, "where there is no memory"},
-    {"ReadSourceUnmapped", "read", 1, false, false, "where there is no memory"},
+    {"WriteSource", "write", 0, false, kRepeatedPage, "wrong bytes"},
+    {"WriteTarget", "write", 1, false, kRepeatedPage, "wrong bytes"},
+    {"SendTarget", "send", 1, true, kRepeatedPage, "wrong bytes"},
+    {"ReadSource", "read", 1, true, kRepeatedPage, "wrong bytes"},
+    {"ReadTarget", "read", 0, false, kRepeatedPage, "wrong bytes"},
+    {"WriteSourceSwapped", "write", 0, false, kSwappedPages, "wrong bytes"},
+    {"WriteTargetSwapped", "write", 1, false, kSwappedPages, "wrong bytes"},
+    {"SendTargetSwapped", "send", 1, false, kSwappedPages, "wrong bytes"},
+    {"ReadSourceSwapped", "read", 1, false, kSwappedPages, "wrong bytes"},
+    {"ReadTargetSwapped", "read", 0, true, kSwappedPages, "wrong bytes"},
+    {"WriteSourceUnmapped", "write", 0, false, kNoPage, "local_qp_operation_error"},
+    {"WriteTargetUnmapped", "write", 1, true, kNoPage, "where there is no memory"},
+    {"ReadSourceUnmapped", "read", 1, false, kNoPage, "where there is no memory"},
 };
 
 using CorruptPbl = testing::TestWithParam<PblCase>;
@@ -43,8 +50,13 @@ TEST_P(CorruptPbl, FailsTheRun) {
     simulation.cpu().spend(49us);
     const ByteSpan table =
         simulation.hosts()[row.host]->memory().find("region PBL").back()->bytes();
-    const u64 neighbour = decode_whole<hsi::Word>(table.subspan(4 * 8)).value;
-    encode_into(table.subspan(5 * 8), hsi::Word{row.points_at_another_page ? neighbour : 0x1000});
+    const ByteSpan entry = table.subspan(5 * 8, 8);
+    const ByteSpan neighbour = table.subspan(4 * 8, 8);
+    switch (row.damage) {
+      case kRepeatedPage: std::ranges::copy(neighbour, entry.begin()); break;
+      case kSwappedPages: std::ranges::swap_ranges(neighbour, entry); break;
+      case kNoPage: encode_into(entry, hsi::Word{0x1000}); break;
+    }
   });
   simulation.run();
 
@@ -103,6 +115,19 @@ TEST(Payload, AnyPartOfTheFileIsThatOfItsMessagesEndToEnd) {
       ASSERT_TRUE(std::ranges::equal(part, ByteView(whole).subspan(offset, part.size()))) << offset;
     }
   }
+}
+
+TEST(Histogram, KeepsItsSamplesWhenItGrowsAtEitherEnd) {
+  // Below 256 ps, each value has a bucket of its own.
+  Histogram middle;
+  Histogram ends;
+  for (const i64 value : {100, 90, 100}) middle.add(Time{value});
+  for (const i64 value : {200, 10}) ends.add(Time{value});
+  middle.merge(ends);
+  middle.merge({});
+  using Row = std::pair<Time, u64>;
+  EXPECT_THAT(middle.distribution(), testing::ElementsAre(Row{Time{10}, 1}, Row{Time{90}, 1},
+                                                          Row{Time{100}, 2}, Row{Time{200}, 1}));
 }
 
 TEST(Histogram, PercentilesAreGoodToOnePercent) {
