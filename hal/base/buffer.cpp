@@ -1,42 +1,58 @@
 #include "hal/base/buffer.h"
 
 #include <algorithm>
-#include <bit>
 #include <cassert>
+#include <cstring>
 #include <new>
 
+#include "hal/base/memory_limits.h"
 #include "hal/base/pooled.h"
 
 namespace qedsim {
 namespace {
 
-/// The size of a frame is usually a power of two plus some headers. With the 16 bytes of `Storage`,
-/// those take two cache lines.
-constexpr std::size_t kHeaderRoom = 112;
-static_assert(kHeaderRoom >= Buffer::kMinCapacity);
+/// Frames that wait in switches are most of a congested fabric's memory, so a buffer has hardly
+/// more room than it needs.
+constexpr std::size_t kGranule = kPoolsMemory ? 16 : 1;
 
-/// The capacity of a pooled buffer is `kHeaderRoom` plus a power of two. Returns the exponent.
-unsigned size_class_of(std::size_t size) {
-  return static_cast<unsigned>(std::bit_width(std::max(size, kHeaderRoom + 1) - kHeaderRoom - 1));
+std::size_t granules_for(std::size_t size) {
+  return divide_up(std::max<std::size_t>(size, Buffer::kMinCapacity), kGranule);
+}
+
+/// Freed buffers of one capacity. Only a few are kept, so that the memory of a queue that has
+/// drained can serve anything else.
+struct SpareBuffers {
+  static constexpr u32 kMost = 256;
+  static constexpr std::size_t kLargestBytes = 16384;
+
+  struct Link {
+    Link* next;
+  };
+
+  /// Null if buffers of that size are not pooled.
+  static SpareBuffers* of(std::size_t size) {
+    static std::array<SpareBuffers, kLargestBytes / kGranule + 1> all{};
+    return kPoolsMemory && size <= kLargestBytes ? &all[granules_for(size)] : nullptr;
+  }
+
+  Link* first;
+  u32 count;
+};
+
+[[gnu::noinline]] void* allocate_buffer(std::size_t bytes) {
+  void* memory = ::operator new(bytes);
+  prefer_huge_pages_for_heap();
+  return std::memset(memory, 0, bytes);
 }
 
 }  // namespace
 
-Buffer::Storage*& Buffer::free_list_for(std::size_t size) {
-  static std::array<Storage*, 64> lists{};
-  return lists[size_class_of(size)];
-}
-
 Buffer::Buffer(std::size_t size) {
-  if (Storage*& free = free_list_for(size); free != nullptr) {
-    storage_ = std::exchange(free, free->next_free);
+  if (SpareBuffers* spare = SpareBuffers::of(size); spare != nullptr && spare->count != 0) {
+    --spare->count;
+    storage_ = new (std::exchange(spare->first, spare->first->next)) Storage;
   } else {
-    void* const memory =
-        kPoolsMemory ? allocate_for_pool(sizeof(Storage) + kHeaderRoom +
-                                         (std::size_t{1} << size_class_of(size)))
-                     : ::operator new(sizeof(Storage) + std::max<std::size_t>(size, kMinCapacity));
-    storage_ = new (memory) Storage;
-    std::fill_n(reinterpret_cast<u8*>(storage_ + 1), size, 0);
+    storage_ = new (allocate_buffer(sizeof(Storage) + granules_for(size) * kGranule)) Storage;
   }
   storage_->size = static_cast<u32>(size);
   storage_->users = 1;
@@ -57,11 +73,10 @@ void Buffer::pad_to(u32 size) {
 
 void Buffer::release(Storage* storage) {
   if (--storage->users != 0) return;
-  if constexpr (kPoolsMemory) {
-    storage->next_free = std::exchange(free_list_for(storage->size), storage);
-  } else {
-    ::operator delete(storage);
-  }
+  SpareBuffers* spare = SpareBuffers::of(storage->size);
+  if (spare == nullptr || spare->count == SpareBuffers::kMost) return ::operator delete(storage);
+  ++spare->count;
+  spare->first = new (storage) SpareBuffers::Link{spare->first};
 }
 
 }  // namespace qedsim

@@ -49,12 +49,10 @@ class Buffer {
  private:
   /// The header of an allocation. The buffer's bytes follow it in memory.
   struct Storage {
-    Storage* next_free;
     u32 size;
     u32 users;
   };
 
-  static Storage*& free_list_for(std::size_t size);
   [[gnu::noinline]] static void release(Storage* storage);
 
   Storage* storage_ = nullptr;

@@ -1,4 +1,4 @@
-// How much memory this process may use.
+// How much memory this process may use, and how it gets it.
 #pragma once
 
 #include <optional>
@@ -9,17 +9,26 @@ namespace qedsim {
 
 struct MemoryLimits {
   /// The limits are read at the first call, and then cached.
-  static const MemoryLimits& of_process();
+  static MemoryLimits& of_process();
 
   /// The limit on resident memory: the machine's RAM, or less in a container or a batch job.
   u64 resident_bytes;
   /// The limit on all allocated memory, resident or not: `ulimit -v` or `ulimit -d`.
   std::optional<u64> address_space_bytes;
+
+  /// The run is spread over so many processes, and over at most so many machines.
+  u32 ranks = 1;
+  u32 machines = 1;
 };
 
 /// After this call, a failed allocation ends the process with a message and `status`. Throwing
 /// `std::bad_alloc` would not work: destructors allocate, and SystemC turns the exceptions that it
 /// catches into reports.
 void exit_when_out_of_memory(int status);
+
+/// Once the heap is large, this asks Linux to back it with huge pages. A large fabric spends a
+/// tenth of its time on page faults and misses in the TLB without them. Call it wherever the heap
+/// may grow much; it costs next to nothing if the heap has not.
+void prefer_huge_pages_for_heap();
 
 }  // namespace qedsim

@@ -1,5 +1,7 @@
 #include "sim/app/run/run.h"
 
+#include <malloc.h>
+
 #include "sim/app/run/cosimulation.h"
 #include "sim/app/run/output_folder.h"
 #include "sim/app/run/port_waves.h"
@@ -166,6 +168,8 @@ Json run_scenario(
   if (waves) waves->close();
 
   simulation.faults().gather_tallies();
+  // The text of a large run's results fits in none of the gaps that its frames have left.
+  malloc_trim(0);
   Json results = collect_results(simulation);
   judge(simulation, results);
   const Json judged = results["failures"];
