@@ -14,7 +14,7 @@ inline constexpr BitRate kFastestUplink = 3200_gbps;
 inline constexpr BitRate kSlowestLink = 1_mbps;
 inline constexpr Time kShortestDelay = 1ns;
 inline constexpr Time kLongestDelay = 1s;
-inline constexpr u32 kMaxSwitches = 4096;
+inline constexpr u32 kMaxSwitches = 8192;
 
 struct LinkParams : ParamGroup {
   using ParamGroup::ParamGroup;

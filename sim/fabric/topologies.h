@@ -7,7 +7,7 @@
 
 namespace qedsim::sim {
 
-inline constexpr u64 kMaxLinks = 1U << 17;
+inline constexpr u64 kMaxLinks = 1U << 18;
 
 /// Builds any topology but `custom`, and fills in the defaults of the keys that set its shape.
 void lay_out_regular(FabricParams& params, FabricLayout& layout);

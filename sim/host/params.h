@@ -61,7 +61,7 @@ struct NicSettings : nic::NicParams {
 };
 
 struct HostParams : ParamGroup {
-  static constexpr u32 kMaxHosts = 4096;
+  static constexpr u32 kMaxHosts = 65536;
   static constexpr u32 kMaxNics = 16;
 
   Param<Text> name{this, "name", std::nullopt, "The name of the host or group; required"};

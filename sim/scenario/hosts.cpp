@@ -11,8 +11,9 @@ namespace {
 constexpr wire::MacAddress kMacBase{0x02, 0, 0, 0, 0, 0};
 constexpr wire::Gid kIpv4Base = wire::gid_of({10, 0, 0, 0});
 constexpr wire::Gid kIpv6Base{0xfd};
-/// The step between the addresses of one host's NICs. It exceeds the size of any group of hosts.
+/// The step between the addresses of one host's NICs. No group has more hosts than this.
 constexpr u64 kNicStride = 1U << 16;
+static_assert(kNicStride >= HostParams::kMaxHosts);
 
 template <std::size_t N>
 Bytes<N> advanced(Bytes<N> address, u64 steps) {
@@ -64,6 +65,10 @@ void claim_addresses(std::set<std::string>& taken, const HostSpec& host) {
   }
 }
 
+std::string too_many_hosts() {
+  return fmt::format("more than the limit of {} hosts", HostParams::kMaxHosts);
+}
+
 class HostReader {
  public:
   HostReader(const Node* nic, std::filesystem::path folder)
@@ -75,7 +80,7 @@ class HostReader {
     require_name(params->name);
     const u32 count = params->count.has_value() ? *params->count : 1;
     if (list_.hosts.size() + count > HostParams::kMaxHosts) {
-      params->count.refuse(fmt::format("more than the limit of {} hosts", HostParams::kMaxHosts));
+      params->count.refuse(too_many_hosts());
     }
 
     const Node* members = entry.find("members");
@@ -219,6 +224,10 @@ class HostReader {
 }  // namespace
 
 HostList read_hosts(const Node& hosts, const Node* nic, const std::filesystem::path& folder) {
+  // Each entry has its own parameters, so reading too many would take gigabytes.
+  if (hosts.children.size() > HostParams::kMaxHosts) {
+    throw InputError(hosts.children[HostParams::kMaxHosts].origin, too_many_hosts());
+  }
   HostReader reader(nic, folder);
   for (const Node& entry : hosts.children) reader.read(entry);
   return reader.take();

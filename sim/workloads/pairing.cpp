@@ -150,7 +150,7 @@ std::vector<HostPair> PairedSpec::pair_hosts(const Plan& plan) const {
   std::vector<HostPair> pairs;
   if (!pairing.has_value() || *pairing == Pairing::kAll) {
     // Listing millions of pairs takes long, so a scenario that cannot fit is refused first.
-    constexpr double kLeastPerPair = 16_KiB;
+    constexpr double kLeastPerPair = 12_KiB;
     plan.require_memory(
         to, "pair fewer hosts",
         static_cast<double>(sources.nics.size() * targets.nics.size()) * kLeastPerPair);

@@ -78,8 +78,8 @@ void Plan::claim_doorbell_pages(u32 node, u64 count, bool uses_cm, const ParamBa
 
 /// The figures are a little under those measured, so that nothing is refused that could run.
 void Plan::require_memory(const ParamBase& key, std::string_view advice, double more_bytes) const {
-  constexpr u64 kPerNic = 320_KiB;  // With its counters in the results.
-  constexpr u64 kUntouchedPerNic = 128_KiB;
+  constexpr u64 kPerNic = 192_KiB;           // With its counters in the results.
+  constexpr u64 kUntouchedPerNic = 256_KiB;  // Its CNQ and its pages of contexts.
   constexpr u64 kPerCm = 768_KiB;
   constexpr u64 kUntouchedPerCm = 18_MiB;  // The receive buffers of its two LL2 queues.
   constexpr u64 kPerThread = 8_KiB;
@@ -95,16 +95,18 @@ void Plan::require_memory(const ParamBase& key, std::string_view advice, double 
       untouched_bytes +
       static_cast<double>(nics * kUntouchedPerNic + all_threads * kSmallStackBytes +
                           nics_with_cm.size() * kUntouchedPerCm);
-  const auto require = [&](double needed, u64 limit, std::string_view limited_by) {
+  const auto require = [&](double in_all, u32 ways, u64 limit, std::string_view limited_by) {
+    const double needed = in_all / ways;
     if (needed <= static_cast<double>(limit)) return;
-    key.refuse(fmt::format("the hosts, threads and buffers need {:.1f} GB and {} {:.1f} GB; {}",
-                           needed / 1e9, limited_by, static_cast<double>(limit) / 1e9, advice));
+    key.refuse(fmt::format("the hosts, threads and buffers need {:.1f} GB{} and {} {:.1f} GB; {}",
+                           needed / 1e9, ways == 1 ? "" : " on each rank", limited_by,
+                           static_cast<double>(limit) / 1e9, advice));
   };
   const MemoryLimits& limits = MemoryLimits::of_process();
   if (limits.address_space_bytes) {
-    require(touched + untouched, *limits.address_space_bytes, "ulimit allows");
+    require(touched + untouched, limits.ranks, *limits.address_space_bytes, "ulimit allows");
   }
-  require(touched, limits.resident_bytes,
+  require(touched, limits.machines, limits.resident_bytes,
           limits.resident_bytes < physical_memory_bytes() ? "the control group allows"
                                                           : "this machine has");
 }

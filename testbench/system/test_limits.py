@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import runpy
 import subprocess
@@ -15,14 +16,15 @@ CAN_CAP = "QEDSIM_SANITIZED" not in os.environ
 CASES = BENCH["oversized"]() | (BENCH["beyond_a_gibibyte"]() if CAN_CAP else {})
 
 
-def capped(qedsim, command, scenario, mebibytes=1024):
+def capped(qedsim, command, scenario, mebibytes=1024, options=()):
     def cap_memory():
         if CAN_CAP:
             resource.setrlimit(resource.RLIMIT_AS, (mebibytes * 2**20,) * 2)
 
     for name, text in BENCH["FILES"].items():
         qedsim.write(text, name)
-    return subprocess.run([qedsim.program, command, qedsim.write(scenario)], cwd=qedsim.folder,
+    return subprocess.run([qedsim.program, command, qedsim.write(scenario), *options],
+                          cwd=qedsim.folder,
                           env={**os.environ, "ASAN_OPTIONS": "hard_rss_limit_mb=1024"}, text=True,
                           capture_output=True, preexec_fn=cap_memory, check=False)
 
@@ -56,6 +58,20 @@ if CAN_CAP:
         assert done.returncode == 0, done.stderr
         results = json.loads((qedsim.folder / "out/s/results.json").read_text())
         assert [load["bytes"] for load in results["workloads"].values()] == [64] * 2800
+
+    def test_each_rank_needs_only_its_share(qedsim):
+        scenario = BENCH["GROUP"] % (8192, "kind: verbs, pairing: permutation, size: 1")
+        errors = [capped(qedsim, "run", scenario, options=("--ranks", ranks)).stderr
+                  for ranks in "12"]
+        alone, each = (float(re.search(r"need ([\d.]+) GB", error)[1]) for error in errors)
+        assert each == pytest.approx(alone / 2, abs=0.1) and "on each rank" in errors[1]
+
+    @pytest.mark.parametrize("op", ["write", "read", "send"])
+    def test_seeded_payloads_take_no_memory(qedsim, op):
+        """Each end has 64 MiB of buffers, all of which are used."""
+        run = qedsim.run(pair(op=op, size="4MiB", count=16, mtu=4096))
+        assert run.load["bytes"] == 64 * 2**20
+        assert json.loads((run.folder / "run.json").read_text())["peak_rss_bytes"] < 64e6
 
     def test_memory_that_runs_out_at_any_stage_exits_2(qedsim):
         scenario = BENCH["copies"](100, "kind: nfs, bytes: 4KiB")

@@ -1,5 +1,6 @@
 #include "sim/app/cli/run_command.h"
 
+#include "hal/base/memory_limits.h"
 #include "sim/app/batch/processes.h"
 #include "sim/app/cli/interrupts.h"
 #include "sim/app/cli/progress.h"
@@ -50,7 +51,10 @@ Time parse_interval(const std::string& text) {
   return interval;
 }
 
-std::unique_ptr<sim::Scenario> load(const RunArguments& arguments) {
+std::unique_ptr<sim::Scenario> load(const RunArguments& arguments, u32 ranks = 1) {
+  MemoryLimits& limits = MemoryLimits::of_process();
+  limits.ranks = ranks;
+  limits.machines = arguments.ranks == kRanksOfLauncher ? ranks : 1;
   std::vector<std::string> overrides = arguments.overrides;
   if (!arguments.seed.empty()) {
     overrides.push_back(
@@ -169,7 +173,7 @@ ExitStatus run_as_rank(const RunArguments& arguments) {
   ExitStatus status = kPassed;
   try {
     ranks.work_together([&] {
-      const auto scenario = load(arguments);
+      const auto scenario = load(arguments, ranks.count());
       status = run_on(ranks, arguments, *scenario, sim::Placement(*scenario, ranks.count()));
     });
   } catch (const std::exception&) {
@@ -186,7 +190,7 @@ ExitStatus run_command(const RunArguments& arguments) {
   const u32 ranks = parse_ranks(arguments.ranks);
   if (arguments.ranks == kRanksOfLauncher && ranks != 1) return run_as_rank(arguments);
 
-  auto scenario = load(arguments);
+  auto scenario = load(arguments, ranks);
   const sim::Placement placement(*scenario, ranks);
   if (!placement.is_split()) return run_on(sim::Ranks::alone(), arguments, *scenario, placement);
   require_regular_files(*scenario);

@@ -8,6 +8,7 @@
 #include "sim/faults/faults.h"
 #include "sim/host/cpu.h"
 #include "sim/host/host.h"
+#include "sim/host/host_set.h"
 #include "sim/live_peer/pacer.h"
 #include "sim/live_peer/timed_port.h"
 #include "sim/rtl_peer/inline_port.h"
@@ -96,7 +97,7 @@ class Simulation {
   Border border_;
   Cpu cpu_;
   Windows windows_;
-  std::vector<std::unique_ptr<Host>> hosts_;
+  HostSet hosts_;
   std::map<u32, Checkers> checkers_;
   std::deque<PeerCheckers> peer_checkers_;
   std::optional<Fabric> fabric_;

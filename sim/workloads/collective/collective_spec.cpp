@@ -75,7 +75,8 @@ u32 CollectiveSpec::window(const FabricLayout& fabric, u32 from, u32 to) const {
 }
 
 void CollectiveSpec::claim_resources(Plan& plan) {
-  constexpr double kRingsPerQp = 16_KiB;
+  constexpr double kBytesPerQp = 8_KiB;
+  constexpr double kIdleRingsPerQp = 8_KiB;
   constexpr double kBytesPerMove = 28;
   const auto chunks = static_cast<double>(shape_.ranks * shape_.chunks_per_block());
   u32 flows = 0;
@@ -88,7 +89,8 @@ void CollectiveSpec::claim_resources(Plan& plan) {
     plan.claim_qps(host, qps, hosts);
     plan.claim_doorbell_pages(host, 1, uses_cm(), hosts);
     qp.claim_ethernet_mtu(plan, host);
-    plan.memory_bytes += static_cast<double>(qps) * kRingsPerQp + chunks * sizeof(u32) +
+    plan.untouched_bytes += static_cast<double>(qps) * kIdleRingsPerQp;
+    plan.memory_bytes += static_cast<double>(qps) * kBytesPerQp + chunks * sizeof(u32) +
                          static_cast<double>(schedule.moves.size()) * kBytesPerMove;
   }
   plan.threads += shape_.ranks - 1;  // The plan has counted one for each workload already.

@@ -13,7 +13,8 @@ const WorkloadKind kFlowsKind("flows", []() -> std::unique_ptr<WorkloadSpec> {
   return std::make_unique<FlowsSpec>();
 });
 
-constexpr double kRingsPerConnection = 32_KiB;
+constexpr double kBytesPerConnection = 12_KiB;
+constexpr double kIdleRingsPerConnection = 20_KiB;
 /// Its arrival, and its row in its source's result and in the merged one.
 constexpr double kBytesPerFlow = 360;
 constexpr std::string_view kFewerFlows = "lower qps, or the number of hosts or flows";
@@ -40,7 +41,7 @@ void check_expected_qps(const OfferedLoad& offer, const Param<Count>& qps, Plan&
     const std::vector<u32>& fewer = senders < receivers ? offer.senders : offer.receivers;
     plan.claim_qps(fewer.front(), static_cast<u64>(std::ceil(per_host)), qps);
   }
-  plan.require_memory(qps, kFewerFlows, connections * kRingsPerConnection + flows * kBytesPerFlow);
+  plan.require_memory(qps, kFewerFlows, connections * kBytesPerConnection + flows * kBytesPerFlow);
 }
 
 std::vector<u32> named_or_all(const Param<Text>& name, const Plan& plan) {
@@ -207,7 +208,8 @@ void FlowsSpec::claim_resources(Plan& plan) const {
       buffer_bytes[host] += u64{pool.qps} * pool.depth * slot_bytes_;
       plan.claim_qps(host, pool.qps, qps);
     }
-    plan.memory_bytes += pool.qps * kRingsPerConnection;
+    plan.memory_bytes += pool.qps * kBytesPerConnection;
+    plan.untouched_bytes += pool.qps * kIdleRingsPerConnection;
     plan.priorities.insert(pool.priority);
     qp.claim_ethernet_mtu(plan, pool.hosts.from);
   }
@@ -216,7 +218,7 @@ void FlowsSpec::claim_resources(Plan& plan) const {
     if (buffer_bytes[host] == 0) continue;
     ++plan.threads;
     plan.claim_doorbell_pages(host, 1, uses_cm(plan.host_of(host)), kind);
-    // Buffers are used again at once, so few of their pages are ever touched.
+    // Buffers are kept as patterns, so their pages are never touched.
     plan.untouched_bytes += static_cast<double>(buffer_bytes[host]);
   }
   if (!pools_.empty()) --plan.threads;  // The plan has counted one for each workload already.

@@ -142,17 +142,42 @@ void VerbsSpec::claim_resources(const std::vector<HostPair>& pairs, Plan& plan) 
   const u32 for_cm = uses_cm() ? 1 : 0;
   limit(*op == Op::kSendInv, most_outstanding, hsi::kMaxTids - 2 - for_cm, "memory keys");
   limit(*srq, most_outstanding, hsi::kMaxWqes, "receives in its SRQ");
+  claim_buffers(pairs, plan);
+}
 
-  // A scenario that does not fit is refused here, or Linux would kill the run half-way.
-  constexpr u64 kRingsPerFlow = 24_KiB;
-  // A peer may have very many small slots, and each has a record.
-  const u64 records = peer_requests_ ? 24 * u64{target_slots()} : 0;
-  const u64 per_flow =
-      (u64{send_slots()} + target_slots()) * slot_bytes() + records + kRingsPerFlow;
-  plan.memory_bytes += static_cast<double>(pairs.size() * *qps) * static_cast<double>(per_flow);
-  plan.require_memory(size, peer_requests_ && uses_buffer()
-                                ? "give local.length, in which the messages wrap around"
-                                : "lower size, depth or qps");
+/// A scenario that does not fit is refused here, or Linux would kill the run half-way.
+void VerbsSpec::claim_buffers(const std::vector<HostPair>& pairs, Plan& plan) const {
+  constexpr double kPerFlow = 12_KiB;
+  constexpr double kIdleRingsPerFlow = 12_KiB;
+  constexpr double kPerSlot = 40;  // A peer may have very many small slots, and each has a record.
+  constexpr double kPerPage = 16;  // Its entries in the PBL and in the host's map of the bus.
+  const std::string_view advice = peer_requests_ && uses_buffer()
+                                      ? "give local.length, in which the messages wrap around"
+                                      : "lower size, depth or qps";
+  std::map<std::pair<u32, bool>, double> pattern_bytes;  // By endpoint.
+  for (const HostPair pair : pairs) {
+    plan.memory_bytes += *qps * (kPerFlow + (peer_requests_ ? kPerSlot * target_slots() : 0));
+    plan.untouched_bytes += *qps * kIdleRingsPerFlow;
+    for (const bool is_source : {true, false}) {
+      const u32 node = is_source ? pair.from : pair.to;
+      const double bytes =
+          static_cast<double>(slot_bytes()) * *qps * (is_source ? send_slots() : target_slots());
+      const bool fills_sink = sink_file.has_value() && is_source == (*op == Op::kRead);
+      if (!keeps_patterns() || fills_sink) {
+        plan.memory_bytes += bytes;
+        continue;
+      }
+      const auto page_bytes = static_cast<double>(*plan.host_of(node).params->page_size);
+      plan.memory_bytes += bytes / page_bytes * kPerPage;
+      pattern_bytes[{node, is_source}] += bytes;
+    }
+  }
+  // Linux grants no single allocation that is larger than all its memory, touched or not.
+  double largest = 0;
+  for (const auto& [endpoint, bytes] : pattern_bytes) largest = std::max(largest, bytes);
+  plan.require_memory(size, advice, largest);
+  for (const auto& [endpoint, bytes] : pattern_bytes) plan.untouched_bytes += bytes;
+  plan.require_memory(size, advice);
 }
 
 void VerbsSpec::report_usage(Usage& usage) const {

@@ -211,6 +211,7 @@ class VerbsSpec final : public TransferSpec {
   void validate_operation() const;
   void validate_for_iwarp(const std::vector<HostPair>& pairs, const Plan& plan) const;
   void claim_resources(const std::vector<HostPair>& pairs, Plan& plan) const;
+  void claim_buffers(const std::vector<HostPair>& pairs, Plan& plan) const;
 
   u64 messages_ = 0;
   bool is_iwarp_ = false;

@@ -114,7 +114,7 @@ def test_links_in_the_scenario_make_switches_and_repeat(qedsim):
     ({**LEAF_SPINE, "cores": 2}, "its spines are aggs_per_pod"),
     ({**LEAF_SPINE, "hosts_per_tor": 1}, "the 2 tors hold 2 hosts, and there are 3"),
     ({**FAT_TREE, "cores": 0}, "at least one"),
-    ({**FAT_TREE, "pods": 4096}, "the limits are 4096"),
+    ({**FAT_TREE, "pods": 4096}, "the limits are 8192"),
     ({"links": [["h0", "s"], ["h1", "s"]]}, "host 'h2' has no link"),
     ({"links": [["h0", "s"], ["h1", "s"], ["h22", "s"]]}, "the nearest name is 'h2'"),
     ({"links": [["h0", "s"], ["h0", "s"]]}, "second link for host 'h0'"),
