@@ -247,7 +247,7 @@ struct Nic::Blocks {
   SlowPath slow_path{"slow_path", nic, firmware, params.is_iwarp()};
 };
 
-struct Nic::RoceBlocks final : Blocks, Pooled<RoceBlocks> {
+struct Nic::RoceBlocks final : Blocks {
   using Blocks::Blocks;
   SendQueue& send_queue() override { return requester.sq; }
 
@@ -318,7 +318,7 @@ struct ZeroCounters : Component, Groups... {
   ZeroCounters(Nic& nic, const char* name) : Component(&nic, name), Groups{this}... {}
 };
 
-struct Nic::IwarpBlocks final : Blocks, Pooled<IwarpBlocks> {
+struct Nic::IwarpBlocks final : Blocks {
   using Blocks::Blocks;
   SendQueue& send_queue() override { return rdmap.sq; }
 
