@@ -1,13 +1,18 @@
 #include "sim/ranks/mpi/launcher.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "hal/base/error.h"
+#include "hal/base/file.h"
 #include "hal/base/process.h"
 #include "hal/base/units.h"
 
@@ -16,6 +21,8 @@ namespace {
 
 /// This variable's value says what the launcher's standard error is.
 constexpr const char* kMarkOfLaunch = "QEDSIM_LAUNCHED";
+/// mpirun drops a signal for ranks that it has yet to start.
+constexpr auto kRepeatInterruptAfter = 200ms;
 
 std::vector<std::string> mpirun_command(u32 count, std::span<const std::string> arguments) {
   std::vector<std::string> words{
@@ -48,10 +55,21 @@ std::vector<std::string> mpirun_command(u32 count, std::span<const std::string> 
   return words;
 }
 
+/// mpirun would ignore a failure to write, so its output passes through this process. Returns false
+/// at the end of that output, which is when mpirun exits.
+bool copy_to_standard_output(int pipe) {
+  std::array<char, 4_KiB> text{};
+  const ssize_t size = read(pipe, text.data(), text.size());
+  if (size <= 0) return false;
+  std::fwrite(text.data(), 1, static_cast<std::size_t>(size), stdout);
+  std::fflush(stdout);
+  return true;
+}
+
 sigset_t awaited_signals() {
   sigset_t signals{};
   sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM}) sigaddset(&signals, number);
+  for (const int number : {SIGINT, SIGTERM}) sigaddset(&signals, number);
   // Under nohup, SIGHUP must stay ignored.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);
   return signals;
@@ -70,28 +88,32 @@ LaunchOutcome launch_ranks(u32 count, std::span<const std::string> arguments) {
   }
   const sigset_t awaited = awaited_signals();
   sigprocmask(SIG_BLOCK, &awaited, nullptr);
-  std::signal(SIGCHLD, SIG_DFL);
+  const int signals = signalfd(-1, &awaited, SFD_CLOEXEC | SFD_NONBLOCK);
+  std::array<int, 2> output{};
+  if (signals < 0 || pipe2(output.data(), O_CLOEXEC) != 0) throw_file_error("start", QEDSIM_MPIRUN);
   // In a process group of its own, mpirun does not see Ctrl-C.
+  const auto prepare = [&] {
+    return setpgid(0, 0) == 0 && sigprocmask(SIG_UNBLOCK, &awaited, nullptr) == 0;
+  };
   const int mpirun = spawn_process({.program = QEDSIM_MPIRUN,
                                     .words = mpirun_command(count, arguments),
-                                    .output = STDOUT_FILENO,
+                                    .output = output[1],
                                     .errors = STDERR_FILENO,
-                                    .prepare = [&] {
-                                      return setpgid(0, 0) == 0 &&
-                                             sigprocmask(SIG_UNBLOCK, &awaited, nullptr) == 0;
-                                    }});
+                                    .prepare = prepare});
+  close(output[1]);
+
   std::optional<Clock::time_point> interrupted;
-  int status = 0;
-  while (waitpid(mpirun, &status, WNOHANG) == 0) {
-    constexpr timespec kRepetition{.tv_nsec = 200'000'000};
-    const int number = sigtimedwait(&awaited, nullptr, &kRepetition);
-    if (number > 0 && number != SIGCHLD) {
+  while (true) {
+    std::array<pollfd, 2> events{{{output[0], POLLIN}, {signals, POLLIN}}};
+    poll(events.data(), events.size(), kRepeatInterruptAfter / 1ms);
+    if (events[0].revents != 0 && !copy_to_standard_output(output[0])) break;
+    if (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) > 0) {
       interrupted = interrupted.value_or(Clock::now());
       if (Clock::now() - *interrupted >= 1s) kill(mpirun, SIGTERM);
     }
-    // This is repeated, because mpirun drops a signal for ranks that it has yet to start.
     if (interrupted) kill(mpirun, kInterruptOfRanks);
   }
+  const int status = reap_process(mpirun);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status),
           interrupted.has_value()};
 }

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import Run, tool
+from conftest import SLOW, Run, tool
 from linux_helpers import KERNEL, text
 from twins import activity, simulated
 
@@ -38,6 +38,16 @@ def test_hello_shows_the_device_and_pings(qedsim):
     shown = text(qedsim.run("linux-hello"), "hello.stdout")
     assert "qedr0/ports/1/state:4: ACTIVE" in shown and "qedr0/ports/1/rate:100 Gb/sec" in shown
     assert "3 packets transmitted, 3 received" in shown
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_is_the_same_with_each_kernel_on_a_rank_of_its_own(qedsim, name):
+    alone = qedsim.run(name, "--pcap").outputs()
+    for ranks in (2, 3, 5) if SLOW else (2,):
+        run = qedsim.run(name, "--pcap", "--ranks", ranks)
+        by_rank = json.loads((run.folder / "run.json").read_text())["by_rank"]
+        assert [rank["hosts"] for rank in by_rank[:2]] == [1, 1]
+        assert run.outputs() == alone
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -176,3 +176,11 @@ def test_a_folder_that_ranks_are_writing_to_is_refused(qedsim):
     with endless(qedsim, ranks=2) as (_, out):
         second = qedsim("run", qedsim.write(SMALL, "other.yaml"), "--ranks", 2, "--out", out)
     assert second.returncode == 2 and second.stderr.count("another run is writing") == 1
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+def test_a_summary_that_cannot_be_printed_exits_2(qedsim, redirection):
+    done = subprocess.run(["sh", "-c", f'"$0" run one-write --ranks 2 {redirection}',
+                           qedsim.program], cwd=qedsim.folder, text=True, capture_output=True,
+                          timeout=600, check=False)
+    assert done.returncode == 2 and "standard output" in done.stderr, done.stderr
