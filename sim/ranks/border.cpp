@@ -26,8 +26,10 @@ void Border::post(u32 rank, Topic topic, Time due, ByteView note, ByteView paylo
 Time Border::exchange(Time next_work) {
   Time earliest = std::min(next_work, std::exchange(earliest_due_, kForever));
   for (Ranks::Parcel& parcel : outgoing_) append(parcel, bytes_of(earliest));
-  const std::vector<Ranks::Parcel> incoming =
-      ranks_.exchange(std::exchange(outgoing_, std::vector<Ranks::Parcel>(ranks_.count())));
+  const std::vector<Ranks::Parcel> incoming = ranks_.exchange(std::move(outgoing_));
+  outgoing_ = std::vector<Ranks::Parcel>(ranks_.count());
+  for (u32 rank = 0; rank < ranks_.count(); ++rank)
+    outgoing_[rank].reserve(2 * incoming[rank].size());
   for (const Ranks::Parcel& parcel : incoming) {
     const ByteView notes(reinterpret_cast<const u8*>(parcel.data()), parcel.size() - sizeof(Time));
     Time theirs{};

@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -14,20 +13,10 @@ namespace {
 /// MPI counts in `int`, so a larger parcel goes in pieces.
 constexpr std::size_t kPieceBytes = 1_GiB;
 
-/// MPI's own wait spins. That is quickest while all ranks have a core and the same load, but
-/// otherwise takes the core from the rank that is awaited. So a long wait sleeps.
-void await(std::vector<MPI_Request>& requests) {
-  using Clock = std::chrono::steady_clock;
-  constexpr auto kSpinning = 20us;
-  constexpr int kWaitedPerNap = 16;
-  const Clock::time_point start = Clock::now();
-  for (int done = 0;;) {
-    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
-    if (done != 0) return requests.clear();
-    const Clock::duration waited = Clock::now() - start;
-    if (waited < kSpinning) continue;
-    std::this_thread::sleep_for(std::min<Clock::duration>(waited / kWaitedPerNap, 1ms));
-  }
+bool have_ended(std::vector<MPI_Request>& requests) {
+  int ended = 0;
+  MPI_Testall(static_cast<int>(requests.size()), requests.data(), &ended, MPI_STATUSES_IGNORE);
+  return ended != 0;
 }
 
 /// `start` is MPI_Isend or MPI_Irecv.
@@ -59,6 +48,23 @@ MpiRanks::MpiRanks() {
 
 MpiRanks::~MpiRanks() { MPI_Finalize(); }
 
+/// MPI's own wait spins. That is quickest while every rank has a core, but otherwise takes the core
+/// from the rank that is awaited. So a rank may spin for as long as it has lately worked, and then
+/// sleeps.
+void MpiRanks::await(const std::function<bool()>& is_done) {
+  constexpr Clock::duration kLeastSpinning = 20us;
+  constexpr Clock::duration kMostSpinning = 20ms;
+  constexpr Clock::duration kLongestNap = 1ms;
+  const Clock::time_point start = Clock::now();
+  may_spin_ = std::clamp(may_spin_ + (start - last_wait_ended_), kLeastSpinning, kMostSpinning);
+  while (!is_done()) {
+    const Clock::duration overdue = Clock::now() - start - may_spin_;
+    std::this_thread::sleep_for(std::min(overdue / 16, kLongestNap));
+  }
+  last_wait_ended_ = Clock::now();
+  may_spin_ -= last_wait_ended_ - start;
+}
+
 std::vector<Ranks::Parcel> MpiRanks::all_to_all(std::vector<Parcel> outgoing) {
   std::vector<u64> sizes_out;
   for (const Parcel& parcel : outgoing) sizes_out.push_back(parcel.size());
@@ -66,7 +72,8 @@ std::vector<Ranks::Parcel> MpiRanks::all_to_all(std::vector<Parcel> outgoing) {
   std::vector<MPI_Request> requests(1);
   MPI_Ialltoall(sizes_out.data(), 1, MPI_UINT64_T, sizes_in.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD,
                 requests.data());
-  await(requests);
+  await([&] { return have_ended(requests); });
+  requests.clear();
 
   std::vector<Parcel> incoming(count());
   incoming[own()] = std::move(outgoing[own()]);
@@ -76,7 +83,7 @@ std::vector<Ranks::Parcel> MpiRanks::all_to_all(std::vector<Parcel> outgoing) {
     transfer(MPI_Irecv, incoming[rank], rank, requests);
     transfer(MPI_Isend, outgoing[rank], rank, requests);
   }
-  await(requests);
+  await([&] { return have_ended(requests); });
   return incoming;
 }
 

@@ -15,7 +15,13 @@ class MpiRanks final : public Ranks {
   ~MpiRanks() override;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   std::vector<Parcel> all_to_all(std::vector<Parcel> outgoing) override;
+  void await(const std::function<bool()>& is_done);
+
+  Clock::duration may_spin_{};
+  Clock::time_point last_wait_ended_ = Clock::now();
 };
 
 }  // namespace qedsim::sim
