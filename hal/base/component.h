@@ -72,7 +72,6 @@ class Component {
     TraceSink* sink;
     u32 id;
   };
-  class TraceSink;
 
   [[gnu::cold]] void write_log(LogLevel level, std::optional<ObjectId> object,
                                fmt::string_view format, fmt::format_args args) const;

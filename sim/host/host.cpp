@@ -30,7 +30,7 @@ Host::Host(const sc_core::sc_module_name& name, HostSpec spec, platform::Cpu& cp
     return;
   }
   for (u32 index = 0; index < spec_.nics(); ++index)
-    adapters_.emplace_back(*this, index, cpu, options);
+    adapters_.push_back(std::make_unique<Adapter>(*this, index, cpu, options));
 }
 
 Host::~Host() = default;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <ranges>
 
 #include "sim/host/adapter.h"
 
@@ -21,17 +21,20 @@ class Host final : public sc_core::sc_module, public Component {
   [[nodiscard]] const HostSpec& spec() const { return spec_; }
   [[nodiscard]] u16 ethernet_mtu() const { return ethernet_mtu_; }
   HostMemory& memory() { return memory_; }
-  std::deque<Adapter>& adapters() { return adapters_; }
+  /// A range of references, which can be indexed.
+  auto adapters() {
+    return adapters_ | std::views::transform([](const auto& one) -> Adapter& { return *one; });
+  }
   /// Null unless the host is a peer.
   PeerPort* peer_port() { return peer_port_.get(); }
-  nic::Nic& nic() { return adapters_.front().nic; }
-  RootComplex& root_complex() { return adapters_.front().root_complex; }
+  nic::Nic& nic() { return adapters_.front()->nic; }
+  RootComplex& root_complex() { return adapters_.front()->root_complex; }
   BusWatch& bus() { return root_complex().bus(); }
-  FirmwareSocket& firmware() { return adapters_.front().firmware; }
+  FirmwareSocket& firmware() { return adapters_.front()->firmware; }
   /// `device`, `cm` and `sockets` must not be called if the host runs a user's driver.
-  verbs::Device& device() { return *adapters_.front().device; }
-  cm::Manager& cm() { return *adapters_.front().cm; }
-  sockets::Stack& sockets() { return *adapters_.front().sockets; }
+  verbs::Device& device() { return *adapters_.front()->device; }
+  cm::Manager& cm() { return *adapters_.front()->cm; }
+  sockets::Stack& sockets() { return *adapters_.front()->sockets; }
   verbs::MessageGate& message_gate() { return message_gate_; }
 
  private:
@@ -39,7 +42,7 @@ class Host final : public sc_core::sc_module, public Component {
   u16 ethernet_mtu_;
   HostMemory memory_;
   verbs::MessageGate message_gate_;
-  std::deque<Adapter> adapters_;
+  std::vector<std::unique_ptr<Adapter>> adapters_;
   std::unique_ptr<PeerPort> peer_port_;
 };
 

@@ -29,7 +29,7 @@ void CnqWriter::step(Cycle /*now*/) {
 
 void CnqWriter::handle_order() {
   if (std::holds_alternative<platform::control::CloseCnqs>(controls.front())) {
-    for (Location& location : locations_) location.is_open = false;
+    locations_.for_each([](Location& location) { location.is_open = false; });
     if (writes_in_flight_ != 0) return;
     controls.drop_front();
     return replies.push({});

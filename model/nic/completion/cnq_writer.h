@@ -2,6 +2,7 @@
 
 #include "hal/platform/storm.h"
 #include "model/nic/completion/igu.h"
+#include "model/nic/state/sparse_table.h"
 
 namespace qedsim::nic {
 
@@ -39,7 +40,7 @@ class CnqWriter : public Block {
   void write_entry(Location& location, const Cnq::Notice& notice);
   void write(const Cnq::Notice& notice);
 
-  std::array<Location, hsi::kMaxCnqs> locations_;
+  SparseTable<Location> locations_{hsi::kMaxCnqs};
   u32 writes_in_flight_ = 0;
 
   Counter failures_{this, "failures", "Entries and status blocks that had nowhere to go"};

@@ -5,6 +5,7 @@
 #include "hal/base/param.h"
 #include "hal/base/series.h"
 #include "model/kernel/port.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/transport/congestion.h"
 
 namespace qedsim::nic {
@@ -108,7 +109,7 @@ class RateLimiter : public Block, public Sampled {
   std::vector<u8> reacting_;  ///< The limiters that have a reaction point, lowest first.
   Cycle next_timer_ = kNever;
 
-  std::array<Reading, kMaxLimiters> readings_{};
+  SparseTable<Reading> readings_{kMaxLimiters};
   std::bitset<kMaxLimiters> shown_since_sample_;
 
   Counter charged_bytes_{this, "charged_bytes", "Wire bytes charged to limiters"};

@@ -111,7 +111,8 @@ void Scheduler::show_state(Fields& field) const {
 
   const Candidate* limited = nullptr;
   std::size_t count = 0;
-  for (const Limiter& limiter : limiters_) {
+  for (std::size_t index = 0; index < limiters_.size(); ++index) {
+    const Limiter& limiter = limiters_[index];
     if (!limiter.held || limiter.waiting.empty()) continue;
     if (limited == nullptr) limited = &limiter.waiting.front();
     count += limiter.waiting.size();

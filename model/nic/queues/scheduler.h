@@ -4,6 +4,7 @@
 #include "hal/hsi/limits.h"
 #include "hal/platform/identities.h"
 #include "model/nic/queues/rate_limiter.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/nic/waits_for.h"
 #include "model/transport/pause.h"
 
@@ -115,7 +116,7 @@ class Scheduler : public Block {
   [[nodiscard]] bool has_room() const;
 
   const Params& params_;
-  std::vector<Limiter> limiters_;
+  SparseTable<Limiter> limiters_;
   Ring<u8> ready_;
   u32 outstanding_ = 0;
   transport::Priorities paused_ = 0;

@@ -6,6 +6,7 @@
 #include "hal/base/crc.h"
 #include "model/nic/state/context_pages.h"
 #include "model/nic/state/qp_context.h"
+#include "model/nic/state/sparse_table.h"
 
 namespace qedsim::nic {
 
@@ -61,7 +62,7 @@ class ContextMemory : public Block {
 
   bool is_iwarp_;
   ContextPages pages_{hsi::kConnectionContexts};
-  std::vector<std::unique_ptr<Image>> sram_;
+  SparseTable<std::unique_ptr<Image>> sram_;
   std::vector<Swapped> swapped_;  ///< By icid.
 
   Counter lost_{this, "lost", "Contexts that had no host page, or came back unreadable or changed"};

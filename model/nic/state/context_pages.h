@@ -23,7 +23,7 @@ class ContextPages {
 
   /// Empty if the host has given no page for it.
   [[nodiscard]] std::optional<u64> address_of(u32 index) const {
-    const u64 page = index < table_.contexts ? pages_.value_at(table_.page_of(index)) : 0;
+    const u64 page = index < table_.contexts ? pages_[table_.page_of(index)] : 0;
     if (page == 0) return std::nullopt;
     return page + table_.offset_of(index);
   }

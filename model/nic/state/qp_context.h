@@ -3,6 +3,7 @@
 #include "hal/base/param.h"
 #include "model/kernel/port.h"
 #include "model/nic/state/cache.h"
+#include "model/nic/state/sparse_table.h"
 #include "model/nic/waits_for.h"
 
 namespace qedsim::nic {
@@ -88,7 +89,7 @@ class QpContext : public Block, public Cache {
   u32 acquire(u16 icid);
   void grant(u32 client);
 
-  std::vector<Entry> entries_;
+  SparseTable<Entry> entries_;
   u32 sets_;
   u64 uses_ = 0;
   u32 favoured_client_ = 0;

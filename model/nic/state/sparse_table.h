@@ -24,9 +24,10 @@ class SparseTable {
     return (*chunk)[index % kChunkEntries];
   }
   /// Reads an entry without making it.
-  [[nodiscard]] T value_at(std::size_t index) const {
+  const T& operator[](std::size_t index) const {
+    static const T kUnused{};
     const std::unique_ptr<Chunk>& chunk = chunks_[index / kChunkEntries];
-    return chunk ? (*chunk)[index % kChunkEntries] : T{};
+    return chunk ? (*chunk)[index % kChunkEntries] : kUnused;
   }
 
   /// Visits every entry that has been used, and some that have not.
