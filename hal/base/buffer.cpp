@@ -5,7 +5,6 @@
 #include <cstring>
 #include <new>
 
-#include "hal/base/memory_limits.h"
 #include "hal/base/pooled.h"
 
 namespace qedsim {
@@ -40,9 +39,7 @@ struct SpareBuffers {
 };
 
 [[gnu::noinline]] void* allocate_buffer(std::size_t bytes) {
-  void* memory = ::operator new(bytes);
-  prefer_huge_pages_for_heap();
-  return std::memset(memory, 0, bytes);
+  return std::memset(::operator new(bytes), 0, bytes);
 }
 
 }  // namespace

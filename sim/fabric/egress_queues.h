@@ -8,11 +8,15 @@ namespace qedsim::sim {
 /// The frames that wait for one port of a switch, by priority.
 class EgressQueues {
  public:
+  static constexpr unsigned kPortBits = 31;
+
+  /// A congested fabric holds hundreds of thousands of these.
   struct Entry {
     wire::Frame frame;
-    u32 bytes = 0;  ///< The frame's size. A frame that has waited is no longer in the CPU's cache.
-    u32 ingress = 0;
-    bool ecn_capable = false;
+    /// The frame's size. A frame that has waited is no longer in the CPU's cache.
+    u32 bytes = 0;
+    u32 ingress : kPortBits = 0;
+    bool ecn_capable : 1 = false;
     Time arrival{};
   };
 

@@ -151,7 +151,8 @@ void Switch::store(Port& ingress, Port& egress, wire::Frame frame) {
       buffer_.admit(ingress.accounts[priority], bytes, egress.queues.bytes(priority));
   update_pause(ingress, priority);
 
-  EgressQueues::Entry entry{std::move(frame), bytes, ingress.index,
+  EgressQueues::Entry entry{std::move(frame), bytes,
+                            ingress.index % (1U << EgressQueues::kPortBits),
                             wire::is_ecn_capable(traffic_class), now_};
   if (admitted) {
     egress.queues.push(priority, std::move(entry), now_);

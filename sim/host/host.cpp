@@ -1,6 +1,5 @@
 #include "sim/host/host.h"
 
-#include "hal/base/memory_limits.h"
 #include "sim/live_peer/live_port.h"
 #include "sim/live_peer/timed_port.h"
 #include "sim/rtl_peer/design_port.h"
@@ -14,7 +13,6 @@ Host::Host(const sc_core::sc_module_name& name, HostSpec spec, platform::Cpu& cp
       spec_(std::move(spec)),
       ethernet_mtu_(ethernet_mtu),
       memory_(cpu) {
-  prefer_huge_pages_for_heap();
   if (*params().timed) {
     peer_port_ =
         std::make_unique<TimedPort>("nic0", this, spec_.address.mac, ethernet_mtu, options);

@@ -66,6 +66,17 @@ std::unique_ptr<sim::Scenario> load(const RunArguments& arguments, u32 ranks = 1
   return scenario;
 }
 
+/// Loads a scenario for so many ranks, and places it.
+std::pair<std::unique_ptr<sim::Scenario>, sim::Placement> load_and_place(
+    const RunArguments& arguments, u32 ranks) {
+  auto scenario = load(arguments, ranks);
+  sim::Placement placement(*scenario, ranks);
+  if (ranks != 1) require_regular_files(*scenario);
+  // What cannot be split must fit the memory of one process.
+  if (ranks != 1 && !placement.is_split()) scenario = load(arguments);
+  return {std::move(scenario), std::move(placement)};
+}
+
 void print_warnings(const sim::Scenario& scenario) {
   for (const std::string& warning : scenario.warnings) {
     fmt::print(stderr, "qedsim: warning: {}\n", warning);
@@ -173,8 +184,8 @@ ExitStatus run_as_rank(const RunArguments& arguments) {
   ExitStatus status = kPassed;
   try {
     ranks.work_together([&] {
-      const auto scenario = load(arguments, ranks.count());
-      status = run_on(ranks, arguments, *scenario, sim::Placement(*scenario, ranks.count()));
+      const auto [scenario, placement] = load_and_place(arguments, ranks.count());
+      status = run_on(ranks, arguments, *scenario, placement);
     });
   } catch (const std::exception&) {
     if (ranks.is_first()) throw;
@@ -190,10 +201,8 @@ ExitStatus run_command(const RunArguments& arguments) {
   const u32 ranks = parse_ranks(arguments.ranks);
   if (arguments.ranks == kRanksOfLauncher && ranks != 1) return run_as_rank(arguments);
 
-  auto scenario = load(arguments, ranks);
-  const sim::Placement placement(*scenario, ranks);
+  auto [scenario, placement] = load_and_place(arguments, ranks);
   if (!placement.is_split()) return run_on(sim::Ranks::alone(), arguments, *scenario, placement);
-  require_regular_files(*scenario);
   scenario.reset();
   return launch(ranks, arguments);
 }

@@ -1,5 +1,6 @@
 #include "sim/app/run/simulation.h"
 
+#include "hal/base/memory_limits.h"
 #include "sim/app/run/placement.h"
 #include "sim/live_peer/live_port.h"
 #include "sim/ranks/gather.h"
@@ -41,6 +42,7 @@ Simulation::Simulation(const Scenario& scenario, std::filesystem::path output_fo
     hosts_[index] = std::make_unique<Host>(spec.name.c_str(), spec, cpu_,
                                            static_cast<u16>(*fabric.link.mtu), options);
     roots_[index] = hosts_[index].get();
+    prefer_huge_pages_for_heap();
   }
   std::vector<Fabric::Station> stations;
   for (u32 node = 0; node < scenario.layout.hosts(); ++node) stations.push_back(station_at(node));
@@ -131,6 +133,7 @@ void Simulation::run(const Monitor& monitor) {
     pacer_.exchange();
     judge_peers();
     consult(monitor);
+    prefer_huge_pages_for_heap();
   }
   // The verdict must not depend on where the slices end.
   if (ending_ == Ending::kTimeout && has_stalled()) end_as_stalled();

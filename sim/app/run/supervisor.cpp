@@ -16,7 +16,8 @@ struct TaskShare {
 
 u32 node_of_part(const WorkloadSpec& spec, u32 part) {
   if (spec.halves().size() != 0) return spec.halves()[part].host;
-  return spec.nodes_used().value_or(std::vector{0U}).front();
+  const std::vector<u32> used = spec.nodes_used().value_or(std::vector<u32>());
+  return used.empty() ? 0 : used.front();
 }
 
 u32 parts_of(const WorkloadSpec& spec) { return std::max(spec.halves().size(), 1U); }
