@@ -129,7 +129,9 @@ Bench::Bench(sim::Protocol protocol, nic::Recovery recovery) {
         hosts_.emplace_back(spec.name.c_str(), spec, cpu_, 1500, KernelOptions{}));
   }
   for (const u32 from : {0, 1}) {
-    hosts_[from].nic().plug(strands_.emplace_back("", "", 100_gbps, 100ns, hosts_[1 - from].nic()));
+    hosts_[from].nic().plug(strands_.emplace_back(sim::Strand::End{}, sim::Strand::End{},
+                                                  sim::FabricLayout::Link{0, 1, 100_gbps, 100ns},
+                                                  &hosts_[1 - from].nic()));
   }
   hosts_[0].bus().add(*this);
 }
