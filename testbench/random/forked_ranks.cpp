@@ -1,107 +1,111 @@
 #include "testbench/random/forked_ranks.h"
 
-#include <sys/resource.h>
-#include <sys/socket.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "hal/base/process.h"
-#include "sim/ranks/gather.h"
+#include <array>
+#include <cstring>
+#include <memory>
+#include <set>
+#include <system_error>
+
+#include "hal/base/units.h"
 
 namespace qedsim::sim {
 namespace {
 
-/// The parcels of one exchange, or else a rank's last word.
-struct Relayed {
-  void serialize(auto& archive) { archive(parcels, error); }
+constexpr u32 kMostForkedRanks = 5;
 
-  std::vector<Ranks::Parcel> parcels;
-  std::string error;
+struct Pigeonhole {
+  void put(const std::string& text) {
+    if (text.size() > bytes.size()) throw std::length_error("a parcel is too large for the test");
+    size = text.copy(bytes.data(), text.size());
+  }
+  [[nodiscard]] std::string text() const { return {bytes.data(), size}; }
+
+  std::size_t size;
+  std::array<char, 16_MiB> bytes;
 };
 
-void send_relayed(int socket, const Relayed& relayed) {
-  const std::string bytes = pack(relayed);
-  const std::string whole = pack(u64{bytes.size()}) + bytes;
-  send(socket, whole.data(), whole.size(), MSG_NOSIGNAL);
-}
+/// The memory that the ranks share. Exchanges use the two sets of pigeonholes in turn, so that one
+/// barrier is enough for each.
+struct PostOffice {
+  using Row = std::array<Pigeonhole, kMostForkedRanks>;
 
-Relayed receive_relayed(int socket) {
-  u64 size = 0;
-  if (recv(socket, &size, sizeof size, MSG_WAITALL) != sizeof size) return {.error = "it has died"};
-  std::string bytes(size, '\0');
-  recv(socket, bytes.data(), size, MSG_WAITALL);
-  return unpack<Relayed>(std::move(bytes));
-}
+  pthread_barrier_t barrier;
+  std::array<std::array<Row, kMostForkedRanks>, 2> sets;
+  Row errors;
+};
 
 class ForkedRanks final : public Ranks {
  public:
-  ForkedRanks(u32 own, u32 count, int socket) : socket_(socket) { take_place(own, count); }
+  ForkedRanks(u32 own, u32 count, PostOffice& office) : office_(office) { take_place(own, count); }
 
   [[noreturn]] void run(const std::function<void(Ranks&)>& work) {
-    // A model that spins is stopped, and so fails.
-    constexpr rlimit kCpuSeconds{120, 120};
-    setrlimit(RLIMIT_CPU, &kCpuSeconds);
-    Relayed last;
+    // A rank that spins, or waits for one that has ended, is stopped and so fails.
+    alarm(600);
+    office_.errors[own()].put("it has not ended");
     try {
       work_together([&] { work(*this); });
+      office_.errors[own()].put("");
     } catch (const std::exception& error) {
-      last.error = error.what();
+      office_.errors[own()].put(error.what());
     }
-    send_relayed(socket_, last);
     _exit(0);
   }
 
  private:
-  std::vector<Parcel> all_to_all(std::vector<Parcel> outgoing) override {
-    send_relayed(socket_, {std::move(outgoing)});
-    Relayed incoming = receive_relayed(socket_);
-    if (incoming.parcels.empty()) _exit(1);
-    return std::move(incoming.parcels);
+  std::vector<Parcel> all_to_all(std::vector<Parcel> parcels) override {
+    auto& set = office_.sets[exchanges() % 2];
+    for (u32 rank = 0; rank < count(); ++rank) set[own()][rank].put(parcels[rank]);
+    pthread_barrier_wait(&office_.barrier);
+    for (u32 rank = 0; rank < count(); ++rank) parcels[rank] = set[rank][own()].text();
+    return parcels;
   }
 
-  int socket_;
+  PostOffice& office_;
 };
 
-/// Relays exchanges until a rank says its last word.
-std::vector<std::string> relay(const std::vector<int>& sockets) {
-  while (true) {
-    std::vector<Relayed> from(sockets.size());
-    std::ranges::transform(sockets, from.begin(), receive_relayed);
-    if (std::ranges::any_of(from, [](const Relayed& one) { return one.parcels.empty(); })) {
-      std::vector<std::string> errors(from.size());
-      std::ranges::transform(from, errors.begin(), [](const Relayed& one) {
-        return one.parcels.empty() ? one.error : "it waits for a rank that has ended";
-      });
-      return errors;
-    }
-    for (std::size_t rank = 0; rank < sockets.size(); ++rank) {
-      Relayed to;
-      for (Relayed& one : from) to.parcels.push_back(std::move(one.parcels[rank]));
-      send_relayed(sockets[rank], to);
-    }
+auto open_post_office(u32 ranks) {
+  void* memory = mmap(nullptr, sizeof(PostOffice), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  const auto unmap = [](PostOffice* office) { munmap(office, sizeof(PostOffice)); };
+  std::unique_ptr<PostOffice, decltype(unmap)> office(static_cast<PostOffice*>(memory));
+  pthread_barrierattr_t shared{};
+  pthread_barrierattr_init(&shared);
+  pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+  pthread_barrier_init(&office->barrier, &shared, ranks);
+  return office;
+}
+
+/// A rank that crashes ends the others.
+void await_ranks(std::set<pid_t> children) {
+  while (!children.empty()) {
+    int status = 0;
+    children.erase(wait(&status));
+    if (status == 0) continue;
+    for (const pid_t child : children) kill(child, SIGKILL);
   }
 }
 
 }  // namespace
 
 std::vector<std::string> run_on_forked_ranks(u32 count, const std::function<void(Ranks&)>& work) {
-  std::vector<int> sockets;
-  std::vector<int> children;
+  const auto office = open_post_office(count);
+  std::set<pid_t> children;
   std::fflush(nullptr);
   for (u32 rank = 0; rank < count; ++rank) {
-    std::array<int, 2> ends{};
-    const pid_t child = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0 ? fork() : -1;
+    const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "starting a rank");
-    sockets.push_back(ends[0]);
-    if (child == 0) {
-      std::ranges::for_each(sockets, close);
-      ForkedRanks(rank, count, ends[1]).run(work);
-    }
-    close(ends[1]);
-    children.push_back(child);
+    if (child == 0) ForkedRanks(rank, count, *office).run(work);
+    children.insert(child);
   }
-  std::vector<std::string> errors = relay(sockets);
-  std::ranges::for_each(sockets, close);
-  std::ranges::for_each(children, reap_process);
+  await_ranks(children);
+  std::vector<std::string> errors(count);
+  for (u32 rank = 0; rank < count; ++rank) errors[rank] = office->errors[rank].text();
   return errors;
 }
 

@@ -5,7 +5,7 @@
 
 namespace qedsim::sim {
 
-/// Runs `work` as each of `count` ranks, in child processes whose parcels this process relays.
+/// Runs `work` as each of at most five ranks, in child processes that exchange over shared memory.
 /// Returns each rank's error message, which is empty if it has had none.
 std::vector<std::string> run_on_forked_ranks(u32 count, const std::function<void(Ranks&)>& work);
 

@@ -47,7 +47,7 @@ BAD = [
     (GOOD.replace("name: b", "name: a"), "s.yaml:3:12: name: 'a' is used twice"),
     (GOOD.replace("name: b", "name: ../b"), "s.yaml:3:12: name: '../b' must be a letter"),
     (GOOD.replace("name: b", "name: b, ip: 10.0.0.1"), "s.yaml:3:19: ip: '10.0.0.1' is used twice"),
-    (GOOD.replace("name: b", "name: b, count: 4096"), "s.yaml:3:22: count: more than the limit"),
+    (GOOD.replace("name: b", "name: b, count: 65536"), "s.yaml:3:22: count: more than the limit"),
     (GOOD.replace("}", ", count: 2}"), "s.yaml:5:5: pairing: is required"),
     (GOOD.replace("name: b}", "name: b"), "bad YAML"),
     ("", "s.yaml:1:1: 'hosts' is required"),
