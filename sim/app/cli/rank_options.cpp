@@ -31,7 +31,8 @@ u32 parse_ranks(const std::string& text) {
 void require_regular_files(const sim::Scenario& scenario) {
   for (const sim::InputFile& input : scenario.inputs) {
     const std::string path = input.path;
-    const bool is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/");
+    const bool is_descriptor =
+        path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/");
     if (std::error_code absent; !is_descriptor && is_regular_file(input.path, absent)) continue;
     throw InputError("--ranks", fmt::format("each rank reads '{}', so it must be a file", path));
   }
