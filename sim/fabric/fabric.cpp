@@ -12,11 +12,11 @@ std::vector<wire::MacAddress> addresses_of(std::span<const Fabric::Station> stat
 /// A switch has seen a link go up or down. The routing of every rank must learn of it.
 struct Reroute {
   static constexpr Topic kTopic = Topic::kReroute;
-  /// A switch looks at the routes only when it has a frame to forward.
-  static constexpr Time due = kForever;
   Time time;
   u32 link;
   bool up;
+  /// A switch looks at the routes only when it has a frame to forward.
+  Time due = kForever;
 };
 
 }  // namespace

@@ -53,6 +53,17 @@ void refuse_roce_match(const MatchParams& match) {
   }
 }
 
+void refuse_unreachable(const FaultRule& rule, const HostSpec& host) {
+  if (host.is_peer()) {
+    rule.host.refuse(
+        fmt::format("is {}, which only faults on its link can reach", host.kind_of_peer()));
+  }
+  if (!rule.applies_to_messages()) return;
+  if (host.runs_linux) rule.host.refuse("runs Linux, whose messages no rule can reach");
+  if (NicName(*rule.host).has_suffix())
+    rule.host.refuse("must be a host or a group, since a message belongs to no one NIC");
+}
+
 }  // namespace
 
 Faults::Faults(std::span<const std::unique_ptr<FaultRule>> rules, const Targets& targets, u64 seed,
@@ -145,29 +156,20 @@ void Faults::place_on_hosts(FaultTally& tally) {
   bool placed = false;
   for (std::size_t index = 0; index < targets_.specs.size(); ++index) {
     const HostSpec& spec = targets_.specs[index];
-    Host* host = targets_.hosts[index].get();
     if (!nics.covers(spec)) continue;
-    if (spec.is_peer()) {
-      name.refuse(
-          fmt::format("is {}, which only faults on its link can reach", spec.kind_of_peer()));
-    }
+    refuse_unreachable(tally.rule(), spec);
+    for (u32 nic = 0; nic < spec.nics(); ++nic) placed = placed || nics.covers(spec, nic);
+    Host* host = targets_.hosts[index].get();
+    if (host == nullptr) continue;
     if (tally.rule().applies_to_messages()) {
-      if (spec.runs_linux) name.refuse("runs Linux, whose messages no rule can reach");
-      if (nics.has_suffix())
-        name.refuse("must be a host or a group, since a message belongs to no one NIC");
-      placed = true;
-      if (host == nullptr) continue;
       faulty_drivers_.try_emplace(spec.name, host->message_gate(), *host)
           .first->second.add_rule(tally, seed_);
-    } else {
-      for (u32 nic = 0; nic < spec.nics(); ++nic) {
-        if (!nics.covers(spec, nic)) continue;
-        placed = true;
-        if (host == nullptr) continue;
-        Adapter& adapter = host->adapters()[nic];
-        faulty_firmware_.try_emplace(adapter.nic.path(), adapter.firmware, adapter.nic)
-            .first->second.add_rule(tally, seed_);
-      }
+      continue;
+    }
+    for (Adapter& adapter : host->adapters()) {
+      if (!nics.covers(spec, adapter.index)) continue;
+      faulty_firmware_.try_emplace(adapter.nic.path(), adapter.firmware, adapter.nic)
+          .first->second.add_rule(tally, seed_);
     }
   }
   if (!placed) {

@@ -80,20 +80,27 @@ std::map<std::string, std::string> outputs_on(u32 ranks, const Trial& trial) {
   return outputs;
 }
 
+void compare_ranks(u64 seed) {
+  const Trial trial = draw_for_ranks(seed);
+  SCOPED_TRACE(fmt::format("seed {}: {}", seed, trial.scenario.dump()));
+  const auto alone = outputs_on(1, trial);
+  EXPECT_TRUE(alone.contains("results.json") && alone.contains("a.nic0.pcap"));
+  for (const u32 ranks : {2U, 3U, 5U}) {
+    auto spread = outputs_on(ranks, trial);
+    EXPECT_EQ(spread.size(), alone.size());
+    std::erase_if(spread, [&](const auto& file) { return alone.at(file.first) == file.second; });
+    for (const auto& [name, bytes] : spread) ADD_FAILURE() << name << " differs on " << ranks;
+  }
+}
+
 TEST(RandomSeeds, GiveTheSameOutputsOnAnyNumberOfRanks) {
   const auto [first, last] = chosen_seeds(is_slow() ? 1000 : 30);
-  for (u64 seed = first; seed <= last; ++seed) {
-    const Trial trial = draw_for_ranks(seed);
-    SCOPED_TRACE(fmt::format("seed {}: {}", seed, trial.scenario.dump()));
-    const auto alone = outputs_on(1, trial);
-    EXPECT_TRUE(alone.contains("results.json") && alone.contains("a.nic0.pcap"));
-    for (const u32 ranks : {2U, 3U, 5U}) {
-      auto spread = outputs_on(ranks, trial);
-      EXPECT_EQ(spread.size(), alone.size());
-      std::erase_if(spread, [&](const auto& file) { return alone.at(file.first) == file.second; });
-      for (const auto& [name, bytes] : spread) ADD_FAILURE() << name << " differs on " << ranks;
-    }
-  }
+  for (u64 seed = first; seed <= last; ++seed) compare_ranks(seed);
+}
+
+TEST(RareSeeds, GiveTheSameOutputsOnAnyNumberOfRanks) {
+  // A slow clock makes the MAC report a frame 20 us after it has arrived.
+  for (const u64 seed : {674U, 797U}) compare_ranks(seed);
 }
 
 TEST(ForkedRanks, AllLearnOfTheFirstFailureWhereverTheyWait) {

@@ -15,9 +15,17 @@
 namespace qedsim::sim {
 namespace {
 
-/// Recorders write only what is at least this far behind SystemC time. A received frame is reported
-/// after the MAC's latency but with its time of arrival, and this lag exceeds any such latency.
-constexpr Time kRecorderLag = 4us;
+/// Recorders write only what is at least this far behind SystemC time, because a received frame is
+/// reported after the MAC's latency but with its time of arrival.
+Time recorder_lag(const Scenario& scenario) {
+  constexpr Time kMargin = 4us;
+  Time longest{};
+  for (const HostSpec& host : scenario.hosts) {
+    const nic::NicParams& nic = host.params->nic;
+    longest = std::max(longest, nic.clock->time_of(*nic.rx_mac.latency));
+  }
+  return longest + kMargin;
+}
 
 void check_expectations(const Simulation& simulation) {
   if (simulation.scenario().expectations.empty()) return;
@@ -148,18 +156,19 @@ Json run_scenario(
   if (signals) waves.emplace(ranks, folder, *signals, *options.waves);
   recordings.emplace(simulation, options.recording, folder);
 
+  const Time lag = recorder_lag(scenario);
   const auto write_before = [&](Time time) {
     recordings->write_before(time);
     log.write_before(time);
     if (waves) waves->write_before(time);
   };
   const auto watch_from = [&, lookahead = simulation.lookahead()](Time now) {
-    if (waves) waves->tap().expect_changes(now - kRecorderLag, now + lookahead);
+    if (waves) waves->tap().expect_changes(now - lag, now + lookahead);
   };
   watch_from(Time{});
   simulation.run([&](Time now) {
     watch_from(now);
-    write_before(now - kRecorderLag);
+    write_before(now - lag);
     const std::optional<Simulation::Ending> ending = monitor(simulation, now);
     return twins.has_failed() ? Simulation::Ending::kRtlFailed : ending;
   });
