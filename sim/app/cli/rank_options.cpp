@@ -53,7 +53,8 @@ ExitStatus launch(u32 count, const RunArguments& arguments) {
   }
   throw std::runtime_error(
       status > kSignalled && status - kSignalled < NSIG
-          ? fmt::format("a rank was ended by a signal: {}", strsignal(status - kSignalled))
+          ? fmt::format("a rank or mpirun was ended by a signal: {}",
+                        strsignal(status - kSignalled))
           : fmt::format("mpirun, which starts the ranks, has exited with {}", status));
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -75,6 +76,17 @@ sigset_t awaited_signals() {
   return signals;
 }
 
+/// mpirun exits as soon as it has signalled its ranks, and cannot even do that if it is killed.
+/// Until a rank is gone it holds its files, and the first one the lock on the output folder.
+void end_processes_of(int session) {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto pid = static_cast<int>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
+    if (pid == 0 || getsid(pid) != session) continue;
+    kill(pid, SIGKILL);
+    reap_process(pid);
+  }
+}
+
 }  // namespace
 
 LaunchOutcome launch_ranks(u32 count, std::span<const std::string> arguments) {
@@ -91,9 +103,11 @@ LaunchOutcome launch_ranks(u32 count, std::span<const std::string> arguments) {
   const int signals = signalfd(-1, &awaited, SFD_CLOEXEC | SFD_NONBLOCK);
   std::array<int, 2> output{};
   if (signals < 0 || pipe2(output.data(), O_CLOEXEC) != 0) throw_file_error("start", QEDSIM_MPIRUN);
-  // In a process group of its own, mpirun does not see Ctrl-C.
+  // Ranks that outlive mpirun become children of this process, so that it can await them.
+  prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  // In a session of its own, mpirun does not see Ctrl-C.
   const auto prepare = [&] {
-    return setpgid(0, 0) == 0 && sigprocmask(SIG_UNBLOCK, &awaited, nullptr) == 0;
+    return setsid() >= 0 && sigprocmask(SIG_UNBLOCK, &awaited, nullptr) == 0;
   };
   const int mpirun = spawn_process({.program = QEDSIM_MPIRUN,
                                     .words = mpirun_command(count, arguments),
@@ -114,6 +128,7 @@ LaunchOutcome launch_ranks(u32 count, std::span<const std::string> arguments) {
     if (interrupted) kill(mpirun, kInterruptOfRanks);
   }
   const int status = reap_process(mpirun);
+  end_processes_of(mpirun);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status),
           interrupted.has_value()};
 }

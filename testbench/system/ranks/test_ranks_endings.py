@@ -80,12 +80,17 @@ def test_sigusr1_to_the_users_mpirun_stops_the_run(qedsim):
     assert (run.status, run.load["status"]) == (130, "interrupted")
 
 
-@pytest.mark.parametrize("rank", [0, 2])
-def test_a_rank_that_is_killed_ends_them_all(qedsim, rank):
+@pytest.mark.parametrize("victim", [0, 2, "mpirun"])
+def test_a_process_that_is_killed_ends_them_all(qedsim, monkeypatch, victim):
+    for name in "TMPDIR", "OMPI_MCA_btl_vader_backing_directory":
+        monkeypatch.setenv(name, str(qedsim.folder))  # A killed mpirun leaves its files there.
     with endless(qedsim) as (process, out):
-        os.kill(process_of_rank(qedsim, rank), signal.SIGKILL)
+        pids = {rank: process_of_rank(qedsim, rank) for rank in range(3)}
+        [pids["mpirun"]] = set(runs_in(qedsim.folder)) - {process.pid, *pids.values()}
+        os.kill(pids[victim], signal.SIGKILL)
         run = ended(process, out)
-    assert run.status == 3 and "a rank was ended by a signal: Killed" in run.stderr
+        assert [name for name, pid in pids.items() if Path(f"/proc/{pid}").exists()] == []
+    assert run.status == 3 and "a rank or mpirun was ended by a signal: Killed" in run.stderr
     assert not (out / "results.json").exists()
     # The next run knows that what is left in the folder is not the user's.
     assert qedsim("run", qedsim.write(SMALL), "--out", out).returncode == 0
