@@ -288,6 +288,7 @@ struct Nic::RoceBlocks final : Blocks {
 
     ll2.sender.out.connect(gather.raw, kShallow);
     gather.acks_sent.connect(responder.acks_sent, kShallow);
+    gather.resends_read.connect(requester.resends_read, kShallow);
     gather.loopback.connect(parser.loopback, 2);
     gather.out.connect(icrc.in, 2);
     icrc.out.connect(tx_mac.in, kShallow);

@@ -44,6 +44,8 @@ TEST(RareSeeds, EndWithNothingWrong) {
   for (const u64 seed : {4612U, 9487U, 9695U}) {
     EXPECT_THAT(run_trial(draw_trial(seed)).complaints, IsEmpty()) << seed;
   }
+  // An ACK comes while a resend waits for a slow PCIe link.
+  EXPECT_THAT(run_trial(draw_trial(169, Focus::kCollectives)).complaints, IsEmpty());
 }
 
 TEST(RandomDraws, ReachEveryNicParameterAtItsExtremes) {

@@ -55,8 +55,9 @@ void Gather::finish_reading(Lane& lane) {
                           [&](const platform::ControlReply& answer) { replies.push(answer); }},
                fence->answer);
   } else {
-    lane.ready_.push({std::move(std::get<PacketPtr>(entry.operation.what)), origin,
-                      failed_.find(origin) != nullptr});
+    auto& packet = std::get<PacketPtr>(entry.operation.what);
+    if (packet->is_unread_resend) resends_read.push(origin);
+    lane.ready_.push({std::move(packet), origin, failed_.find(origin) != nullptr});
   }
   lane.reading_.drop_front();
   ++lane.read_;

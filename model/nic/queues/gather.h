@@ -68,6 +68,8 @@ class Gather : public Block {
   Output<FrameTag> tags{this};  ///< `tx_mac` takes one on every cycle, so there is always credit.
   /// For the responder, one for each ACK that has left without a turn.
   Output<std::monostate> acks_sent{this};
+  /// For the requester, which takes one on every cycle: the payload of a resend has been read.
+  Output<Origin> resends_read{this};
   // On iWARP.
   Output<Ulpdu> ulpdus{this};
 

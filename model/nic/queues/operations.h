@@ -88,6 +88,7 @@ struct Packet final : Pooled<Packet> {
   /// What it holds of the scheduler's transmit window, unless it was sent without a turn.
   std::optional<u32> window_bytes;
   std::variant<ToPort, ToLoopback, ToStream> destination;
+  bool is_unread_resend = false;  ///< The requester must be told when the payload has been read.
   Segments segments;
 
   static void fields(auto& packet, auto&& field) {

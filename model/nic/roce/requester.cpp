@@ -16,6 +16,10 @@ void Requester::step(Cycle now) {
     const auto [icid, end, built] = departures.pop();
     on_chip_[hsi::qp_index_of(icid)].wait.on_departure(end, built, now);
   }
+  if (!resends_read.empty()) {
+    resends_read.pop();
+    unread_resends_.drop_front();
+  }
   run_pipeline(
       events_, [this](const auto& token) { return on(token); }, sq.wqes, sq.drains, timer_expiries,
       turns, sq.doorbells, packets);
@@ -51,10 +55,22 @@ QpTrail::Status Requester::status() const {
 
 Progress Requester::on(const Arrival& packet) {
   if (!std::exchange(has_accepted_packet_, true) && !accepts(packet)) return Progress::kDone;
+  awaits_resend_ = overtakes_resend({packet.headers.bth.psn});
+  if (awaits_resend_) return Progress::kBlocked;
   if (packet.headers.traits().message != wire::Message::kAck)
     return is_selective() ? take_selective_response(packet) : take_response(packet);
   take_ack(packet);
   return Progress::kDone;
+}
+
+/// A late answer may complete a request while it is being sent again. The host may reuse the buffer
+/// on seeing the CQE, so that answer has to wait until the resend's payload has been read.
+bool Requester::overtakes_resend(transport::Psn answered) const {
+  for (u32 i = 0; i < unread_resends_.size(); ++i) {
+    const UnreadResend& resend = unread_resends_[i];
+    if (resend.icid == icid() && !answered.precedes(resend.last_of_request)) return true;
+  }
+  return false;
 }
 
 void Requester::take_ack(const Arrival& packet) {

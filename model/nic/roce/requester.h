@@ -43,6 +43,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Input<Timers::Expiry> timer_expiries{this, "in_timer"};
   Output<DmaDrainRequest> drain_requests{this};
   Input<Departure> departures{this, "in_departure"};
+  Input<Origin> resends_read{this, "in_resend_read"};
 
  private:
   struct Context {
@@ -71,6 +72,12 @@ class Requester final : public RcEngine, SendQueue::Transport {
     u32 placed = 0;  ///< Selective repeat: how many of its responses have come.
   };
 
+  /// A resent packet whose payload `gather` has yet to read.
+  struct UnreadResend {
+    u16 icid;
+    transport::Psn last_of_request;
+  };
+
   /// The state of a QP that stays on chip. A departure updates it without taking the context.
   struct OnChip {
     transport::PeerWait wait;
@@ -85,6 +92,9 @@ class Requester final : public RcEngine, SendQueue::Transport {
   void open_context() override;
   void settle() override;
   bool own_outputs_ready() override { return marks.has_credit() && timer_settings.has_credit(); }
+  [[nodiscard]] WaitsFor handler_waits_for() const override {
+    return awaits_resend_ ? WaitsFor::kPayload : WaitsFor::kNothing;
+  }
   QpTrail::Status status() const override;
   OnChip& on_chip() { return on_chip_[hsi::qp_index_of(icid())]; }
 
@@ -96,6 +106,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Progress on(const Timers::Expiry& expiry);
   Progress on(const platform::control::Half& order);
 
+  [[nodiscard]] bool overtakes_resend(transport::Psn answered) const;
   void take_ack(const Arrival& packet);
   Progress take_response(const Arrival& packet);
   void place(const Arrival& packet, u32 index, transport::Reaction& reaction);
@@ -149,6 +160,8 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Context* qp_ = nullptr;
   std::vector<OnChip> on_chip_;       ///< By QP.
   bool has_accepted_packet_ = false;  ///< The current response is waiting for its key check.
+  Ring<UnreadResend> unread_resends_;
+  bool awaits_resend_ = false;
 
   Counters counters_{this};
   Traced<u32, 24> psn_{this, "psn", "The PSN of the last packet sent"};

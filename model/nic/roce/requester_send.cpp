@@ -82,6 +82,10 @@ void Requester::send_packet(wire::TransportHeaders& headers, const transport::Pa
   } else {
     keys.slice(offset, payload_bytes, packet->segments);
   }
+  if (plan.is_resend && has_payload && packet->segments.count != 0) {
+    packet->is_unread_resend = true;
+    unread_resends_.push({icid(), plan.psn + (qp_->shape.packets - 1 - plan.index)});
+  }
   if (plan.ack_request && loops_back()) {
     on_chip().wait.on_departure(plan.end, now(), now());
   } else if (plan.ack_request) {
