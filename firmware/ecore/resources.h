@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "firmware/ecore/doorbell_recovery.h"
 #include "firmware/ecore/id_pool.h"
@@ -42,7 +42,7 @@ class ContextPool {
   platform::Host host_;
   hsi::ContextTable table_;
   u32 first_line_;
-  std::map<u32, std::unique_ptr<platform::DmaMemory>> pages_;
+  std::unordered_map<u32, std::unique_ptr<platform::DmaMemory>> pages_;
 };
 
 /// The ILT has the lines of all connections, and then those of the TIDs.
@@ -81,7 +81,7 @@ struct Resources {
   std::set<u16> datagram_qps;
   std::array<std::unique_ptr<Ll2Connection>, hsi::kLl2Queues> ll2;
   /// Keyed by address, so the order of iteration differs between runs.
-  std::map<const ecore_rdma_qp*, std::unique_ptr<ecore_rdma_qp>> qps;
+  std::unordered_map<const ecore_rdma_qp*, std::unique_ptr<ecore_rdma_qp>> qps;
   std::unique_ptr<IwarpEndpoints> iwarp;  ///< Null on RoCE.
 };
 

@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "hal/base/random.h"
 #include "hal/hsi/cqe.h"
 #include "sim/checkers/nic_checker.h"
 
@@ -28,10 +27,11 @@ class CompletionChecker final : public NicChecker {
   using Label = std::tuple<u32, u64, bool>;
 
   static constexpr u32 kXrcDomains = hsi::kMaxCqs;
+  /// Handles mostly count up, and are used in that order, so this keeps neighbours together.
   struct LabelHash {
     std::size_t operator()(const Label& label) const {
       const auto& [cq, handle, is_send] = label;
-      return Random::mix(handle ^ (u64{cq} << 32)) + (is_send ? 1 : 0);
+      return 2 * (handle + (u64{cq} << 32)) + (is_send ? 1 : 0);
     }
   };
 

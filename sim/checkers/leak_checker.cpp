@@ -85,7 +85,7 @@ void LeakChecker::audit(ecore_hwfn* function, std::map<std::string_view, u32> re
       leaks.push_back(fmt::format("{} x {}", count - residents[kind], kind));
   };
   for (const auto& [kind, ids] : objects_) {
-    const std::set<u32>& excused = destroy_requested_[kind];
+    const Ids& excused = destroy_requested_[kind];
     const auto kept = [&](u32 id) { return !was_blocked || !excused.contains(id); };
     note(static_cast<u64>(std::ranges::count_if(ids, kept)), kind);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <unordered_set>
 
 #include "firmware/ecore/ecore_rdma_api.h"
 #include "sim/checkers/nic_checker.h"
@@ -28,10 +28,12 @@ class LeakChecker final : public NicChecker {
   void audit(ecore_hwfn* function, std::map<std::string_view, u32> residents = {});
 
  private:
+  using Ids = std::unordered_set<u32>;
+
   bool is_users_driver_;
-  std::map<std::string_view, std::set<u32>> objects_;  ///< Live ids, by kind of object.
+  std::map<std::string_view, Ids> objects_;  ///< Live ids, by kind of object.
   /// By kind, the ids whose latest ramrod was a destroy, even if the create is still pending.
-  std::map<std::string_view, std::set<u32>> destroy_requested_;
+  std::map<std::string_view, Ids> destroy_requested_;
   std::map<u16, Time> posted_at_;  ///< When each unanswered ramrod was posted, by its `echo` tag.
   /// True if the firmware refused a destroy, or answered so late that the driver may have timed
   /// out.

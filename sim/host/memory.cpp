@@ -42,7 +42,8 @@ class HostMemory::Allocation final : public platform::DmaMemory {
     if (!storage_ && foreign == nullptr) throw std::bad_alloc();
     data_ = storage_.get();
     memory.zones_[page_shift].resize(first_page_ + pages_, this);
-    memory.by_virtual_address_[virtual_address_] = this;
+    memory.by_virtual_address_.emplace_hint(memory.by_virtual_address_.end(), virtual_address_,
+                                            this);
     memory.next_virtual_address_ = virtual_address_ + (pages_ << page_shift);
   }
   /// Takes over the pages of `freed`. Pages that belong to another process are replaced by zeroed

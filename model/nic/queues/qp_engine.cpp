@@ -33,12 +33,12 @@ void QpEngine::release_context() {
 
 void QpEngine::handle_engine_order(const platform::control::Half& order) {
   platform::ControlOutput output{};
-  if (order.verb == Verb::kClearStatistics) traffic_.fill(totals_ = {});
+  if (order.verb == Verb::kClearStatistics) std::ranges::fill(traffic_, totals_ = {});
   // The firmware asks for each half and adds the answers, so an engine for both answers once.
   const bool answers = contexts_ == Contexts::kPerHalf || hsi::is_requester(order.icid);
   if (order.verb == Verb::kReadStatistics && answers) {
     output.statistics = totals_;
-    output.statistics += traffic_[order.data.statistics_queue];
+    output.statistics += traffic_of(order.data.statistics_queue);
   }
   reply(output);
 }

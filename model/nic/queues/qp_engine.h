@@ -148,7 +148,7 @@ class QpEngine : public Block, public Waiter {
 
   /// This engine's share of the statistics: of the whole function, and of the QP's queue.
   hsi::Statistics& totals() { return totals_; }
-  hsi::Statistics& traffic() { return traffic_[context().statistics_queue]; }
+  hsi::Statistics& traffic() { return traffic_of(context().statistics_queue); }
 
  private:
   friend class WorkQueue;
@@ -207,6 +207,11 @@ class QpEngine : public Block, public Waiter {
            own_outputs_ready();
   }
   void handle_engine_order(const platform::control::Half& order);
+  hsi::Statistics& traffic_of(u8 queue) {
+    if (queue >= traffic_.size()) [[unlikely]]
+      traffic_.resize(queue + 1U);
+    return traffic_[queue];
+  }
 
   ContextMemory& memory_;
   Contexts contexts_;
@@ -215,7 +220,7 @@ class QpEngine : public Block, public Waiter {
   ContextHeader header_when_taken_{};
   TurnReport report_;
   hsi::Statistics totals_{};
-  std::array<hsi::Statistics, hsi::kStatisticsQueues> traffic_{};
+  std::vector<hsi::Statistics> traffic_;  ///< By statistics queue, up to the last that is used.
 
   Counters engine_counters_{this};
   Traced<u16> icid_{this, "icid", "The icid of the event being handled, or of the last one"};

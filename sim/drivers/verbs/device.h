@@ -3,8 +3,9 @@
 // objects that were created from it.
 #pragma once
 
-#include <set>
 #include <stdexcept>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "firmware/ecore/extensions.h"
 #include "firmware/ecore/hwfn.h"
@@ -162,8 +163,8 @@ class Device : public Component {
   // Handles are never reused, so a late event or CQE for a destroyed object matches nothing.
   u64 last_handle_ = 0;
   std::map<u64, CompletionQueue*> cqs_;
-  std::map<u64, QueuePair*> qps_;
-  std::set<u32> known_qps_;
+  std::unordered_map<u64, QueuePair*> qps_;
+  std::unordered_set<u32> known_qps_;
   std::map<u64, SharedReceiveQueue*> srqs_;
   std::map<u32, DatagramQp*> datagram_qps_;
   std::map<u32, const MemoryRegion*> regions_;
