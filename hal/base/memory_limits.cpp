@@ -1,19 +1,15 @@
 #include "hal/base/memory_limits.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <new>
-#include <utility>
 
 #include "hal/base/file.h"
 #include "hal/base/text.h"
-#include "hal/base/units.h"
 
 namespace qedsim {
 namespace {
@@ -78,20 +74,6 @@ void exit_when_out_of_memory(int status) {
     write_all(STDERR_FILENO, message);
     _exit(exit_status);
   });
-}
-
-void prefer_huge_pages_for_heap() {
-  constexpr u64 kHugePage = 2_MiB;
-  constexpr u64 kGrowth = 16_MiB;
-  static auto* const kStart = static_cast<u8*>(sbrk(0));
-  static u8* known_end = kStart;
-  auto* const end = static_cast<u8*>(sbrk(0));
-  if (std::exchange(known_end, end) == end || end < kStart + kGrowth) return;
-  // A huge page is used only where the heap covers all of it before it is first touched.
-  mallopt(M_TOP_PAD, static_cast<int>(kGrowth));
-  const auto address = reinterpret_cast<std::uintptr_t>(kStart);
-  u8* const first = kStart + (round_up<u64>(address, kHugePage) - address);
-  madvise(first, static_cast<std::size_t>(end - first), MADV_HUGEPAGE);
 }
 
 }  // namespace qedsim

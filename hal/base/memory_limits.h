@@ -1,4 +1,4 @@
-// How much memory this process may use, and how it gets it.
+// How much memory this process may use.
 #pragma once
 
 #include <optional>
@@ -25,10 +25,5 @@ struct MemoryLimits {
 /// `std::bad_alloc` would not work: destructors allocate, and SystemC turns the exceptions that it
 /// catches into reports.
 void exit_when_out_of_memory(int status);
-
-/// Once the heap is large, this asks Linux to back it with huge pages. A large fabric spends a
-/// tenth of its time on page faults and misses in the TLB without them. Call it wherever the heap
-/// may grow much; it costs next to nothing if the heap has not.
-void prefer_huge_pages_for_heap();
 
 }  // namespace qedsim

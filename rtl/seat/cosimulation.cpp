@@ -204,23 +204,20 @@ void Cosimulation::open_files(const std::filesystem::path& folder) {
   }
 }
 
-bool Cosimulation::has_failed() const {
-  return std::ranges::any_of(places_,
-                             [](const Place& p) { return p.seat->failure().has_value(); }) ||
-         std::ranges::any_of(designs_,
-                             [](const DesignPlace& p) { return p.bench->failure().has_value(); });
-}
-
-Time Cosimulation::finish(Time end) {
+Time Cosimulation::first_failure() const {
   Time earliest = kForever;
   for (const Place& place : places_) {
-    place.seat->finish(end);
     if (const auto& failure = place.seat->failure()) earliest = std::min(earliest, failure->time);
   }
   for (const DesignPlace& design : designs_) {
     if (const auto& failure = design.bench->failure()) earliest = std::min(earliest, failure->time);
   }
   return earliest;
+}
+
+Time Cosimulation::finish(Time end) {
+  for (const Place& place : places_) place.seat->finish(end);
+  return first_failure();
 }
 
 std::string Cosimulation::report_failure(Time time) const {

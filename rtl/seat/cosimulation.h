@@ -69,9 +69,11 @@ class Cosimulation {
   [[nodiscard]] std::map<std::string, std::string> views() const;
   void open_files(const std::filesystem::path& folder);
 
-  [[nodiscard]] bool has_failed() const;
+  /// Its time, or `kForever`.
+  [[nodiscard]] Time first_failure() const;
+  [[nodiscard]] bool has_failed() const { return first_failure() != kForever; }
   /// Call this when the run ends. `end` is the time, or `kForever` if no events were left. Closes
-  /// the files, and returns the time of the first failure, or `kForever`.
+  /// the files, and returns `first_failure`.
   Time finish(Time end);
   /// Describes the failure at that time. With lockstep, it writes the cycles that led to it.
   [[nodiscard]] std::string report_failure(Time time) const;

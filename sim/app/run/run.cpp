@@ -166,12 +166,12 @@ Json run_scenario(
     if (waves) waves->tap().expect_changes(now - lag, now + lookahead);
   };
   watch_from(Time{});
-  simulation.run([&](Time now) {
+  const auto watch = [&](Time now) {
     watch_from(now);
     write_before(now - lag);
-    const std::optional<Simulation::Ending> ending = monitor(simulation, now);
-    return twins.has_failed() ? Simulation::Ending::kRtlFailed : ending;
-  });
+    return monitor(simulation, now);
+  };
+  simulation.run(watch, [&] { return twins.first_failure(); });
   write_before(kForever);
   recordings->close();
   if (waves) waves->close();

@@ -1,7 +1,7 @@
 #include "sim/app/run/simulation.h"
 
-#include "hal/base/memory_limits.h"
 #include "sim/app/run/placement.h"
+#include "sim/host/huge_pages.h"
 #include "sim/live_peer/live_port.h"
 #include "sim/ranks/gather.h"
 #include "sim/rtl_peer/design_spec.h"
@@ -16,6 +16,8 @@ constexpr Time kLivePeerDrainTime = 1ms;
 /// A run in which a peer has broken a rule has failed. It goes on for this long, so that captures
 /// show what follows, but does not wait for timeouts and retries.
 constexpr Time kTimeAfterViolation = 1ms;
+
+constexpr Time kLongestSlice = 50us;
 
 /// Small stacks are safe only for the built-in kinds of workload. A user's driver or workload may
 /// put anything on its stack.
@@ -119,7 +121,7 @@ void Simulation::connect_live_peers(const TimedPort::Watch& watch) {
   }
 }
 
-void Simulation::run(const Monitor& monitor) {
+void Simulation::run(const Monitor& monitor, const RtlWatch& rtl) {
   stop_at(*scenario_.stop);
   windows_.start();
   while (systemc_now() < end_time_) {
@@ -132,7 +134,7 @@ void Simulation::run(const Monitor& monitor) {
     windows_.advance(now + pacer_.wait(step), end_time_);
     pacer_.exchange();
     judge_peers();
-    consult(monitor);
+    consult(monitor, rtl ? rtl() : kForever);
     prefer_huge_pages_for_heap();
   }
   // The verdict must not depend on where the slices end.
@@ -150,13 +152,12 @@ void Simulation::run(const Monitor& monitor) {
 /// shrinks as the fabric grows, so that Ctrl-C is answered equally fast at any size.
 Time Simulation::slice() const {
   const Time slice = Time{400us} * ranks().count() / scenario_.layout.nodes();
-  return std::clamp<Time>(slice, 100ns, 50us);
+  return std::clamp<Time>(slice, 100ns, kLongestSlice);
 }
 
 bool Simulation::has_stalled() const {
-  if (ending_ == Ending::kFinished || pacer_.has_peer() || windows_.next_work() != kForever) {
-    return false;
-  }
+  if (ending_ == Ending::kFinished || ending_ == Ending::kRtlFailed) return false;
+  if (pacer_.has_peer() || windows_.next_work() != kForever) return false;
   const auto has_work = [](const auto& entry) { return entry.second->has_work_beyond_stop(); };
   return !ranks().any(std::ranges::any_of(domains_, has_work));
 }
@@ -166,13 +167,21 @@ void Simulation::end_as_stalled() {
   end_time_ = greatest(ranks(), cpu_.last_activity());
 }
 
-void Simulation::consult(const Monitor& monitor) {
+void Simulation::consult(const Monitor& monitor, Time rtl_failure) {
   std::optional<Ending> ending = monitor ? monitor(systemc_now()) : std::nullopt;
+  if (rtl_failure != kForever) ending = Ending::kRtlFailed;
   if (!ending && !peer_failures().empty()) ending = Ending::kPeerFailed;
   ending = greatest(ranks(), ending);
   if (!ending || ending_ == Ending::kFinished) return;
   ending_ = *ending;
-  end_time_ = systemc_now();
+  if (ending_ != Ending::kRtlFailed) {
+    end_time_ = systemc_now();
+    return;
+  }
+  // On any number of ranks, this call comes within a slice and a window of the failure, and no
+  // domain is more than a delay further on. So the run can always end at the same instant.
+  const Time failed_at = std::ranges::min(share(ranks(), rtl_failure));
+  stop_at(std::min(end_time_, failed_at + kLongestSlice + 2 * longest_delay_));
 }
 
 void Simulation::judge_peers() {

@@ -41,6 +41,8 @@ class Simulation {
   /// Called periodically with SystemC's time. It ends the run, on all ranks, by returning an
   /// Ending.
   using Monitor = std::function<std::optional<Ending>(Time)>;
+  /// Gives the time of the first failure of this rank's RTL, or `kForever`.
+  using RtlWatch = std::function<Time()>;
 
   /// Touches no file. Sink files are created in `output_folder` during `run`.
   Simulation(const Scenario& scenario, std::filesystem::path output_folder,
@@ -51,7 +53,7 @@ class Simulation {
 
   /// Must come before `run` if there are live or timed peers. Throws an InputError.
   void connect_live_peers(const TimedPort::Watch& watch);
-  void run(const Monitor& monitor = {});
+  void run(const Monitor& monitor = {}, const RtlWatch& rtl = {});
   /// How far beyond the time of one call of the monitor any event can be simulated before the next
   /// call.
   [[nodiscard]] Time lookahead() const;
@@ -88,7 +90,7 @@ class Simulation {
   [[nodiscard]] Time slice() const;
   [[nodiscard]] bool has_stalled() const;
   void end_as_stalled();
-  void consult(const Monitor& monitor);
+  void consult(const Monitor& monitor, Time rtl_failure);
   void judge_peers();
   void finish();
   void stop_at(Time end);

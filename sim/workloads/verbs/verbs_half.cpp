@@ -1,6 +1,6 @@
 #include "sim/workloads/verbs/verbs_half.h"
 
-#include "sim/workloads/huge_pages.h"
+#include "sim/host/huge_pages.h"
 
 namespace qedsim::sim {
 namespace {

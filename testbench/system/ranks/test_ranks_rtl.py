@@ -4,7 +4,7 @@ import re
 
 import pytest
 from conftest import ROOT, pair
-from rank_helpers import assert_ranks_agree, assert_split, counts, record
+from rank_helpers import assert_ranks_agree, assert_same_files, assert_split, counts, record
 from twins import BLOCKS, busy, export
 
 PIPE = {"files": [str(ROOT / "docs/examples/cable/pipe.sv")], "rx": "s_axis_", "tx": "m_axis_",
@@ -46,13 +46,13 @@ def test_a_twins_inner_signals_and_its_view(qedsim, hosts):
 def test_a_faulty_twin_on_the_last_rank_fails_the_run(qedsim):
     source = export(qedsim, "qp_context", ("qp_context", "waiting && !filling", "waiting"))
     scenario = busy(rtl={"qp_context": {"files": [str(source)], "hosts": ["b"]}})
-    alone, split = (qedsim.run(scenario, "--lockstep", "--ranks", count, status=1)
+    alone, split = (qedsim.run(scenario, "--lockstep", "--pcap", "--ranks", count, status=1)
                     for count in (1, 2))
     assert_split(split, 2)
+    assert_same_files(split, alone)
     failure = split.results["failures"][0]
-    assert failure == alone.results["failures"][0] and failure.startswith("b.nic0.qp_context, ")
+    assert failure.startswith("b.nic0.qp_context, ")
     assert split.stderr.count(failure.splitlines()[0]) == 1
-    assert split.outputs()["lockstep.vcd"] == alone.outputs()["lockstep.vcd"]
     assert "lockstep.vcd" in record(split)["files"]
 
 
