@@ -44,8 +44,11 @@ TEST(RareSeeds, EndWithNothingWrong) {
   for (const u64 seed : {4612U, 9487U, 9695U}) {
     EXPECT_THAT(run_trial(draw_trial(seed)).complaints, IsEmpty()) << seed;
   }
-  // An ACK comes while a resend waits for a slow PCIe link.
-  EXPECT_THAT(run_trial(draw_trial(169, Focus::kCollectives)).complaints, IsEmpty());
+  // In the first, an ACK comes while a resend waits for a slow PCIe link. In the second, a
+  // requester's QP number is used again, towards another QP.
+  for (const u64 seed : {169U, 3646U}) {
+    EXPECT_THAT(run_trial(draw_trial(seed, Focus::kCollectives)).complaints, IsEmpty()) << seed;
+  }
 }
 
 TEST(RandomDraws, ReachEveryNicParameterAtItsExtremes) {

@@ -110,7 +110,8 @@ void HostPair::on_request(const Packet& request, Findings& found) {
 
 void HostPair::on_answer(const Packet& answer, Findings& found) {
   const auto known = by_requester_.find(answer.headers.bth.destination_qp);
-  Tracked* tracked = known != by_requester_.end() ? known->second : pair(answer);
+  const bool is_paired = known != by_requester_.end() && !is_from_other_qp(*known->second, answer);
+  Tracked* tracked = is_paired ? known->second : pair(answer);
   if (tracked == nullptr) {
     check_stray(answer, found);
     strays_[answer.headers.bth.destination_qp] = answer.headers.bth.psn;
@@ -119,6 +120,12 @@ void HostPair::on_answer(const Packet& answer, Findings& found) {
   }
   Findings& findings = tracked->judge.is_announced() ? found : tracked->held;
   ++(tracked->judge.on_answer(answer, findings) ? tracked->answers : unpaired_answers_);
+}
+
+/// Whether the ports show that the requester's QP number has gone to a connection with another QP.
+bool HostPair::is_from_other_qp(const Tracked& tracked, const Packet& answer) {
+  return is_port_of(tracked.answer_port, tracked.responder_qp) &&
+         answer.source_port != tracked.answer_port;
 }
 
 /// Says how well the UDP source ports of a flow and of an answer suit each other. It is negative if

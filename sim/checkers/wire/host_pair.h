@@ -55,6 +55,7 @@ class HostPair {
   [[nodiscard]] bool has_rival_answers(const Tracked& tracked) const;
   void check_stray(const Packet& answer, Findings& found);
   void check_misdirected(const Tracked& tracked, Findings& found) const;
+  static bool is_from_other_qp(const Tracked& tracked, const Packet& answer);
   static int affinity(const Tracked& tracked, u32 requester_qp, std::optional<u16> answer_port);
 
   const Port* requester_port_;

@@ -142,7 +142,9 @@ void ResponderRules::check_nak(const Answer& answer, Violations& found) {
     return;
   }
   if (answer.kind != Kind::kSequenceNak) return;
-  if ((is_at_port || flow_.is_whole) && flow_.log.after(answer.psn) == nullptr) {
+  // The capture may lack the cause if that was a late packet of the QP's connection before.
+  const bool would_show_cause = is_at_port || (flow_.is_whole && !flow_.is_qp_reused);
+  if (would_show_cause && flow_.log.after(answer.psn) == nullptr) {
     found.push_back(violation(stamp, Rule::kNakCause,
                               "the sequence NAK has PSN {}, but no later PSN has arrived",
                               on_wire(answer.psn)));
@@ -233,7 +235,10 @@ void ResponderRules::check_msn(const Answer& answer, Violations& found) {
   constexpr i64 kUnbounded = i64{1} << 40;
   const Offset own{has_all_arrivals ? value - arrived : -kUnbounded, value - fewest,
                    log.counted_from()};
-  if (!offset_ && is_ack && own.most == 0 && fewest != 0 && log.counted_from() == log.first()) {
+  // An MSN that counts just the messages in the log shows that none came before them. With
+  // selective repeat these may be repairs, and later ones may have passed before the capture.
+  if (!offset_ && is_ack && own.most == 0 && fewest != 0 && log.counted_from() == log.first() &&
+      !answer.packet.headers.bth.is_selective()) {
     flow_.is_whole = true;
   }
   const Offset known = offset_.value_or(own);
