@@ -55,7 +55,7 @@ QpTrail::Status Requester::status() const {
 
 Progress Requester::on(const Arrival& packet) {
   if (!std::exchange(has_accepted_packet_, true) && !accepts(packet)) return Progress::kDone;
-  awaits_resend_ = overtakes_resend({packet.headers.bth.psn});
+  awaits_resend_ = overtakes_resend(packet.headers);
   if (awaits_resend_) return Progress::kBlocked;
   if (packet.headers.traits().message != wire::Message::kAck)
     return is_selective() ? take_selective_response(packet) : take_response(packet);
@@ -65,10 +65,13 @@ Progress Requester::on(const Arrival& packet) {
 
 /// A late answer may complete a request while it is being sent again. The host may reuse the buffer
 /// on seeing the CQE, so that answer has to wait until the resend's payload has been read.
-bool Requester::overtakes_resend(transport::Psn answered) const {
+bool Requester::overtakes_resend(const wire::TransportHeaders& answer) const {
+  if (unread_resends_.empty()) return false;
+  const bool is_nak = answer.traits().has_aeth() && answer.aeth.kind != wire::AckKind::kAck;
+  const transport::Psn unanswered = transport::Psn{answer.bth.psn} + (is_nak ? 0U : 1U);
   for (u32 i = 0; i < unread_resends_.size(); ++i) {
     const UnreadResend& resend = unread_resends_[i];
-    if (resend.icid == icid() && !answered.precedes(resend.last_of_request)) return true;
+    if (resend.icid == icid() && resend.last_of_request.precedes(unanswered)) return true;
   }
   return false;
 }

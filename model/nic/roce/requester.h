@@ -106,7 +106,7 @@ class Requester final : public RcEngine, SendQueue::Transport {
   Progress on(const Timers::Expiry& expiry);
   Progress on(const platform::control::Half& order);
 
-  [[nodiscard]] bool overtakes_resend(transport::Psn answered) const;
+  [[nodiscard]] bool overtakes_resend(const wire::TransportHeaders& answer) const;
   void take_ack(const Arrival& packet);
   Progress take_response(const Arrival& packet);
   void place(const Arrival& packet, u32 index, transport::Reaction& reaction);
