@@ -204,33 +204,33 @@ void Cosimulation::open_files(const std::filesystem::path& folder) {
   }
 }
 
-Time Cosimulation::first_failure() const {
-  Time earliest = kForever;
+Culprit Cosimulation::first_failure() const {
+  Culprit first;
   for (const Place& place : places_) {
-    if (const auto& failure = place.seat->failure()) earliest = std::min(earliest, failure->time);
+    if (const auto& failure = place.seat->failure())
+      first = std::min(first, {failure->time, place.seat->path()});
   }
   for (const DesignPlace& design : designs_) {
-    if (const auto& failure = design.bench->failure()) earliest = std::min(earliest, failure->time);
+    if (const auto& failure = design.bench->failure())
+      first = std::min(first, {failure->time, design.name});
   }
-  return earliest;
+  return first;
 }
 
-Time Cosimulation::finish(Time end) {
+void Cosimulation::finish(Time end) {
   for (const Place& place : places_) place.seat->finish(end);
-  return first_failure();
 }
 
-std::string Cosimulation::report_failure(Time time) const {
-  const auto is_it = [time](const auto& failure) { return failure && failure->time == time; };
+std::string Cosimulation::report_failure() const {
+  const std::string name = first_failure().name;
   const auto place =
-      std::ranges::find_if(places_, [&](const Place& one) { return is_it(one.seat->failure()); });
+      std::ranges::find(places_, name, [](const Place& one) { return one.seat->path(); });
   if (place == places_.end()) {
-    const DesignPlace& design = *std::ranges::find_if(
-        designs_, [&](const DesignPlace& one) { return is_it(one.bench->failure()); });
+    const DesignPlace& design = *std::ranges::find(designs_, name, &DesignPlace::name);
     return fmt::format("{}, {}", design.name, design.bench->failure()->what);
   }
   const Seat& seat = *place->seat;
-  const auto& [cycle, failed_at, cause] = *seat.failure();
+  const auto& [cycle, time, cause] = *seat.failure();
   std::string text =
       fmt::format("{}, cycle {} ({:.3f} ns): {}", seat.path(), cycle, to_nanoseconds(time), cause);
   if (!seat.lockstep) return text;

@@ -42,6 +42,16 @@ struct Activity {
   void serialize(auto& archive) { archive(cycles, port_transfers, skipped_cycles, held_beats); }
 };
 
+/// Which RTL has failed when. Of two at one instant the name decides, since that is the same on any
+/// number of ranks.
+struct Culprit {
+  Time time = kForever;
+  std::string name;  ///< The path of a seat, or the name of a design.
+
+  auto operator<=>(const Culprit&) const = default;
+  void serialize(auto& archive) { archive(time, name); }
+};
+
 /// Returns what must be built for `choice` on a NIC with these parameters.
 Recipe recipe_for(const TwinChoice& choice, const nic::NicParams& params, bool waves = false);
 
@@ -69,14 +79,14 @@ class Cosimulation {
   [[nodiscard]] std::map<std::string, std::string> views() const;
   void open_files(const std::filesystem::path& folder);
 
-  /// Its time, or `kForever`.
-  [[nodiscard]] Time first_failure() const;
-  [[nodiscard]] bool has_failed() const { return first_failure() != kForever; }
+  /// Its time is `kForever` if nothing has failed.
+  [[nodiscard]] Culprit first_failure() const;
+  [[nodiscard]] bool has_failed() const { return first_failure().time != kForever; }
   /// Call this when the run ends. `end` is the time, or `kForever` if no events were left. Closes
-  /// the files, and returns `first_failure`.
-  Time finish(Time end);
-  /// Describes the failure at that time. With lockstep, it writes the cycles that led to it.
-  [[nodiscard]] std::string report_failure(Time time) const;
+  /// the files, and may find a further failure.
+  void finish(Time end);
+  /// Describes the first failure. With lockstep, it writes the cycles that led to it.
+  [[nodiscard]] std::string report_failure() const;
   /// Runs the twins' `final` blocks; call it after `finish`. Returns the first such failure of each
   /// block, and a failure for each user-supplied block that has made no transfer in `done`, the
   /// activity of the whole run. A failure that `is_cut_short` explains is left out.

@@ -36,12 +36,11 @@ std::vector<std::string> stop_twins(rtl::Cosimulation& twins, const Simulation& 
   const bool is_stalled = simulation.ending() == Simulation::Ending::kStalled;
   const Time end = is_stalled ? kForever : simulation.end_time();
   // A seat that has failed starves the others, which must not be blamed for what they then lack.
-  const Time own = twins.finish(ranks.any(twins.has_failed()) ? Time{} : end);
-  const std::vector<Time> times = share(ranks, own);
+  twins.finish(ranks.any(twins.has_failed()) ? Time{} : end);
+  const rtl::Culprit first = std::ranges::min(share(ranks, twins.first_failure()));
   std::vector<std::string> failure;
-  if (own != kForever && std::ranges::min_element(times) - times.begin() == ranks.own()) {
-    failure.push_back(twins.report_failure(own));
-  }
+  if (twins.has_failed() && twins.first_failure() == first)
+    failure.push_back(twins.report_failure());
   gather(ranks, failure);
   return failure;
 }

@@ -171,7 +171,7 @@ Json run_scenario(
     write_before(now - lag);
     return monitor(simulation, now);
   };
-  simulation.run(watch, [&] { return twins.first_failure(); });
+  simulation.run(watch, [&] { return twins.first_failure().time; });
   write_before(kForever);
   recordings->close();
   if (waves) waves->close();

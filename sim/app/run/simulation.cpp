@@ -169,19 +169,21 @@ void Simulation::end_as_stalled() {
 
 void Simulation::consult(const Monitor& monitor, Time rtl_failure) {
   std::optional<Ending> ending = monitor ? monitor(systemc_now()) : std::nullopt;
-  if (rtl_failure != kForever) ending = Ending::kRtlFailed;
   if (!ending && !peer_failures().empty()) ending = Ending::kPeerFailed;
-  ending = greatest(ranks(), ending);
-  if (!ending || ending_ == Ending::kFinished) return;
-  ending_ = *ending;
-  if (ending_ != Ending::kRtlFailed) {
-    end_time_ = systemc_now();
-    return;
+  for (const auto& [asked, failed_at] : share(ranks(), std::pair(ending, rtl_failure))) {
+    ending = std::max(ending, asked);
+    rtl_failure = std::min(rtl_failure, failed_at);
   }
-  // On any number of ranks, this call comes within a slice and a window of the failure, and no
-  // domain is more than a delay further on. So the run can always end at the same instant.
-  const Time failed_at = std::ranges::min(share(ranks(), rtl_failure));
-  stop_at(std::min(end_time_, failed_at + kLongestSlice + 2 * longest_delay_));
+  if (ending_ == Ending::kFinished) return;
+  if (rtl_failure != kForever) {
+    ending_ = Ending::kRtlFailed;
+    // On any number of ranks, this call comes within a slice and a window of the failure, and no
+    // domain is more than a delay further on. So the run can always end at the same instant.
+    stop_at(std::min(end_time_, rtl_failure + kLongestSlice + 2 * longest_delay_));
+  } else if (ending) {
+    ending_ = *ending;
+  }
+  if (ending) end_time_ = systemc_now();
 }
 
 void Simulation::judge_peers() {

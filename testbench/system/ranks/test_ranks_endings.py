@@ -45,8 +45,8 @@ def ended(process, out):
 def assert_complete_until_its_end(qedsim, run, ending):
     """Each rank's capture has all that one process captures until that time."""
     assert run.load["status"] == ending
-    stopped = qedsim.run(ENDLESS, "--pcap", "--set", f"stop={run.results['sim_time_ns']}ns",
-                         status=1)
+    end = run.results["sim_time_ns"] - 1  # It has been rounded, perhaps up.
+    stopped = qedsim.run(ENDLESS, "--pcap", "--set", f"stop={end}ns", status=1)
     for name in "a.nic0.pcap", "b.nic0.pcap":
         assert (run.folder / name).read_bytes().startswith((stopped.folder / name).read_bytes())
 

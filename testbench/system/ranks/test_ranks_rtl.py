@@ -1,15 +1,24 @@
 """RTL on any rank. The twins and designs are those that the tests in rtl/ build."""
 
 import re
+from pathlib import Path
 
 import pytest
 from conftest import ROOT, pair
+from fabric_helpers import verbs
 from rank_helpers import assert_ranks_agree, assert_same_files, assert_split, counts, record
 from twins import BLOCKS, busy, export
 
 PIPE = {"files": [str(ROOT / "docs/examples/cable/pipe.sv")], "rx": "s_axis_", "tx": "m_axis_",
         "parameters": {"Stages": 1, "Width": 512}, "clocks": {"clk": "250MHz"},
         "resets": {"rst": "high"}}
+STOP = """
+  int unsigned cycles = 0;
+  always @(posedge clk) begin
+    cycles <= cycles + 1;
+    if (cycles == 100) $stop;
+  end
+"""
 SMALL = pair(size=9000, count=3, qps=2, completion="interrupt")
 
 
@@ -65,6 +74,38 @@ def test_a_design_in_a_cable(qedsim, link, direction):
                     size=9000, count=3, ack_timeout="1ms")
     run = assert_rtl_agrees(qedsim, scenario, "--pcap", "--series", "1us", ranks=counts(3))
     assert record(run)["rtl"]["block"]["transfers"] > 0
+
+
+def with_stopping_designs(qedsim, links):
+    """In each of these cables, a design that calls $stop in its 100th cycle."""
+    source = Path(PIPE["files"][0]).read_text().replace("endmodule", STOP + "endmodule")
+    design = {**PIPE, "files": [qedsim.write(source, "stopping.sv").name]}
+    inline = [{"name": name, "link": link, "direction": "tx", "rtl": design}
+              for name, link in links.items()]
+    return pair(top={"fabric": {"inline": inline}}, size=9000, count=3)
+
+
+def test_of_designs_that_fail_at_one_instant_the_same_is_blamed(qedsim):
+    scenario = with_stopping_designs(qedsim, {"first": "b", "second": "a"})
+    alone, split = (qedsim.run(scenario, "--pcap", "--ranks", count, status=1) for count in (1, 3))
+    assert_split(split, 3)
+    assert_same_files(split, alone)
+    assert split.results["failures"][0].startswith("first, ")
+    # 400 ns for the cycles, 50 us, and twice a cable's delay.
+    assert split.results["sim_time_ns"] == pytest.approx(400 + 50_000 + 2 * 1000, abs=100)
+
+
+def test_the_wall_limit_holds_after_a_design_has_failed(qedsim):
+    """The long cable puts the run's end two seconds after the failure, and c keeps it busy."""
+    scenario = with_stopping_designs(qedsim, {"block": "a"})
+    scenario["hosts"] += [{"name": "c"}, {"name": "far"}]
+    scenario["fabric"]["links"] = [*([host, "hub"] for host in "abc"),
+                                   {"ends": ["far", "hub"], "delay": "1s"}]
+    scenario["workloads"].append(verbs("busy", "b", "c", size="64KiB", count=10**9))
+    qedsim.run(scenario, "--set", "stop=1us", status=1)  # This builds the design.
+    run = qedsim.run(scenario, "--wall-limit", "1s", status=1)
+    assert run.results["failures"][0].startswith("block, ")
+    assert run.results["sim_time_ns"] < 1e9 and run.load["status"] == "rtl_failed"
 
 
 def test_a_host_that_is_a_design_keeps_the_run_on_one_rank(qedsim):
