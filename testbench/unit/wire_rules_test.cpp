@@ -258,6 +258,7 @@ std::vector<Script> capture_scripts() {
     {"NakForALatePacketOfTheConnectionBefore", kAnywhere, {send(0x400000), send(0), ack(0, 1), nak(1, 1)}},
     {"NakWithNoCauseInAWholeCapture", kAnywhere, {send(0), ack(0, 1), nak(1, 1)}, "3 nak_cause"},
     {"SelectiveCaptureStartsAtARepairOfTheFirstMessage", kAnywhere, {send(0).placed(0), ack(0, 1).placed(0), ack(2, 1).placed(0)}},
+    {"RepairWhoseRequestWasMissed", kAfterSetup, {ask(0, 768).placed(0), reply(kWhole, 1, 256).placed(0).with([](Step& s) { s.headers.bth.repair = true; })}},
     {"QpNumberReusedWithNoAnswersSeen", kAnywhere, {send(0), send(1), send(0), send(1).altered(), ask(0, 4)}},
     {"ResendDiffersWithNoAnswersSeen", kAnywhere, {send(0), send(1), send(1).altered()}, "3 resend_differs"},
     {"ReadOverlapsLaterRequest", kAfterSetup, {send(1), ask(0, 600)}, "2 resend_differs"},

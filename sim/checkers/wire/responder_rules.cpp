@@ -195,10 +195,11 @@ void ResponderRules::check_read_response(const Answer& answer, const RequestLog:
   const i64 mtu = flow_.log.mtu().value_or(kGreatestMtu);
   // A READ that starts before the count may itself be the rest of an earlier one.
   const bool is_original = start > flow_.log.counted_from() || flow_.is_whole;
+  // The log may lack the request for a repair, but its responses say what they are.
+  const bool may_be_part = request.is_reissued || answer.packet.headers.bth.repair;
   const bool is_wrong_start =
-      is_original && (index == 0 ? !traits.first : traits.first && !request.is_reissued);
-  const bool is_wrong_end =
-      index + 1 == packets ? !traits.last : traits.last && !request.is_reissued;
+      is_original && (index == 0 ? !traits.first : traits.first && !may_be_part);
+  const bool is_wrong_end = index + 1 == packets ? !traits.last : traits.last && !may_be_part;
   const i64 bytes = std::min(mtu, request.reth.length - index * mtu);
   if (answer.packet.payload_bytes() != bytes) {
     found.push_back(
