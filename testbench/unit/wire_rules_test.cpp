@@ -256,6 +256,7 @@ std::vector<Script> capture_scripts() {
     {"NakDuplicatedOnTheWay", kAfterSetup, {send(1), nak(0, 0), nak(0, 0)}},
     {"QpNumberReused", kAnywhere, {send(0), ack(0, 1), ask(0, 4), reply(kWhole, 0, 4), send(0x400000)}},
     {"NakForALatePacketOfTheConnectionBefore", kAnywhere, {send(0x400000), send(0), ack(0, 1), nak(1, 1)}},
+    {"NakWhoseCauseALossyCaptureHasMissed", kAfterSetup, {send(0), send(2), ack(2, 3), nak(3, 3)}},
     {"NakWithNoCauseInAWholeCapture", kAnywhere, {send(0), ack(0, 1), nak(1, 1)}, "3 nak_cause"},
     {"SelectiveCaptureStartsAtARepairOfTheFirstMessage", kAnywhere, {send(0).placed(0), ack(0, 1).placed(0), ack(2, 1).placed(0)}},
     {"RepairWhoseRequestWasMissed", kAfterSetup, {ask(0, 768).placed(0), reply(kWhole, 1, 256).placed(0).with([](Step& s) { s.headers.bth.repair = true; })}},

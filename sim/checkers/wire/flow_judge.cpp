@@ -97,6 +97,11 @@ bool FlowJudge::on_answer(const Packet& packet, Findings& found) {
   return true;
 }
 
+void FlowJudge::finish(Findings& found, Findings& of_answers) {
+  flow_.log.skip_to(flow_.log.end(), found.of_requester);
+  responder_.finish(of_answers.of_responder);
+}
+
 void FlowJudge::check_overdue(i64 nanoseconds, bool has_capture_ended, Findings& found) {
   if (flow_.requester_port != nullptr && (has_capture_ended || !flow_.requester_port->is_live)) {
     recovery_.check_overdue(nanoseconds, has_capture_ended, found.of_requester);

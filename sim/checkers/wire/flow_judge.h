@@ -25,7 +25,8 @@ class FlowJudge {
   bool on_answer(const Packet& packet, Findings& found);
   /// Reports what the host at the port has owed since before `nanoseconds`.
   void check_overdue(i64 nanoseconds, bool has_capture_ended, Findings& found);
-  void finish(Findings& found) { flow_.log.skip_to(flow_.log.end(), found.of_requester); }
+  /// What rests on the answers goes to `of_answers`.
+  void finish(Findings& found, Findings& of_answers);
   void end() { flow_.has_ended = true; }
 
   [[nodiscard]] const Flow& flow() const { return flow_; }

@@ -48,7 +48,7 @@ HostPair::Tracked& HostPair::open(u32 responder_qp, Flow flow, bool is_announced
 }
 
 void HostPair::close(Tracked& tracked, Findings& found) {
-  tracked.judge.finish(found);
+  tracked.judge.finish(found, tracked.judge.is_announced() ? found : tracked.held);
   missing_psns_ += tracked.judge.flow().log.skipped();
   const bool has_held = !tracked.held.of_requester.empty() || !tracked.held.of_responder.empty();
   if ((has_held || !tracked.judge.is_announced()) &&

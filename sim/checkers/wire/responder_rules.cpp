@@ -57,6 +57,11 @@ void ResponderRules::check_unanswered(i64 nanoseconds, Violations& found) {
   owed_.reset();
 }
 
+/// A capture that has missed other requests may have missed the one that caused a NAK.
+void ResponderRules::finish(Violations& found) const {
+  if (flow_.log.skipped() == 0) std::ranges::copy(causeless_naks_, std::back_inserter(found));
+}
+
 bool ResponderRules::on_answer(const Answer& answer, Violations& found) {
   if (answer.kind == Kind::kResponse) flow_.log.learn_mtu(answer.packet, found);
   settle(answer);
@@ -145,9 +150,10 @@ void ResponderRules::check_nak(const Answer& answer, Violations& found) {
   // The capture may lack the cause if that was a late packet of the QP's connection before.
   const bool would_show_cause = is_at_port || (flow_.is_whole && !flow_.is_qp_reused);
   if (would_show_cause && flow_.log.after(answer.psn) == nullptr) {
-    found.push_back(violation(stamp, Rule::kNakCause,
-                              "the sequence NAK has PSN {}, but no later PSN has arrived",
-                              on_wire(answer.psn)));
+    Violations& findings = is_at_port ? found : causeless_naks_;
+    findings.push_back(violation(stamp, Rule::kNakCause,
+                                 "the sequence NAK has PSN {}, but no later PSN has arrived",
+                                 on_wire(answer.psn)));
     return;
   }
   if (naks_ == 0 || nak_psn_ != answer.psn) {

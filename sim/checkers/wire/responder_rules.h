@@ -18,6 +18,8 @@ class ResponderRules {
   bool on_answer(const Answer& answer, Violations& found);
   /// Reports a request that arrived again and again, for the last time before `nanoseconds`.
   void check_unanswered(i64 nanoseconds, Violations& found);
+  /// Reports what only the whole capture can show. Call it once the log has passed its last hole.
+  void finish(Violations& found) const;
 
  private:
   /// A request that arrived in sequence and that must be answered.
@@ -60,6 +62,7 @@ class ResponderRules {
   LongPsn nak_psn_ = 0;
   u32 naks_ = 0;  ///< Sequence NAKs with `nak_psn_`.
   u64 first_nak_frame_ = 0;
+  Violations causeless_naks_;
 };
 
 }  // namespace qedsim::wire_rules
